@@ -1,0 +1,79 @@
+"""The `exactprob` command.
+
+Each command is a module with `configure(parser)` and `run(arguments) -> exit code`. Only the
+chosen one is imported, so that `--help` and small commands start quickly.
+"""
+
+import argparse
+import io
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+
+from exactprob import __version__
+from exactprob.cli.exits import ExitCode
+from exactprob.errors import ExactProbError, OutOfReachError
+
+_COMMANDS = {
+    "list": ("names", "show the derivations and their parameters"),
+    "verify": ("verify", "run the claims of the shipped problems, or of your own"),
+    "derive": ("derive", "derive a formula step by step"),
+    "interval": ("interval", "confidence intervals for a proportion"),
+    "check": ("check", "check a simulator, or recorded outcomes, against an exact answer"),
+    "exact": ("exact", "compute the exact law of a simulator"),
+    "report": ("report", "draw a report again from its JSON"),
+}
+_EXIT_CODES = (
+    "exit codes: 0 all agree, 1 something disagrees, 2 bad usage or an error, "
+    "3 inconclusive or out of reach"
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        arguments = _parser(words[0] if words else "").parse_args(words)
+        return int(arguments.run(arguments))
+    except SystemExit as stop:
+        if "arguments" not in locals():
+            return int(stop.code or 0)
+        # A simulator that calls sys.exit(0) must not look like agreement.
+        traceback.print_exc()
+        return ExitCode.ERROR
+    except ExactProbError as error:
+        print("exactprob:", error, file=sys.stderr)
+        for note in getattr(error, "__notes__", ()):
+            print(note, file=sys.stderr)
+        return ExitCode.INCONCLUSIVE if isinstance(error, OutOfReachError) else ExitCode.ERROR
+    except KeyboardInterrupt:
+        print("exactprob: interrupted", file=sys.stderr)
+        return ExitCode.INCONCLUSIVE
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitCode.ERROR
+    except Exception:
+        traceback.print_exc()
+        return ExitCode.ERROR
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="exactprob",
+        description="Test probability simulators against exact answers.",
+        epilog=_EXIT_CODES,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"exactprob {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (home, summary) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = import_module(f"exactprob.cli.{home}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser

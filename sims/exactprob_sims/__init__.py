@@ -1,0 +1,1 @@
+"""The five games, played literally. Nothing here imports exactprob."""
