@@ -137,7 +137,13 @@ class Law(Mapping[Any, Exact]):
         )
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
         head = "<tr><th>outcome</th><th>probability</th><th></th><th></th></tr>"
-        return f"<table><caption>{html.escape(self._title())}</caption>{head}{rows}</table>{notes}"
+        table = f"<table><caption>{html.escape(self._title())}</caption>{head}{rows}</table>"
+        picture = ""
+        if not self._has_symbols():
+            from exactprob.plots import law_picture
+
+            picture = law_picture(list(self), [to_float(p) for p in self.values()], self._title())
+        return f'<div class="tex2jax_ignore mathjax_ignore">{picture}{table}{notes}</div>'
 
     def _title(self) -> str:
         if self.trials is not None:

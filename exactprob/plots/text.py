@@ -1,0 +1,20 @@
+"""Labels that are safe to draw."""
+
+import unicodedata
+
+# Controls and surrogates are not legal in XML, and the direction overrides would reorder the
+# numbers that follow a name.
+_HIDDEN = {"Cc", "Cs", "Zl", "Zp"}
+_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
+
+
+def visible(text: str, width: int | None = None) -> str:
+    """The text on one line, with each invisible character as its escape, cut to the width."""
+    if not text.isprintable():
+        text = "".join(
+            character.encode("unicode_escape").decode()
+            if character in _OVERRIDES or unicodedata.category(character) in _HIDDEN
+            else character
+            for character in text
+        )
+    return text if width is None or len(text) <= width else text[: width - 1] + "…"

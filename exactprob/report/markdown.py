@@ -1,0 +1,95 @@
+"""A report as Markdown, for a CI job's summary."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from exactprob.plots.text import visible
+from exactprob.report.summary import failures_first, headline, overview, provenance
+from exactprob.results import Verdict
+from exactprob.results.cells import cells, remarks
+from exactprob.results.schema import Document, Record
+
+# GitHub drops a job summary of more than 1 MiB.
+_TABLE_BYTES, _DETAIL_BYTES = 600_000, 300_000
+_MAX_TEXT = 1000
+_MARKS = {Verdict.AGREES: "✅", Verdict.DISAGREES: "❌", Verdict.INCONCLUSIVE: "⚠️"}
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_SYNTAX = re.compile(
+    r"""[\\`*\[\]<>&|$~\#@]
+    | (?<![^\W_])_ | _(?![^\W_])    # an underscore within a word is only itself
+    | :(?=\S) | (?<=www)\.          # emoji codes and bare links
+    | ^[-+=]                        # a list or a rule
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def render_markdown(document: Document) -> str:
+    records = failures_first(document)
+    blocks = [
+        "<!-- exactprob report -->",
+        f"# {_MARKS[document.verdict]} {headline(document)}",
+        overview(document),
+    ]
+    if records:
+        rows, note = _within([_row(record) for record in records], _TABLE_BYTES)
+        head = ["| Verdict | Claim | Exact | Estimate | Interval | Trials |"]
+        blocks += ["\n".join([*head, "|---|---|--:|--:|--:|--:|", *rows]), note]
+    if failures := [record for record in records if record.verdict is not Verdict.AGREES]:
+        details, note = _within([_details(record) for record in failures], _DETAIL_BYTES)
+        blocks += ["## What failed", *details, note]
+    if caveats := _caveats(record for record in records if record.verdict is Verdict.AGREES):
+        lines, note = _within(caveats, _DETAIL_BYTES // 3)
+        blocks += ["## Notes on claims that agree", "\n".join(lines), note]
+    run = "\n".join(f"- {term}: {_text(value)}" for term, value in provenance(document))
+    return "\n\n".join(block for block in [*blocks, "## This run", run] if block) + "\n"
+
+
+def _row(record: Record) -> str:
+    verdict = f"{_MARKS[record.verdict]} {record.verdict}{' (weak)' if record.weak else ''}"
+    exact, *measured = cells(record)
+    return "| " + " | ".join([verdict, _text(record.name), _text(exact), *measured]) + " |"
+
+
+def _details(record: Record) -> str:
+    blocks = [f"### {_MARKS[record.verdict]} {_text(record.name)}", _text(record.meaning)]
+    if record.enumerated_matches is False:
+        blocks.append(f"Enumerating the simulator's code gives {_text(record.enumerated or '')}.")
+    if record.trials_needed:
+        blocks.append(f"About {record.trials_needed:,} trials would settle it.")
+    blocks.append("\n".join(f"- {_text(remark)}" for remark in remarks(record)))
+    if record.replay:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", record.replay))])
+        blocks.append(f"{fence}\n{visible(record.replay)}\n{fence}")
+    return "\n\n".join(block for block in blocks if block)
+
+
+def _caveats(records: Iterable[Record]) -> list[str]:
+    """Each remark once, with the claims that it is about."""
+    claims: dict[str, list[str]] = {}
+    for record in records:
+        for remark in remarks(record):
+            claims.setdefault(remark, []).append(record.name)
+    lines = []
+    for remark, (first, *others) in claims.items():
+        more = f" and {len(others):,} more" if others else ""
+        lines.append(f"- {_text(first)}{more}: {_text(remark)}")
+    return lines
+
+
+def _within(items: Sequence[str], budget: int) -> tuple[Sequence[str], str]:
+    """As many items as fit, and a sentence about the rest."""
+    for count, item in enumerate(items):
+        budget -= len(item.encode()) + 2
+        if budget < 0:
+            return items[:count], f"{len(items) - count:,} more are in index.html and report.json."
+    return items, ""
+
+
+def _text(text: str) -> str:
+    """Text that no Markdown renderer takes for anything else."""
+    line = visible(text, _MAX_TEXT).strip()
+    line = _SYNTAX.sub(lambda match: _ENTITIES.get(match[0], "\\" + match[0]), line)
+    return re.sub(r"^(\d+)(?=[.)](\s|$))", r"\1\\", line)

@@ -1,0 +1,84 @@
+"""A report as one HTML file, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from exactprob.plots.charts import Chart, Table
+from exactprob.plots.markup import UNDRAWABLE, chart_svg
+from exactprob.plots.sketch import chart_sketch
+from exactprob.plots.text import visible
+from exactprob.report.summary import failures_first, headline, overview, provenance
+from exactprob.results.cells import cells, facts, remarks
+from exactprob.results.evidence import evidence
+from exactprob.results.mathml import mathml
+from exactprob.results.schema import Document, Record
+
+FULL_PLOTS = 100
+"""How many claims get plots with axes. The rest get sketches, so a huge suite stays quick."""
+_OPEN_CLAIMS = 20
+
+
+class _Figure(NamedTuple):
+    title: str
+    caption: str
+    svg: Markup
+
+
+class _Claim(NamedTuple):
+    anchor: str
+    record: Record
+    pictures: list[_Figure | Table]
+    open: bool
+
+
+def render_page(document: Document) -> str:
+    environment = Environment(
+        loader=PackageLoader("exactprob.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(cells=cells, facts=facts, remarks=remarks, mathml=mathml)
+    exhibits = [
+        [_picture(one, f"problem-{i}-{j}", full=True) for j, one in enumerate(section.exhibits)]
+        for i, section in enumerate(document.sections)
+    ]
+    return environment.get_template("index.html").render(
+        document=document,
+        headline=headline(document),
+        overview=overview(document),
+        provenance=provenance(document),
+        claims=list(_claims(document)),
+        exhibits=exhibits,
+    )
+
+
+def _claims(document: Document) -> Iterator[_Claim]:
+    few = len(document.agreements) <= _OPEN_CLAIMS
+    for index, record in enumerate(failures_first(document)):
+        anchor = f"claim-{index + 1}"
+        pictures = [_picture(one, anchor, full=index < FULL_PLOTS) for one in evidence(record)]
+        unfolded = few or (record.verdict != "agrees" and index < _OPEN_CLAIMS)
+        yield _Claim(anchor, record, pictures, unfolded)
+
+
+def _picture(picture: Chart | Table, key: str, *, full: bool) -> _Figure | Table:
+    if isinstance(picture, Table):
+        return picture
+    try:
+        svg, axes = (chart_svg(picture, key), "") if full else chart_sketch(picture)
+    except UNDRAWABLE:
+        svg, axes = "", "Its numbers do not fit on an axis, so it is not drawn."
+    return _Figure(picture.title, f"{picture.caption} {axes}".strip(), Markup(svg))
+
+
+def _shown(value: Any) -> Any:
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,59 @@
+"""What the page and the Markdown both say about a run as a whole."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+from exactprob.results import Verdict
+from exactprob.results.schema import Document, Record
+
+_URGENCY = {Verdict.DISAGREES: 0, Verdict.INCONCLUSIVE: 1, Verdict.AGREES: 2}
+
+
+def failures_first(document: Document) -> list[Record]:
+    return sorted(document.agreements, key=lambda record: _URGENCY[record.verdict])
+
+
+def headline(document: Document) -> str:
+    counts = Counter(record.verdict for record in document.agreements)
+    total = counts.total()
+    claims = f"{total:,} claim{'' if total == 1 else 's'}"
+    if wrong := counts[Verdict.DISAGREES]:
+        return f"{wrong:,} of {claims} disagree{'s' if wrong == 1 else ''}"
+    if document.interrupted:
+        return f"Interrupted after {claims}"
+    if undecided := counts[Verdict.INCONCLUSIVE]:
+        return f"{undecided:,} of {claims} {'is' if undecided == 1 else 'are'} inconclusive"
+    return {0: "No claim was checked", 1: "The claim agrees"}.get(total, f"All {claims} agree")
+
+
+def overview(document: Document) -> str:
+    records = document.agreements
+    sentences = []
+    if document.interrupted:
+        sentences.append("The run stopped early, so claims that it did not finish are missing.")
+    if not records:
+        return " ".join([*sentences, "This report is evidence of nothing."])
+    counts = Counter(record.verdict for record in records)
+    if len(counts) > 1:
+        tally = (f"{verdict}: {counts[verdict]:,}" for verdict in _URGENCY if counts[verdict])
+        sentences.append(", ".join(tally).capitalize() + ".")
+    sentences.append(f"{sum(record.trials for record in records):,} trials in all.")
+    luck = min(1.0, math.fsum(min(1.0, max(0.0, record.alpha)) for record in records))
+    sentences.append(
+        f"If every simulator is correct, the chance that any disagrees is at most {luck:.3g}."
+    )
+    if weak := sum(record.weak for record in records):
+        sentences.append(f"Marked weak: {weak:,}, where a fair coin is within the tolerance too.")
+    return " ".join(sentences)
+
+
+def provenance(document: Document) -> list[tuple[str, str]]:
+    """The command, the seed and the versions."""
+    listed = {
+        "Command": document.command,
+        "Seed": None if document.seed is None else str(document.seed),
+        "Versions": ", ".join(f"{name} {number}" for name, number in document.versions.items()),
+    }
+    return [(term, value) for term, value in listed.items() if value]

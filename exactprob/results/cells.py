@@ -1,0 +1,118 @@
+"""A record's numbers as short text, the same in a page, in Markdown and in a notebook."""
+
+from __future__ import annotations
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import Any, NamedTuple
+
+from exactprob.results.schema import Number, Record
+
+_EXACT_WIDTH = 28
+_WORDS_WIDTH = 60
+_FULL_WIDTH = 400
+
+
+class Cells(NamedTuple):
+    """One line of the table of claims."""
+
+    exact: str
+    estimate: str
+    interval: str
+    trials: str
+
+
+def cells(record: Record) -> Cells:
+    estimate, interval = _measured(record)
+    return Cells(_exact(record), estimate, interval, f"{record.trials:,}")
+
+
+def facts(record: Record) -> list[tuple[str, str]]:
+    """Everything that a record states, as terms and their values."""
+    line = cells(record)
+    slack = f", beyond a slack of {record.slack:g}" if record.slack else ""
+    parameters = (f"{name}={_value(value)}" for name, value in record.parameters.items())
+    listed = {
+        "Exact": _exact(record, _FULL_WIDTH),
+        "Estimate": line.estimate,
+        "Interval": line.interval,
+        "Trials": line.trials,
+        "Trials needed": f"about {record.trials_needed:,}" if record.trials_needed else "",
+        "Enumerated": _enumerated(record),
+        "Tolerance": f"{record.tol:g}{slack}",
+        "Error rates": f"alpha = {record.alpha:g}, beta = {record.beta:g}",
+        "Parameters": ", ".join(parameters),
+        "Method": record.method,
+        "Seed": "" if record.seed is None else str(record.seed),
+    }
+    return [(term, value) for term, value in listed.items() if value]
+
+
+def remarks(record: Record) -> list[str]:
+    """What a reader must know before trusting the verdict."""
+    weak = ["Weak: a fair coin would also be within this tolerance."] if record.weak else []
+    return [*record.notes, *weak, *(f"Assumption: {text}" for text in record.assumptions)]
+
+
+def with_interval(estimate: Number, low: Number, high: Number) -> tuple[str, str]:
+    """Rounded to the interval's width. Its ends round outward, so it never claims too much."""
+    place = _last_place(estimate, low, high)
+    start = "(-∞" if low is None else f"[{_rounded(low, place, ROUND_FLOOR)}"
+    end = "∞)" if high is None else f"{_rounded(high, place, ROUND_CEILING)}]"
+    middle = "none" if estimate is None else _rounded(estimate, place, ROUND_HALF_EVEN)
+    return middle, f"{start}, {end}"
+
+
+def _measured(record: Record) -> tuple[str, str]:
+    estimate: Any = record.estimate
+    interval: Any = record.interval
+    if record.kind != "vector":
+        middle, ends = with_interval(estimate if record.trials else None, *interval)
+        return middle if record.kind in {"probability", "mean"} else f"distance {middle}", ends
+    if not record.trace:
+        return f"{len(estimate):,} entries", "one an entry"
+    last = record.trace[-1]
+    middle, ends = with_interval(last.estimate, last.low, last.high)
+    return f"largest gap {middle}", ends
+
+
+def _exact(record: Record, width: int = _EXACT_WIDTH) -> str:
+    text, value = record.exact, record.exact_value
+    if value is None:
+        width = max(width, _WORDS_WIDTH)
+        return text if len(text) <= width else text[: width - 1] + "…"
+    ends: Any = record.interval
+    place = _last_place(value, *ends) if record.kind != "vector" else None
+    decimal = _rounded(value, place, ROUND_HALF_EVEN)
+    if len(text) > width:
+        return f"≈ {decimal}"
+    return text if text.lstrip("-").replace(".", "").isdigit() else f"{text} ≈ {decimal}"
+
+
+def _enumerated(record: Record) -> str:
+    if record.enumerated is None:
+        return ""
+    finding = {True: " (equal to the exact value)", False: " (NOT the exact value)", None: ""}
+    cut = "…" if len(record.enumerated) > _FULL_WIDTH else ""
+    return record.enumerated[:_FULL_WIDTH] + cut + finding[record.enumerated_matches]
+
+
+def _value(value: Any) -> str:
+    return value if isinstance(value, str) else repr(value)
+
+
+def _last_place(estimate: Number, low: Number, high: Number) -> int | None:
+    """The power of ten that shows three digits of the width, and of a smaller estimate."""
+    if low is None or high is None or not 0 < high - low < math.inf:
+        return None
+    size = min(high - low, max(abs(estimate), (high - low) / 100)) if estimate else high - low
+    return math.floor(math.log10(size)) - 2
+
+
+def _rounded(value: float, place: int | None, rounding: str) -> str:
+    if value == 0:
+        return "0"
+    number = Decimal(repr(value))
+    digits = 6 if place is None else min(17, max(1, number.adjusted() - place + 1))
+    number = Context(prec=digits, rounding=rounding).plus(number)
+    return format(number, "f" if -6 <= number.adjusted() < 15 else "e")
