@@ -1,0 +1,222 @@
+"""The text of one cell as an outcome."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from exactprob.recorded.request import CellError, Request, option
+
+# Spreadsheets write truth in their own language.
+_TRUTH = {
+    **dict.fromkeys(("true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero"), True),
+    **dict.fromkeys(("false", "no", "falsch", "faux", "falso", "onwaar"), False),
+    "waar": True,
+}
+_TRUTH_LETTERS = {"t": True, "y": True, "f": False, "n": False}
+_MISSING = re.compile(
+    r"|[-–—?.]+|[-+]?(nan|inf|infinity|∞)|<?n/?a>?|n\.a\.|nat|null|none|nil|missing|undefined|\\n"
+    r"|#(n/?a|nv|\w+[!?]|div/0!|#+)|err(or)?(:.*)?",
+    re.IGNORECASE,
+)
+_SPACERS = " \u00a0\u202f\u2009'’"
+_MAX_LENGTH = 1000
+_MAX_COUNT = 2**53
+_REMEMBERED = 4096
+
+
+def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<spacer>[{other}{_SPACERS}])\d{{3}}(?:(?P=spacer)\d{{3}})*"
+    return re.compile(
+        rf"(?P<sign>[-+−]?)(?=[{mark}]?\d)(?P<whole>{grouped}|\d*)(?P<part>[{mark}]\d*)?"
+        rf"(?P<power>[eE][-+]?\d{{1,4}})?(?P<percent>[{_SPACERS[:4]}]?%)?",
+        re.ASCII,
+    )
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+# Most cells of a large file of measurements look like this, and it cannot be a grouped number.
+_PLAIN_DECIMAL = re.compile(r"-?\d{1,17}\.\d{4,25}\s*", re.ASCII)
+
+
+def is_number(text: str) -> bool:
+    """Whether this is a number with either decimal mark."""
+    return bool(_marks(text.strip()))
+
+
+def is_missing(text: str) -> bool:
+    return bool(_MISSING.fullmatch(text.strip()))
+
+
+def is_outcome(text: str, request: Request) -> bool:
+    """Whether this is surely an outcome, and so cannot be a header."""
+    cell = text.strip()
+    return (
+        text in request.labels
+        or cell in request.labels
+        or unicodedata.normalize("NFC", cell) in request.labels
+        or cell.casefold() in _TRUTH
+        or is_number(cell)
+        or _as_tuple(cell) is not None
+    )
+
+
+def is_truth_letter(text: str) -> bool:
+    return text.strip().casefold() in _TRUTH_LETTERS
+
+
+class Cells:
+    """Reads one column. The decimal mark is settled once, and then holds for every cell."""
+
+    def __init__(
+        self,
+        request: Request,
+        sample: Iterable[str] = (),
+        neighbours: Iterable[str] = (),
+        *,
+        semicolons: bool = False,
+    ) -> None:
+        """`sample` is the first cells of the column, and `neighbours` those of the others."""
+        self._request = request
+        self._folded_labels = {label.casefold() for label in request.labels}
+        self._composed_labels = {unicodedata.normalize("NFC", x): x for x in request.labels}
+        self._known: dict[str, Any] = {}
+        cells = [cell.strip() for cell in sample if cell.strip() not in request.labels]
+        telling = [(cell, marks[0]) for cell in cells if len(marks := _marks(cell)) == 1]
+        self._mark = request.decimal or (telling[0][1] if telling else None)
+        # 1.234 beside 0,5 may be a thousand, or a stray cell from a file with the other mark.
+        self._grouped = request.decimal is not None or any(_is_grouped(*pair) for pair in telling)
+        # 1.234 is a decimal, unless the file hints at points between thousands, as 987 would.
+        self._point_by_default = not (
+            semicolons
+            or any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in cells)
+            or any(_marks(cell.strip()) == [","] for cell in neighbours)
+        )
+
+    def outcome(self, text: str) -> Any:
+        value = self._known.get(text)
+        if value is None:
+            if self._mark == "." and not self._request.labels and _PLAIN_DECIMAL.fullmatch(text):
+                return float(text)
+            value = self._read(text)
+            if len(self._known) < _REMEMBERED and len(text) < _MAX_LENGTH:
+                self._known[text] = value
+        return value
+
+    def count(self, text: str) -> int:
+        cell = text.strip()
+        return whole_count(self._number(cell) if is_number(cell) and "%" not in cell else cell)
+
+    def _read(self, text: str) -> Any:
+        request, cell = self._request, text.strip()
+        if text in request.labels:
+            return text
+        if cell not in request.labels:
+            # An accent may be stored as its own character or as part of the letter.
+            cell = self._composed_labels.get(unicodedata.normalize("NFC", cell), cell)
+        if cell in request.labels or cell.casefold() in self._folded_labels:
+            return cell
+        if is_missing(cell):
+            raise CellError(
+                f"the outcome is {repr(cell) if cell else 'empty'}, which cannot be judged. "
+                "Correct it, or remove the row if that trial never ran."
+            )
+        if is_number(cell):
+            return self._number(cell)
+        truth = _TRUTH if request.labels else _TRUTH | _TRUTH_LETTERS
+        if cell.casefold() in truth:
+            return truth[cell.casefold()]
+        if (entries := _as_tuple(cell)) is not None:
+            return as_outcome(entries, request)
+        if re.search("[\udc80-\udcff]", cell):
+            raw = cell.encode("utf-8", "backslashreplace").decode().replace("\\udc", "\\x")
+            raise CellError(f"'{raw:.60}' is not UTF-8 text. Save the file again as UTF-8.")
+        if request.numeric:
+            raise CellError(
+                f"{cell!r:.60} is not a number or a truth word (TRUE, FALSE, yes, no). "
+                "Correct the cell, or choose another column with --column."
+            )
+        return cell
+
+    def _number(self, cell: str) -> int | float:
+        marks = _marks(cell)
+        if "." not in cell and "," not in cell:
+            return _value(cell, ".")
+        if self._mark is None and (len(marks) == 1 or ("." in cell and self._point_by_default)):
+            self._mark = marks[0]
+        if self._mark is not None and self._mark not in marks:
+            raise CellError(
+                f"{cell!r} does not fit the decimal mark {self._mark!r} of this column. "
+                "Write every number with the same mark."
+            )
+        if self._mark is None or (len(marks) == 2 and self._mark not in cell and not self._grouped):
+            raise CellError(
+                f"{cell!r} is {_value(cell, '.')} with {option('decimal', '.')}, but "
+                f"{_value(cell, ',')} with {option('decimal', ',')}. Say which is meant."
+            )
+        return _value(cell, self._mark)
+
+
+def as_outcome(value: Any, request: Request) -> Any:
+    """A value that came with its own type, such as one from JSON, as a hashable outcome."""
+    if isinstance(value, list | tuple):
+        return tuple(as_outcome(entry, request) for entry in value)
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, str) and not request.numeric:
+        return value
+    shown = "null" if value is None else repr(value)
+    raise CellError(
+        f"{shown:.60} is not a finite number{'' if request.numeric else ' or text'}, so it cannot "
+        "be judged. Correct it, or remove the row if that trial never ran."
+    )
+
+
+def whole_count(value: Any) -> int:
+    if type(value) in {int, float} and 0 <= value <= _MAX_COUNT and value == int(value):
+        return int(value)
+    raise CellError(
+        f"the count is {value!r:.60}, but it must be a whole number from 0 to 2**53. "
+        "Give numbers of trials, not shares or weights."
+    )
+
+
+def _marks(cell: str) -> list[str]:
+    """The decimal marks with which this is a number."""
+    if len(cell) > _MAX_LENGTH:
+        return []
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+
+
+def _is_grouped(cell: str, mark: str) -> bool:
+    return ("," if mark == "." else ".") in cell
+
+
+def _value(cell: str, mark: str) -> int | float:
+    match = _NUMBER[mark].fullmatch(cell)
+    assert match is not None
+    digits = match["sign"].replace("−", "-") + (re.sub(r"\D", "", match["whole"]) or "0")
+    if not (match["part"] or match["power"] or match["percent"]):
+        return int(digits)
+    power = int((match["power"] or "e0")[1:]) - (2 if match["percent"] else 0)
+    exact = Decimal(f"{digits}.{(match['part'] or '.')[1:]}e{power}")
+    value = float(exact)
+    if math.isinf(value) or (exact and not value):
+        raise CellError(f"{cell!r:.60} is beyond the range of a float. Rescale the outcomes.")
+    return value
+
+
+def _as_tuple(cell: str) -> tuple[Any, ...] | None:
+    """A tuple or a list as Python prints it. Only literals are read, and nothing is run."""
+    if cell[:1] + cell[-1:] not in {"()", "[]"} or len(cell) > _MAX_LENGTH or "\\" in cell:
+        return None
+    try:
+        value = ast.literal_eval(cell)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return tuple(value) if isinstance(value, list | tuple) else None

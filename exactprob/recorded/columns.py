@@ -1,0 +1,131 @@
+"""Which column holds the outcomes, and whether another holds their counts."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+
+from exactprob.recorded.request import CellError, Request, option
+
+_COUNTS = re.compile(r"counts?|cnt|freq|frequency|frequencies|occurrences?|tally|anzahl|häufigkeit")
+_PERHAPS_COUNTS = re.compile(r"n|num|number|times|trials|total|observed|weights?|(\w+ )+counts?")
+_WHOLE = re.compile(r"\d{1,18}(\.0+)?|\d{1,3}([,. \u00a0\u202f'’]\d{3}){1,5}|\d(\.\d+)?[eE]\+\d\d?")
+_LISTED = 12
+
+
+def folded(name: str) -> str:
+    """A header without its case, its spacing, or the # that numpy.savetxt puts before it."""
+    text = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(text.replace("_", " ").split()).removeprefix("#").strip() or text.strip()
+
+
+def is_position(wanted: str) -> bool:
+    return wanted.isascii() and wanted.isdigit() and len(wanted) < 10
+
+
+def choose(
+    header: Sequence[str], rows: Sequence[Sequence[str]], request: Request
+) -> tuple[int, int | None]:
+    """The indices of the outcomes and of the counts. A column with no header has "" for a name."""
+    columns = [[row[i].strip() for row in rows if i < len(row)] for i in range(len(header))]
+    counts = None if request.counts is None else find(request.counts, header)
+    if request.column is None:
+        outcomes = _only_column(header, columns, counts)
+    else:
+        outcomes = find(request.column, header)
+    if outcomes == counts:
+        raise CellError("the outcomes and the counts are the same column. Name two columns.")
+    if counts is None and not request.plain_rows:
+        _refuse_hidden_counts(header, columns, outcomes)
+    return outcomes, counts
+
+
+def find(wanted: str, header: Sequence[str]) -> int:
+    """A header matches as written, then in any case or spacing; a number is a position from 1."""
+    matches = [i for i, name in enumerate(header) if name.strip() == wanted.strip()] or [
+        i for i, name in enumerate(header) if folded(name) == folded(wanted)
+    ]
+    if len(matches) > 1:
+        raise CellError(
+            f"columns {matches[0] + 1} and {matches[1] + 1} are both called {wanted!r}. "
+            f"Choose one by its position, as with {option('column', str(matches[0] + 1))}."
+        )
+    if matches:
+        return matches[0]
+    if is_position(wanted) and 1 <= int(wanted) <= len(header):
+        return int(wanted) - 1
+    raise CellError(no_such_column(wanted, header))
+
+
+def no_such_column(wanted: str, header: Sequence[str]) -> str:
+    names = {folded(name): name.strip() for name in header if name.strip()}
+    if not names or is_position(wanted):
+        remedy = f"Give a position from 1 to {len(header)}."
+    elif nearest := difflib.get_close_matches(folded(wanted), names, n=1):
+        remedy = f"Did you mean {names[nearest[0]]!r:.60}?"
+    else:
+        remedy = f"The columns are {_listing(header)}."
+    return f"there is no column {wanted!r:.60}{'' if names else ', and no header'}. {remedy}"
+
+
+def is_index(cells: Sequence[str]) -> bool:
+    """Whether a column numbers its rows from 0 or 1."""
+    return any(
+        all(cell.strip() == str(number) for number, cell in enumerate(cells, first))
+        for first in (0, 1)
+    )
+
+
+def _only_column(header: Sequence[str], columns: Sequence[list[str]], counts: int | None) -> int:
+    used = [i for i, name in enumerate(header) if i != counts and (name.strip() or any(columns[i]))]
+    # pandas and R write row numbers under an empty header.
+    if len(used) > 1 and any(header) and not header[used[0]].strip() and is_index(columns[used[0]]):
+        used = used[1:]
+    if len(used) == 1:
+        return used[0]
+    if not used:
+        raise CellError("there is no column of outcomes. Add one beside the counts.")
+    remedy = "Name the one that holds the outcomes with --column (column=...)."
+    tallies = [i for i in used if _COUNTS.fullmatch(folded(header[i]))]
+    if len(used) == 2 and len(tallies) == 1:
+        remedy = f"For a table of counts, pass {option('counts', header[tallies[0]].strip())}."
+    elif not any(header):
+        remedy = f"Choose one by its position, as with {option('column', str(used[-1] + 1))}."
+        if len(header) == 2:
+            remedy += f" If these are numbers with a decimal comma, pass {option('decimal', ',')}."
+    listing = f": {_listing(header)}" if any(header) else " and no header"
+    raise CellError(f"there are {len(header)} columns{listing}. {remedy}")
+
+
+def _refuse_hidden_counts(
+    header: Sequence[str], columns: Sequence[list[str]], outcomes: int
+) -> None:
+    """A table of counts that was read as one trial a row would be judged on the wrong data."""
+    own = columns[outcomes]
+    others = [i for i, cells in enumerate(columns) if i != outcomes and any(cells)]
+    # Measurements are all different anyway, so only whole numbers and words tell by being so.
+    each_once = len(set(own)) == len(own) > 1 and not any(re.search(r"\d[.,]\d", x) for x in own)
+    for i in others:
+        name, cells = folded(header[i]), columns[i]
+        suspect = bool(_COUNTS.fullmatch(name))
+        if not suspect and all(map(_WHOLE.fullmatch, cells)) and not is_index(cells):
+            sizes = [(len(cell), cell) for cell in cells]
+            steady = len(set(cells)) == 1 or all(a < b for a, b in pairwise(sizes))
+            suspect = not set(cells) <= {"0", "1"} and (
+                each_once or (bool(_PERHAPS_COUNTS.fullmatch(name)) and not steady)
+            )
+        if suspect:
+            called = header[i].strip() or str(i + 1)
+            raise CellError(
+                f"column {called!r:.60} may say how often each outcome occurred. If it does, pass "
+                f"{option('counts', called)}. If each row is one trial, pass "
+                f"{option('counts', 'none')}."
+            )
+
+
+def _listing(header: Sequence[str]) -> str:
+    names = ", ".join(f"{name.strip()!r:.40}" for name in header[:_LISTED])
+    return names + (", …" if len(header) > _LISTED else "")

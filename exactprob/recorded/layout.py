@@ -1,0 +1,281 @@
+"""The shape of a text table, from its first lines: the separator, the header and the first row."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from exactprob.errors import InputError
+from exactprob.recorded.cells import is_missing, is_number, is_outcome, is_truth_letter
+from exactprob.recorded.columns import folded, is_index, is_position, no_such_column
+from exactprob.recorded.request import Request, option
+
+WHOLE_LINE = "\0"
+"""The separator of a table with one column. No line holds it."""
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)
+_MAX_TITLE_ROWS = 100
+_HOLDS_A_NUMBER = re.compile(r"(?<![\w])\d")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: Row | None
+    rows: list[Row]
+    """The first rows of data, without the empty ones."""
+    titles: list[Row]
+
+
+def csv_reader(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    elif separator == WHOLE_LINE:
+        lines = ("\n" if line.isspace() else line for line in lines)
+    if separator not in {"\t", " "}:
+        # Space that pads a quoted cell out to its column is not a stray character.
+        padding = re.compile(rf'(?<=[^"]") +(?=[{re.escape(separator)}\n]|$)')
+        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def find_layout(head: Sequence[str], request: Request) -> Layout:
+    separators: Sequence[str] = (WHOLE_LINE, *_SEPARATORS)
+    if head and (hint := _HINT.fullmatch(head[0])):
+        separators, head = [hint[1]], ["\n", *head[1:]]
+    tables = {separator: list(_rows(head, separator)) for separator in separators}
+    if not any(tables.values()):
+        _refuse_unreadable(head, request)
+    names = [name for name in (request.column, request.counts) if name and not is_position(name)]
+    layout = _by_name(tables, names, request) if names else None
+    if layout is None:
+        separator = _likeliest_separator(tables, request)
+        if names:
+            raise _name_not_found(tables[separator], names, request)
+        layout = _by_content(separator, tables[separator], request)
+    if not layout.rows:
+        raise request.empty()
+    _refuse_data_among_titles(layout, request)
+    return layout
+
+
+def filled(cells: Sequence[str]) -> int:
+    """The number of cells, up to the last that is not empty."""
+    return max((i + 1 for i, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def _rows(head: Sequence[str], separator: str) -> Iterator[Row]:
+    reader, line = csv_reader(head, separator, strict=False), 1
+    try:
+        for cells in reader:
+            if filled(cells):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        # If this is the right separator, the strict reading meets the same fault and reports it.
+        return
+
+
+def _refuse_unreadable(head: Sequence[str], request: Request) -> None:
+    line = next((i for i, text in enumerate(head, 1) if text.strip(' \t\n",;')), None)
+    if line is None:
+        raise request.empty()
+    raise request.error(line, "this is too long to be a row of a table. Write one trial a line.")
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells. A tie goes to the last rows, as titles come first."""
+    widths = Counter(len(row.cells) for row in reversed(rows))
+    return widths.most_common(1)[0][0] if rows else 0
+
+
+def _by_name(tables: dict[str, list[Row]], names: list[str], request: Request) -> Layout | None:
+    """The row that holds the names, preferring one that is as wide as the rows below it."""
+    wanted = {folded(name) for name in names}
+    found: list[tuple[tuple[bool, ...], Layout]] = []
+    for separator, rows in tables.items():
+        for i, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+            if wanted <= {folded(cell) for cell in row.cells}:
+                below = rows[i + 1 :]
+                usual = _usual_width(below)
+                is_data = bool(below) and any(is_outcome(x, request) for x in below[0].cells)
+                rank = (is_data, filled(row.cells) <= usual <= len(row.cells), usual > 1)
+                if separator != WHOLE_LINE and len(row.cells) == 1:
+                    continue
+                found.append((rank, Layout(separator, row, below, rows[:i])))
+    if not found:
+        return None
+    layout = max(found, key=lambda candidate: candidate[0])[1]
+    assert layout.header is not None
+    if all(is_outcome(cell, request) for cell in layout.header.cells) and any(
+        row.cells == layout.header.cells for row in layout.rows
+    ):
+        raise request.error(
+            layout.header.line,
+            f"{names[0]!r} is an outcome here, not a header. --column names a column; leave it "
+            "out for a file with one value a line.",
+        )
+    return layout
+
+
+def _name_not_found(rows: list[Row], names: list[str], request: Request) -> InputError:
+    width = _usual_width(rows)
+    first = next((row for row in rows if filled(row.cells) == width), rows[0])
+    header = [""] * width if all(is_outcome(x, request) for x in first.cells) else first.cells
+    present = {folded(cell) for cell in header}
+    missing = next((name for name in names if folded(name) not in present), names[0])
+    return request.error(first.line, no_such_column(missing, header))
+
+
+def _likeliest_separator(tables: dict[str, list[Row]], request: Request) -> str:
+    if WHOLE_LINE not in tables:
+        return next(iter(tables))
+    lines = [row.cells[0] for row in tables[WHOLE_LINE]]
+    one_column = request.counts is None and request.column in {None, "1"}
+    others = [line for line in lines if not is_outcome(line, request)]
+    if one_column and 2 * len(others) <= len(lines) and is_outcome(lines[-1], request):
+        # 0,5 on each line is one number or two, and "1 250" likewise.
+        marked = [line for line in lines if is_number(line) and re.search("[, ]", line.strip())]
+        if not marked or request.decimal or _is_one_number_a_line(tables, others, request):
+            return WHOLE_LINE
+    for separator in _SEPARATORS:
+        rows = tables[separator]
+        if _usual_width(rows) > 1 and (
+            separator != " " or any(is_outcome(cell, request) for cell in rows[-1].cells)
+        ):
+            return separator
+    return WHOLE_LINE
+
+
+def _is_one_number_a_line(
+    tables: dict[str, list[Row]], titles: list[str], request: Request
+) -> bool:
+    """Whether something shows that the commas and spaces lie within numbers."""
+    for separator in (",", " "):
+        rows = [row for row in tables[separator] if is_outcome(row.cells[0], request)]
+        split = sum(len(row.cells) > 1 for row in rows)
+        if split and is_index([row.cells[0] for row in rows]):
+            return False
+        # One line without the mark may be a row that was cut off.
+        if split and split >= len(rows) - 1:
+            return bool(titles) and separator not in titles[-1].strip()
+    return True
+
+
+def _by_content(separator: str, rows: list[Row], request: Request) -> Layout:
+    """Without a name to look for, the header is the row just above the first outcome."""
+    width = _usual_width(rows)
+    wanted = request.column or request.counts
+    position = int(wanted) - 1 if wanted and is_position(wanted) else -1
+    letters = request.numeric or not request.labels
+
+    def is_data(index: int) -> bool:
+        cells = rows[index].cells
+        if 0 <= position < min(width, len(cells)):
+            cells = [cells[position]]
+        elif len(cells) < width and filled(cells) < filled(rows[-1].cells):
+            return False
+        # T or y is a truth letter only where the column goes on that way: y is a common header.
+        below = rows[index + 1].cells if index + 1 < len(rows) else []
+        return any(is_outcome(cell, request) for cell in cells) or (
+            letters and any(map(is_truth_letter, cells)) and any(map(is_truth_letter, below))
+        )
+
+    first = next((i for i in range(min(len(rows), _MAX_TITLE_ROWS + 1)) if is_data(i)), None)
+    if first is None:
+        return _all_text(separator, rows, request)
+    if _is_numbered_header(rows[first:]):
+        first += 1
+    if first == 0:
+        return Layout(separator, None, rows, [])
+    header = rows[first - 1]
+    if len(header.cells) < width and all(_is_remark(row, request) for row in rows[:first]):
+        return Layout(separator, None, rows[first:], rows[:first])
+    if width == 1 and all(row.cells[0].startswith("# ") for row in rows[:first]):
+        return Layout(separator, None, rows[first:], rows[:first])
+    layout = Layout(separator, header, rows[first:], rows[: first - 1])
+    _refuse_outcome_as_header(layout, position, request)
+    return layout
+
+
+def _is_remark(row: Row, request: Request) -> bool:
+    """Whether a short row is words, and not a row of data that was cut off."""
+    return not any(is_outcome(cell, request) or is_missing(cell) for cell in row.cells)
+
+
+def _is_numbered_header(rows: list[Row]) -> bool:
+    """pandas heads its row numbers with nothing, and columns without names with 0, 1, 2."""
+    corner, *names = rows[0].cells
+    return not corner.strip() and bool(names) and is_index([row.cells[0] for row in rows[1:]])
+
+
+def _all_text(separator: str, rows: list[Row], request: Request) -> Layout:
+    """No cell is a known outcome. For a number that is a fault, which the first row will show."""
+    first, below = rows[0], rows[1:]
+    if any(row.cells == first.cells for row in below):
+        return Layout(separator, None, rows, [])
+    lone = filled(first.cells) == 1 and not _is_plain_header(first.cells[0])
+    if not request.numeric and (lone or not all(map(str.strip, first.cells))):
+        raise _unclear_header(first.line, first.cells[0].strip(), request)
+    return Layout(separator, first, below, [])
+
+
+def _refuse_outcome_as_header(layout: Layout, position: int, request: Request) -> None:
+    """A bad first outcome must not vanish by passing for the header."""
+    assert layout.header is not None
+    line, cells = layout.header
+    if _is_numbered_header([layout.header, *layout.rows]):
+        return
+    named = [cell.strip() for cell in cells if cell.strip()]
+    chosen = [cells[position].strip()] if 0 <= position < len(cells) else named
+    words = [cell for cell in chosen if not is_outcome(cell, request)] or chosen
+    # In a lone column, a header under a title cannot be told from a bad outcome under a header.
+    above = [row for row in layout.titles[-1:] if row.line == line - 1]
+    stacked = len(named) == 1 and any(not row.cells[0].startswith("#") for row in above)
+    for cell in words:
+        if is_missing(cell) or _HOLDS_A_NUMBER.search(cell) or stacked:
+            raise _unclear_header(line, cell, request)
+    unknown_label = len(named) == 1 and request.labels and not _is_plain_header(named[0])
+    recurs = not request.numeric and any(row.cells == cells for row in layout.rows)
+    if unknown_label or recurs or any(is_outcome(cell, request) for cell in named):
+        raise _unclear_header(line, words[0], request)
+
+
+def _is_plain_header(cell: str) -> bool:
+    return bool(re.fullmatch(r"(outcome|result|value|sample)s?", folded(cell)))
+
+
+def _unclear_header(line: int, cell: str, request: Request) -> InputError:
+    if not cell:
+        return request.error(line, "the header, or the first outcome, is empty. Fill it in.")
+    other = "cannot be read. If it is" if request.numeric else "the law does not have. If it is"
+    remedy = "correct it" if request.numeric else "add a header above it and name that"
+    return request.error(
+        line,
+        f"{cell!r:.60} is a header, or an outcome that {other} the header, pass "
+        f"{option('column', cell[:60])}; if not, {remedy}.",
+    )
+
+
+def _refuse_data_among_titles(layout: Layout, request: Request) -> None:
+    """A title has words where the rows have outcomes."""
+    model = layout.rows[0].cells
+    pattern = [is_outcome(cell, request) for cell in model[: filled(model)]]
+    words = {cell for row in layout.rows for cell in row.cells}
+    for row in layout.titles:
+        cells = row.cells[: filled(row.cells)]
+        alike = [is_outcome(cell, request) for cell in cells] == pattern and any(pattern)
+        texts = [cell for cell in cells if not is_outcome(cell, request)]
+        if alike and (not texts or any(cell in words or re.search(r"\d", cell) for cell in texts)):
+            raise request.error(
+                row.line,
+                "this looks like a row of outcomes, but it is above the header. Move it below "
+                "the header, or remove it.",
+            )
