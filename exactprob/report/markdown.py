@@ -57,8 +57,6 @@ def _details(record: Record) -> str:
     blocks = [f"### {_MARKS[record.verdict]} {_text(record.name)}", _text(record.meaning)]
     if record.enumerated_matches is False:
         blocks.append(f"Enumerating the simulator's code gives {_text(record.enumerated or '')}.")
-    if record.trials_needed:
-        blocks.append(f"About {record.trials_needed:,} trials would settle it.")
     blocks.append("\n".join(f"- {_text(remark)}" for remark in remarks(record)))
     if record.replay:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", record.replay))])

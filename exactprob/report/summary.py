@@ -9,6 +9,11 @@ from exactprob.results import Verdict
 from exactprob.results.schema import Document, Record
 
 _URGENCY = {Verdict.DISAGREES: 0, Verdict.INCONCLUSIVE: 1, Verdict.AGREES: 2}
+_VERBS = {
+    Verdict.DISAGREES: ("disagrees", "disagree"),
+    Verdict.INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+    Verdict.AGREES: ("agrees", "agree"),
+}
 
 
 def failures_first(document: Document) -> list[Record]:
@@ -20,11 +25,11 @@ def headline(document: Document) -> str:
     total = counts.total()
     claims = f"{total:,} claim{'' if total == 1 else 's'}"
     if wrong := counts[Verdict.DISAGREES]:
-        return f"{wrong:,} of {claims} disagree{'s' if wrong == 1 else ''}"
+        return f"{wrong:,} of {claims} {_VERBS[Verdict.DISAGREES][wrong > 1]}"
     if document.interrupted:
         return f"Interrupted after {claims}"
     if undecided := counts[Verdict.INCONCLUSIVE]:
-        return f"{undecided:,} of {claims} {'is' if undecided == 1 else 'are'} inconclusive"
+        return f"{undecided:,} of {claims} {_VERBS[Verdict.INCONCLUSIVE][undecided > 1]}"
     return {0: "No claim was checked", 1: "The claim agrees"}.get(total, f"All {claims} agree")
 
 
@@ -37,15 +42,15 @@ def overview(document: Document) -> str:
         return " ".join([*sentences, "This report is evidence of nothing."])
     counts = Counter(record.verdict for record in records)
     if len(counts) > 1:
-        tally = (f"{verdict}: {counts[verdict]:,}" for verdict in _URGENCY if counts[verdict])
-        sentences.append(", ".join(tally).capitalize() + ".")
-    sentences.append(f"{sum(record.trials for record in records):,} trials in all.")
+        tally = (f"{counts[v]:,} {_VERBS[v][counts[v] > 1]}" for v in _URGENCY if counts[v])
+        sentences.append(", ".join(tally) + ".")
+    sentences.append(f"The checks took {sum(record.trials for record in records):,} trials.")
     luck = min(1.0, math.fsum(min(1.0, max(0.0, record.alpha)) for record in records))
     sentences.append(
         f"If every simulator is correct, the chance that any disagrees is at most {luck:.3g}."
     )
     if weak := sum(record.weak for record in records):
-        sentences.append(f"Marked weak: {weak:,}, where a fair coin is within the tolerance too.")
+        sentences.append(f"A fair coin is also within the tolerance of the {weak:,} marked weak.")
     return " ".join(sentences)
 
 

@@ -54,9 +54,9 @@ def remarks(record: Record) -> list[str]:
     return [*record.notes, *weak, *(f"Assumption: {text}" for text in record.assumptions)]
 
 
-def with_interval(estimate: Number, low: Number, high: Number) -> tuple[str, str]:
+def _with_interval(exact: float, estimate: Number, low: Number, high: Number) -> tuple[str, str]:
     """Rounded to the interval's width. Its ends round outward, so it never claims too much."""
-    place = _last_place(estimate, low, high)
+    place = _last_place(exact, low, high)
     start = "(-∞" if low is None else f"[{_rounded(low, place, ROUND_FLOOR)}"
     end = "∞)" if high is None else f"{_rounded(high, place, ROUND_CEILING)}]"
     middle = "none" if estimate is None else _rounded(estimate, place, ROUND_HALF_EVEN)
@@ -67,12 +67,14 @@ def _measured(record: Record) -> tuple[str, str]:
     estimate: Any = record.estimate
     interval: Any = record.interval
     if record.kind != "vector":
-        middle, ends = with_interval(estimate if record.trials else None, *interval)
+        middle, ends = _with_interval(
+            record.exact_value or 0.0, estimate if record.trials else None, *interval
+        )
         return middle if record.kind in {"probability", "mean"} else f"distance {middle}", ends
     if not record.trace:
         return f"{len(estimate):,} entries", "one an entry"
     last = record.trace[-1]
-    middle, ends = with_interval(last.estimate, last.low, last.high)
+    middle, ends = _with_interval(0.0, last.estimate, last.low, last.high)
     return f"largest gap {middle}", ends
 
 
@@ -83,7 +85,7 @@ def _exact(record: Record, width: int = _EXACT_WIDTH) -> str:
         return text if len(text) <= width else text[: width - 1] + "…"
     ends: Any = record.interval
     place = _last_place(value, *ends) if record.kind != "vector" else None
-    decimal = _rounded(value, place, ROUND_HALF_EVEN)
+    decimal = max((_rounded(value, last, ROUND_HALF_EVEN) for last in (None, place)), key=len)
     if len(text) > width:
         return f"≈ {decimal}"
     return text if text.lstrip("-").replace(".", "").isdigit() else f"{text} ≈ {decimal}"
@@ -101,12 +103,13 @@ def _value(value: Any) -> str:
     return value if isinstance(value, str) else repr(value)
 
 
-def _last_place(estimate: Number, low: Number, high: Number) -> int | None:
-    """The power of ten that shows three digits of the width, and of a smaller estimate."""
-    if low is None or high is None or not 0 < high - low < math.inf:
-        return None
-    size = min(high - low, max(abs(estimate), (high - low) / 100)) if estimate else high - low
-    return math.floor(math.log10(size)) - 2
+def _last_place(exact: float, low: Number, high: Number) -> int | None:
+    """The power of ten that shows two digits of the width, and keeps an excluded value out."""
+    ends = [end for end in (low, high) if end is not None]
+    sizes = [(ends[-1] - ends[0]) / 10, abs(exact) / 1000] if ends else []
+    sizes += [low - exact] if low is not None else []
+    sizes += [exact - high] if high is not None else []
+    return min((math.floor(math.log10(x)) for x in sizes if 0 < x < math.inf), default=None)
 
 
 def _rounded(value: float, place: int | None, rounding: str) -> str:
@@ -115,4 +118,8 @@ def _rounded(value: float, place: int | None, rounding: str) -> str:
     number = Decimal(repr(value))
     digits = 6 if place is None else min(17, max(1, number.adjusted() - place + 1))
     number = Context(prec=digits, rounding=rounding).plus(number)
+    if place is not None:
+        number = Context(prec=digits).quantize(
+            number, Decimal(1).scaleb(number.adjusted() - digits + 1)
+        )
     return format(number, "f" if -6 <= number.adjusted() < 15 else "e")

@@ -63,7 +63,7 @@ def _convergence(record: Record) -> Chart | None:
         bottom, top = max(bottom, -0.03 * view), min(top, 1 + 0.03 * view)
     alone = len(looks) == 1
     estimate = Series(
-        "estimate and interval",
+        "estimate",
         "points" if alone else "line",
         "simulated",
         tuple(map(float, trials)),
@@ -73,6 +73,7 @@ def _convergence(record: Record) -> Chart | None:
     )
     return Chart(
         title="The estimate and its interval" if alone else "The estimate as the trials grow",
+        caption="" if alone else "The band is its interval.",
         x=Axis("trials", log=True, limits=(trials[0] / 10, trials[0] * 10.0) if alone else None),
         y=Axis(_MEASURES[record.kind], limits=(bottom, top) if bottom < top else None),
         series=(estimate,),
