@@ -1,0 +1,202 @@
+"""Sums and integrals of one smooth expression. SymPy proposes; each result is checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sympy
+from sympy.concrete.gosper import gosper_term
+
+from exactprob.errors import DerivationError
+from exactprob.symbolic.algebra import POSITIVE, SMOOTH, aligned, is_zero, require_defined, signs
+from exactprob.symbolic.balls import Expr
+from exactprob.symbolic.region import Bound, Region, linear_form
+
+
+class Term(NamedTuple):
+    """A value that counts where all of the bounds hold, and is zero elsewhere."""
+
+    bounds: tuple[Bound, ...]
+    value: Expr
+
+
+class NoClosedFormError(DerivationError):
+    """A sum or an integral that is well defined, but that has no closed form within reach."""
+
+
+def eliminate(term: Term, x: Expr, region: Region, discrete: bool) -> Iterator[Term]:
+    """Sum or integrate a term over x, for each choice of the bounds on x that bind."""
+    if term.value == 0:
+        return
+    cell = region.where(*term.bounds)
+    lows, highs = [], []
+    for bound in term.bounds:
+        if bound.expr.has(x):
+            is_low, end = _solved(bound, x, cell, discrete)
+            (lows if is_low else highs).append(end)
+    lows, highs = list(dict.fromkeys(lows)), list(dict.fromkeys(highs))
+    others = tuple(bound for bound in term.bounds if not bound.expr.has(x))
+    primitive = (antidifference if discrete else _antiderivative)(term.value, x, cell)
+    for i, low in enumerate(lows or [-sympy.oo]):
+        for j, high in enumerate(highs or [sympy.oo]):
+            # A tie between two bounds goes to the earlier one, so that it is counted once.
+            binding = [Bound(low - other, k < i) for k, other in enumerate(lows) if k != i]
+            binding += [Bound(other - high, k < j) for k, other in enumerate(highs) if k != j]
+            if lows and highs:
+                binding.append(Bound(high - low, not discrete))
+            inside = region.where(*others, *binding)
+            if not inside.is_empty():
+                start = low - 1 if discrete else low
+                value = _at(primitive, x, high, inside) - _at(primitive, x, start, inside)
+                yield Term((*others, *binding), value)
+
+
+def antidifference(term: Expr, k: Expr, region: Region) -> Expr:
+    """An F with F(k) - F(k - 1) = term throughout the region."""
+    if term.is_polynomial(k):
+        # The sum of k**m up to k is a Bernoulli polynomial in k + 1.
+        return sympy.Add(
+            *(
+                multiple * sympy.bernoulli(m + 1, k + 1).expand() / (m + 1)
+                for (m,), multiple in sympy.Poly(term, k).terms()
+            )
+        )
+    parts = sympy.apart(term, k) if term.is_rational_function(k) else term
+    for pieces in (sympy.Add.make_args(parts), sympy.Add.make_args(sympy.expand_mul(parts))):
+        try:
+            total = sympy.Add(*(_proposed_sum(piece, k, region) for piece in pieces))
+            require_defined(total, region)
+            require_defined(total.subs(k, k - 1), region)
+        except DerivationError:
+            continue
+        if is_zero(total - total.subs(k, k - 1) - term, region):
+            return total
+    raise NoClosedFormError(f"Found no closed form for the sum of {term} over {k}.")
+
+
+def _proposed_sum(piece: Expr, k: Expr, region: Region) -> Expr:
+    if piece.is_polynomial(k):
+        return antidifference(piece, k, region)
+    multiple, rest = piece.as_independent(k, as_Add=False)
+    base, exponent = rest.as_base_exp()
+    if exponent.is_Integer and (base - k).is_Integer:
+        return multiple * sympy.harmonic(base, -exponent)
+    for harmonic in rest.atoms(sympy.harmonic):
+        weight = rest / harmonic
+        if weight.is_polynomial(k):
+            # Summation by parts.
+            total = antidifference(weight, k, region)
+            order = harmonic.args[1] if len(harmonic.args) > 1 else 1
+            total -= total.subs(k, k - harmonic.args[0] - 1)
+            left = sympy.cancel(total.subs(k, k - 1) / harmonic.args[0] ** order)
+            return multiple * (total * harmonic - antidifference(left, k, region))
+    if rest.is_hypergeometric(k):
+        ratio = gosper_term(rest, k)
+        if ratio is not None:
+            return multiple * sympy.factor(ratio + 1) * rest
+    raise NoClosedFormError(f"Found no closed form for the sum of {piece} over {k}.")
+
+
+def closed_product(product: Expr, region: Region) -> Expr | None:
+    """A finite product in powers and factorials, if each of its factors moves in steps of 1."""
+    (k, low, high), *outer = product.limits
+    if outer or not region.implies(Bound(high - low + 1)):
+        return None
+    require_defined(product, region)
+    fresh = sympy.Dummy(k.name)
+    inside = region.where(Bound(fresh - low), Bound(high - fresh), whole=[fresh])
+    count, result = high - low + 1, sympy.S.One
+    for factor in sympy.Mul.make_args(sympy.factor(product.function.subs(k, fresh))):
+        if not factor.has(fresh):
+            result *= factor**count
+            continue
+        base, exponent = factor.as_base_exp()
+        if not (exponent.is_Integer and inside.is_whole(base) and base.diff(fresh) in (1, -1)):
+            return None
+        if inside.implies(Bound(-base, strict=True)):
+            base, result = -base, result * sympy.S.NegativeOne ** (count * (exponent % 2))
+        ends = base.subs(fresh, low), base.subs(fresh, high)
+        least, most = ends if base.diff(fresh) == 1 else ends[::-1]
+        if not region.implies(Bound(least - 1)):
+            return None
+        result *= (sympy.factorial(most) / sympy.factorial(least - 1)) ** exponent
+    return sympy.factor(aligned(result, region))
+
+
+def _antiderivative(value: Expr, x: Expr, region: Region) -> Expr:
+    if value.is_polynomial(x):
+        return sympy.Poly(value, x).integrate().as_expr()
+    if _is_smooth(value, x):
+        primitive = sympy.integrate(value, x, conds="none")
+        # A primitive with a jump has the right derivative and still gives a wrong integral.
+        if not primitive.has(sympy.Integral) and _is_smooth(primitive, x):
+            require_defined(primitive, region)
+            if is_zero(primitive.diff(x) - value, region):
+                return primitive
+    raise NoClosedFormError(f"Found no closed form for the integral of {value} over {x}.")
+
+
+def _is_smooth(expr: Expr, x: Expr) -> bool:
+    calls = (call for call in expr.atoms(sympy.Function) if call.has(x))
+    return all(isinstance(call, (sympy.log, *SMOOTH)) for call in calls)
+
+
+def _solved(bound: Bound, x: Expr, region: Region, discrete: bool) -> tuple[bool, Expr]:
+    """Whether the bound is from below, and the last value of x that it allows."""
+    slope = linear_form(bound.expr)[0].get(x)
+    end = sympy.expand_mul(x - bound.expr / slope) if slope else x
+    if not slope or end.has(x):
+        raise DerivationError(
+            f"The condition {bound.relation()} is not linear in {x.name}, with a rational slope. "
+            "Change the variable so that it is."
+        )
+    if discrete:
+        parts = sympy.Add.make_args(end)
+        whole = sympy.Add(*(part for part in parts if region.is_whole(part)))
+        down, up = whole + sympy.floor(end - whole), whole + sympy.ceiling(end - whole)
+        first, last = (down + 1, up - 1) if bound.strict else (up, down)
+        end = first if slope > 0 else last
+    return slope > 0, end
+
+
+def _at(primitive: Expr, x: Expr, end: Expr, region: Region) -> Expr:
+    value = limit(primitive, x, end, region) if end.is_infinite else primitive.subs(x, end)
+    require_defined(value, region)
+    return value
+
+
+def limit(expr: Expr, x: Expr, end: Expr, region: Region) -> Expr:
+    """A finite limit at infinity. With further symbols, only forms whose limit is uniform."""
+    if not expr.has(x):
+        return expr
+    if expr.free_symbols == {x}:
+        value = sympy.limit(expr, x, end)
+        if value.is_number and value.is_finite and not value.has(sympy.Limit, sympy.AccumBounds):
+            return value
+    else:
+        # SymPy's limit is for generic values of the other symbols, and so may miss a case.
+        pieces = sympy.Add.make_args(sympy.expand(expr))
+        limits = [_uniform_limit(piece, x, end, region) for piece in pieces]
+        if None not in limits:
+            return sympy.Add(*limits)
+    raise DerivationError(f"Cannot show that {expr} has a finite limit as {x} goes to {end}.")
+
+
+def _uniform_limit(piece: Expr, x: Expr, end: Expr, region: Region) -> Expr | None:
+    top, bottom = (sympy.factor(part) for part in piece.as_numer_denom())
+    multiple, rest = (top / bottom).as_independent(x, as_Add=False)
+    if rest.free_symbols <= {x}:
+        return multiple * limit(rest, x, end, region)
+    ratio = sympy.S.One
+    for factor in sympy.Mul.make_args(rest):
+        if not (factor.free_symbols == {x} and factor.is_rational_function(x)):
+            base, exponent = factor.as_base_exp()
+            rate = exponent.diff(x) * sympy.sign(end)
+            if base.has(x) or rate.has(x):
+                return None
+            ratio *= base**rate
+    if isinstance(ratio, sympy.exp):
+        return sympy.S.Zero if signs(-ratio.args[0], region) <= POSITIVE else None
+    shrinks = all(signs(1 + sign * ratio, region) <= POSITIVE for sign in (1, -1))
+    return sympy.S.Zero if shrinks else None

@@ -1,0 +1,253 @@
+"""A formula, with the steps that lead to it."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, NamedTuple
+
+import sympy
+
+from exactprob.errors import InputError
+from exactprob.numerals import short_text
+from exactprob.symbolic import printing
+from exactprob.symbolic.balls import Expr, FiniteSum
+from exactprob.symbolic.parameter import Parameter
+
+_MAX_TERMS_ADDED = 200
+_MAX_OPERATIONS_TIDIED = 60
+_RELATIONS = {"=": "=", "≥": r"\geq", "≤": r"\leq", ">": ">", "<": "<", "≈": r"\approx"}
+
+
+class Table(Mapping[Any, Any]):
+    """An immutable mapping that keeps its order."""
+
+    def __init__(self, items: Mapping[Any, Any] | Iterable[tuple[Any, Any]] = ()) -> None:
+        self._items = dict(items)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._items[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._items.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One sentence and one equation: a premise, or a consequence that was checked."""
+
+    text: str
+    sides: tuple[Any, ...]
+    """The SymPy expressions, or names in words, that the relation joins."""
+    _: KW_ONLY
+    premise: bool = False
+    relation: str = "="
+    given: Expr = sympy.true
+    """A condition under which the equation is claimed."""
+
+    @property
+    def latex(self) -> str:
+        """The equation as LaTeX."""
+        equation = f" {_RELATIONS[self.relation]} ".join(map(printing.latex, self.sides))
+        if self.given == sympy.true:
+            return equation
+        return rf"{equation} \quad \text{{for}}\ {printing.latex(self.given)}"
+
+    @property
+    def equation(self) -> str:
+        """The equation as one line of text."""
+        equation = f" {self.relation} ".join(map(printing.plain, self.sides))
+        return equation + (
+            "" if self.given == sympy.true else f"  for {printing.plain(self.given)}"
+        )
+
+
+class Requirement(NamedTuple):
+    """A condition on several parameters, and the words that explain it."""
+
+    condition: Expr
+    reason: str
+
+
+@dataclass(frozen=True, repr=False)
+class Derivation:
+    """A formula, and the steps that lead to it from a problem's rules.
+
+    `formula` is a SymPy expression in plain symbols; a pair for an interval; a mapping for a
+    finite law or a table; or `Lambda(k, probability)` for an infinite law.
+    """
+
+    name: str
+    formula: Any
+    steps: tuple[Step, ...] = ()
+    proved: bool = False
+    """Whether each step after the premises was checked. False for a conjecture."""
+    parameters: Mapping[str, Any] = field(default_factory=Table)
+    """The values that were given."""
+    _: KW_ONLY
+    summary: str = ""
+    domain: tuple[Parameter, ...] = ()
+    """All parameters, whether they have a value or not."""
+    _requirements: tuple[Requirement, ...] = ()
+    _again: Callable[..., Derivation] | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "formula", map_formula(as_expression, self.formula))
+        object.__setattr__(self, "steps", tuple(self.steps))
+        object.__setattr__(self, "parameters", Table(self.parameters))
+        declared = {parameter.name for parameter in self.domain}
+        extra = sorted({symbol.name for symbol in symbols_of(self.formula)} - declared)
+        object.__setattr__(self, "domain", (*self.domain, *map(Parameter, extra)))
+
+    def at(self, /, **values: Any) -> Derivation:
+        """The same derivation with more of its parameters fixed, each checked against its domain.
+
+        >>> from exactprob import derive
+        >>> derive("roll1.win").at(d=6).formula
+        11/21
+        """
+        values = read_parameters(self.name, self.domain, values)
+        for name in values.keys() & self.parameters.keys():
+            if values.pop(name) != self.parameters[name]:
+                raise InputError(
+                    f"{self.name} already has {assignments({name: self.parameters[name]})}. "
+                    f"Derive it again without {name}."
+                )
+        if not values:
+            return self
+        if self._again is not None:
+            return replace(self._again(**self.parameters, **values), name=self.name)
+        parameters = {**self.parameters, **values}
+        for condition, reason in self._requirements:
+            decided = _substitute(condition, parameters)
+            if decided != sympy.true and not decided.free_symbols:
+                raise InputError(f"{self.name} has no value at {assignments(parameters)}: {reason}")
+
+        def substituted(expr: Expr) -> Expr:
+            value = _simplified(_substitute(expr, values))
+            if not value.free_symbols and _is_undefined(value):
+                raise InputError(
+                    f"{self.name} is undefined at {assignments(parameters)}. Give other values."
+                )
+            return value
+
+        formula = map_formula(substituted, self.formula)
+        return replace(self, formula=formula, parameters=parameters)
+
+    def __str__(self) -> str:
+        from exactprob.symbolic.display import as_text
+
+        return as_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from exactprob.symbolic.display import as_html
+
+        return as_html(self)
+
+    def _repr_latex_(self) -> str:
+        from exactprob.symbolic.display import as_latex
+
+        return as_latex(self)
+
+
+def as_expression(value: Any) -> Expr:
+    """A SymPy object. A float means the decimal that was written, and text is never parsed."""
+    try:
+        expr = sympy.sympify(value, strict=True)
+    except sympy.SympifyError:
+        raise InputError(f"Expected a number or a SymPy expression, not {value!r:.60}.") from None
+    if isinstance(value, float) and expr.is_Float:
+        return sympy.Rational(str(value))
+    return expr.xreplace({f: sympy.Rational(str(f)) for f in expr.atoms(sympy.Float)})
+
+
+def map_formula(function: Callable[[Expr], Expr], formula: Any) -> Any:
+    """Apply a function to each expression of a formula, keeping its shape."""
+    if isinstance(formula, Mapping):
+        return Table((key, function(value)) for key, value in formula.items())
+    if isinstance(formula, tuple | list):
+        return tuple(map(function, formula))
+    return function(formula)
+
+
+def parts_of(formula: Any) -> list[Expr]:
+    """The expressions of a formula."""
+    if isinstance(formula, Mapping):
+        return list(formula.values())
+    return list(formula) if isinstance(formula, tuple | list) else [formula]
+
+
+def symbols_of(formula: Any) -> set[Expr]:
+    return {symbol for part in parts_of(formula) for symbol in part.free_symbols}
+
+
+def read_parameters(
+    name: str, domain: Iterable[Parameter], values: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Exact values within their domains, in the order in which the parameters are declared."""
+    known = {parameter.name: parameter for parameter in domain}
+    for key in values:
+        if key not in known:
+            by_case = {other.lower(): other for other in known}
+            nearest = difflib.get_close_matches(key.lower(), by_case, n=1)
+            hint = f" Did you mean {by_case[nearest[0]]}?" if nearest else ""
+            takes = ", ".join(known) or "none"
+            raise InputError(f"{name} has no parameter {key}: it takes {takes}.{hint}")
+    return {key: parameter.read(values[key]) for key, parameter in known.items() if key in values}
+
+
+def assignments(values: Mapping[str, Any]) -> str:
+    """Such as `d=6, p=1/2`."""
+    return ", ".join(
+        f"{name}={value if isinstance(value, str | bool) else short_text(value)}"
+        for name, value in values.items()
+    )
+
+
+def _substitute(expr: Expr, values: Mapping[str, Any]) -> Expr:
+    numbers = {s: sympy.S(values[s.name]) for s in expr.free_symbols if s.name in values}
+    bound = expr.atoms(sympy.Lambda, sympy.Sum, sympy.Product, sympy.Integral, sympy.Piecewise)
+    # Piecewise.subs skips the cases that do not apply, and subs respects bound variables.
+    return expr.subs(numbers) if bound else expr.xreplace(numbers)
+
+
+def _is_undefined(value: Expr) -> bool:
+    return value in (sympy.oo, -sympy.oo) or value.has(sympy.nan, sympy.zoo)
+
+
+def _simplified(expr: Expr) -> Expr:
+    """Add up short sums of fractions, and cancel what an irrational value leaves uncancelled."""
+    if expr.free_symbols or not isinstance(expr, sympy.Expr) or isinstance(expr, sympy.Lambda):
+        return expr
+    if expr.has(sympy.Sum):
+        return expr.replace(lambda part: isinstance(part, FiniteSum), _added)
+    if expr.is_Rational or sympy.count_ops(expr) > _MAX_OPERATIONS_TIDIED:
+        return expr
+    top, bottom = (sympy.expand_mul(sympy.expand_multinomial(e)) for e in expr.as_numer_denom())
+    if top == bottom:
+        return sympy.S.One
+    return min(expr, top / bottom, key=sympy.count_ops)
+
+
+def _added(total: Expr) -> Expr:
+    index, low, high = total.limits[-1]
+    if len(total.limits) > 1 or total.free_symbols or high - low >= _MAX_TERMS_ADDED:
+        return total
+    terms = []
+    for i in range(low, high + 1):
+        terms.append(total.function.subs(index, i))
+        if not terms[-1].is_Rational:
+            return total
+    return sympy.Add(*terms)

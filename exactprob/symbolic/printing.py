@@ -1,0 +1,124 @@
+"""Mathematics as one line of text, or as LaTeX. A very long fraction is shown as a decimal."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import sympy
+from sympy.printing.latex import LatexPrinter, latex_escape
+from sympy.printing.str import StrPrinter
+
+from exactprob.symbolic.balls import Expr, approximate
+
+DIGITS = 12
+_LONG_BITS = 200
+_SIGNS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+
+
+def plain(value: Any) -> str:
+    """Mathematics as one line of text."""
+    return _Plain().doprint(value).replace("**", "^")
+
+
+def latex(value: Any) -> str:
+    """Mathematics as LaTeX. A string is set as words."""
+    return _Latex().doprint(value)
+
+
+def decimal(value: Expr) -> str:
+    """A constant to 12 significant digits."""
+    return str(approximate(value, DIGITS))
+
+
+def is_long(value: Expr) -> bool:
+    """Whether this is a fraction with too many digits to read."""
+    return bool(value.is_Rational) and value.p.bit_length() + value.q.bit_length() > _LONG_BITS
+
+
+def escaped(text: str) -> str:
+    """Text that is safe in LaTeX."""
+    return latex_escape(text)
+
+
+class _Plain(StrPrinter):
+    def _print_Rational(self, expr: Expr) -> str:
+        return f"{decimal(expr)}…" if is_long(expr) else super()._print_Rational(expr)
+
+    def _print_Integer(self, expr: Expr) -> str:
+        return self._print_Rational(expr)
+
+    def _print_Dummy(self, expr: Expr) -> str:
+        return expr.name
+
+    def _print_Relational(self, expr: Expr) -> str:
+        sign = _SIGNS.get(expr.rel_op, expr.rel_op)
+        return f"{self._print(expr.lhs)} {sign} {self._print(expr.rhs)}"
+
+    def _print_And(self, expr: Expr) -> str:
+        return " and ".join(self._condition(part) for part in sympy.ordered(expr.args))
+
+    def _print_Or(self, expr: Expr) -> str:
+        return " or ".join(self._condition(part) for part in sympy.ordered(expr.args))
+
+    def _condition(self, expr: Expr) -> str:
+        return self._print(expr) if expr.is_Relational else f"({self._print(expr)})"
+
+    def _print_indicator(self, expr: Expr) -> str:
+        return f"[{self._print(expr.args[0])}]"
+
+    def _print_Piecewise(self, expr: Expr) -> str:
+        pieces = (
+            self._print(value)
+            + (" otherwise" if when == sympy.true else f" if {self._print(when)}")
+            for value, when in expr.args
+        )
+        return "{" + ";  ".join(pieces) + "}"
+
+    def _print_Sum(self, expr: Expr) -> str:
+        return self._over("sum", expr)
+
+    def _print_Product(self, expr: Expr) -> str:
+        return self._over("product", expr)
+
+    def _print_Integral(self, expr: Expr) -> str:
+        return self._over("integral", expr)
+
+    def _over(self, word: str, expr: Expr) -> str:
+        ranges = ("{} = {}..{}".format(*map(self._print, limits)) for limits in expr.limits)
+        return f"{word}({self._print(expr.function)}, {', '.join(ranges)})"
+
+    def _print_Limit(self, expr: Expr) -> str:
+        return "limit({}, {} → {})".format(*map(self._print, expr.args[:3]))
+
+    def _print_Infinity(self, expr: Expr) -> str:
+        return "∞"
+
+
+class _Latex(LatexPrinter):
+    def _print_str(self, text: str) -> str:
+        # Converters to MathML differ on escapes within \text, so those characters stay outside.
+        parts = re.split(r"([_%&#${}])", re.sub(r"[\\^~]", " ", text))
+        return "".join(
+            f"\\{part}" if i % 2 else rf"\text{{{part}}}" for i, part in enumerate(parts) if part
+        )
+
+    def _print_Rational(self, expr: Expr) -> str:
+        if not is_long(expr):
+            return super()._print_Rational(expr)
+        digits, _, exponent = decimal(expr).partition("e")
+        return digits + r"\ldots" + (rf" \times 10^{{{int(exponent)}}}" if exponent else "")
+
+    def _print_indicator(self, expr: Expr, exp: str | None = None) -> str:
+        return rf"\left[{self._print(expr.args[0])}\right]" + (f"^{{{exp}}}" if exp else "")
+
+    def _print_Symbol(self, expr: Expr, style: str = "plain") -> str:
+        name = expr.name
+        if name.isalpha() and len(name) > 1 and super()._print_Symbol(expr) == name:
+            return rf"\mathrm{{{name}}}"
+        return super()._print_Symbol(expr, style)
+
+    def _print_Sum(self, expr: Expr) -> str:
+        signs = (r"\sum_{{{}={}}}^{{{}}} ".format(*map(self._print, r)) for r in expr.limits[::-1])
+        body = self._print(expr.function)
+        return "".join(signs) + (rf"\left({body}\right)" if expr.function.is_Add else body)
