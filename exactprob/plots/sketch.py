@@ -1,6 +1,6 @@
-"""A chart without ticks or a legend, in about a kilobyte and a tenth of a millisecond.
+"""A chart without ticks or a legend, in about a kilobyte.
 
-matplotlib takes a hundred times longer, which a report of thousands of claims cannot afford.
+matplotlib takes a tenth of a second a chart, which a report of thousands of claims cannot afford.
 """
 
 from __future__ import annotations
@@ -40,7 +40,9 @@ def chart_sketch(chart: Chart) -> tuple[str, str]:
     up += [edge for guide in guides for edge in (guide.start, guide.end)]
     (across if sideways else up).extend(floor)
     x = _scale(chart.x, across, _MARGIN, _WIDTH - _MARGIN)
-    y = _scale(chart.y, up, *(_HEIGHT - _MARGIN, _MARGIN)[:: -1 if sideways else 1])
+    # A band that is cut at the axis's limit must run into the frame, or it would seem to end.
+    margin = 0 if chart.y.limits else _MARGIN
+    y = _scale(chart.y, up, *(_HEIGHT - margin, margin)[:: -1 if sideways else 1])
     marks = [
         _path("line", guide.role, f"M0 {y(guide.start)}H{_WIDTH}")
         if guide.end is None

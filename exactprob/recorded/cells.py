@@ -40,8 +40,8 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-# Most cells of a large file of measurements look like this, and it cannot be a grouped number.
-_PLAIN_DECIMAL = re.compile(r"-?\d{1,17}\.\d{4,25}\s*", re.ASCII)
+# Most cells of a large file are plain numbers, which Python itself reads several times faster.
+_PLAIN = re.compile(r"-?\d{1,20}(?:([.,])\d{1,25}(?:[eE][-+]?\d\d?)?)?", re.ASCII)
 
 
 def is_number(text: str) -> bool:
@@ -101,9 +101,11 @@ class Cells:
     def outcome(self, text: str) -> Any:
         value = self._known.get(text)
         if value is None:
-            if self._mark == "." and not self._request.labels and _PLAIN_DECIMAL.fullmatch(text):
-                return float(text)
-            value = self._read(text)
+            plain = None if self._request.labels else _PLAIN.fullmatch(text)
+            if plain and plain[1] in {None, self._mark}:
+                value = float(text.replace(",", ".")) if plain[1] else int(text)
+            else:
+                value = self._read(text)
             if len(self._known) < _REMEMBERED and len(text) < _MAX_LENGTH:
                 self._known[text] = value
         return value

@@ -95,7 +95,10 @@ def _only_column(header: Sequence[str], columns: Sequence[list[str]], counts: in
     elif not any(header):
         remedy = f"Choose one by its position, as with {option('column', str(used[-1] + 1))}."
         if len(header) == 2:
-            remedy += f" If these are numbers with a decimal comma, pass {option('decimal', ',')}."
+            remedy += (
+                " For a table of counts, give theirs with --counts. For numbers with a decimal "
+                f"comma, pass {option('decimal', ',')}."
+            )
     listing = f": {_listing(header)}" if any(header) else " and no header"
     raise CellError(f"there are {len(header)} columns{listing}. {remedy}")
 

@@ -46,10 +46,14 @@ def csv_reader(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def find_layout(head: Sequence[str], request: Request) -> Layout:
-    separators: Sequence[str] = (WHOLE_LINE, *_SEPARATORS)
-    if head and (hint := _HINT.fullmatch(head[0])):
-        separators, head = [hint[1]], ["\n", *head[1:]]
+def declared_separator(head: Sequence[str]) -> str | None:
+    """Excel lets a first line such as `sep=;` name the separator."""
+    hint = _HINT.fullmatch(head[0]) if head else None
+    return hint[1] if hint else None
+
+
+def find_layout(head: Sequence[str], declared: str | None, request: Request) -> Layout:
+    separators = [declared] if declared else [WHOLE_LINE, *_SEPARATORS]
     tables = {separator: list(_rows(head, separator)) for separator in separators}
     if not any(tables.values()):
         _refuse_unreadable(head, request)
@@ -63,6 +67,8 @@ def find_layout(head: Sequence[str], request: Request) -> Layout:
     if not layout.rows:
         raise request.empty()
     _refuse_data_among_titles(layout, request)
+    if layout.separator == WHOLE_LINE and request.decimal is None:
+        _refuse_row_numbers(layout.rows, request)
     return layout
 
 
@@ -262,6 +268,17 @@ def _unclear_header(line: int, cell: str, request: Request) -> InputError:
         f"{cell!r:.60} is a header, or an outcome that {other} the header, pass "
         f"{option('column', cell[:60])}; if not, {remedy}.",
     )
+
+
+def _refuse_row_numbers(rows: list[Row], request: Request) -> None:
+    """R gives its row numbers no header, so that 1,0 and 2,1 would pass for decimals."""
+    parts = [re.split("[, ]", row.cells[0].strip()) for row in rows]
+    if len(rows) > 2 and min(map(len, parts)) > 1 and is_index([cells[0] for cells in parts]):
+        raise request.error(
+            rows[0].line,
+            "each row seems to begin with its number, in a column that has no header. Give it "
+            f"one, or if each line is one number, pass {option('decimal', ',')}.",
+        )
 
 
 def _refuse_data_among_titles(layout: Layout, request: Request) -> None:

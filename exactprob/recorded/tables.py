@@ -11,7 +11,14 @@ from typing import Any
 
 from exactprob.recorded.cells import Cells, is_outcome
 from exactprob.recorded.columns import choose
-from exactprob.recorded.layout import WHOLE_LINE, Layout, csv_reader, filled, find_layout
+from exactprob.recorded.layout import (
+    WHOLE_LINE,
+    Layout,
+    csv_reader,
+    declared_separator,
+    filled,
+    find_layout,
+)
 from exactprob.recorded.request import CellError, Chunk, Request, in_chunks
 
 _SUMMARY = re.compile(
@@ -23,7 +30,9 @@ _LAST_ROWS = 8
 
 
 def read_table(head: Sequence[str], rest: Iterable[str], request: Request) -> Iterator[Chunk]:
-    layout = find_layout(head, request)
+    if declared := declared_separator(head):
+        head = ["\n", *head[1:]]
+    layout = find_layout(head, declared, request)
     return in_chunks(_Table(layout, request).rows(head, rest), request)
 
 
@@ -58,7 +67,7 @@ class _Table:
         last: deque[tuple[int, list[str]]] = deque(maxlen=_LAST_ROWS)
         line = following = offset + 1
         try:
-            if header or (offset == 0 and head[0].lower().lstrip('"').startswith("sep=")):
+            if header:
                 next(reader)
                 following = offset + reader.line_num + 1
             for cells in reader:

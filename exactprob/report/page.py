@@ -18,9 +18,10 @@ from exactprob.results.evidence import evidence
 from exactprob.results.mathml import mathml
 from exactprob.results.schema import Document, Record
 
-FULL_PLOTS = 100
-"""How many claims get plots with axes. The rest get sketches, so a huge suite stays quick."""
-_OPEN_CLAIMS = 20
+_LEADING_CLAIMS = 20
+"""These are unfolded if they failed, and always get plots with axes."""
+_LARGE_SUITE = 120
+"""In a larger one the other claims get sketches, so that it is quick to write and to open."""
 
 
 class _Figure(NamedTuple):
@@ -62,11 +63,13 @@ def render_page(document: Document) -> str:
 
 
 def _claims(document: Document) -> Iterator[_Claim]:
-    few = len(document.agreements) <= _OPEN_CLAIMS
+    total = len(document.agreements)
     for index, record in enumerate(failures_first(document)):
         anchor = f"claim-{index + 1}"
-        pictures = [_picture(one, anchor, full=index < FULL_PLOTS) for one in evidence(record)]
-        unfolded = few or (record.verdict != "agrees" and index < _OPEN_CLAIMS)
+        leading = index < _LEADING_CLAIMS
+        full = leading or total <= _LARGE_SUITE
+        pictures = [_picture(one, anchor, full=full) for one in evidence(record)]
+        unfolded = total <= _LEADING_CLAIMS or (leading and record.verdict != "agrees")
         yield _Claim(anchor, record, pictures, unfolded)
 
 

@@ -91,6 +91,7 @@ class Step(_Model):
 
 class Derivation(_Model):
     name: str
+    summary: str = ""
     steps: tuple[Step, ...]
     latex: str | None = None
     proved: bool

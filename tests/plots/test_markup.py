@@ -39,5 +39,5 @@ def test_a_sketch_places_its_points_and_names_its_ranges():
     )
     svg, axes = chart_sketch(chart)
     routes = [path.get("d") for path in ElementTree.fromstring(svg)]
-    assert routes == ["M0 80H400", "M8 152 200 8 392 80"]
+    assert routes == ["M0 80H400", "M8 160 200 0 392 80"]
     assert axes == "Across: trials, 1 to 100 on a log scale. Up: mean, 0 to 1."

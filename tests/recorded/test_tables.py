@@ -137,6 +137,7 @@ def test_what_is_read(read, content, options, expected):
         ("x\n0,5\n0.25\n", X, "line 3: '0.25' does not fit the decimal mark ','"),
         ("0,5\n1,25\n", {}, "2 columns and no header.*--decimal ,"),
         ("1,0\n2,1\n3", {}, "2 columns and no header"),
+        ("x\n1,0\n2,1\n3,0\n", X, "line 2: each row seems to begin with its number"),
         ("Runs\n1,0\n2,1\n", {}, "2 columns and no header"),
         ("a,x\n1,0,5\n2,1,25\n", X, "line 2: this row has 3 cells"),
         ("a,x,b\n1,2,3\n4,2,6\n7,8", X, "line 4: this row has 2 cells"),

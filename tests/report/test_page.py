@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from exactprob.report import page as page_module
 from exactprob.report import read_report, write_report
 from exactprob.results.document import make_document, to_record
 from tests.cases.agreements import HOSTILE, agreement, hostile, wrong
@@ -115,8 +114,7 @@ def test_words_and_plots_are_legible_in_each_theme(tab, report, media, scheme, d
         assert (paper < 0.5) == dark
 
 
-def test_a_suite_of_2000_claims_stays_light_and_unfolds(tab, tmp_path, monkeypatch):
-    monkeypatch.setattr(page_module, "FULL_PLOTS", 2)
+def test_a_suite_of_2000_claims_stays_light_and_unfolds(tab, tmp_path):
     suite = [agreement(name=f"claim {i}") for i in range(1999)]
     path = write_report(tmp_path, [*suite, wrong()])
     assert path.stat().st_size < 5_000_000
