@@ -23,7 +23,7 @@ class Law(Mapping[Any, Exact]):
     (Fraction(7, 2), Fraction(1, 3))
     """
 
-    __slots__ = ("_assumptions", "_probabilities", "_trials", "_unexplored")
+    __slots__ = ("_assumptions", "_probabilities", "_trials", "_unexplored", "_values")
 
     def __init__(
         self,
@@ -32,7 +32,10 @@ class Law(Mapping[Any, Exact]):
         unexplored: Any = 0,
         trials: int | None = None,
         assumptions: Iterable[str] = (),
+        values: Mapping[float, Exact] | None = None,
     ) -> None:
+        """`values` gives the exact numbers that float outcomes stand for, such as 1/3."""
+        self._values = dict(values or {})
         self._probabilities = {
             outcome: _probability(probabilities[outcome], outcome)
             for outcome in _in_order(probabilities)
@@ -66,7 +69,10 @@ class Law(Mapping[Any, Exact]):
         return len(self._probabilities)
 
     def mean(self) -> Exact:
-        """The mean of a whole law of numbers. A float outcome is the decimal that it prints as."""
+        """The mean of a whole law of numbers.
+
+        A float outcome is what the engine read it as, or else the decimal that it prints as.
+        """
         return _tidy(sum(x * p for x, p in self._numbers("mean")))
 
     def variance(self) -> Exact:
@@ -191,7 +197,11 @@ class Law(Mapping[Any, Exact]):
                     f"The outcome {outcome!r:.60} is not a number, so this law has no {wanted}. "
                     "Use probability(event) instead."
                 )
-        return [(exact_number(x, "an outcome"), p) for x, p in self.items()]
+        values = self._values
+        return [
+            (values[x] if x in values else exact_number(x, "an outcome"), p)
+            for x, p in self.items()
+        ]
 
 
 def _probability(value: Any, outcome: Hashable) -> Exact:

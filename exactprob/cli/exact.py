@@ -1,0 +1,129 @@
+"""`exactprob exact`: the exact law of a simulator, or a closed form over one parameter."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import partial
+from numbers import Real
+from typing import Any
+
+from exactprob.cli.exits import ExitCode
+from exactprob.cli.loading import load_function, python_value, split_assignments
+from exactprob.engine import exact_law, limits
+from exactprob.engine.answers import mean_with_assumptions
+from exactprob.engine.outcomes import ContinuousOutcome
+from exactprob.errors import InputError, OutOfReachError
+from exactprob.law import Law
+from exactprob.numerals import Exact, decimal_text, exact_text, is_sympy, short_text, to_float
+
+_RANGE = re.compile(r"(\w+)=(-?\d+)\.\.(-?\d+)")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("simulator", metavar="FILE.py:FUNCTION")
+    parser.add_argument("parameters", nargs="*", metavar="NAME=VALUE")
+    wanted = parser.add_mutually_exclusive_group()
+    wanted.add_argument("--mean", action="store_true", help="give the mean alone")
+    wanted.add_argument(
+        "--formula",
+        metavar="NAME=LOW..HIGH",
+        help="conjecture a closed form for the mean, from its exact values over this range",
+    )
+    parser.add_argument("--rng", choices=["python", "numpy"], help="the generator that it takes")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    group = parser.add_argument_group("limits")
+    for flag, kind, default in [
+        ("--max-states", int, limits.MAX_STATES),
+        ("--max-paths", int, limits.MAX_PATHS),
+        ("--max-seconds", float, limits.MAX_SECONDS),
+        ("--max-unexplored", float, limits.MAX_UNEXPLORED),
+    ]:
+        group.add_argument(flag, type=kind, default=default, metavar="N", help=f"{default:,}")
+
+
+def run(arguments: argparse.Namespace) -> ExitCode:
+    texts = split_assignments(arguments.parameters)
+    names = ("rng", "max_states", "max_paths", "max_seconds")
+    options = {name: getattr(arguments, name) for name in names}
+    # What the simulator prints must not mix with the answer.
+    with redirect_stdout(sys.stderr):
+        simulator = load_function(arguments.simulator)
+        if texts:
+            simulator = partial(simulator, **{name: python_value(t) for name, t in texts.items()})
+        if arguments.formula:
+            text, document = _formula(simulator, arguments.formula, options)
+        elif arguments.mean:
+            text, document = _mean(simulator, options)
+        else:
+            text, document = _law(simulator, options, arguments.max_unexplored)
+    head = {"format": 1, "simulator": arguments.simulator, "parameters": texts}
+    print(json.dumps(head | document, indent=2) if arguments.json else text)
+    return ExitCode.OK
+
+
+def _law(simulator: Any, options: dict[str, Any], unexplored: float) -> tuple[str, dict[str, Any]]:
+    try:
+        law = exact_law(simulator, max_unexplored=unexplored, **options)
+    except ContinuousOutcome:
+        text, document = _mean(simulator, options)
+        return f"The outcome is continuous, so only its mean is given.\n{text}", document
+    mean = _mean_of(law, simulator, options)
+    document = {
+        "law": [{"outcome": _jsonable(x), **_number(p)} for x, p in law.items()],
+        "unexplored": _number(law.unexplored),
+        "mean": None if mean is None else _number(mean),
+        "assumptions": list(law.assumptions),
+    }
+    is_event = all(type(outcome) is bool for outcome in law)
+    return repr(law) + ("" if mean is None or is_event else f"\n{_mean_line(mean)}"), document
+
+
+def _mean_of(law: Law, simulator: Any, options: dict[str, Any]) -> Exact | None:
+    if not all(isinstance(outcome, Real) and outcome - outcome == 0 for outcome in law):
+        return None
+    if not law.unexplored:
+        return law.mean()
+    try:
+        return mean_with_assumptions(simulator, **options)[0]
+    except OutOfReachError as error:
+        print(f"exactprob: the mean is not known. {error}", file=sys.stderr)
+        return None
+
+
+def _mean(simulator: Any, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    mean, assumptions = mean_with_assumptions(simulator, **options)
+    text = "\n".join([_mean_line(mean), *(f"  {note}" for note in assumptions)])
+    return text, {"mean": _number(mean), "assumptions": assumptions}
+
+
+def _formula(
+    simulator: Callable[..., Any], span: str, options: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    match = _RANGE.fullmatch(span)
+    if not match or int(match[2]) >= int(match[3]):
+        raise InputError(f"Write --formula as NAME=LOW..HIGH, such as d=2..20, not {span!r}.")
+    from exactprob.conjecture import closed_form
+
+    over = {match[1]: range(int(match[2]), int(match[3]) + 1)}
+    derivation = closed_form(simulator, over=over, **options)
+    return str(derivation), {"formula": str(derivation.formula), "proved": derivation.proved}
+
+
+def _mean_line(mean: Exact) -> str:
+    exact, rounded = short_text(mean, 200), decimal_text(mean, 10)
+    return f"Mean: {exact}" + ("" if exact in (rounded, f"≈{rounded}") else f" ({rounded})")
+
+
+def _number(value: Exact) -> dict[str, Any]:
+    representable = not (is_sympy(value) and value.free_symbols) and abs(value) < 10**300
+    return {"exact": exact_text(value), "decimal": to_float(value) if representable else None}
+
+
+def _jsonable(outcome: Any) -> Any:
+    if isinstance(outcome, tuple):
+        return [_jsonable(part) for part in outcome]
+    finite = isinstance(outcome, float) and outcome - outcome == 0
+    return outcome if finite or isinstance(outcome, int | str | None) else repr(outcome)

@@ -1,0 +1,97 @@
+"""What the parts of one attempt at an answer share."""
+
+import math
+import sys
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Rational
+from typing import Any, NoReturn
+
+from flint import fmpq
+
+from exactprob.engine.floats import Floats
+from exactprob.engine.limits import Budget
+from exactprob.engine.signals import Retry
+from exactprob.engine.walker import Walker
+from exactprob.errors import OutOfReachError
+from exactprob.markov.weights import Ratio, Symbols, Weight, to_exact
+from exactprob.numerals import is_sympy
+
+# Shortcuts that are tried first, and dropped if the simulator turns out not to suit them.
+MERGING = "merging"
+REWARDS = "rewards"
+COUNTERS = "counters"
+LAZY_INTEGERS = "lazy integers"
+LAZY_SHUFFLES = "lazy shuffles"
+UNORDERED_SETS = "unordered sets"
+
+# A float has 53 bits, so it gets a chance as small as this wrong by up to one part in 256.
+FINEST_CHANCE = fmpq(1, 2**45)
+
+
+class Context:
+    def __init__(self, budget: Budget, dropped: set[object]) -> None:
+        self.budget = budget
+        self.dropped = dropped
+        self.walker = Walker(budget)
+        self.floats = Floats()
+        self.symbols = Symbols()
+        self.conditions: dict[str, None] = {}
+        """What symbols must satisfy, beyond lying between 0 and 1."""
+        self.stand_ins: set[object] = set()
+        """The shortcuts that have put an object of ours in place of one of the simulator's."""
+        self.sees_types = False
+        self.measures: dict[object, Any] = {}
+
+    def retry(self, shortcut: object) -> NoReturn:
+        self.walker.stop(Retry(shortcut))
+
+    def number(self, value: Any) -> Weight | None:
+        """Any of the simulator's finite real numbers as a weight, and None for anything else."""
+        kind = type(value)
+        if kind is int or kind is bool:
+            return fmpq(int(value))
+        if issubclass(kind, float):
+            return self.floats.exact(value) if math.isfinite(value) else None
+        if is_sympy(value):
+            return self._symbolic(value)
+        if issubclass(kind, Rational | Integral):
+            return fmpq(int(value.numerator), int(value.denominator))
+        if kind is Decimal and value.is_finite():
+            return fmpq(*value.as_integer_ratio())
+        numpy = sys.modules.get("numpy")
+        if numpy and issubclass(kind, numpy.floating | numpy.bool_):
+            return self.number(float(value))
+        return None
+
+    def _symbolic(self, value: Any) -> Weight:
+        import sympy
+
+        floats = {f: to_exact(self.floats.exact(float(f))) for f in value.atoms(sympy.Float)}
+        try:
+            return self.symbols.weight(value.xreplace({f: sympy.S(x) for f, x in floats.items()}))
+        except OutOfReachError as error:
+            self.walker.refuse(*str(error).split(". ", 1))
+
+    def assume_positive(self, value: Ratio) -> None:
+        self.conditions[f"{value.expression()} > 0"] = None
+
+    def check_fair(self, chance: Weight) -> None:
+        if type(chance) is fmpq and chance < FINEST_CHANCE:
+            self.walker.refuse(
+                f"A chance of {float(Fraction(int(chance.p), int(chance.q))):.3g} is too fine for "
+                "a 53-bit float, so an ideal generator is not a fair model of this draw.",
+                "Draw it in integers, with randrange, or check it by sampling with verify().",
+            )
+
+    def assumptions(self) -> list[str]:
+        notes = self.floats.notes()
+        if self.symbols.seen:
+            ranges = [f"0 < {symbol} < 1" for symbol in self.symbols.seen]
+            notes.append(f"This holds for {' and '.join([*ranges, *self.conditions])}.")
+        return notes
+
+    def doubts(self) -> list[str]:
+        """The assumptions that nobody would take for granted."""
+        conditions = f"This holds only where {' and '.join(self.conditions)}."
+        return self.floats.doubts() + ([conditions] if self.conditions else [])

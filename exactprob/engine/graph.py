@@ -1,0 +1,294 @@
+"""The Markov chain of a simulator's states, found breadth first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NoReturn
+
+from flint import fmpq
+
+from exactprob.engine.context import LAZY_INTEGERS, REWARDS, UNORDERED_SETS
+from exactprob.engine.integers import LazyInteger
+from exactprob.engine.limits import Overdue, raise_limit
+from exactprob.engine.machine import Finished, Machine, Start, State, is_numpy_integer
+from exactprob.engine.outcomes import label
+from exactprob.engine.rebuilding import Frozen
+from exactprob.engine.sandbox import Sandbox
+from exactprob.engine.signals import Cut, Place, Refusal, Retry, Signal, place_of_error
+from exactprob.engine.uniform import LazyUniform
+from exactprob.errors import ExactProbError, InputError
+from exactprob.markov.structure import Row
+
+END, REWARD, CUT = -1, -2, -3
+"""Exits: the end of a trial whose mean is wanted, that mean, and the paths that were cut short."""
+_MAX_BITS = 20_000
+Step = tuple[int, tuple[int, ...], tuple[int, ...]]
+"""A state, and the choices taken from it with their sizes."""
+
+
+class Crash(Exception):
+    """The simulator raised the exception that is this one's cause."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+
+
+class Full(Refusal):
+    """A limit was reached while states were still waiting."""
+
+
+class Graph:
+    """Nodes are states, outcomes and shifts. A shift adds to the outcome and leads to a node."""
+
+    def __init__(
+        self, sandbox: Sandbox, for_mean: bool, cuts_below: Fraction | None = None
+    ) -> None:
+        """With `cuts_below`, a state may leave up to that much of its mass unexplored."""
+        self.sandbox, self.context, self.for_mean = sandbox, sandbox.context, for_mean
+        self._walker, self._budget = self.context.walker, self.context.budget
+        self._cuts_below = cuts_below
+        self.machine = Machine(sandbox, self._add_state, for_mean)
+        self.rows: dict[int, Row] = {}
+        self.states: dict[int, Any] = {}
+        self.outcomes: dict[int, Any] = {}
+        self.values: dict[Any, Any] = {}
+        """The rational that each float outcome stands for."""
+        self.shifts: dict[int, tuple[int, int]] = {}
+        self.arrivals: list[Step] = []
+        """How each node was first reached."""
+        self.queue: list[int] = []
+        self.cut: Cut | None = None
+        self._outcome_nodes: dict[Any, int] = {}
+        self._shift_nodes: dict[tuple[int, int], int] = {}
+        self._current = -1
+        self._unsummable = False
+        self.on_outcome: Callable[[int, Any], None] | None = None
+
+    def add_start(self, start: Start) -> int:
+        node = self._add_state(start)
+        self.arrivals[node] = -1, (), ()
+        return node
+
+    def _add_node(self) -> int:
+        self.arrivals.append(self._step())
+        return len(self.arrivals) - 1
+
+    def _step(self) -> Step:
+        return self._current, tuple(self._walker.taken), tuple(self._walker.sizes)
+
+    def _add_state(self, state: State) -> int:
+        node = self._add_node()
+        self.states[node] = state
+        self.queue.append(node)
+        self._budget.states = count = len(self.queue)
+        if count > self._budget.max_states:
+            self._full(f"There are over {self._budget.max_states:,} states.", "max_states")
+        if count % 1024 == 0 and _is_huge(state):
+            self._full("A number in the state keeps growing.", None)
+        return node
+
+    def explore(self, paths: int | None = None) -> bool:
+        """Expand states until none wait, and say so, or until so many paths have been walked."""
+        while len(self.rows) < len(self.queue):
+            if paths is not None and self._budget.paths > paths:
+                return False
+            self.expand_next()
+        self.sandbox.watch.check_closely()
+        return True
+
+    def expand_next(self) -> None:
+        node = self._current = self.queue[len(self.rows)]
+        row = self._expand(node, 0)
+        rarest = 2**8
+        while row is None:
+            # The tree has no end, so it is walked again, ever further into its rarer paths.
+            row = self._expand(node, rarest)
+            assert row is not None
+            assert self._cuts_below is not None
+            left = row.get(CUT, 0)
+            if (
+                rarest < 2**64
+                and type(left) is fmpq
+                and left > fmpq(*self._cuts_below.as_integer_ratio())
+            ):
+                row, rarest = None, rarest * 16
+        self.rows[node] = row
+        if self._unsummable and self.machine.has_rewards:
+            self.context.retry(REWARDS)
+
+    def _expand(self, node: int, rarest: int) -> Row | None:
+        """Walk every path out of a state. None if one was cut, and `rarest` is needed."""
+        state, walker, budget, machine = self.states[node], self._walker, self._budget, self.machine
+        run, check = machine.run, self.sandbox.watch.check
+        tops: dict[int, dict[int, Any]] = {}
+        walker.begin(rarest=rarest)
+        while True:
+            try:
+                target = run(state)
+                if walker.signal is not None:
+                    raise walker.signal
+                if type(target) is Finished:
+                    target = self._finish(target.outcome)
+            except BaseException as error:
+                target = self._interrupted(error)
+                if not rarest and walker.depth > 8:
+                    return None
+            check()
+            assert type(target) is int
+            if (sums := tops.get(walker.bottom)) is None:
+                sums = tops[walker.bottom] = {}
+            if machine.reward and target != CUT:
+                if self.for_mean:
+                    sums[REWARD] = sums.get(REWARD, 0) + walker.top * machine.reward
+                else:
+                    target = self._shift(target, machine.reward)
+            sums[target] = sums.get(target, 0) + walker.top
+            budget.paths += 1
+            if not budget.paths % 4096 or budget.paths > budget.max_paths:
+                self._check_rarely()
+            if not walker.advance():
+                return _row(tops)
+
+    def _check_rarely(self) -> None:
+        if self._budget.paths > self._budget.max_paths:
+            self._full(f"There are over {self._budget.max_paths:,} paths.", "max_paths")
+        if self._budget.paths.bit_count() == 1:
+            self.sandbox.watch.check_closely()
+
+    def _interrupted(self, error: BaseException) -> int:
+        """CUT if the path may be left unexplored. Everything else ends the exploration."""
+        if isinstance(error, KeyboardInterrupt | Overdue | ExactProbError):
+            raise error
+        signal = self._walker.signal or error
+        if isinstance(signal, RecursionError):
+            signal = Cut("The recursion is too deep to follow, and may never end.")
+        if isinstance(signal, Signal) and not isinstance(signal, Cut):
+            raise signal
+        self.sandbox.watch.check()
+        self.sandbox.watch.check_closely()
+        in_use = self.context.stand_ins - self.context.dropped
+        if isinstance(signal, Cut):
+            if LAZY_INTEGERS in in_use:
+                raise Retry(LAZY_INTEGERS)
+            self.cut = self._explained(signal)
+            if self._cuts_below is None:
+                raise self.cut
+            self._walker.signal = None
+            del self._walker.taken[self._walker.depth :], self._walker.sizes[self._walker.depth :]
+            return CUT
+        if isinstance(error, TypeError | AttributeError):
+            self._blame_stand_ins(error, in_use)
+        raise Crash(self._step()) from error
+
+    def _blame_stand_ins(self, error: Exception, in_use: set[object]) -> None:
+        for shortcut in (LAZY_INTEGERS, UNORDERED_SETS):
+            if shortcut in in_use:
+                raise Retry(shortcut)
+        text = str(error)
+        if "truth value of Relational" in text or "convert expression to float" in text:
+            reason = (
+                "The simulator needs the value of a symbol, and not just a draw compared to it."
+            )
+            raise Refusal(reason, "Give the symbol a value.", place_of_error(error))
+        if LazyUniform.__name__ in text or "ufunc" in text or "dtype('O')" in text:
+            reason = f"A uniform draw is used where only a real float will do: {text}"
+            raise Refusal(reason, place=place_of_error(error))
+
+    def _explained(self, cut: Cut) -> Cut:
+        if self.machine.obstacle is not None:
+            obstacle, place = self.machine.obstacle
+            return Cut(
+                f"{cut.reason} This loop cannot be solved: it holds {obstacle}.", cut.remedy, place
+            )
+        if unread := self.machine.runtime.compiler.unread:
+            reason = f"{cut.reason} The source of {unread[0]} cannot be read, so its loops cannot be solved."
+            return Cut(
+                reason, "Put it in a file, or check it by sampling with verify().", cut.place
+            )
+        return cut
+
+    def _finish(self, outcome: Any) -> int:
+        kind = type(outcome)
+        if kind is not int and kind is not bool and not self._is_summable(outcome):
+            self._unsummable = True
+        if self.for_mean:
+            self.machine.reward = self._amount(outcome)
+            return END
+        key = label(outcome, self.context, self.sandbox.audit.shared)
+        if (node := self._outcome_nodes.get(key)) is None:
+            node = self._outcome_nodes[key] = self._add_node()
+            self.outcomes[node] = key
+            if len(self.outcomes) > 4 * self._budget.max_states:
+                self._full(f"There are over {len(self.outcomes) - 1:,} outcomes.", "max_states")
+        if type(key) is float and key - key == 0:
+            meant = self.context.floats.exact(key)
+            if self.values.setdefault(key, meant) != meant:
+                self.values[key] = None
+        if self.on_outcome is not None:
+            self.on_outcome(node, outcome)
+        return node
+
+    def _is_summable(self, outcome: Any) -> bool:
+        """Whether adding to this afterwards is the same as adding to it all along."""
+        inexact = (float, Fraction, LazyUniform) if self.for_mean else ()
+        return type(outcome) in (LazyInteger, *inexact) or is_numpy_integer(outcome)
+
+    def _amount(self, outcome: Any) -> Any:
+        amount = outcome if type(outcome) in (int, bool) else self.machine.amount(outcome)
+        if amount is None:
+            shown = (
+                "a " + type(outcome).__name__
+                if isinstance(outcome, tuple | list)
+                else f"{outcome!r:.60}"
+            )
+            raise InputError(
+                f"The simulator returned {shown}, but a mean needs a finite number.\n"
+                "Return a number, or ask exact_law for the law."
+            )
+        return amount
+
+    def _shift(self, target: int, amount: int) -> int:
+        if (node := self._shift_nodes.get((target, amount))) is None:
+            node = self._shift_nodes[target, amount] = self._add_node()
+            self.shifts[node] = target, amount
+        return node
+
+    def _full(self, reason: str, limit: str | None) -> NoReturn:
+        """Refuse, naming the variables that take the most values where most states are."""
+        recent = self.queue[-2000:]
+        found = [at for node in recent if (at := self.machine.live_variables(self.states[node]))]
+        place = None
+        if found:
+            place = Counter(place for place, _ in found).most_common(1)[0][0]
+            values = {(n, v) for at, live in found if at == place for n, v in live.items()}
+            busiest = Counter(name for name, _ in values if name[0] != ".").most_common(1)
+            if busiest and busiest[0][1] > 10:
+                reason += f" The variable {busiest[0][0]} takes the most values."
+            reason += " If there is no end to them, the game may never end"
+            reason += ", or its mean may be infinite." if self.for_mean else "."
+        remedy = (
+            raise_limit(limit) if limit else "Put a bound on the game, or check it with verify()."
+        )
+        cut = self._explained(Cut(reason, remedy, place))
+        raise Full(cut.reason, remedy, cut.place)
+
+    def place(self, node: int) -> Place | None:
+        found = self.machine.live_variables(self.states[node]) if node in self.states else None
+        return found[0] if found else None
+
+
+def _row(tops: dict[int, dict[int, Any]]) -> Row:
+    row: Row = {}
+    for bottom, sums in tops.items():
+        unit = fmpq(1, bottom)
+        for target, top in sums.items():
+            weight = unit if type(top) is int and top == 1 else top * unit
+            row[target] = row[target] + weight if target in row else weight
+    return row
+
+
+def _is_huge(state: Any) -> bool:
+    values = state.values if type(state) is Frozen else state
+    return any(type(value) is int and value.bit_length() > _MAX_BITS for value in values)

@@ -1,0 +1,175 @@
+"""Compiles a function twice over: as a twin that runs straight through, and as a program."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import types
+import warnings
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
+from typing import Any
+
+from exactprob.engine.audit import Audit
+from exactprob.engine.context import Context
+from exactprob.engine.lowering.blocks import Call, Pause, reachable
+from exactprob.engine.lowering.emit import FRAME, RECEIVED, Emitter
+from exactprob.engine.lowering.instrument import Instrument, prepare
+from exactprob.engine.lowering.liveness import analyse
+from exactprob.engine.lowering.scope import Scope
+from exactprob.engine.lowering.source import FUTURE_FLAGS, Definition, Sources
+from exactprob.engine.lowering.statements import can_pause, lower
+from exactprob.engine.lowering.syntax import RUNTIME, clone, helper, parameters
+from exactprob.engine.program import Program
+from exactprob.engine.sandbox import Redirect
+from exactprob.engine.trust import home, is_library
+
+
+class Compiler:
+    def __init__(self, context: Context, audit: Audit, runtime: Any) -> None:
+        self._context, self._audit, self._runtime = context, audit, runtime
+        self._sources = Sources()
+        self._twins: dict[object, types.CodeType | None] = {}
+        self._programs: dict[object, Program | None] = {}
+        self._drawing: dict[int, bool] = {}
+        self.unread: list[str] = []
+        """The functions of the user's whose source was not to be had."""
+
+    def twin(self, function: Any) -> types.CodeType | None:
+        key = id(function.__code__), id(function.__globals__)
+        if key not in self._twins:
+            self._twins[key] = None
+            if (scope := self._scope(function)) is not None:
+                body = prepare(scope)
+                self._twins[key] = self._compile(
+                    function, self._signature(function), body, scope.free
+                )
+        return self._twins[key]
+
+    def program(self, function: Any) -> Program | None:
+        """None where there is nothing to gain by pausing inside the function, or no way to."""
+        key = id(function.__code__), id(function.__globals__)
+        if key not in self._programs:
+            self._programs[key] = self._program(function)
+        return self._programs[key]
+
+    def _program(self, function: Any) -> Program | None:
+        scope = self._scope(function)
+        if scope is None or not can_pause(scope.body) or not any(map(scope.may_draw, scope.body)):
+            return None
+        blocks = reachable(lower(scope, prepare(scope), self._context.dropped))
+        exits = [block.exit for block in blocks]
+        pauses = [way for way in exits if isinstance(way, Pause)]
+        repeats = any(isinstance(n, ast.ListComp | ast.GeneratorExp) for n in scope.nodes)
+        if len(pauses) < 2 and not (
+            repeats or Call in map(type, exits) or any(p.is_loop for p in pauses)
+        ):
+            return None
+        uses = analyse(blocks, scope.locals - scope.cells)
+        emitter = Emitter(blocks, uses, function.__code__.co_firstlineno)
+        outer = scope.free | scope.cells
+        declarations: list[ast.stmt] = [ast.Nonlocal(sorted(outer))] if outer else []
+        declarations += [ast.Global(sorted(scope.globals))] if scope.globals else []
+        body = [*declarations, *emitter.body()]
+        code = self._compile(function, parameters(FRAME, RECEIVED), body, outer)
+        binder = self._compile(
+            function, self._signature(function), [ast.Return(helper("locals"))], set()
+        )
+        return Program(code, binder, tuple(sorted(scope.cells)), emitter.positions)
+
+    def _scope(self, function: Any) -> Scope | None:
+        code = function.__code__
+        if is_library(home(function)) or code.co_flags & (CO_COROUTINE | CO_ASYNC_GENERATOR):
+            return None
+        definition = self._sources.definition(function)
+        if definition is None:
+            self.unread.append(function.__name__)
+            return None
+        if "__class__" in code.co_freevars or _has_private_names(definition):
+            return None
+        body = clone(definition.body)
+        if isinstance(body, ast.expr):
+            body = [ast.copy_location(ast.Return(body), body)]
+        return Scope(function, body, self._audit.function_names, self._classify)
+
+    def _classify(self, value: Any) -> str | None:
+        if type(value) is Redirect:
+            return "draw"
+        if type(value) is functools.partial:
+            return self._classify(value.func)
+        if type(value) is types.FunctionType:
+            return "helper" if self._may_draw(value) else None
+        if type(value) is types.MethodType:
+            return self._classify(value.__func__)
+        return None if isinstance(value, type) or is_library(home(value)) else "helper"
+
+    def _may_draw(self, function: Any) -> bool:
+        """A guess, which decides where paths may merge but never what they compute."""
+        if id(function) not in self._drawing:
+            self._drawing[id(function)] = True
+            scope = self._scope(function)
+            self._drawing[id(function)] = (
+                any(map(scope.may_draw, scope.body)) if scope else not is_library(home(function))
+            )
+        return self._drawing[id(function)]
+
+    def _signature(self, function: Any) -> ast.arguments:
+        definition = self._sources.definition(function)
+        assert definition is not None
+        signature = clone(definition.args)
+        signature.defaults, signature.kw_defaults = [], [None] * len(signature.kwonlyargs)
+        for node in ast.walk(signature):
+            if isinstance(node, ast.arg):
+                node.annotation = None
+        return signature
+
+    def _compile(
+        self, function: Any, signature: ast.arguments, body: list[ast.stmt], outer: set[str]
+    ) -> types.CodeType:
+        original, definition = function.__code__, self._sources.definition(function)
+        assert definition is not None
+        module = ast.parse("def outer():\n def inner(): pass")
+        wrapper: Any = module.body[0]
+        inner = ast.copy_location(wrapper.body[0], definition)
+        inner.name, inner.args = ".function", signature
+        inner.body = Instrument(self._literal).visit(ast.Module(body, [])).body
+        wrapper.name, wrapper.args = ".outer", parameters(*sorted(outer))
+        with warnings.catch_warnings(action="ignore"):
+            flags = original.co_flags & FUTURE_FLAGS
+            code = compile(_located(module), original.co_filename, "exec", flags, True)
+        for _ in ("outer", "inner"):
+            code = next(part for part in code.co_consts if isinstance(part, types.CodeType))
+        code = self._link(code).replace(co_name=original.co_name, co_qualname=original.co_qualname)
+        self._sources.adopt(code, definition)
+        return code
+
+    def _literal(self, value: float) -> int:
+        self._runtime.literals.append(self._context.floats.literal(value))
+        return len(self._runtime.literals) - 1
+
+    def _link(self, code: types.CodeType) -> types.CodeType:
+        """Put the runtime in place of the constant that stood for it."""
+        constants = [self._link(c) if isinstance(c, types.CodeType) else c for c in code.co_consts]
+        linked = (self._runtime if type(c) is str and c == RUNTIME else c for c in constants)
+        return code.replace(co_consts=tuple(linked))
+
+
+def _located(module: ast.Module) -> ast.Module:
+    """Give each node of ours the position of the node above it."""
+    waiting: list[tuple[Any, Any]] = [(statement, statement) for statement in module.body]
+    while waiting:
+        node, above = waiting.pop()
+        if "lineno" in node._attributes:
+            above = node if hasattr(node, "lineno") else ast.copy_location(node, above)
+        waiting += [(child, above) for child in ast.iter_child_nodes(node)]
+    return module
+
+
+def _has_private_names(definition: Definition) -> bool:
+    """Inside a class these are mangled, and the function alone does not say how."""
+    for node in ast.walk(definition):
+        name = (
+            getattr(node, "attr", None) or getattr(node, "id", None) or getattr(node, "arg", None)
+        )
+        if isinstance(name, str) and name.startswith("__") and not name.endswith("__"):
+            return True
+    return False

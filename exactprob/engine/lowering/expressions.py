@@ -1,0 +1,265 @@
+"""Taking apart the expressions inside which a path may need to pause.
+
+What is evaluated before such a part goes to a temporary first, so Python's order is kept.
+"""
+
+from __future__ import annotations
+
+import ast
+from itertools import count
+from typing import Any
+
+from exactprob.engine.lowering.blocks import Block, Branch, Call, Exit, Jump, Pause
+from exactprob.engine.lowering.instrument import Thunk
+from exactprob.engine.lowering.scope import Scope
+from exactprob.engine.lowering.syntax import (
+    COMPREHENSIONS,
+    SCOPES,
+    assign,
+    clone,
+    constant,
+    helper,
+    is_,
+    load,
+    names_read,
+    parameters,
+    runtime,
+)
+from exactprob.engine.reflection import MISSING
+
+
+class Expressions:
+    def __init__(self, scope: Scope, dropped: set[object]) -> None:
+        self.scope, self._dropped = scope, dropped
+        self.block = Block()
+        self.at: ast.AST = scope.body[0]
+        self._numbers = count()
+
+    def temporary(self) -> str:
+        return f".t{next(self._numbers)}"
+
+    def emit(self, statement: ast.stmt) -> None:
+        self.block.statements.append(self._placed(statement))
+
+    def _placed(self, node: Any) -> Any:
+        return node if hasattr(node, "lineno") else ast.copy_location(node, self.at)
+
+    def close(self, way_out: Exit | None, then: Block | None = None) -> None:
+        self.block.exit, self.block = way_out, then or Block()
+
+    def branch(self, test: ast.expr, yes: Block, no: Block, then: Block) -> None:
+        self.close(Branch(self._placed(test), yes, no), then)
+
+    def pause(self, is_loop: bool = False) -> None:
+        after = Block()
+        self.close(Pause(after, getattr(self.at, "lineno", 0), is_loop), after)
+
+    def keep(self, value: ast.expr) -> ast.expr:
+        if isinstance(value, ast.Constant):
+            return value
+        self.emit(assign(name := self.temporary(), value))
+        return load(name)
+
+    def value(self, node: ast.expr) -> ast.expr:
+        """An expression for the same value that is safe to run without a pause."""
+        if self.scope.has(node, "draw"):
+            self.pause()
+        return self._flatten(node)
+
+    def begin_loop(self, iterable: ast.expr, pauses: bool) -> tuple[ast.expr, Block, Block]:
+        """Leaves the body open. Gives the item, the head, and where the loop runs out."""
+        iterator = self.keep(helper("iterate", iterable))
+        head, body, done = Block(), Block(), Block()
+        self.close(Jump(head), head)
+        if pauses:
+            self.pause(is_loop=True)
+        item = self.keep(helper("next", iterator, runtime("MISSING")))
+        self.branch(is_(item, runtime("MISSING")), done, body, body)
+        return item, head, done
+
+    def _splits(self, node: ast.AST) -> bool:
+        if isinstance(node, (*SCOPES, *COMPREHENSIONS)):
+            return isinstance(node, ast.ListComp | ast.SetComp) and self._is_loop(node, False)
+        if isinstance(node, ast.Call) and (self.scope.kind(node) == "helper" or self._fold(node)):
+            return True
+        return isinstance(node, ast.NamedExpr) or any(map(self._splits, ast.iter_child_nodes(node)))
+
+    def _flatten(self, node: Any) -> Any:
+        if not self._splits(node):
+            return node
+        match node:
+            case ast.NamedExpr(target, value):
+                kept = self.keep(self._flatten(value))
+                self.emit(ast.Assign([target], kept))
+                return clone(kept)
+            case ast.IfExp():
+                return self._choose(node)
+            case ast.BoolOp():
+                return self._short_circuit(node)
+            case ast.ListComp() | ast.SetComp():
+                return self._collect(node, set if isinstance(node, ast.SetComp) else list)
+            case ast.Call():
+                return self._call(node)
+            case ast.BinOp():
+                node.left, node.right = self._in_order([node.left, node.right])
+            case ast.UnaryOp():
+                node.operand = self._flatten(node.operand)
+            case ast.Attribute():
+                node.value = self._flatten(node.value)
+            case ast.Compare():
+                node.left, node.comparators[0] = self._in_order([node.left, node.comparators[0]])
+            case ast.Subscript() if not self._splits(node.slice):
+                node.value = self._flatten(node.value)
+            case ast.Subscript() if not any(isinstance(n, ast.Slice) for n in ast.walk(node.slice)):
+                node.value, node.slice = self._in_order([node.value, node.slice])
+            case ast.Tuple() | ast.List() if ast.Starred not in map(type, node.elts):
+                node.elts = self._in_order(node.elts)
+        return node
+
+    def _in_order(self, parts: list[ast.expr]) -> list[ast.expr]:
+        last = max((i for i, part in enumerate(parts) if self._splits(part)), default=-1)
+        return [
+            self.keep(self._flatten(part)) if i < last else self._flatten(part)
+            for i, part in enumerate(parts)
+        ]
+
+    def _choose(self, node: ast.IfExp) -> ast.expr:
+        result, yes, no, after = self.temporary(), Block(), Block(), Block()
+        self.branch(self._flatten(node.test), yes, no, yes)
+        for arm, following in ((node.body, no), (node.orelse, after)):
+            self.emit(assign(result, self._flatten(arm)))
+            self.close(Jump(after), following)
+        return load(result)
+
+    def _short_circuit(self, node: ast.BoolOp) -> ast.expr:
+        result, after = self.temporary(), Block()
+        for operand in node.values[:-1]:
+            self.emit(assign(result, self._flatten(operand)))
+            more = Block()
+            yes, no = (more, after) if isinstance(node.op, ast.And) else (after, more)
+            self.branch(load(result), yes, no, more)
+        self.emit(assign(result, self._flatten(node.values[-1])))
+        self.close(Jump(after), after)
+        return load(result)
+
+    def _call(self, node: ast.Call) -> ast.expr:
+        if fold := self._fold(node):
+            return self._collect(node.args[0], fold, node)
+        steps_in = self.scope.kind(node) == "helper"
+        if ast.Starred not in map(type, node.args) and all(k.arg for k in node.keywords):
+            fixed = self.scope.resolve(node.func) is not MISSING
+            parts = [*([] if fixed else [node.func]), *node.args, *(k.value for k in node.keywords)]
+            parts = self._in_order(parts)
+            node.func = node.func if fixed else parts.pop(0)
+            node.args = parts[: len(node.args)]
+            for keyword, part in zip(node.keywords, parts[len(node.args) :], strict=True):
+                keyword.value = part
+        if not steps_in:
+            return node
+        self.pause()
+        result, after = self.temporary(), Block()
+        self.close(Call(node, result, after), after)
+        return load(result)
+
+    def _fold(self, call: ast.Call) -> Any:
+        """The builtin, if this call feeds it a comprehension that is best run as a loop."""
+        if len(call.args) != 1 or not isinstance(call.args[0], ast.GeneratorExp | ast.ListComp):
+            return None
+        function, source = self.scope.resolve(call.func), call.args[0]
+        lazy = isinstance(source, ast.GeneratorExp)
+        if function is sorted and all(isinstance(k.value, ast.Constant) for k in call.keywords):
+            return sorted if self._is_loop(source, False) else None
+        if call.keywords or self._site(call) in self._dropped:
+            return None
+        if any(function is f for f in (sum, min, max, *((any, all, set) if lazy else ()))):
+            return function if self._is_loop(source, True) else None
+        if lazy and (function is list or function is tuple):
+            return function if self._is_loop(source, False) else None
+        return None
+
+    def _is_loop(self, node: Any, merges: bool) -> bool:
+        inner = [part for child in ast.iter_child_nodes(node) for part in ast.walk(child)]
+        if any(map(self.scope.escapes, inner)):
+            return False
+        merges = merges or isinstance(node, ast.SetComp) or getattr(node, "unseen", False)
+        return self.scope.has(node, "helper") or (merges and self.scope.may_draw(node))
+
+    def _site(self, node: Any, shortcut: str = "fold") -> tuple[Any, ...]:
+        return shortcut, self.scope.file, node.lineno, node.col_offset
+
+    def _collect(self, node: Any, function: Any, call: ast.Call | None = None) -> ast.expr:
+        """Run a comprehension as loops that build `function` of its items as they go."""
+        unseen = getattr(node, "unseen", False) and function in (list, sorted)
+        if (function is sum or unseen) and self._is_repetition(node):
+            site, thunk = constant(self._site(node, "repeat")), Thunk(parameters(), node.elt)
+            times = self._flatten(node.generators[0].iter)
+            result = self.keep(helper("repeat", site, thunk, times, constant(function is sum)))
+        else:
+            result = self._accumulate(node, function, unseen, call)
+        if call is not None and function in (sorted, tuple, min, max):
+            call.args = [result]
+            return call
+        return result
+
+    def _is_repetition(self, node: Any) -> bool:
+        """Whether this evaluates one expression a number of times, and nothing else."""
+        loop, *others = node.generators
+        return (
+            not others
+            and not loop.ifs
+            and isinstance(loop.target, ast.Name)
+            and loop.target.id not in names_read(node.elt)
+            and self.scope.calls(loop.iter, range)
+            and not any(isinstance(part, ast.NamedExpr) for part in ast.walk(node.elt))
+            and self._site(node, "repeat") not in self._dropped
+        )
+
+    def _accumulate(
+        self, node: Any, function: Any, unseen: bool, call: ast.Call | None
+    ) -> ast.expr:
+        iterable = self.keep(self._flatten(node.generators[0].iter))
+        node.generators[0].iter = constant(None)
+        self._rename_targets(node)
+        result, after = self.temporary(), Block()
+        empty = {sum: constant(0), any: constant(False), all: constant(True), set: helper("set")}
+        self.emit(assign(result, empty.get(function, ast.List([], ast.Load()))))
+        head = after
+        for depth, loop in enumerate(node.generators):
+            outer = head
+            item, head, done = self.begin_loop(
+                self._flatten(loop.iter) if depth else iterable, True
+            )
+            done.exit = Jump(outer)
+            self.emit(ast.Assign([loop.target], item))
+            for test in loop.ifs:
+                self.branch(self._flatten(test), passed := Block(), head, passed)
+        value = self._flatten(node.elt)
+        if function in (any, all):
+            decided = Block([self._placed(assign(result, constant(function is any)))], Jump(after))
+            yes, no = (decided, head) if function is any else (head, decided)
+            self.branch(value, yes, no, after)
+            return load(result)
+        if function is sum:
+            checked = helper("summand", constant(self._site(call)), value)
+            self.emit(assign(result, ast.BinOp(load(result), ast.Add(), checked)))
+        elif function in (min, max):
+            self.emit(assign(result, helper(function.__name__, load(result), value)))
+        else:
+            method = "insert" if function is set else "append_unseen" if unseen else "append"
+            self.emit(ast.Expr(helper(method, load(result), value)))
+        self.close(Jump(head), after)
+        return load(result)
+
+    def _rename_targets(self, node: Any) -> None:
+        """A comprehension's variables are its own, and must not touch the function's."""
+        targets = (part for loop in node.generators for part in ast.walk(loop.target))
+        names = {
+            part.id: self.temporary()
+            for part in targets
+            if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+        }
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name):
+                part.id = names.get(part.id, part.id)
+            elif isinstance(part, ast.arg):
+                part.arg = names.get(part.arg, part.arg)

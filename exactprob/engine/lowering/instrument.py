@@ -1,0 +1,148 @@
+"""Rewrites that send a function's arithmetic and calls through the runtime.
+
+Nested functions are left as they are, and get their own turn when they are called.
+"""
+
+import ast
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from exactprob.engine.lowering.order import Order
+from exactprob.engine.lowering.scope import Scope
+from exactprob.engine.lowering.syntax import (
+    SCOPES,
+    assign,
+    helper,
+    is_helper,
+    load,
+    own_nodes,
+    runtime,
+    store,
+)
+
+_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow"}
+
+
+class InPlace(ast.BinOp):
+    """The value of `a += b`, as an expression."""
+
+    is_term = False
+    """Whether a counter may be on its right."""
+
+
+class Thunk(ast.Lambda):
+    """A lambda of ours, whose body is the function's own code."""
+
+
+def prepare(scope: Scope) -> list[ast.stmt]:
+    """Mark the draws whose order is never seen, and spell out augmented assignments."""
+    order = Order(scope)
+    for node in (node for statement in scope.body for node in own_nodes(statement)):
+        if isinstance(node, ast.ListComp | ast.GeneratorExp) or (
+            isinstance(node, ast.Call) and scope.kind(node) == "draw"
+        ):
+            node.unseen = order.is_unseen(node)  # type: ignore[union-attr]
+        elif isinstance(node, ast.Expr):
+            node.tidy = order.is_unseen_append(node)  # type: ignore[attr-defined]
+    _ = scope.cells
+    return _Desugar().visit(ast.Module(scope.body, [])).body
+
+
+class _Shallow(ast.NodeTransformer):
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, SCOPES) and not isinstance(node, Thunk):
+            return node
+        result = super().visit(node)
+        for new in result if isinstance(result, list) else [result]:
+            if new is not node and hasattr(node, "lineno"):
+                ast.copy_location(new, node)
+        return result
+
+
+class _Desugar(_Shallow):
+    def __init__(self) -> None:
+        self._numbers = count()
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
+        return ast.Assign([node.target], node.value) if node.value else node
+
+    def visit_Expr(self, node: Any) -> Any:
+        return [node, ast.Expr(helper("tidy", load(node.tidy)))] if node.tidy else node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        target = node.target
+        if type(node.op) not in _OPERATORS:
+            return node
+        if isinstance(target, ast.Name):
+            value = ast.copy_location(InPlace(load(target.id), node.op, node.value), node)
+            value.is_term = any(isinstance(part, ast.Name) for part in _summands(node.value))
+            return ast.Assign([target], value)
+        if any(isinstance(part, ast.Slice | ast.Starred) for part in ast.walk(target)):
+            return node
+        owner, key = f".o{next(self._numbers)}", f".k{next(self._numbers)}"
+        steps = [assign(owner, target.value)]
+        places: list[ast.expr]
+        if isinstance(target, ast.Attribute):
+            places = [ast.Attribute(load(owner), target.attr, c) for c in (ast.Load(), ast.Store())]
+        else:
+            steps.append(ast.Assign([store(key)], target.slice))
+            places = [ast.Subscript(load(owner), load(key), c) for c in (ast.Load(), ast.Store())]
+        value = ast.copy_location(InPlace(places[0], node.op, node.value), node)
+        return [*steps, ast.Assign([places[1]], value)]
+
+
+def _summands(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        return _summands(node.left) + _summands(node.right)
+    # These may be hoisted into variables of ours.
+    return (
+        [load(".")]
+        if isinstance(node, ast.Call | ast.IfExp | ast.BoolOp | ast.NamedExpr)
+        else [node]
+    )
+
+
+class Instrument(_Shallow):
+    def __init__(self, literal: Callable[[float], int]) -> None:
+        self._literal = literal
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        if type(node.value) is not float:
+            return node
+        place = ast.Constant(self._literal(node.value))
+        return ast.Subscript(runtime("literals"), place, ast.Load())
+
+    def visit_match_case(self, node: ast.match_case) -> ast.AST:
+        pattern, node.pattern = node.pattern, ast.MatchAs()
+        self.generic_visit(node)
+        node.pattern = pattern
+        return node
+
+    def visit_Thunk(self, node: ast.Lambda) -> ast.expr:
+        return ast.Lambda(node.args, self.visit(node.body))
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        self.generic_visit(node)
+        name = _OPERATORS.get(type(node.op))
+        return helper(name, node.left, node.right) if name else node
+
+    def visit_InPlace(self, node: InPlace) -> ast.expr:
+        self.generic_visit(node)
+        name = f"i{_OPERATORS[type(node.op)]}"
+        guarded = node.is_term and name in ("iadd", "isub")
+        return helper(f"{name}_term" if guarded else name, node.left, node.right)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        self.generic_visit(node)
+        negates = isinstance(node.op, ast.USub) and not isinstance(node.operand, ast.Constant)
+        return helper("neg", node.operand) if negates else node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if not is_helper(node):
+            route = (
+                "unordered" if getattr(node, "unseen", False) else getattr(node, "via", "callee")
+            )
+            node.func = ast.copy_location(ast.Call(runtime(route), [node.func], []), node)
+        return node

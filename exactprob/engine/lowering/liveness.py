@@ -1,0 +1,128 @@
+"""Which variables matter at each block, and which of them are only added into the result.
+
+A live variable maps to its coefficient in the result, or to OTHER if it has any other use. A
+counter has coefficient 1; one that is kept up but never looked at has 0.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from exactprob.engine.lowering.blocks import (
+    Block,
+    Branch,
+    Call,
+    Opaque,
+    Return,
+    successors,
+)
+from exactprob.engine.lowering.syntax import is_helper, names_bound, names_read, own_nodes
+
+OTHER = "other"
+ANY = "any"
+"""The coefficient on paths that never return."""
+
+
+@dataclass
+class Uses:
+    roles: dict[str, Any] = field(default_factory=dict)
+    returns: bool = False
+
+    def role(self, name: str) -> Any:
+        return self.roles.get(name, 0 if self.returns else ANY)
+
+
+def analyse(blocks: list[Block], tracked: set[str]) -> dict[Block, Uses]:
+    """The uses on entry to each block. `tracked` is the locals; our temporaries count as well."""
+    analysis = _Analysis(tracked)
+    uses = {block: Uses() for block in blocks}
+    changed = True
+    while changed:
+        changed = False
+        for block in reversed(blocks):
+            before = analysis.before(block, [uses[following] for following in successors(block)])
+            if before != uses[block]:
+                uses[block], changed = before, True
+    return uses
+
+
+def _join(ways: list[Uses]) -> Uses:
+    joined = Uses(returns=any(way.returns for way in ways))
+    for name in {name for way in ways for name in way.roles}:
+        roles = {way.role(name) for way in ways} - {ANY}
+        joined.roles[name] = OTHER if len(roles) > 1 else roles.pop() if roles else ANY
+    return joined
+
+
+class _Analysis:
+    def __init__(self, tracked: set[str]) -> None:
+        self._tracked = tracked
+        self._names: dict[ast.AST, tuple[list[str], set[str]]] = {}
+
+    def _tracks(self, name: str) -> bool:
+        return name in self._tracked or name[0] == "."
+
+    def before(self, block: Block, following: list[Uses]) -> Uses:
+        match block.exit:
+            case Return(value):
+                uses = Uses(returns=True)
+                self._add(uses, value, 1)
+            case Opaque(statement):
+                returns = any(isinstance(node, ast.Return) for node in own_nodes(statement))
+                uses = _join([*following, Uses(returns=returns)])
+                self._use(uses, statement)
+            case Branch(test):
+                self._use(uses := _join(following), test)
+            case Call(call, result):
+                uses = _join(following)
+                uses.roles.pop(result, None)
+                self._use(uses, call)
+            case _:
+                uses = _join(following)
+        for statement in reversed(block.statements):
+            self._statement(uses, statement)
+        return uses
+
+    def _statement(self, uses: Uses, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign([ast.Name(name)], value) if self._tracks(name):
+                role = uses.role(name)
+                uses.roles.pop(name, None)
+                self._add(uses, value, role)
+            case ast.Assign([ast.Tuple(targets)], value) if {*map(type, targets)} == {ast.Name}:
+                for name in names_bound(statement.targets[0]):
+                    uses.roles.pop(name, None)
+                self._use(uses, value)
+            case _:
+                self._use(uses, statement)
+
+    def _add(self, uses: Uses, value: ast.expr, role: Any) -> None:
+        terms = list(_terms(value, 1))
+        for term, sign in terms:
+            if isinstance(term, ast.Name) and self._tracks(term.id):
+                roles = (uses.role(term.id), role)
+                total = OTHER if OTHER in roles else ANY if ANY in roles else roles[0] + sign * role
+                uses.roles[term.id] = total
+        for term, _ in terms:
+            if not isinstance(term, ast.Name):
+                self._use(uses, term)
+
+    def _use(self, uses: Uses, node: ast.AST) -> None:
+        """Whatever it reads has another use, and so has what it may or may not overwrite."""
+        if node not in self._names:
+            self._names[node] = list(filter(self._tracks, names_read(node))), names_bound(node)
+        read, bound = self._names[node]
+        uses.roles.update(dict.fromkeys([*read, *(bound & uses.roles.keys())], OTHER))
+
+
+def _terms(node: ast.expr, sign: int) -> Iterator[tuple[ast.expr, int]]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        yield from _terms(node.left, sign)
+        yield from _terms(node.right, sign if isinstance(node.op, ast.Add) else -sign)
+    elif isinstance(node, ast.Call) and is_helper(node) and node.func.attr == "summand":  # type: ignore[attr-defined]
+        yield from _terms(node.args[1], sign)
+    else:
+        yield node, sign

@@ -1,0 +1,107 @@
+"""What can be told about a function's names before it runs."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from inspect import CO_VARARGS, CO_VARKEYWORDS
+from typing import Any
+
+from exactprob.engine.lowering.syntax import SCOPES, is_helper, names_bound, own_nodes
+from exactprob.engine.reflection import MISSING
+
+_DRAW_TEXT = """
+    random uniform randint randrange getrandbits choice choices sample shuffle integers permutation
+    binomial rand random_sample
+"""
+DRAWS = frozenset(_DRAW_TEXT.split())
+_EAGER = (sum, min, max, sorted, any, all, list, tuple, set, frozenset, dict, next, Counter)
+
+
+class Scope:
+    def __init__(
+        self,
+        function: Any,
+        body: list[ast.stmt],
+        function_names: set[str],
+        classify: Callable[[Any], str | None],
+    ) -> None:
+        """`classify` says whether a value is a "draw", a "helper" that may draw, or neither."""
+        code = function.__code__
+        self.file: str = code.co_filename
+        self.body = body
+        self._namespace = function.__globals__
+        self._function_names, self._classify = function_names, classify
+        self._captured = set(code.co_cellvars)
+        self.free = set(code.co_freevars)
+        self.nodes = [node for statement in body for node in ast.walk(statement)]
+        inner = {n.id for n in self.nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
+        inner |= {node.arg for node in self.nodes if isinstance(node, ast.arg)}
+        own = [node for statement in body for node in own_nodes(statement)]
+        self.globals = {name for n in own if isinstance(n, ast.Global) for name in n.names}
+        # From Python 3.12 the code object also lists the variables of comprehensions.
+        bound = {name for statement in body for name in names_bound(statement)}
+        starred = bool(code.co_flags & CO_VARARGS) + bool(code.co_flags & CO_VARKEYWORDS)
+        count = code.co_argcount + code.co_kwonlyargcount + starred
+        self.parameters = set(code.co_varnames[:count])
+        self.locals = {*code.co_varnames, *code.co_cellvars} & (bound | self.parameters)
+        self._not_global = self.locals | self.free | inner
+
+    def resolve(self, node: ast.expr) -> Any:
+        """The value of a global, a builtin or a module's attribute. No trial may change those."""
+        if isinstance(node, ast.Name) and node.id not in self._not_global and node.id[0] != ".":
+            return self._namespace.get(node.id, getattr(builtins, node.id, MISSING))
+        if isinstance(node, ast.Attribute) and type(owner := self.resolve(node.value)) is type(ast):
+            return vars(owner).get(node.attr, MISSING)
+        return MISSING
+
+    def calls(self, node: ast.AST | None, *functions: Any) -> bool:
+        if not isinstance(node, ast.Call):
+            return False
+        callee = self.resolve(node.func)
+        return any(callee is function for function in functions)
+
+    def kind(self, call: ast.Call) -> str | None:
+        if is_helper(call):
+            return None
+        if (callee := self.resolve(call.func)) is not MISSING:
+            return self._classify(callee)
+        if not isinstance(call.func, ast.Attribute) or call.func.attr in self._function_names:
+            return "helper"
+        return "draw" if call.func.attr in DRAWS else None
+
+    def has(self, node: ast.AST, *kinds: str) -> bool:
+        return any(isinstance(n, ast.Call) and self.kind(n) in kinds for n in own_nodes(node))
+
+    def may_draw(self, node: ast.AST) -> bool:
+        return self.has(node, "draw", "helper")
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
+
+    @cached_property
+    def cells(self) -> set[str]:
+        """The variables of closures that may outlive the statement that makes them."""
+        names: set[str] = set()
+        for node in self.nodes if self._captured else ():
+            if self.escapes(node):
+                for inner in ast.walk(node):
+                    names.update([inner.id] if isinstance(inner, ast.Name) else [])
+                    names.update(inner.names if isinstance(inner, ast.Nonlocal) else [])
+        return names & self._captured & self.locals
+
+    def escapes(self, node: ast.AST) -> bool:
+        return isinstance(node, (*SCOPES, ast.GeneratorExp)) and not self._used_at_once(node)
+
+    def _used_at_once(self, node: ast.AST) -> bool:
+        parent = self.parents.get(node)
+        if isinstance(node, ast.GeneratorExp):
+            first = isinstance(parent, ast.Call) and parent.args[:1] == [node]
+            return first and self.calls(parent, *_EAGER)
+        if isinstance(parent, ast.keyword) and parent.arg == "key":
+            return self.calls(self.parents[parent], min, max, sorted)
+        return False

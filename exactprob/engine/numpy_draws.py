@@ -1,0 +1,163 @@
+"""The stand-ins for a NumPy `Generator` and for the functions of `numpy.random`."""
+
+from __future__ import annotations
+
+from math import comb, prod
+from typing import Any
+
+import numpy as np
+
+from exactprob.engine.context import LAZY_INTEGERS, Context
+from exactprob.engine.draws import blocked, deal, exact_weights, shares_of
+from exactprob.engine.region import Region
+from exactprob.engine.uniform import LazyUniform, draw_uniform
+from exactprob.markov.weights import ONE, Ratio
+from exactprob.numerals import is_sympy
+
+
+class IdealGenerator(np.random.Generator):
+    """A real generator is given each call first, for NumPy's own errors, shape and dtype."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(np.random.SFC64(0))
+        self._context, self._walker = context, context.walker
+        self._real = np.random.Generator(np.random.SFC64(0))
+        context.dropped.add(LAZY_INTEGERS)
+
+    def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
+        if out is not None or np.dtype(dtype) != np.float64:
+            self._walker.refuse("random() with out= or dtype= cannot be followed exactly.")
+        if size is None:
+            return draw_uniform(Region.of(self._context))
+        draws = np.empty(size, dtype=object)
+        for place in np.ndindex(draws.shape):
+            draws[place] = self.random()
+        return draws
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+        if LazyUniform in (type(low), type(high)):
+            self._walker.refuse("A uniform draw is a bound of another, which is not linear.")
+        shape = np.shape(self._real.uniform(low, high, size))
+        u = self.random(None if size is None and not shape else shape)
+        return low + (u * high - u * low)
+
+    def integers(
+        self,
+        low: Any,
+        high: Any = None,
+        size: Any = None,
+        dtype: Any = np.int64,
+        endpoint: bool = False,
+    ) -> Any:
+        model = self._real.integers(low, high, size, dtype, endpoint)
+        low, high = (0, low) if high is None else (low, high)
+        if not isinstance(model, np.ndarray):
+            return type(model)(self._between(low, high, endpoint))
+        lows, highs = (np.broadcast_to(end, model.shape).flat for end in (low, high))
+        draws = [self._between(a, b, endpoint) for a, b in zip(lows, highs, strict=True)]
+        return np.array(draws, dtype=model.dtype).reshape(model.shape)
+
+    def _between(self, low: Any, high: Any, endpoint: bool) -> int:
+        if low != int(low) or high != int(high):
+            self._walker.refuse("A bound of integers() is not a whole number.", "Round it first.")
+        return int(low) + self._walker.below(int(high) - int(low) + bool(endpoint))
+
+    def choice(
+        self,
+        a: Any,
+        size: Any = None,
+        replace: bool = True,
+        p: Any = None,
+        axis: int = 0,
+        shuffle: bool = True,
+    ) -> Any:
+        if not shuffle and not replace:
+            self._walker.refuse("choice(shuffle=False) leaves an order that is not uniform.")
+        weights = None if p is None else exact_weights(self._context, p)
+        if weights is not None and Ratio in map(type, weights):
+            if sum(weights) != ONE:
+                raise ValueError("Probabilities do not sum to 1")
+            p = np.full(len(weights), 1 / len(weights))
+        model = self._real.choice(a, size, replace, p, axis)
+        items = np.asarray(a)
+        count = int(items) if items.ndim == 0 else items.shape[axis]
+        shape = () if size is None else np.empty(size, dtype=bool).shape
+        places = self._places(count, prod(shape), replace, weights)
+        if items.ndim == 0 and size is None:
+            return type(model)(places[0])
+        chosen = np.array(places, dtype=np.int64).reshape(shape)
+        if items.ndim == 0:
+            return chosen
+        taken = items.take(chosen, axis=axis)
+        return np.asarray(taken, dtype=items.dtype) if isinstance(model, np.ndarray) else taken
+
+    def _places(self, count: int, draws: int, replace: bool, weights: Any) -> list[int]:
+        if weights is None and replace:
+            return [self._walker.below(count) for _ in range(draws)]
+        if weights is None:
+            return deal(self._context, range(count), draws)
+        chosen = []
+        for _ in range(draws):
+            places, shares, total = shares_of(self._context, weights)
+            chosen.append(places[self._walker.pick(shares, total)])
+            if not replace:
+                weights[chosen[-1]] *= 0
+        return chosen
+
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        if isinstance(x, np.ndarray):
+            x[...] = self.permutation(x, axis)
+        elif type(x) is list and axis == 0:
+            x[:] = deal(self._context, x, len(x))
+        else:
+            self._walker.refuse("shuffle() is followed exactly only for a list or an array.")
+
+    def permutation(self, x: Any, axis: int = 0) -> Any:
+        items = np.arange(x) if isinstance(x, int | np.integer) else np.asarray(x)
+        count = self._real.permutation(items, axis).shape[axis]
+        return items.take(np.array(deal(self._context, range(count), count), dtype=int), axis=axis)
+
+    def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
+        if np.ndim(n) or np.ndim(p):
+            self._walker.refuse("binomial() is followed exactly only for one n and one p.")
+        (chance,) = exact_weights(self._context, [p])
+        model = self._real.binomial(n, 0.5 if is_sympy(p) else p, size)
+        n = int(n)
+        sides, shares, total = shares_of(self._context, [1 - chance, chance])
+        if len(sides) == 1:
+            return model * 0 + n * sides[0]
+        self._walker.afford(n)
+        ways = [comb(n, k) * shares[1] ** k * shares[0] ** (n - k) for k in range(n + 1)]
+        draws = [self._walker.pick(ways, total**n) for _ in range(np.size(model))]
+        if not isinstance(model, np.ndarray):
+            return draws[0]
+        return np.array(draws, dtype=model.dtype).reshape(model.shape)
+
+
+for _name in [*dir(np.random.Generator), "__reduce_ex__"]:
+    if _name not in vars(IdealGenerator) and (_name[0].islower() or _name.startswith("__reduce")):
+        setattr(IdealGenerator, _name, blocked(_name))
+IdealGenerator.bit_generator = property(blocked("getstate"))  # type: ignore[assignment, method-assign]
+
+
+def module_functions(rng: IdealGenerator) -> dict[str, Any]:
+    """What stands in for the functions of `numpy.random` that can be followed."""
+
+    def randint(low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
+        return rng.integers(low, high, size, dtype)
+
+    def default_rng(seed: Any = None) -> Any:
+        if seed is not rng:
+            rng._walker.refuse(
+                "The simulator makes a generator of its own, which is randomness from elsewhere.",
+                "Take the generator as the first argument, and draw everything from it.",
+            )
+        return rng
+
+    same = ("random", "uniform", "choice", "shuffle", "permutation", "binomial")
+    return {name: getattr(rng, name) for name in same} | {
+        "rand": lambda *shape: rng.random(shape or None),
+        "random_sample": rng.random,
+        "randint": randint,
+        "default_rng": default_rng,
+    }

@@ -1,0 +1,84 @@
+"""How the engine breaks out of a simulator, and how it says where."""
+
+import linecache
+import os
+import sys
+import sysconfig
+from types import FrameType
+from typing import NamedTuple
+
+from exactprob.errors import OutOfReachError
+
+USE_VERIFY = "Check it by sampling instead, with verify()."
+ENGINE_FOLDER = os.path.dirname(__file__)
+_OURS = os.path.dirname(ENGINE_FOLDER) + os.sep
+_STANDARD = sysconfig.get_path("stdlib")
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        source = linecache.getline(self.file, self.line).strip()
+        where = f"{os.path.basename(self.file)}, line {self.line}"
+        return f"{where}: {source}" if source else where
+
+
+class Signal(BaseException):
+    """Not an `Exception`, so that a simulator's own `except Exception` lets it through."""
+
+
+class Refusal(Signal):
+    """No exact answer can be given."""
+
+    kind = OutOfReachError
+
+    def __init__(self, reason: str, remedy: str = USE_VERIFY, place: Place | None = None) -> None:
+        self.reason, self.remedy = reason, remedy
+        self.place = place or current_place()
+
+    def error(self, fallback: Place | None) -> OutOfReachError:
+        place = self.place or fallback
+        return self.kind("\n".join([self.reason, *([f"  {place}"] if place else []), self.remedy]))
+
+
+class Cut(Refusal):
+    """This path cannot be followed further. A partial law may count its mass as unexplored."""
+
+
+class Retry(Signal):
+    """A shortcut does not suit this simulator, so the work starts again without it."""
+
+    def __init__(self, shortcut: object) -> None:
+        self.shortcut = shortcut
+
+
+def is_users(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    if file.startswith((_OURS, "<frozen")) or package in {"numpy", "sympy"}:
+        return False
+    return not (file.startswith(_STANDARD) and package in sys.stdlib_module_names)
+
+
+def current_place() -> Place | None:
+    """The simulator's line that is running now, or None when only the engine is running."""
+    place = None
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if place is None and is_users(frame):
+            place = Place(frame.f_code.co_filename, frame.f_lineno)
+        elif place is not None and frame.f_code.co_filename.startswith(ENGINE_FOLDER):
+            return place
+        frame = frame.f_back
+    return None
+
+
+def place_of_error(error: BaseException) -> Place | None:
+    place, trace = None, error.__traceback__
+    while trace is not None:
+        if is_users(trace.tb_frame):
+            place = Place(trace.tb_frame.f_code.co_filename, trace.tb_lineno)
+        trace = trace.tb_next
+    return place

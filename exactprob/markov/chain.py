@@ -1,0 +1,217 @@
+"""A finite Markov chain with labelled states and exact probabilities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from fractions import Fraction
+from math import gcd
+from numbers import Integral
+from typing import Any
+
+from flint import fmpq, fmpq_mat
+
+from exactprob.errors import InputError, OutOfReachError
+from exactprob.law import Law
+from exactprob.markov.elimination import absorb, add_scaled, visits
+from exactprob.markov.structure import Row, components, is_closed
+from exactprob.markov.weights import ONE, ZERO, Symbols, to_exact
+from exactprob.numerals import Exact, exact_number, short_text
+
+_STEPS = -1
+_MAX_DENSE = 400
+
+
+class Chain:
+    """A chain that begins at `start` and moves by `transitions[state][next_state]`.
+
+    Only the states that can be reached from the start belong to it.
+
+    >>> weather = Chain({"sun": {"sun": "9/10", "rain": "1/10"}, "rain": {"sun": 1}}, "sun")
+    >>> weather.stationary()["rain"], weather.hitting_time("rain")
+    (Fraction(1, 11), Fraction(10, 1))
+    """
+
+    def __init__(
+        self,
+        transitions: Mapping[Any, Mapping[Any, Any]],
+        start: Hashable,
+        *,
+        assumptions: Iterable[str] = (),
+    ) -> None:
+        self._assumptions = tuple(assumptions)
+        self._states = [start]
+        self._index = {start: 0}
+        self._rows: dict[int, Row] = {}
+        symbols = Symbols()
+        for node, state in enumerate(self._states):
+            if state not in transitions:
+                raise InputError(
+                    f"The state {state!r:.60} has no transitions. "
+                    "To make it absorbing, let it lead to itself with probability 1."
+                )
+            self._rows[node] = self._read_row(state, transitions[state], symbols)
+
+    def _read_row(self, state: Hashable, given: Mapping[Any, Any], symbols: Symbols) -> Row:
+        row: Row = {}
+        for target, chance in given.items():
+            if type(chance) is not fmpq:
+                chance = symbols.weight(exact_number(chance, f"A chance out of {state!r:.60}"))
+            if type(chance) is fmpq and chance < 0:
+                raise InputError(f"A chance out of {state!r:.60} is {chance}, which is negative.")
+            if chance:
+                if target not in self._index:
+                    self._index[target] = len(self._states)
+                    self._states.append(target)
+                row[self._index[target]] = chance
+        if (total := sum(row.values(), ZERO)) != ONE:
+            raise InputError(
+                f"The chances out of {state!r:.60} add up to {short_text(to_exact(total))}, "
+                'not 1. Give them exactly, as Fraction(1, 3) or "1/3".'
+            )
+        return row
+
+    @property
+    def start(self) -> Any:
+        return self._states[0]
+
+    @property
+    def states(self) -> tuple[Any, ...]:
+        """Every state that can be reached, nearest to the start first."""
+        return tuple(self._states)
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return self._assumptions
+
+    def transitions(self, state: Hashable) -> Law:
+        """The law of the state that follows this one."""
+        return self._law(self._rows[self._node(state)])
+
+    def stationary(self) -> Law:
+        """The long-run share of steps spent in each state, which a periodic chain has too."""
+        classes = self._closed_classes()
+        if len(classes) > 1:
+            one, other = (self._states[members[0]] for members in classes[:2])
+            raise OutOfReachError(
+                f"The stationary law is not unique: the chain has {len(classes)} closed classes, "
+                f"such as those of {one!r:.60} and {other!r:.60}. "
+                "absorption() gives the chance of each; start within one for its stationary law."
+            )
+        # The shares are in proportion to the visits between two returns to any one state.
+        home, *others = classes[0]
+        counts = visits({node: self._rows[node] for node in others}, self._rows[home])
+        counts[home] = ONE
+        total = sum(counts.values(), ZERO)
+        shares = {node: counts.get(node, ZERO) / total for node in self._rows}
+        if (period := self._period(home)) == 1:
+            return self._law(shares)
+        return self._law(
+            shares,
+            f"The chain has period {period}: these are long-run shares, "
+            "and the law after n steps need not settle.",
+        )
+
+    def after(self, steps: int) -> Law:
+        """The law of the state after so many steps from the start."""
+        if not isinstance(steps, Integral) or steps < 0:
+            raise InputError(f"steps is {steps!r}, but it must be a whole number, 0 or more.")
+        size = len(self._rows)
+        if size <= _MAX_DENSE and all(
+            type(weight) is fmpq for row in self._rows.values() for weight in row.values()
+        ):
+            return self._law(self._after_by_matrix(int(steps)))
+        mass: Row = {0: ONE}
+        for _ in range(steps):
+            before, mass = mass, {}
+            for node, weight in before.items():
+                add_scaled(mass, self._rows[node], weight)
+        return self._law(mass)
+
+    def _after_by_matrix(self, steps: int) -> Row:
+        size = len(self._rows)
+        matrix, mass = fmpq_mat(size, size), fmpq_mat(1, size)
+        for node, row in self._rows.items():
+            for target, weight in row.items():
+                matrix[node, target] = weight
+        mass[0, 0] = 1
+        # A squaring costs as much as `size` single steps, and doubles the length of each entry.
+        while steps > 8 * size:
+            steps, odd = divmod(steps, 2)
+            mass, matrix = mass * matrix if odd else mass, matrix * matrix
+        (whole, scale), (counts, below) = matrix.numer_denom(), mass.numer_denom()
+        for _ in range(steps):
+            counts *= whole
+        below *= scale**steps
+        return {node: fmpq(count, below) for node, count in enumerate(counts.entries()) if count}
+
+    def absorption(self) -> Law:
+        """The law of the state in which the chain first enters a class that it never leaves."""
+        classes = self._closed_classes()
+        closed = {node for members in classes for node in members}
+        if 0 in closed and len(closed) > 1:
+            raise OutOfReachError(
+                "This chain is never absorbed: every state leads back to the start. "
+                "Ask for stationary() or hitting_time(target) instead."
+            )
+        passing = {node: row for node, row in self._rows.items() if node not in closed}
+        ends = absorb(passing, {0: ONE})
+        if all(len(members) == 1 for members in classes):
+            return self._law(ends)
+        return self._law(ends, "A closed class of several states is listed by where it is entered.")
+
+    def hitting_time(self, target: Callable[[Any], Any] | Container[Any] | Hashable) -> Exact:
+        """The mean number of steps to a state, to any of a set or list, or to where a test holds.
+
+        It is 0 when the start is a target.
+        """
+        goals = self._nodes(target)
+        rows = {node: row for node, row in self._rows.items() if node not in goals}
+        order = components(rows, [0])
+        for members in order:
+            if is_closed(rows, members):
+                raise OutOfReachError(
+                    f"The mean time is infinite: the chain can reach "
+                    f"{self._states[members[0]]!r:.60}, and from there never reaches the target. "
+                    "Add such states to the target, or ask for absorption()."
+                )
+        timed = {node: {**row, _STEPS: ONE} for node, row in rows.items()}
+        steps = absorb(timed, {0: ONE}, order).get(_STEPS)
+        return Fraction(0) if steps is None else to_exact(steps)
+
+    def __repr__(self) -> str:
+        return f"<Chain of {len(self._states):,} states, from {self.start!r}>"
+
+    def _nodes(self, target: Any) -> set[int]:
+        if isinstance(target, Hashable) and target in self._index:
+            return {self._index[target]}
+        if callable(target):
+            return {node for node, state in enumerate(self._states) if target(state)}
+        if isinstance(target, set | frozenset | list | range):
+            return {node for node, state in enumerate(self._states) if state in target}
+        return {self._node(target)}
+
+    def _node(self, state: Any) -> int:
+        if not isinstance(state, Hashable) or state not in self._index:
+            raise InputError(
+                f"The chain never reaches {state!r:.60} from {self.start!r:.60}. "
+                "Its states are listed in .states."
+            )
+        return self._index[state]
+
+    def _closed_classes(self) -> list[list[int]]:
+        return [m for m in components(self._rows, [0]) if is_closed(self._rows, m)]
+
+    def _period(self, home: int) -> int:
+        level, queue, period = {home: 0}, [home], 0
+        for node in queue:
+            for target in self._rows[node]:
+                if target in level:
+                    period = gcd(period, level[node] + 1 - level[target])
+                else:
+                    level[target] = level[node] + 1
+                    queue.append(target)
+        return period
+
+    def _law(self, mass: Row, *notes: str) -> Law:
+        chances = {self._states[node]: to_exact(mass[node]) for node in sorted(mass)}
+        return Law(chances, assumptions=(*self._assumptions, *notes))

@@ -1,0 +1,156 @@
+"""Where the mass of a chain ends up, by exact Gaussian elimination.
+
+Rows need not sum to one: an extra exit whose weight is a node's reward collects the mean reward.
+Every component must leak, which callers check with `is_closed`.
+"""
+
+import heapq
+from collections.abc import Iterable
+
+from flint import fmpq, fmpq_mat
+
+from exactprob.markov.structure import Row, Rows, components, lump
+from exactprob.markov.weights import ZERO, Weight
+
+# FLINT cannot be interrupted, so a dense system is kept to a size that takes seconds.
+_MAX_DENSE = 600
+_CHEAP_FILL = 16
+
+
+def absorb(rows: Rows, inflow: Row, order: Iterable[list[int]] | None = None) -> Row:
+    """The mass that reaches each exit. `order` is the components, if they are already known."""
+    mass = dict(inflow)
+    for members in components(rows, inflow) if order is None else order:
+        if len(members) == 1:
+            node = members[0]
+            row, arriving = rows[node], mass.pop(node)
+            if node in row:
+                arriving /= 1 - row[node]
+            add_scaled(mass, row, arriving)
+            mass.pop(node, None)
+        else:
+            entering = {node: mass.pop(node) for node in members if node in mass}
+            add_scaled(mass, _outflow(rows, members, entering), 1)
+    return mass
+
+
+def visits(rows: Rows, inflow: Row) -> Row:
+    """The mean number of visits to each node that has a row."""
+    system = _System(rows, list(rows), inflow)
+    system.eliminate()
+    counts = system.solve_rest()
+    for node, entering, column, staying in reversed(system.eliminated):
+        counts[node] = sum((counts[s] * weight for s, weight in column), entering) / (1 - staying)
+    return counts
+
+
+def add_scaled(total: Row, row: Row, factor: Weight) -> None:
+    for target, weight in row.items():
+        if target in total:
+            total[target] += factor * weight
+        else:
+            total[target] = factor * weight
+
+
+def _outflow(rows: Rows, members: list[int], inflow: Row) -> Row:
+    system = _System(rows, members, inflow)
+    if system.rational and not system.eliminate(only_cheap=True):
+        leader = lump(rows, members)
+        leaders = list(dict.fromkeys(leader.values()))
+        if len(leaders) < len(system.rows):
+            lumped = {node: _renamed(rows[node], leader) for node in leaders}
+            system = _System(lumped, leaders, _renamed(inflow, leader))
+    system.eliminate()
+    mass = system.mass
+    for node, count in system.solve_rest().items():
+        add_scaled(mass, system.rows[node], count)
+    return {node: weight for node, weight in mass.items() if node not in system.rows}
+
+
+def _renamed(row: Row, names: dict[int, int]) -> Row:
+    merged: Row = {}
+    for target, weight in row.items():
+        name = names.get(target, target)
+        merged[name] = merged.get(name, ZERO) + weight
+    return merged
+
+
+class _System:
+    """Nodes are removed one at a time, and what flowed through each is sent straight on."""
+
+    def __init__(self, rows: Rows, members: list[int], inflow: Row) -> None:
+        self.rows = {node: dict(rows[node]) for node in members}
+        self.mass = dict(inflow)
+        self.sources: dict[int, set[int]] = {node: set() for node in members}
+        for node, row in self.rows.items():
+            for target in row:
+                if target != node and target in self.sources:
+                    self.sources[target].add(node)
+        self.rational = all(
+            type(weight) is fmpq for row in (inflow, *self.rows.values()) for weight in row.values()
+        )
+        self.eliminated: list[tuple[int, Weight, list[tuple[int, Weight]], Weight]] = []
+
+    def eliminate(self, only_cheap: bool = False) -> bool:
+        """Remove nodes, least fill first (Markowitz). True once the rest suit a dense solver.
+
+        Ties go to the node whose row has been rewritten least. On a path that is cyclic
+        reduction, in which only a few steps meet long numbers.
+        """
+        depth = dict.fromkeys(self.rows, 0)
+        queue = [(self._fill(node), 0, node) for node in self.rows]
+        heapq.heapify(queue)
+        while queue:
+            fill, level, node = heapq.heappop(queue)
+            if node not in self.rows:
+                continue
+            if (fill, level) != (now := (self._fill(node), depth[node])):
+                heapq.heappush(queue, (*now, node))
+                continue
+            if fill > _CHEAP_FILL and self.rational:
+                if len(self.rows) <= min(_MAX_DENSE, 4 * fill):
+                    return True
+                if only_cheap:
+                    return len(self.rows) <= _MAX_DENSE
+            for source in self._remove(node):
+                depth[source] = max(depth[source], level + 1)
+        return True
+
+    def _fill(self, node: int) -> int:
+        row = self.rows[node]
+        return max(6, len(self.sources[node]) * (len(row) - (node in row)))
+
+    def _remove(self, node: int) -> set[int]:
+        row, sources = self.rows.pop(node), self.sources.pop(node)
+        staying = row.pop(node, 0)
+        if staying:
+            leaving = 1 - staying
+            row = {target: weight / leaving for target, weight in row.items()}
+        column = [(source, self.rows[source].pop(node)) for source in sources]
+        for source, weight in column:
+            add_scaled(self.rows[source], row, weight)
+        entering = self.mass.pop(node, ZERO)
+        if entering:
+            add_scaled(self.mass, row, entering)
+        for target in row:
+            if target in self.sources:
+                others = self.sources[target]
+                others |= sources
+                others -= {node, target}
+        self.eliminated.append((node, entering, column, staying))
+        return sources
+
+    def solve_rest(self) -> Row:
+        """The visits to the nodes that are left, from one dense system."""
+        if not self.rows:
+            return {}
+        index = {node: i for i, node in enumerate(self.rows)}
+        matrix = fmpq_mat(len(index), len(index))
+        for node, i in index.items():
+            row = self.rows[node]
+            for target, weight in row.items():
+                if target in index:
+                    matrix[index[target], i] = -weight
+            matrix[i, i] = 1 - row.get(node, ZERO)
+        inflow = fmpq_mat(len(index), 1, [self.mass.get(node, ZERO) for node in index])
+        return dict(zip(index, matrix.solve(inflow).entries(), strict=True))
