@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from exactprob.markov import Chain
     from exactprob.problems import Problem
     from exactprob.results import Agreement, Verdict
-    from exactprob.sampling import batch
+    from exactprob.simulator import batch
     from exactprob.stats import binomial_interval
     from exactprob.symbolic import Derivation
 
@@ -32,7 +32,7 @@ _HOMES = {
     "Verdict": "results",
     "assert_agrees": "harness",
     "assert_exact": "engine",
-    "batch": "sampling",
+    "batch": "simulator",
     "binomial_interval": "stats",
     "closed_form": "conjecture",
     "derive": "formulas",

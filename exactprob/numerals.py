@@ -7,6 +7,7 @@ import math
 import numbers
 import re
 import sys
+from collections.abc import Mapping
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -54,11 +55,12 @@ def exact_number(value: Any, what: str = "the value") -> Exact:
     raise InputError(f"{what} is {value!r:.80}, which is not a number. {_FORMS}")
 
 
-def parse_number(text: str) -> Exact:
+def parse_number(text: str, names: Mapping[str, Any] | None = None) -> Exact:
     """Read text as mathematics. It is never run as Python, and absurd sizes are refused."""
     if len(text) > 3 * MAX_DIGITS:
         raise _too_large(text)
-    literals: dict[str, Fraction] = {}
+    used = set(re.findall(r"\w+", text))
+    literals = {name: exact_number(x, name) for name, x in (names or {}).items() if name in used}
 
     def set_aside(match: re.Match[str]) -> str:
         digits = match.group().rstrip("%").strip()
@@ -68,7 +70,7 @@ def parse_number(text: str) -> Exact:
         literals[name] = _from_decimal(Decimal(digits)) / (100 if "%" in match.group() else 1)
         return f" {name} "
 
-    if "_" in text:
+    if re.search(r"(?<![A-Za-z])_\d", text):
         raise _unreadable(text)
     source = _NUMBER.sub(set_aside, text.replace("−", "-")).replace("^", "**").strip()
     try:

@@ -1,0 +1,211 @@
+"""Searches a simulator's parameters for a case that fails, and shrinks it."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import itertools
+import math
+import random
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import hypothesis
+from hypothesis import strategies
+from hypothesis.errors import NoSuchExample
+
+from exactprob.context import derived_seed
+from exactprob.errors import InputError
+from exactprob.harness.options import Effort, Terms, whole
+from exactprob.harness.seeds import Seeding, choose_seed, stable_text
+from exactprob.harness.verifying import check, recorded
+from exactprob.numerals import exact_number, is_sympy, parse_number
+from exactprob.results import Agreement
+from exactprob.simulator import assignments, unwrap
+
+_MOST_CASES = 100_000
+_PHASES = (hypothesis.Phase.generate, hypothesis.Phase.shrink)
+
+
+class Search:
+    """Each example is checked once, with a seed that depends on its parameters alone."""
+
+    def __init__(
+        self,
+        simulator: Callable[..., Any],
+        exact: Any,
+        terms: Terms,
+        effort: Effort,
+        name: str | None,
+    ) -> None:
+        self._simulator, self._exact, self._name = simulator, exact, name
+        self._terms, self._effort = terms, effort
+        self._results: dict[str, Agreement | Exception] = {}
+        self._first_failure: tuple[dict[str, Any], Agreement | Exception] | None = None
+
+    def run(self, over: Mapping[str, Any], examples: int) -> tuple[Agreement, ...]:
+        __tracebackhide__ = True
+        _check_domains(over)
+        inner, _, bound, _ = unwrap(self._simulator)
+        name = getattr(inner, "__name__", type(inner).__name__)
+        self._seeding = choose_seed(self._effort.seed, name, bound, repr(sorted(over)))
+        if any(isinstance(values, strategies.SearchStrategy) for values in over.values()):
+            smallest = self._find(over, whole(examples, "examples", 1, _MOST_CASES))
+        else:
+            smallest = next(filter(self._fails, _every_case(over)), None)
+        if self._first_failure is not None:
+            raise self._failure(smallest or self._first_failure[0], *self._first_failure)
+        if not self._results:
+            raise InputError("over gave no example to check. Loosen its strategies' filters.")
+        return tuple(result for result in self._results.values() if isinstance(result, Agreement))
+
+    def _find(self, over: Mapping[str, Any], examples: int) -> dict[str, Any] | None:
+        cases = strategies.tuples(
+            *(
+                x if isinstance(x, strategies.SearchStrategy) else strategies.sampled_from(list(x))
+                for x in over.values()
+            )
+        ).map(lambda values: dict(zip(over, values, strict=True)))
+        settings = hypothesis.settings(
+            max_examples=examples,
+            deadline=None,
+            database=None,
+            derandomize=False,
+            phases=_PHASES,
+            verbosity=hypothesis.Verbosity.quiet,
+        )
+        stream = random.Random(self._seeding.seed)
+        with _no_constants_from_source(), suppress(NoSuchExample, hypothesis.errors.Unsatisfiable):
+            return hypothesis.find(cases, self._fails, settings=settings, random=stream)
+        return None
+
+    def _fails(self, case: dict[str, Any]) -> bool:
+        result = self._result(case)
+        if isinstance(result, Agreement) and result:
+            return False
+        self._first_failure = self._first_failure or (case, result)
+        # Shrinking must not slip from a disagreement to an unrelated error.
+        return type(result) is type(self._first_failure[1])
+
+    def _result(self, case: dict[str, Any]) -> Agreement | Exception:
+        key = _key(case)
+        if key not in self._results:
+            try:
+                self._results[key] = recorded(self._check(case))
+            except Exception as error:
+                self._results[key] = error
+        return self._results[key]
+
+    def _check(self, case: dict[str, Any]) -> Agreement:
+        values = unwrap(self._simulator)[2] | case
+        terms = {
+            field.name: _at(getattr(self._terms, field.name), values)
+            for field in dataclasses.fields(self._terms)
+        }
+        return check(
+            partial(self._simulator, **case),
+            _at(self._exact, values),
+            Terms(**terms),
+            self._effort,
+            name=self._name and f"{self._name}({assignments(case)})",
+            seeding=Seeding(derived_seed(self._seeding.seed, stable_text(case)), self._seeding.replay),
+        )
+
+    def _failure(
+        self, smallest: dict[str, Any], first: dict[str, Any], first_result: Agreement | Exception
+    ) -> Exception:
+        lines = [f"Smallest failing case: {assignments(smallest)}"]
+        # Shrinking ends at the smallest gap that is still detected; the first may show more.
+        if _key(first) != _key(smallest):
+            lines.append(f"First failing case: {assignments(first)}")
+        result = self._result(smallest)
+        if isinstance(result, Exception):
+            result.add_note("\n".join(lines))
+            return result
+        return AssertionError(
+            "\n".join([lines[0], str(result), *lines[1:], *[str(first_result)] * (len(lines) - 1)])
+        )
+
+
+def _key(case: dict[str, Any]) -> str:
+    """Differs whenever the values do, where a repr may be cut short."""
+    import cloudpickle
+
+    try:
+        return f"{case!r} {derived_seed(cloudpickle.dumps(case))}" if _opaque(case) else repr(case)
+    except Exception:
+        return f"{case!r} {[id(value) for value in case.values()]}"
+
+
+def _opaque(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_opaque, value.values()))
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(map(_opaque, value))
+    return not (value is None or isinstance(value, str | bytes) or hasattr(value, "conjugate")) or (
+        getattr(value, "ndim", 0) > 0
+    )
+
+
+def _check_domains(over: Any) -> None:
+    example = 'as in over={"d": st.integers(2, 100)}'
+    if not isinstance(over, Mapping) or not over:
+        raise InputError(f"over must map at least one parameter to its values, {example}.")
+    for name, values in over.items():
+        listed = isinstance(values, Collection) and not isinstance(values, str) and len(values) > 0
+        if not listed and not isinstance(values, strategies.SearchStrategy):
+            raise InputError(
+                f"over[{name!r}] is {values!r:.60}, but it must be a Hypothesis strategy or a "
+                f"collection with some values, {example}."
+            )
+
+
+def _every_case(over: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    if math.prod(map(len, over.values())) > _MOST_CASES:
+        raise InputError(f"over has more than {_MOST_CASES:,} cases. Give a Hypothesis strategy.")
+    return (dict(zip(over, case, strict=True)) for case in itertools.product(*over.values()))
+
+
+def _at(value: Any, values: Mapping[str, Any]) -> Any:
+    """An expression in the parameters, or a function of them, at one example."""
+    if hasattr(value, "formula") and hasattr(value, "at"):
+        names = {parameter.name for parameter in value.domain}
+        return value.at(**{name: x for name, x in values.items() if name in names})
+    if is_sympy(value):
+        symbols = [s for s in value.free_symbols if s.is_Symbol and s.name in values]
+        return value.subs({s: exact_number(values[s.name], s.name) for s in symbols})
+    if isinstance(value, str):
+        return parse_number(value, values)
+    if isinstance(value, tuple | list):
+        return tuple(_at(item, values) for item in value)
+    if isinstance(value, dict):
+        return {outcome: _at(p, values) for outcome, p in value.items()}
+    if callable(value) and not hasattr(value, "cdf"):
+        taken = inspect.signature(value).parameters
+        every = any(p.kind is p.VAR_KEYWORD for p in taken.values())
+        missing = [n for n, p in taken.items() if n not in values and p.default is p.empty]
+        if missing and not every:
+            raise InputError(
+                f"A function of the parameters takes {missing[0]}, but over gives "
+                f"{', '.join(values)}. Use the same names in both."
+            )
+        return value(**{name: x for name, x in values.items() if every or name in taken})
+    return value
+
+
+@contextmanager
+def _no_constants_from_source() -> Iterator[None]:
+    """Hypothesis also tries constants from whichever modules are imported. A failure in the
+    suite would then not replay alone, and it has no public setting to turn that off."""
+    try:
+        from hypothesis.internal.conjecture.providers import HypothesisProvider
+    except ImportError:
+        yield
+        return
+    with mock.patch.object(
+        HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None, create=True
+    ):
+        yield

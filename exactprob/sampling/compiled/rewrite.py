@@ -1,0 +1,164 @@
+"""Rewrites common Python that Numba refuses into equal Python that it accepts."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import linecache
+from collections.abc import Collection, Iterator
+from types import CodeType
+
+_EAGER = {"sum", "min", "max", "sorted", "list", "set"}
+_READERS = {"len", "choice", "choices", "sample", "sum", "min", "max", "enumerate", "zip"}
+_Function = ast.FunctionDef | ast.Lambda
+
+
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_codes(constant)
+
+
+def rewritten(code: CodeType, lists: Collection[str]) -> CodeType | None:
+    """Code in which generator expressions are loops, and the tuples named in `lists` act as lists.
+
+    Its free variables have become globals. None when the source is missing or has changed.
+    """
+    node = _definition(code)
+    if node is None:
+        return None
+    if isinstance(node, ast.Lambda):
+        body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
+    else:
+        body = node.body
+    function = ast.parse("def f(): pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    function.args, function.body = node.args, body
+    ast.copy_location(function, node)
+    for argument in ast.walk(node.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+    local = {name for inner in nested_codes(code) for name in inner.co_varnames + inner.co_cellvars}
+    _Rewriter(set(lists) - local, local).visit(function)
+    module = ast.fix_missing_locations(ast.Module([function], []))
+    compiled = compile(module, code.co_filename, "exec", dont_inherit=True)
+    result = next(c for c in nested_codes(compiled) if c.co_name == "f")
+    return result.replace(co_name=code.co_name)
+
+
+def _definition(code: CodeType) -> _Function | None:
+    linecache.checkcache(code.co_filename)
+    try:
+        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        module = compile(tree, code.co_filename, "exec", flags, dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return None
+    # The file may have been edited since it was imported.
+    if _shape(code) not in (_shape(c) for c in nested_codes(module) if c.co_name == code.co_name):
+        return None
+    spans = [
+        ((line, column), (end_line, end_column))
+        for line, end_line, column, end_column in code.co_positions()
+        if line and end_line and column is not None and end_column
+    ]
+    matches = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, _Function)
+        and getattr(node, "name", "<lambda>") == code.co_name
+        and min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]) == code.co_firstlineno
+        and (isinstance(node, ast.FunctionDef) or all(_holds(node, span) for span in spans))
+    ]
+    return matches[-1] if len(matches) == 1 or (matches and spans) else None
+
+
+def _holds(node: ast.Lambda, span: tuple[tuple[int, int], tuple[int, int]]) -> bool:
+    end = (node.end_lineno or 0, node.end_col_offset or 0)
+    return (node.body.lineno, node.body.col_offset - 1) <= span[0] and span[1] <= end
+
+
+def _shape(code: CodeType) -> list[object]:
+    return [
+        code.co_firstlineno,
+        *(
+            (step.opname, _shape(step.argval) if isinstance(step.argval, CodeType) else repr(step.argval))
+            for step in dis.get_instructions(code)
+        ),
+    ]
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, lists: set[str], local: set[str]) -> None:
+        self._lists, self._local = lists, local
+        self._read_only: set[int] = set()
+        self._hoisted: list[ast.stmt] = []
+        self._depth = 0
+        self._count = 0
+
+    def visit(self, node: ast.AST) -> ast.AST | list[ast.AST]:
+        self._read_only.update(map(id, _only_read(node)))
+        if not isinstance(node, ast.stmt):
+            scoped = isinstance(node, ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp | ast.Lambda)
+            self._depth += scoped
+            result = super().visit(node)
+            self._depth -= scoped
+            return result
+        outer, self._hoisted = self._hoisted, []
+        result = super().visit(node)
+        hoisted, self._hoisted = self._hoisted, outer
+        return [*hoisted, result] if hoisted else result
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        if node.id not in self._lists or id(node) in self._read_only:
+            return node
+        return ast.copy_location(ast.Call(ast.Name("list", ast.Load()), [node], []), node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name(name), [ast.GeneratorExp() as loop, *rest]) if name not in self._local:
+                if name in ("sum", "any", "all") and not (rest or node.keywords or self._depth):
+                    return self._as_function(name, loop)
+                if name in _EAGER:
+                    node.args[0] = ast.copy_location(ast.ListComp(loop.elt, loop.generators), loop)
+        return node
+
+    def _as_function(self, name: str, loop: ast.GeneratorExp) -> ast.AST:
+        """A loop in an inner function: `sum` needs no list, and `any` stops drawing early."""
+        self._count += 1
+        inner = f"_{name}_{self._count}"
+        element = ast.unparse(loop.elt)
+        start, step = {
+            "sum": ("0", f"_result += ({element})"),
+            "any": ("False", f"if ({element}): return True"),
+            "all": ("True", f"if not ({element}): return False"),
+        }[name]
+        heads = []
+        for clause in loop.generators:
+            heads.append(f"for {ast.unparse(clause.target)} in ({ast.unparse(clause.iter)}):")
+            heads += [f"if ({ast.unparse(condition)}):" for condition in clause.ifs]
+        lines = [" " * (depth + 1) + line for depth, line in enumerate([*heads, step])]
+        text = "\n".join([f"def {inner}():", f" _result = {start}", *lines, " return _result", f"{inner}()"])
+        tree = ast.parse(text)
+        for part in ast.walk(tree):
+            ast.copy_location(part, loop)
+        definition, call = tree.body
+        assert isinstance(call, ast.Expr)
+        self._hoisted.append(definition)
+        return call.value
+
+
+def _only_read(node: ast.AST) -> list[ast.expr]:
+    """The children for which a tuple serves as well as a list."""
+    match node:
+        case ast.Subscript(value, index, ast.Load()) if not isinstance(index, ast.Slice):
+            return [value]
+        case ast.For(iter=sequence) | ast.comprehension(iter=sequence):
+            return [sequence]
+        case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=sequences):
+            return sequences
+        case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name)) if name in _READERS:
+            return [*node.args, *(keyword.value for keyword in node.keywords)]
+    return []

@@ -1,0 +1,100 @@
+"""Plays blocks with compiled code, after checking it against the Python code on one stream."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import Any, NoReturn
+
+import numpy as np
+
+from exactprob.errors import CompileError
+from exactprob.sampling.blocks import Block
+from exactprob.sampling.compiled.kernel import build_kernel
+from exactprob.sampling.compiled.twin import Twin
+from exactprob.sampling.sources import Sink, Trail, frozen
+from exactprob.simulator import Simulator
+
+_FEWEST_COMPARED = 4
+_MOST_COMPARED = 1000
+_COMPARING_SECONDS = 0.005
+_ROUNDING = 1e-12
+
+
+class CompiledSource:
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
+        self._kernel = build_kernel(simulator)
+
+    def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
+        stream = block.stream(seed)
+        if block.number == 0:
+            self._compare(stream.generate_state(4, np.uint64))
+        state = stream.generate_state(4, np.uint64)
+        done = 0
+        while done < block.size:
+            try:
+                outcomes = self._kernel(state, block.size - done)
+            except Exception:
+                outcomes = None
+            if outcomes is None:
+                self._find_failure(state, block.start + done, block.size - done)
+            sink(outcomes, block.start + done)
+            done += len(outcomes)
+            if deadline is not None and time.monotonic() >= deadline:
+                break
+        return Trail()
+
+    def _compare(self, state: Any) -> None:
+        began = time.perf_counter()
+        for trial in range(_MOST_COMPARED):
+            self._one_trial(state, trial)
+            if trial + 1 >= _FEWEST_COMPARED and time.perf_counter() - began > _COMPARING_SECONDS:
+                return
+
+    def _find_failure(self, state: Any, start: int, size: int) -> NoReturn:
+        """Compiled code has no traceback. Find its trial, and play that one in Python."""
+        for trial in range(start, start + size):
+            before = state.copy()
+            try:
+                self._kernel(state, 1)
+            except Exception:
+                break
+        else:
+            self._differs(trial, "its outcomes are arrays of different lengths")
+        self._one_trial(before, trial)
+        self._differs(trial, "it failed once, and not again on the same stream")
+
+    def _one_trial(self, state: Any, trial: int) -> None:
+        twin = Twin(state)
+        try:
+            expected = frozen(self._simulator.caller()(twin))
+        except Exception as error:
+            error.add_note(f"{self._simulator.label} raised this in trial {trial + 1:,}.")
+            raise
+        try:
+            got = self._kernel(state, 1)
+        except Exception as error:
+            self._differs(trial, f"compiled, it raised {type(error).__name__}: {error}")
+        got = frozen(got)[0]
+        if not _same(got, expected):
+            self._differs(trial, f"it returned {got!r:.60} compiled, but {expected!r:.60} in Python")
+        if state.tolist() != twin.state:
+            self._differs(trial, "the two made different draws")
+
+    def _differs(self, trial: int, how: str) -> NoReturn:
+        raise CompileError(
+            f"{self._simulator.label} differs from its Python code in trial {trial + 1:,}: {how}.\n"
+            "Compiled code has 64-bit integers, and constants that never change. "
+            "Keep within that, or leave out jit=True."
+        ) from None
+
+
+def _same(got: Any, expected: Any) -> bool:
+    if isinstance(got, tuple) and isinstance(expected, tuple):
+        return len(got) == len(expected) and all(map(_same, got, expected))
+    if isinstance(got, float) and not isinstance(expected, int | str | tuple | None):
+        # Library functions may round their last digit differently.
+        both_nan = math.isnan(got) and math.isnan(expected)
+        return both_nan or math.isclose(got, expected, rel_tol=_ROUNDING, abs_tol=1e-15)
+    return bool(got == expected)

@@ -1,0 +1,73 @@
+"""The places where blocks can run: threads, processes, or the user's own executor."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from exactprob.sampling.blocks import Block
+from exactprob.sampling.job import Failed, Job, Played
+
+
+class Pool(NamedTuple):
+    submit: Callable[[Sequence[Block]], Future[Any]]
+    unpack: Callable[[Any], list[Played | Failed]]
+    width: int
+    task_seconds: float
+    """Long enough to hide the cost of sending a task, and short enough to waste little."""
+
+
+def default_workers(jit: bool) -> int:
+    """This process's share of the cores for compiled code. Plain Python stays in the process."""
+    if not jit:
+        return 1
+    return max(1, cores() // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT") or 1))
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def open_pool(job: Job, workers: int | None, executor: Executor | None) -> Iterator[Pool]:
+    width = workers or getattr(executor, "_max_workers", None) or cores()
+    if isinstance(executor, ThreadPoolExecutor) or (executor is None and job.jit):
+        threads = executor or ThreadPoolExecutor(width, thread_name_prefix="exactprob")
+        stop = threading.Event()
+        try:
+            yield Pool(lambda task: threads.submit(job.play_all, task, stop.is_set), list, width, 0.02)
+        finally:
+            stop.set()
+            if executor is None:
+                threads.shutdown(wait=False, cancel_futures=True)
+        return
+
+    from exactprob.sampling.shipping import pack, play_packed
+
+    packed = pack(job)
+    processes = executor or _processes(width)
+    try:
+        yield Pool(lambda task: processes.submit(play_packed, packed, task), pickle.loads, width, 0.1)
+    except KeyboardInterrupt:
+        if executor is None:
+            processes.shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]
+        raise
+
+
+def _processes(width: int) -> Executor:
+    # Unlike multiprocessing's, these workers need no `if __name__ == "__main__"` in a script.
+    from loky import get_reusable_executor
+
+    return get_reusable_executor(width, initializer=_leave_interrupts_to_the_parent)
+
+
+def _leave_interrupts_to_the_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

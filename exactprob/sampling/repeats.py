@@ -1,0 +1,79 @@
+"""Detects a simulator that reseeds itself. Repeated trials would be counted as fresh evidence.
+
+Independent trials give one particular sequence with probability at most 1 / (the number of its
+rearrangements), whatever their law. So a repeat is weighed in bits, and a run of zeros from an
+honest rare event weighs nothing.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from exactprob.errors import SimulatorError
+
+_CONVINCING_BITS = 100
+_MARKS_KEPT = 4096
+_BITS_A_CHANGE = 4
+"""A batch may come sorted, and then its order says little."""
+
+
+class RepeatGuard:
+    """Watches the blocks of one run, in order."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._marks: set[int] = set()
+        self._bits = 0.0
+
+    def watch(self, marks: Sequence[int], repeated_bits: float | None) -> None:
+        if repeated_bits is not None:
+            self._bits = self._bits + repeated_bits if repeated_bits >= 0 else 0.0
+        if self._bits >= _CONVINCING_BITS or not self._marks.isdisjoint(marks):
+            raise SimulatorError(
+                f"{self._label} repeats its trials: it seems to reseed its generator, or to make "
+                "one from a fixed seed. Repeated trials are no evidence. Draw only from the "
+                "generator that is passed in, and give seed= to the check instead."
+            )
+        if len(self._marks) < _MARKS_KEPT:
+            self._marks.update(marks)
+
+
+def identical_bits(first: Any, second: Any) -> float:
+    """The surprise of two runs of outcomes being the same; negative when they are not."""
+    if isinstance(first, np.ndarray) and first.dtype != object:
+        if not (np.array_equal(first[:64], second[:64]) and np.array_equal(first, second)):
+            return -1.0
+        if (first == first[0]).all():
+            return 0.0
+        first = first.tolist()
+    elif _texts(first[:64]) != _texts(second[:64]) or _texts(first) != _texts(second):
+        return -1.0
+    return _bits(_texts(first))
+
+
+def recurrence_bits(outcomes: list[Any]) -> float:
+    """The surprise of the first quarter of the outcomes coming again; negative if it does not."""
+    window = len(outcomes) // 4
+    codes: dict[str, int] = {}
+    text = "".join(chr(codes.setdefault(outcome, len(codes))) for outcome in _texts(outcomes))
+    if text.find(text[:window], window) < 0:
+        return -1.0
+    # It could have come again at any position.
+    return max(_bits(text[:window]) - math.log2(len(outcomes)), 0.0)
+
+
+def _texts(outcomes: Any) -> list[str]:
+    return list(map(repr, outcomes))
+
+
+def _bits(outcomes: Sequence[str]) -> float:
+    orders = math.lgamma(len(outcomes) + 1)
+    orders -= sum(math.lgamma(count + 1) for count in Counter(outcomes).values())
+    changes = sum(a != b for a, b in pairwise(outcomes))
+    return max(min(orders / math.log(2), _BITS_A_CHANGE * changes), 0.0)

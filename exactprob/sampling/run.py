@@ -1,0 +1,134 @@
+"""One run: blocks are played anywhere, and handed over in order, each exactly once."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack
+from typing import Any
+
+from exactprob.errors import SimulatorError
+from exactprob.sampling.blocks import Block, blocks
+from exactprob.sampling.job import Failed, Job, Played
+from exactprob.sampling.pools import Pool, default_workers, open_pool
+from exactprob.sampling.repeats import RepeatGuard
+
+_TRIALS_AT_HOME = 128
+_TASKS_A_WORKER = 2
+
+
+class Run:
+    """The blocks of a job, up to a number of trials or seconds."""
+
+    def __init__(
+        self,
+        job: Job,
+        *,
+        max_trials: int | None,
+        max_seconds: float | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        self.job = job
+        self.trials = 0
+        self.drew = False
+        """Whether the simulator ever used the generator that it was given."""
+        self.width = 1
+        self._seconds = 0.0
+        self._plan = blocks(max_trials)
+        self._workers = workers or (None if executor else default_workers(job.jit))
+        self._executor = executor
+        self._own_randomness = False
+        _ = job.source  # compiling is not sampling time
+        self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
+
+    def summaries(self) -> Generator[Any, None, None]:
+        """Each block's summary. Close the generator to stop the workers."""
+        guard = RepeatGuard(self.job.simulator.label)
+        with ExitStack() as stack:
+            for played in self._played(stack):
+                guard.watch(played.trail.marks, played.trail.repeated_bits)
+                self.trials += played.trials
+                self.drew |= not played.trail.untouched
+                self._seconds += played.seconds
+                yield played.summary
+                if self._out_of_time():
+                    return
+
+    @property
+    def seconds_a_trial(self) -> float:
+        return self._seconds / self.trials / self.width
+
+    def has_own_randomness(self) -> bool:
+        """Plays a few trials twice. Together they cost about 1% of a long run."""
+        least = 0 if self._out_of_time() else min(self.trials, _TRIALS_AT_HOME)
+        return self._own_randomness or not self.job.replays(
+            min(max(least, self.trials // 200), 2**16)
+        )
+
+    def _out_of_time(self) -> bool:
+        return self._deadline is not None and time.monotonic() >= self._deadline
+
+    def _played(self, stack: ExitStack) -> Iterator[Played]:
+        # The first blocks run here: they time the simulator, and most faults show in them.
+        for block in self._plan:
+            yield self.job.play(block, self._deadline)
+            if self.trials >= _TRIALS_AT_HOME:
+                break
+        if (self._executor or self._workers != 1) and (pool := self._open(stack)):
+            self.width = pool.width
+            yield from self._from_pool(pool, stack)
+        else:
+            for block in self._plan:
+                yield self.job.play(block, self._deadline)
+
+    def _open(self, stack: ExitStack) -> Pool | None:
+        """None for a simulator with randomness of its own, which workers would duplicate."""
+        from exactprob.sampling.shipping import OwnGeneratorError
+
+        try:
+            if not self.has_own_randomness():
+                return stack.enter_context(open_pool(self.job, self._workers, self._executor))
+        except OwnGeneratorError:
+            pass
+        self._own_randomness = True
+        return None
+
+    def _from_pool(self, pool: Pool, stack: ExitStack) -> Iterator[Played]:
+        pending: deque[tuple[list[Block], Future[Any]]] = deque()
+        stack.callback(lambda: [future.cancel() for _, future in pending])
+        while True:
+            while len(pending) < _TASKS_A_WORKER * pool.width and (task := self._task(pool)):
+                pending.append((task, pool.submit(task)))
+            if not pending:
+                return
+            task, future = pending[0]
+            left = None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
+            try:
+                results = pool.unpack(future.result(left))
+            except TimeoutError:
+                return
+            pending.popleft()
+            for block, result in zip(task, results, strict=True):
+                if result.block != block:
+                    raise SimulatorError("The executor mixed up its tasks' results. Use another.")
+                yield self._raise_here(result) if isinstance(result, Failed) else result
+
+    def _task(self, pool: Pool) -> list[Block]:
+        wanted = pool.task_seconds * self.trials / max(self._seconds, 1e-9)
+        task: list[Block] = []
+        for block in self._plan:
+            task.append(block)
+            if (wanted := wanted - block.size) <= 0:
+                break
+        return task
+
+    def _raise_here(self, failure: Failed) -> Played:
+        """Play a failed block again in this process, for the simulator's own traceback."""
+        self.job.play(failure.block)
+        raise SimulatorError(
+            f"{self.job.simulator.label} failed in a worker, but not in this process. "
+            f"Check that the worker has the same packages and files.\n{failure.traceback}"
+        )

@@ -1,0 +1,197 @@
+"""Plays one block of a Python simulator, in any of its forms."""
+
+from __future__ import annotations
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from exactprob.errors import SimulatorError
+from exactprob.sampling.blocks import Block
+from exactprob.sampling.repeats import identical_bits, recurrence_bits
+from exactprob.simulator import Simulator
+
+Outcomes = Any
+"""A list of outcomes, or an array whose first axis runs over trials."""
+Sink = Callable[[Outcomes, int], None]
+"""Takes some outcomes, and the number of trials before them."""
+
+_CHUNK = 2**13
+_TIMED = 128
+_GLOBAL_LOCK = threading.RLock()
+
+
+@dataclass
+class Trail:
+    """What a block leaves behind for the guard against repeated trials."""
+
+    marks: tuple[int, ...] = ()
+    """The next draw of each generator. Two blocks share one only if their streams have merged."""
+    repeated_bits: float | None = None
+    """How surprising the repeat in its outcomes was; None when they did not repeat."""
+    untouched: bool = False
+    """The simulator drew nothing from the generators that it was given."""
+
+
+class Source(Protocol):
+    def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
+        """Give the block's outcomes to the sink in order. A deadline may cut the block short."""
+
+
+class PythonSource:
+    """A simulator that plays one trial a call."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
+        # Threads would share a simulator's scratch space, and the global generators.
+        self._lock = _GLOBAL_LOCK if simulator.form == "global" else threading.RLock()
+
+    def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
+        with self._lock, self._seeded(block.stream(seed)) as (trial, mark):
+            # Each generator's first draw shows later whether the simulator used it.
+            unused = mark(True)
+            done, first = 0, []
+            while done < block.size:
+                step = 1 if deadline is not None and block.size <= _TIMED else _CHUNK
+                outcomes = self._chunk(trial, min(step, block.size - done), block.start + done)
+                sink(outcomes, block.start + done)
+                first = first or outcomes
+                done += len(outcomes)
+                if deadline is not None and time.monotonic() >= deadline:
+                    break
+            marks = mark(False)
+        untouched = marks == unused
+        return Trail(marks, recurrence_bits(first) if untouched else None, untouched)
+
+    @contextmanager
+    def _seeded(
+        self, stream: np.random.SeedSequence
+    ) -> Iterator[tuple[tuple[Callable[..., Any], Any], Callable[[bool], tuple[int, ...]]]]:
+        """How to play a trial, and how to read the next draws of fresh or used generators."""
+        call, form = self._simulator.caller(), self._simulator.form
+        if form == "numpy":
+            generator = np.random.default_rng(stream)
+            yield (call, generator), partial(_numpy_mark, generator, stream)
+            return
+        words = stream.generate_state(8)
+        number = int.from_bytes(words[:4].astype("<u4").tobytes())
+        if form == "random":
+            rng = random.Random(number)
+            yield (call, rng), lambda fresh: ((random.Random(number) if fresh else rng).getrandbits(96),)
+            return
+
+        def mark(fresh: bool) -> tuple[int, ...]:
+            marks = random.getrandbits(96), int.from_bytes(np.random.bytes(12))
+            if fresh:
+                reseed()
+            return marks
+
+        def reseed() -> None:
+            # Both are Mersenne Twisters: from one seed they would give the same numbers.
+            random.seed(number)
+            np.random.seed(words[4:])
+
+        saved = random.getstate(), np.random.get_state(legacy=False)
+        try:
+            reseed()
+            yield (call, None), mark
+        finally:
+            random.setstate(saved[0])
+            np.random.set_state(saved[1])
+
+    def _chunk(self, trial: tuple[Callable[..., Any], Any], size: int, start: int) -> list[Any]:
+        call, rng = trial
+        outcomes: list[Any] = []
+        try:
+            first = call() if rng is None else call(rng)
+            outcomes.append(frozen(first))
+            if outcomes[0] is not first:
+                # A simulator may return one list again and again, changing it in between.
+                for _ in range(size - 1):
+                    outcomes.append(frozen(call() if rng is None else call(rng)))
+            elif rng is None:
+                for _ in range(size - 1):
+                    outcomes.append(call())
+            else:
+                for _ in range(size - 1):
+                    outcomes.append(call(rng))
+        except Exception as error:
+            error.add_note(f"{self._simulator.label} raised this in trial {start + len(outcomes) + 1:,}.")
+            raise
+        return outcomes
+
+
+class BatchSource:
+    """A simulator that plays many trials a call."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
+        self._lock = threading.RLock()
+
+    def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
+        stream = block.stream(seed)
+        generator = np.random.default_rng(stream)
+        half = block.size // 2
+        bits = None
+        with self._lock:
+            if half < 2 or (block.number > 16 and block.number % 4):
+                sink(self._call(generator, block.size, block.start), block.start)
+            else:
+                # Two calls of one size give the same outcomes if the simulator seeds itself.
+                first = self._call(generator, half, block.start).copy()
+                sink(first, block.start)
+                second = self._call(generator, block.size - half, block.start + half)
+                sink(second, block.start + half)
+                bits = identical_bits(first, second[:half])
+        return Trail(_numpy_mark(generator, stream, False), bits)
+
+    def _call(self, generator: np.random.Generator, size: int, start: int) -> Outcomes:
+        label = self._simulator.label
+        try:
+            outcomes = self._simulator.caller()(generator, size)
+        except Exception as error:
+            error.add_note(f"{label} raised this in trials {start + 1:,} to {start + size:,}.")
+            raise
+        if np.ma.is_masked(outcomes) if type(outcomes) is not np.ndarray else False:
+            raise SimulatorError(f"{label} returned masked values. Give every trial an outcome.")
+        if isinstance(outcomes, list | tuple | Iterator):
+            outcomes = list(outcomes)
+        elif not isinstance(outcomes, Mapping | set | str):
+            outcomes = np.asarray(outcomes)
+        whole = isinstance(outcomes, list) or getattr(outcomes, "ndim", 0)
+        if not whole or len(outcomes) != size:
+            got = f"{len(outcomes):,} outcomes" if whole else f"the single value {outcomes!s:.60}"
+            raise SimulatorError(
+                f"{label} was asked for {size:,} outcomes from trial {start + 1:,}, but returned "
+                f"{got}. A batch returns exactly `size` outcomes, one a row."
+            )
+        return outcomes
+
+
+def frozen(outcome: Any) -> Any:
+    """An outcome that cannot change later: lists and arrays become tuples, sets frozensets."""
+    if isinstance(outcome, np.ndarray):
+        if outcome.ndim == 1 and outcome.dtype != object:
+            return tuple(outcome.tolist())
+        return frozen(outcome.tolist())
+    if isinstance(outcome, set):
+        return frozenset(outcome)
+    if isinstance(outcome, list | tuple):
+        items = tuple(map(frozen, outcome))
+        same = isinstance(outcome, tuple) and all(a is b for a, b in zip(items, outcome, strict=True))
+        return outcome if same else items
+    return outcome
+
+
+def _numpy_mark(
+    generator: np.random.Generator, stream: np.random.SeedSequence, fresh: bool
+) -> tuple[int, ...]:
+    bits = np.random.PCG64(stream) if fresh else generator.bit_generator
+    return (int(bits.random_raw()) << 64 | int(bits.random_raw()),)

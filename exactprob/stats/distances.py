@@ -1,0 +1,190 @@
+"""Rules for a whole law and for a CDF. Their estimate is a distance, which should be 0."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactprob.results.agreement import Verdict
+from exactprob.stats.probability import likely_range, log_beta_mixture
+from exactprob.stats.rule import (
+    MOST_TRIALS,
+    Bounds,
+    Floats,
+    Promise,
+    Rule,
+    log_mean_exp,
+    verdict_of,
+)
+
+Integers = NDArray[np.int64]
+_Summary = TypeVar("_Summary")
+_MOST_CONCENTRATED = 1e11  # beyond it, differences of log-gamma lose their precision
+
+
+class Counts(NamedTuple):
+    """How often some cells of a law occurred. No cell is named twice."""
+
+    cells: Integers
+    counts: Integers
+
+
+class _DistanceRule(Rule[_Summary]):
+    """Agrees by Hoeffding's bound on the one event where the simulator is furthest off."""
+
+    def __init__(self, promise: Promise, blur: float, one_look: bool) -> None:
+        super().__init__(promise)
+        self.distance = 0.0
+        self._tol, self._slack = float(promise.tol), float(promise.slack)
+        self._blur = blur
+        self._one_look = one_look
+        self._looks = 0
+        self._low, self._high = 0.0, 1.0
+
+    @abstractmethod
+    def _measure(self) -> bool:
+        """Set `distance` and `_low`, and say whether the trials disagree."""
+
+    @abstractmethod
+    def _noise(self) -> float:
+        """The distance that a correct simulator usually stays under, times √n."""
+
+    def look(self) -> Verdict:
+        self._looks += 1
+        disagrees = self._measure()
+        n, needed = self.trials, self.promise.to_agree
+        bet = math.sqrt(8 * needed / n) if self._one_look else 3 * self._tol
+        self._high = min(self._high, self.distance + self._blur + bet / 8 + needed / (n * bet))
+        return verdict_of(disagrees, self._high <= self._slack + self._tol)
+
+    def _level(self) -> float:
+        """-ln of this look's share of alpha. The shares 1/(j(j+1)) sum to 1."""
+        j = self._looks
+        return self.promise.to_disagree + (0 if self._one_look else math.log(j * (j + 1)))
+
+    def state(self) -> tuple[Any, ...]:
+        return self.trials, self.distance, self._low, self._high
+
+    def bounds(self, states: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
+        n, distance, low, high = np.array(states, dtype=float).T[..., None]
+        if verdict is Verdict.AGREES:
+            low = np.zeros_like(low)
+        else:
+            high = self._upper(n, distance)
+        return Bounds(distance, low, np.maximum(high, low))
+
+    def _upper(self, n: Any, distance: Any) -> Any:
+        """Hoeffding's bound at its best for each n, which pays for that choice with n(n+1)."""
+        needed = self.promise.to_agree + (0 if self._one_look else np.log(n * (n + 1.0)))
+        return np.minimum(distance + self._blur + np.sqrt(needed / (2 * n)), 1.0)
+
+    def ruled_out(self) -> float | None:
+        agreed = self._high <= self._slack + self._tol
+        gap = self._high if agreed else float(self._upper(self.trials, self.distance))
+        return gap if gap < 1 else None
+
+    def cost(self) -> float:
+        t, noise, needed = self._tol, self._noise(), self.promise.to_agree
+        if self._one_look:
+            root = (noise + 0.5 + math.sqrt(needed / 2)) / (t - self._blur)
+        else:
+            # Solve 3t (room × n - noise × √n) = B for √n.
+            room = 5 * t / 8 - self._blur
+            root = (noise + math.sqrt(noise**2 + 4 * room * needed / (3 * t))) / (2 * room)
+        return min(root, math.sqrt(MOST_TRIALS)) ** 2
+
+
+class LawRule(_DistanceRule[Counts]):
+    """Total variation to agree; a Dirichlet mixture (Lindon and Malek) to disagree.
+
+    `listed` holds the probabilities of the first cells, and `rest` the mass of all others.
+    A law with infinite support opens further cells as their outcomes are seen.
+    """
+
+    method = "total variation and a Dirichlet mixture"
+
+    def __init__(self, listed: Floats, rest: float, promise: Promise, one_look: bool) -> None:
+        super().__init__(promise, 0.0, one_look)
+        if self._slack:
+            self.method = "total variation"
+        self.probabilities = np.array(listed, dtype=float)
+        self.counts: Integers = np.zeros(len(listed), dtype=np.int64)
+        self._listed, self._rest = len(listed), rest
+        self._root_sum = float(np.sqrt(listed * (1 - listed)).sum())
+        top = min(4 * (self._root_sum + 1) ** 2 / max(self._tol**2, 1e-300), _MOST_CONCENTRATED)
+        self._concentrations = 8.0 ** np.arange(math.ceil(math.log(top, 8)) + 1)
+
+    def open_cells(self, probabilities: list[float]) -> None:
+        self.probabilities = np.append(self.probabilities, probabilities)
+        self.counts = np.append(self.counts, np.zeros(len(probabilities), dtype=np.int64))
+
+    def add(self, summary: Counts) -> None:
+        self.counts[summary.cells] += summary.counts
+        self.trials += int(summary.counts.sum())
+
+    def _measure(self) -> bool:
+        n, k = self.trials, self._listed
+        excess = np.maximum(self.counts / n - self.probabilities, 0)
+        self.distance = min(float(excess.sum()), 1.0)
+        # The listed cells and one for the rest were fixed in advance, so McDiarmid's bound holds.
+        lumped = float(excess[:k].sum()) + max(int(self.counts[k:].sum()) / n - self._rest, 0)
+        self._low = max(lumped - math.sqrt(k / n) / 2 - math.sqrt(self._level() / (2 * n)), 0.0)
+        if self._slack:
+            return self._low > self._slack
+        seen = self.counts > 0
+        counts, p = self.counts[seen], self.probabilities[seen]
+        if impossible := int(counts[p == 0].sum()):
+            level = log_beta_mixture(n, impossible) - self.promise.to_disagree
+            share = likely_range(np.array(float(n)), np.array(float(impossible)), np.array(level))
+            self._low = max(self._low, float(share[0]))
+            return True
+        surplus = self._log_bayes_factor(counts, p) - self.promise.to_disagree
+        if surplus < 0:
+            return False
+        # A law within d of p has a log likelihood at most d × max(count / p) above p's.
+        self._low = max(self._low, surplus * float((p / counts).min()))
+        return True
+
+    def _log_bayes_factor(self, counts: Integers, p: Floats) -> float:
+        from scipy.special import gammaln
+
+        c = self._concentrations
+        prior = c[:, None] * p
+        cells = (gammaln(prior + counts) - gammaln(prior)).sum(axis=1) - counts @ np.log(p)
+        return float(log_mean_exp(gammaln(c) - gammaln(c + self.trials) + cells))
+
+    def _noise(self) -> float:
+        return self._root_sum / math.sqrt(2 * math.pi)
+
+
+class CdfRule(_DistanceRule[Integers]):
+    """Counts of F(outcome) in equal cells. Disagrees by Dvoretzky, Kiefer, Wolfowitz, Massart."""
+
+    method = "largest gap in the CDF"
+
+    def __init__(self, promise: Promise, one_look: bool) -> None:
+        self.cells = math.ceil(20 / promise.tol)
+        super().__init__(promise, 1 / self.cells, one_look)
+        self.edges = np.arange(1, self.cells + 1) / self.cells
+        self._counts = np.zeros(self.cells, dtype=np.int64)
+
+    def add(self, summary: Integers) -> None:
+        self._counts += summary
+        self.trials += int(summary.sum())
+
+    def observed(self) -> Floats:
+        """The share of the trials below each edge."""
+        return np.cumsum(self._counts) / self.trials
+
+    def _measure(self) -> bool:
+        self.distance = float(np.abs(self.observed() - self.edges).max())
+        noise = math.sqrt((self._level() + math.log(2)) / (2 * self.trials))
+        self._low = max(self.distance - noise, 0.0)
+        return self._low > self._slack
+
+    def _noise(self) -> float:
+        return math.sqrt(math.pi / 2) * math.log(2)  # the mean of Kolmogorov's law

@@ -1,0 +1,255 @@
+"""Rules for means. They see y = (outcome - exact) / unit, so the exact value is 0 throughout."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactprob.results.agreement import Verdict
+from exactprob.stats.rule import (
+    MOST_TRIALS,
+    Bounds,
+    Floats,
+    Promise,
+    Rule,
+    last_refuted,
+    log_mean_exp,
+    verdict_of,
+)
+
+_SIGNS = np.array([1.0, -1.0])[:, None]
+"""Each test is written for one side. The other side is the same test on -y."""
+
+
+class Sums(NamedTuple):
+    trials: int
+    powers: Floats
+    """Σy, Σy² and, for the rule with a variance, Σy⁴: one row each, one column an entry."""
+
+
+class _MeanRule(Rule[Sums]):
+    def __init__(self, means: Sequence[Fraction], unit: Fraction, promise: Promise) -> None:
+        super().__init__(promise)
+        self.means = np.array([float(mean) for mean in means])
+        self.unit = float(unit)
+        self._tol = float(promise.tol / unit)
+        self._slack = float(promise.slack / unit)
+        self._gap = float(promise.gap / unit)
+        self._powers: Any = 0.0
+        self._refuted = np.zeros((2, len(means)), dtype=bool)
+        # To disagree, one side of one entry is enough, so alpha is split over all of them.
+        self._to_disagree = promise.to_disagree + math.log(self._refuted.size)
+
+    def add(self, summary: Sums) -> None:
+        self.trials += summary.trials
+        self._powers = self._powers + summary.powers
+
+    def state(self) -> tuple[Any, ...]:
+        return self.trials, self._powers, self._refuted
+
+    @abstractmethod
+    def _lower(self, n: Floats, first: Floats, second: Floats, verdict: Verdict) -> Floats:
+        """Lower bounds on the means of y and -y, with axes look, side and entry."""
+
+    def _limits(self, states: list[tuple[Any, ...]], verdict: Verdict) -> tuple[Floats, Floats]:
+        n, powers, refuted = (np.array(column) for column in zip(*states, strict=True))
+        n = n.astype(float)[:, None, None]
+        first = _SIGNS * powers[:, :1]
+        with np.errstate(all="ignore"):
+            lower = self._lower(n, first, powers[:, 1:2], verdict)
+        if verdict is Verdict.AGREES:
+            lower = np.where(refuted, np.maximum(lower, -self._gap), lower)
+        return (first / n)[:, 0], lower
+
+    def bounds(self, states: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
+        estimate, lower = self._limits(states, verdict)
+        return Bounds(*(self.means + self.unit * y for y in (estimate, lower[:, 0], -lower[:, 1])))
+
+    def ruled_out(self) -> float | None:
+        gap = -float(self._limits([self.state()], Verdict.AGREES)[1].min()) * self.unit
+        return gap if math.isfinite(gap) else None
+
+    def _seen_second_moment(self) -> Floats:
+        return self._powers[1] / self.trials
+
+    def _both_sides(self, needed: float) -> float:
+        """Waiting for the slowest of several sides costs more than waiting for one."""
+        return needed + 1.2 * math.sqrt(needed * math.log2(self._refuted.size))
+
+
+class BoundedMeanRule(_MeanRule):
+    """Empirical Bernstein bets (Howard, Ramdas, McAuliffe and Sekhon), for each entry."""
+
+    method = "empirical Bernstein"
+
+    def __init__(
+        self,
+        means: Sequence[Fraction],
+        bounds: tuple[Fraction, Fraction],
+        promise: Promise,
+        variance: Fraction | None = None,
+    ) -> None:
+        low, high = bounds
+        unit = high - low
+        super().__init__(means, unit, promise)
+        room = [[mean - low for mean in means], [high - mean for mean in means]]
+
+        def distances(shift: Fraction) -> Floats:
+            # Subtracted exactly: whether a side lies outside the range must not hang on rounding.
+            return np.array([[float((r + shift) / unit) for r in side] for side in room])
+
+        self._room = distances(Fraction(0))
+        self._points = np.array([self._slack, -self._gap])[:, None, None]
+        self._distances = np.stack([distances(promise.slack), distances(-promise.gap)])
+        self._bets = _bets(self._tol)
+        self._variance = None if variance is None else float(variance / unit**2)
+        self._refuted = self._distances[1] < 0
+
+    def look(self) -> Verdict:
+        first, second = _SIGNS * self._powers[0], self._powers[1]
+        with np.errstate(all="ignore"):
+            against_exact, against_gap = _evidence(
+                self.trials, first, second, self._points, self._distances, self._bets
+            )
+        self._refuted = self._refuted | (against_gap >= self.promise.to_agree)
+        return verdict_of(against_exact.max() >= self._to_disagree, bool(self._refuted.all()))
+
+    def _lower(self, n: Floats, first: Floats, second: Floats, verdict: Verdict) -> Floats:
+        needed = self.promise.to_agree if verdict is Verdict.AGREES else self._to_disagree
+
+        def refuted(m: Floats) -> Any:
+            return _evidence(n, first, second, m, m + self._room, self._bets) >= needed
+
+        # Starting from the point that was tested keeps the interval in step with the verdict.
+        tested = np.full_like(first, self._slack)
+        outer = np.where(refuted(tested), tested, -self._room)
+        return last_refuted(refuted, outer, np.maximum(first / n, outer), 30 + len(self._bets))
+
+    def ruled_out(self) -> float | None:
+        gap = super().ruled_out()
+        return gap if gap is not None and gap < self._room.max() * self.unit else None
+
+    def cost(self) -> float:
+        if self._variance is not None:
+            variance: Any = self._variance
+        elif self.trials:
+            variance = self._seen_second_moment()
+        else:
+            variance = self._room[0] * self._room[1]  # the most that the bounds allow
+        distance = self._distances[1][..., None]
+        with np.errstate(all="ignore"):
+            spread = np.asarray(variance + self._tol**2)[..., None] / distance**2
+            rates = (self._bets * self._tol / distance + _penalty(self._bets) * spread).max(-1)
+            needed = self._both_sides(self.promise.to_agree + math.log(len(self._bets)))
+            costs = np.where(rates > 0, needed / rates, needed / self._tol)
+        return min(float(np.where(distance[..., 0] < 0, 1, costs).max()), MOST_TRIALS)
+
+
+class VarianceMeanRule(_MeanRule):
+    """Delyon's inequality. It assumes that the mean of y² is at most the variance given."""
+
+    method = "Delyon's inequality"
+
+    def __init__(self, mean: Fraction, variance: Fraction, unit: Fraction, promise: Promise) -> None:
+        super().__init__([mean], unit, promise)
+        self._variance = float(variance / unit**2)
+        # Room for a simulator that has this variance about a mean at the edge of the tolerance.
+        self._moment = self._variance + self._gap**2
+        self._bet = self._tol / self._moment
+        doublings = np.arange(-2, max(0, math.ceil(-math.log2(self._bet))) + 2)
+        self._bets = self._bet * 2.0**doublings
+
+    def look(self) -> Verdict:
+        n = np.float64(self.trials)
+        first, second = _SIGNS * self._powers[0], self._powers[1]
+        with np.errstate(all="ignore"):
+            disagrees = self._against(n, first, second, self._slack).max() >= self._to_disagree
+            self._refuted = self._refuted | (self._agreed(n, first, second) >= -self._gap)
+        return verdict_of(disagrees, bool(self._refuted.all()))
+
+    def _against(self, n: Any, first: Floats, second: Floats, m: Any) -> Floats:
+        """Log evidence against mean ≤ m."""
+        squares = np.maximum(second - 2 * m * first + n * m * m, 0)
+        # More than the variance only lowers the evidence: a variance set too low cannot raise it.
+        spread = squares + 2 * np.maximum(n * (self._variance + 4 * self._slack**2), squares)
+        terms = (first - n * m)[..., None] * self._bets - spread[..., None] * self._bets**2 / 6
+        return log_mean_exp(terms)
+
+    def _agreed(self, n: Any, first: Floats, second: Floats) -> Floats:
+        """The largest m for which the bet that leads to agreement refutes mean ≤ m."""
+        spread = self._bet * (second + 2 * n * self._moment) / 6
+        return (first - spread - self.promise.to_agree / self._bet) / n
+
+    def _lower(self, n: Floats, first: Floats, second: Floats, verdict: Verdict) -> Floats:
+        if verdict is Verdict.AGREES:
+            return self._agreed(n, first, second)
+        return self._mixture_lower(n, first, second, self._to_disagree)
+
+    def _mixture_lower(self, n: Floats, first: Floats, second: Floats, needed: float) -> Floats:
+        """Each bet's evidence is a parabola in m. Take the best upper root."""
+        n, mean = n[..., None], (first / n)[..., None]
+        seen = np.maximum(second[..., None] / n - mean**2, 0)
+        spread = seen + 2 * np.maximum(self._variance + 4 * self._slack**2, seen)
+        level = (needed + math.log(len(self._bets))) / n + self._bets**2 * spread / 6
+        # With u = bet × (estimate - m), the evidence per trial is at least u - u²/2 - level.
+        width = np.where(2 * level <= 1, 1 - np.sqrt(np.abs(1 - 2 * level)), np.inf) / self._bets
+        lower = (mean - width).max(axis=-1)
+        tested = self._against(n[..., 0], first, second, self._slack) >= needed
+        return np.where(tested, np.maximum(lower, self._slack), lower)
+
+    def ruled_out(self) -> float | None:
+        if self.doubt():
+            return None
+        if self._refuted.all():
+            return super().ruled_out()
+        first, second = _SIGNS * self._powers[0], self._powers[1]
+        n = np.full_like(first, self.trials)
+        with np.errstate(all="ignore"):
+            gap = -float(self._mixture_lower(n, first, second, self.promise.to_agree).min())
+        return gap * self.unit if math.isfinite(gap) else None
+
+    def doubt(self) -> str | None:
+        # y² is never negative, so the bets for a bounded mean can refute E[y²] ≤ moment.
+        moment = np.array([self._moment])
+        with np.errstate(all="ignore"):
+            evidence = _evidence(
+                self.trials, self._powers[1], self._powers[2], moment, moment, _bets(2.0**-20)
+            )
+        seen = float(self._seen_second_moment()[0])
+        if evidence[0] < self.promise.to_disagree or seen <= self._moment:
+            return None
+        return (
+            f"The outcomes' mean square about the exact value is {seen * self.unit**2:.4g}, more "
+            f"than the variance given, {self._variance * self.unit**2:.4g}. "
+            "Correct the simulator or the variance."
+        )
+
+    def cost(self) -> float:
+        needed = self._both_sides(self.promise.to_agree)
+        return min(2 * needed / self._bet / self._tol, MOST_TRIALS)
+
+
+def _bets(tol: float) -> Floats:
+    """0.9, 0.45, … down past the smallest bet that a gap of `tol`, in ranges, can call for."""
+    return 0.9 * 0.5 ** np.arange(max(0, math.ceil(-math.log2(tol))) + 2)
+
+
+def _penalty(bets: Floats) -> Floats:
+    return bets + np.log1p(-bets)
+
+
+def _evidence(n: Any, first: Floats, second: Floats, m: Any, distance: Any, bets: Floats) -> Floats:
+    """Log evidence against mean ≤ m, where no outcome is more than `distance` below m."""
+    excess = first - n * m
+    squares = np.maximum(second - m * (first + excess), 0)
+    terms = (excess / distance)[..., None] * bets
+    terms += (squares / distance / distance)[..., None] * _penalty(bets)
+    evidence = log_mean_exp(terms)
+    # At the very end of the range, a single outcome above m refutes it. The margin is for rounding.
+    at_end = np.where(excess > 1e-9 * n * np.abs(m), np.inf, -np.inf)
+    return np.where(distance > 0, np.where(np.isnan(evidence), -np.inf, evidence), at_end)

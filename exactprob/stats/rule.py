@@ -1,0 +1,114 @@
+"""What every rule shares."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactprob.results.agreement import Verdict
+
+Floats = NDArray[np.float64]
+Summary = TypeVar("Summary")
+
+MOST_TRIALS = 1e30
+"""Estimates of cost stop here, so that they stay finite."""
+
+
+@dataclass(frozen=True)
+class Promise:
+    """Disagrees rules out a gap up to `slack`; agrees rules out `slack + tol` or more."""
+
+    tol: Fraction
+    slack: Fraction
+    alpha: float
+    beta: float
+
+    @property
+    def gap(self) -> Fraction:
+        return self.slack + self.tol
+
+    @property
+    def to_agree(self) -> float:
+        """The log evidence that agreement needs."""
+        return -math.log(self.beta)
+
+    @property
+    def to_disagree(self) -> float:
+        """The log evidence that disagreement needs."""
+        return -math.log(self.alpha)
+
+
+class Bounds(NamedTuple):
+    """Estimates with their intervals: one row a look, and one column an entry."""
+
+    estimate: Floats
+    low: Floats
+    high: Floats
+
+
+class Rule(ABC, Generic[Summary]):
+    """A test that takes summaries of trials in order, and may be asked at any time."""
+
+    method: str
+
+    def __init__(self, promise: Promise) -> None:
+        self.promise = promise
+        self.trials = 0
+
+    @abstractmethod
+    def add(self, summary: Summary) -> None:
+        """Take in more trials."""
+
+    @abstractmethod
+    def look(self) -> Verdict:
+        """Judge the trials so far. Disagreement is tested first."""
+
+    @abstractmethod
+    def state(self) -> tuple[Any, ...]:
+        """The few numbers from which `bounds` can rebuild this look."""
+
+    @abstractmethod
+    def bounds(self, states: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
+        """Intervals that hold after stopping, by inverting the test that gave the verdict."""
+
+    @abstractmethod
+    def ruled_out(self) -> float | None:
+        """The smallest gap that the trials rule out at beta, or None if they rule out none."""
+
+    @abstractmethod
+    def cost(self) -> float:
+        """About how many trials a correct simulator needs, given what has been seen."""
+
+    def doubt(self) -> str | None:
+        """Why the trials contradict an assumption of this rule, if they do."""
+        return None
+
+
+def verdict_of(disagrees: bool, agrees: bool) -> Verdict:
+    if disagrees:
+        return Verdict.DISAGREES
+    return Verdict.AGREES if agrees else Verdict.INCONCLUSIVE
+
+
+def last_refuted(
+    refuted: Callable[[Floats], NDArray[np.bool_]], outer: Floats, inner: Floats, steps: int = 48
+) -> Floats:
+    """Bisect from `outer` towards `inner`. The result is `outer` or a point that was refuted."""
+    for _ in range(steps):
+        middle = (outer + inner) / 2
+        out = refuted(middle)
+        outer, inner = np.where(out, middle, outer), np.where(out, inner, middle)
+    return outer
+
+
+def log_mean_exp(terms: Floats) -> Floats:
+    """The log of the average of exp(terms) along the last axis."""
+    top = terms.max(axis=-1)
+    return top + np.log(np.exp(terms - top[..., None]).sum(axis=-1) / terms.shape[-1])
