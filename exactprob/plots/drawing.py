@@ -175,10 +175,11 @@ def _ticks(drawn: DrawnAxis, axis: Axis) -> None:
         drawn.set_ticks(range(len(names)), names, fontsize=9, **_LITERAL)
     elif axis.log:
         low, high = axis.limits or drawn.get_data_interval()
-        if high < 30 * low:
-            drawn.set_major_locator(ticker.MaxNLocator(5))
+        if high < 5 * low:
+            drawn.set_major_locator(ticker.MaxNLocator(4))
         else:
-            drawn.set_major_locator(ticker.LogLocator(numticks=7))
+            steps = (1, 2, 5) if high < 300 * low else (1,)
+            drawn.set_major_locator(ticker.LogLocator(subs=steps, numticks=9))
         drawn.set_major_formatter(ticker.FuncFormatter(lambda value, _: short_number(value)))
         drawn.set_minor_locator(ticker.NullLocator())
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
+from decimal import ROUND_CEILING, Context, Decimal
 
 from exactprob.results import Verdict
 from exactprob.results.schema import Document, Record
@@ -45,7 +45,8 @@ def overview(document: Document) -> str:
         tally = (f"{counts[v]:,} {_VERBS[v][counts[v] > 1]}" for v in _URGENCY if counts[v])
         sentences.append(", ".join(tally) + ".")
     sentences.append(f"The checks took {sum(record.trials for record in records):,} trials.")
-    luck = min(1.0, math.fsum(min(1.0, max(0.0, record.alpha)) for record in records))
+    alphas = sum(Decimal(repr(record.alpha)) for record in records)
+    luck = min(1.0, float(Context(prec=3, rounding=ROUND_CEILING).plus(alphas)))
     sentences.append(
         f"If every simulator is correct, the chance that any disagrees is at most {luck:.3g}."
     )

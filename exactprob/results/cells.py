@@ -57,8 +57,8 @@ def remarks(record: Record) -> list[str]:
 def _with_interval(exact: float, estimate: Number, low: Number, high: Number) -> tuple[str, str]:
     """Rounded to the interval's width. Its ends round outward, so it never claims too much."""
     place = _last_place(exact, low, high)
-    start = "(-∞" if low is None else f"[{_rounded(low, place, ROUND_FLOOR)}"
-    end = "∞)" if high is None else f"{_rounded(high, place, ROUND_CEILING)}]"
+    start = "(-∞" if low is None else f"[{_rounded(low, _apart(low - exact, place), ROUND_FLOOR)}"
+    end = "∞)" if high is None else f"{_rounded(high, _apart(exact - high, place), ROUND_CEILING)}]"
     middle = "none" if estimate is None else _rounded(estimate, place, ROUND_HALF_EVEN)
     return middle, f"{start}, {end}"
 
@@ -104,12 +104,18 @@ def _value(value: Any) -> str:
 
 
 def _last_place(exact: float, low: Number, high: Number) -> int | None:
-    """The power of ten that shows two digits of the width, and keeps an excluded value out."""
+    """The power of ten that shows two digits of the width, and four of the exact value."""
     ends = [end for end in (low, high) if end is not None]
     sizes = [(ends[-1] - ends[0]) / 10, abs(exact) / 1000] if ends else []
-    sizes += [low - exact] if low is not None else []
-    sizes += [exact - high] if high is not None else []
     return min((math.floor(math.log10(x)) for x in sizes if 0 < x < math.inf), default=None)
+
+
+def _apart(gap: float, place: int | None) -> int | None:
+    """A place fine enough that an end which leaves out the exact value still does when rounded."""
+    if not 0 < gap < math.inf:
+        return place
+    needed = math.floor(math.log10(gap) - 0.01)
+    return needed if place is None else min(place, needed)
 
 
 def _rounded(value: float, place: int | None, rounding: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from exactprob.plots.laws import has_room_for_bars
 from exactprob.results.agreement import Verdict
 from exactprob.results.schema import Record
 
+_NUMERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d+)?", re.ASCII)
 _WORST = 3
 _MAX_NAMES = 40
 _MEASURES = {
@@ -162,4 +164,6 @@ def _places(rows: Sequence[_Row]) -> list[float] | None:
         places = [float(row.label) for row in rows]
     except ValueError:
         return None
-    return places if all(map(math.isfinite, places)) else None
+    # Text such as 007 would lose its name on an axis of numbers.
+    plain = all(_NUMERAL.fullmatch(row.label) for row in rows)
+    return places if plain and all(map(math.isfinite, places)) else None

@@ -33,6 +33,11 @@ def test_an_impossible_outcome_is_marked_first_even_among_many():
     assert "Only 40" in chart.caption
 
 
+def test_text_that_reads_as_a_number_keeps_its_name():
+    chart, *_ = pictures(of_rows("law", [("007", 0.5, 0.4), ("8", 0.5, 0.6)]))
+    assert chart.y.names == ("007", "8")
+
+
 def test_a_cdf_shows_its_gap_in_order():
     gap, _ = pictures(of_rows("cdf", [("2.0", 0.75, 0.5), ("-1.0", 0.25, 0.375)]))
     line, worst = gap.series
