@@ -56,7 +56,13 @@ def assert_agrees(  # type: ignore[misc]
     """
     __tracebackhide__ = True
     terms = Terms(
-        tol=tol, rel_tol=rel_tol, bounds=bounds, variance=variance, slack=slack, alpha=alpha, beta=beta
+        tol=tol,
+        rel_tol=rel_tol,
+        bounds=bounds,
+        variance=variance,
+        slack=slack,
+        alpha=alpha,
+        beta=beta,
     )
     effort = Effort(
         seed=seed,

@@ -180,7 +180,10 @@ class LawClaim(Claim):
         positions = {float(x): i for i, x in enumerate(self._outcomes) if type(x) is Fraction}
         positions |= {outcome: i for i, outcome in enumerate(self._outcomes)}
         listed = np.array([law.listed[outcome] for outcome in self._outcomes])
-        self.rule, self.tally = LawRule(listed, law.rest, promise, one_look), OutcomeTally(positions)
+        self.rule, self.tally = (
+            LawRule(listed, law.rest, promise, one_look),
+            OutcomeTally(positions),
+        )
         self._opened: dict[Any, int] = {}
         self._impossible = 0
 
@@ -258,7 +261,9 @@ def _bounded(means: list[Fraction], terms: Terms, vector: bool) -> tuple[Rule[An
             )
     variance = terms.read_variance()
     default = _one_percent_of_root(variance) if variance else (high - low) / 200
-    promise = terms.promise(default, min((abs(mean) for mean in means if mean), default=Fraction(0)))
+    promise = terms.promise(
+        default, min((abs(mean) for mean in means if mean), default=Fraction(0))
+    )
     if promise.gap > max(max(means) - low, high - min(means)):
         raise InputError(
             f"No mean within the bounds is {decimal_text(promise.gap, 3)} from the exact value, "

@@ -98,7 +98,11 @@ def _trace(claim: Claim, trials: list[int], bounds: Bounds) -> tuple[Look, ...]:
     estimate, low, high = bounds
     if claim.kind == "vector":
         estimate, low, high = (x - claim.targets for x in bounds)
-        estimate, low, high = np.abs(estimate), np.maximum(low, -high).clip(0), np.maximum(high, -low)
+        estimate, low, high = (
+            np.abs(estimate),
+            np.maximum(low, -high).clip(0),
+            np.maximum(high, -low),
+        )
     columns = (x.max(axis=1).tolist() for x in (estimate, low, high))
     looks = map(Look, trials, *columns)
     return tuple(look for look in looks if math.isfinite(look.high - look.low))

@@ -53,7 +53,9 @@ class Terms:
         try:
             low, high = () if isinstance(self.bounds, str) else self.bounds
         except (TypeError, ValueError):
-            raise InputError(f"bounds is {self.bounds!r:.60}, but it must be (low, high).") from None
+            raise InputError(
+                f"bounds is {self.bounds!r:.60}, but it must be (low, high)."
+            ) from None
         try:
             low, high = rational(low, "The lower bound"), rational(high, "The upper bound")
         except InputError as error:
@@ -84,12 +86,18 @@ class Effort:
     executor: Executor | None = None
 
     def __post_init__(self) -> None:
-        limits = {"seed": (0, SEED_LIMIT - 1), "max_trials": (1, 10**18), "workers": (1, _MOST_WORKERS)}
+        limits = {
+            "seed": (0, SEED_LIMIT - 1),
+            "max_trials": (1, 10**18),
+            "workers": (1, _MOST_WORKERS),
+        }
         for name, (low, high) in limits.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole(value, name, low, high))
         if self.max_seconds is not None:
-            object.__setattr__(self, "max_seconds", float(positive(self.max_seconds, "max_seconds")))
+            object.__setattr__(
+                self, "max_seconds", float(positive(self.max_seconds, "max_seconds"))
+            )
         if self.executor is not None and not isinstance(self.executor, Executor):
             raise InputError(
                 f"executor is {self.executor!r:.60}, but it must be a concurrent.futures.Executor. "
@@ -126,7 +134,9 @@ def positive(value: Any, what: str) -> Fraction:
 def whole(value: Any, what: str, low: int, high: int) -> int:
     number = rational(value, what)
     if number.denominator != 1 or not low <= number <= high:
-        raise InputError(f"{what} is {value}, but it must be a whole number from {low} to {high:,}.")
+        raise InputError(
+            f"{what} is {value}, but it must be a whole number from {low} to {high:,}."
+        )
     return number.numerator
 
 

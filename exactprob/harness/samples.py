@@ -49,7 +49,13 @@ def verify_samples(
     <Verdict.AGREES: 'agrees'>
     """
     terms = Terms(
-        tol=tol, rel_tol=rel_tol, bounds=bounds, variance=variance, slack=slack, alpha=alpha, beta=beta
+        tol=tol,
+        rel_tol=rel_tol,
+        bounds=bounds,
+        variance=variance,
+        slack=slack,
+        alpha=alpha,
+        beta=beta,
     )
     claim = make_claim(exact, terms, one_look=True)
     for warning in claim.warnings:
@@ -76,7 +82,9 @@ def verify_samples(
     verdict = claim.rule.look()
     name = name or (label if column is None else f"{label}, column {column}")
     states = [claim.rule.state()]
-    return recorded(conclude(claim, verdict, states, name=name, parameters={}, seed=None, replay=None))
+    return recorded(
+        conclude(claim, verdict, states, name=name, parameters={}, seed=None, replay=None)
+    )
 
 
 def _add(claim: Claim, chunk: Chunk) -> None:
@@ -135,7 +143,9 @@ def _table(table: Mapping[Any, Any]) -> Chunk:
             raise InputError("The data is an exact law, not a sample. Compare it by assert_exact.")
         scale = table.trials
     try:
-        counts = [whole(n * scale, f"The count of {x!r:.60}", 0, _MOST_TRIALS) for x, n in table.items()]
+        counts = [
+            whole(n * scale, f"The count of {x!r:.60}", 0, _MOST_TRIALS) for x, n in table.items()
+        ]
     except InputError as error:
         raise InputError(f"{error} For a mapping of columns, give column=.") from None
     return Chunk(list(table), counts, lambda _: "The table")
@@ -146,7 +156,9 @@ def _column(data: Any, column: str | int) -> Any:
         try:
             return record[column]
         except (LookupError, TypeError, ValueError):
-            raise InputError(f"There is no column {column!r} in {record!r:.80}. Check its name.") from None
+            raise InputError(
+                f"There is no column {column!r} in {record!r:.80}. Check its name."
+            ) from None
 
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pick(data.T)

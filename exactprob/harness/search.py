@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import inspect
 import itertools
 import math
 import random
@@ -21,8 +19,8 @@ from exactprob.context import derived_seed
 from exactprob.errors import InputError
 from exactprob.harness.options import Effort, Terms, whole
 from exactprob.harness.seeds import Seeding, choose_seed, stable_text
+from exactprob.harness.substituting import terms_at, value_at
 from exactprob.harness.verifying import check, recorded
-from exactprob.numerals import exact_number, is_sympy, parse_number
 from exactprob.results import Agreement
 from exactprob.simulator import assignments, unwrap
 
@@ -101,17 +99,15 @@ class Search:
 
     def _check(self, case: dict[str, Any]) -> Agreement:
         values = unwrap(self._simulator)[2] | case
-        terms = {
-            field.name: _at(getattr(self._terms, field.name), values)
-            for field in dataclasses.fields(self._terms)
-        }
         return check(
             partial(self._simulator, **case),
-            _at(self._exact, values),
-            Terms(**terms),
+            value_at(self._exact, values),
+            terms_at(self._terms, values),
             self._effort,
             name=self._name and f"{self._name}({assignments(case)})",
-            seeding=Seeding(derived_seed(self._seeding.seed, stable_text(case)), self._seeding.replay),
+            seeding=Seeding(
+                derived_seed(self._seeding.seed, stable_text(case)), self._seeding.replay
+            ),
         )
 
     def _failure(
@@ -167,33 +163,6 @@ def _every_case(over: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     if math.prod(map(len, over.values())) > _MOST_CASES:
         raise InputError(f"over has more than {_MOST_CASES:,} cases. Give a Hypothesis strategy.")
     return (dict(zip(over, case, strict=True)) for case in itertools.product(*over.values()))
-
-
-def _at(value: Any, values: Mapping[str, Any]) -> Any:
-    """An expression in the parameters, or a function of them, at one example."""
-    if hasattr(value, "formula") and hasattr(value, "at"):
-        names = {parameter.name for parameter in value.domain}
-        return value.at(**{name: x for name, x in values.items() if name in names})
-    if is_sympy(value):
-        symbols = [s for s in value.free_symbols if s.is_Symbol and s.name in values]
-        return value.subs({s: exact_number(values[s.name], s.name) for s in symbols})
-    if isinstance(value, str):
-        return parse_number(value, values)
-    if isinstance(value, tuple | list):
-        return tuple(_at(item, values) for item in value)
-    if isinstance(value, dict):
-        return {outcome: _at(p, values) for outcome, p in value.items()}
-    if callable(value) and not hasattr(value, "cdf"):
-        taken = inspect.signature(value).parameters
-        every = any(p.kind is p.VAR_KEYWORD for p in taken.values())
-        missing = [n for n, p in taken.items() if n not in values and p.default is p.empty]
-        if missing and not every:
-            raise InputError(
-                f"A function of the parameters takes {missing[0]}, but over gives "
-                f"{', '.join(values)}. Use the same names in both."
-            )
-        return value(**{name: x for name, x in values.items() if every or name in taken})
-    return value
 
 
 @contextmanager

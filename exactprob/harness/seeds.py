@@ -43,7 +43,9 @@ def noting_replay(seeding: Seeding) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        also = "" if seeding.replay.startswith("seed=") else f" (this check had seed={seeding.seed})"
+        also = (
+            "" if seeding.replay.startswith("seed=") else f" (this check had seed={seeding.seed})"
+        )
         error.add_note(f"Replay: {seeding.replay}{also}")
         raise
 

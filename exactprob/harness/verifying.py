@@ -64,7 +64,13 @@ def verify(
     <Verdict.AGREES: 'agrees'>
     """
     terms = Terms(
-        tol=tol, rel_tol=rel_tol, bounds=bounds, variance=variance, slack=slack, alpha=alpha, beta=beta
+        tol=tol,
+        rel_tol=rel_tol,
+        bounds=bounds,
+        variance=variance,
+        slack=slack,
+        alpha=alpha,
+        beta=beta,
     )
     effort = Effort(
         seed=seed,
@@ -99,7 +105,9 @@ def check(
     unlimited = effort.max_trials is None and effort.max_seconds is None
     run = Run(
         Job(simulator, claim.tally, seeding.seed, effort.jit),
-        max_trials=round_up(max(_CAP * claim.rule.cost(), 1000)) if unlimited else effort.max_trials,
+        max_trials=round_up(max(_CAP * claim.rule.cost(), 1000))
+        if unlimited
+        else effort.max_trials,
         max_seconds=effort.max_seconds,
         workers=effort.workers,
         executor=effort.executor,
@@ -192,7 +200,11 @@ class _Forecast:
             return False
         seconds = self._expected * run.seconds_a_trial
         timed = run.trials * run.seconds_a_trial > 0.2
-        if timed and not self._announced and min(seconds, effort.max_seconds or seconds) > _LONG_SECONDS:
+        if (
+            timed
+            and not self._announced
+            and min(seconds, effort.max_seconds or seconds) > _LONG_SECONDS
+        ):
             self._announced = True
             text = (
                 f"exactprob: {self._name} needs about {round_up(cost):,} trials, which will take "

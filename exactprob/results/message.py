@@ -31,7 +31,9 @@ def meaning(
 ) -> str:
     """What a verdict rules out, in one sentence."""
     if verdict is Verdict.DISAGREES:
-        who = f"A simulator within {slack:g} of the exact answer" if slack else "A correct simulator"
+        who = (
+            f"A simulator within {slack:g} of the exact answer" if slack else "A correct simulator"
+        )
         return f"{who} fails this check with probability below {alpha:g}."
     if verdict is Verdict.AGREES:
         smaller = recorded and ruled_out is not None and ruled_out < 0.99 * gap

@@ -72,7 +72,9 @@ class Job:
             nonlocal summary, trials
 
             def blame(index: int, value: Any) -> str:
-                return f"{self.simulator.label} returned {value!r:.80} in trial {start + index + 1:,}"
+                return (
+                    f"{self.simulator.label} returned {value!r:.80} in trial {start + index + 1:,}"
+                )
 
             part = self.tally(outcomes, blame)
             summary = part if summary is None else self.tally.merge(summary, part)

@@ -43,7 +43,9 @@ def open_pool(job: Job, workers: int | None, executor: Executor | None) -> Itera
         threads = executor or ThreadPoolExecutor(width, thread_name_prefix="exactprob")
         stop = threading.Event()
         try:
-            yield Pool(lambda task: threads.submit(job.play_all, task, stop.is_set), list, width, 0.02)
+            yield Pool(
+                lambda task: threads.submit(job.play_all, task, stop.is_set), list, width, 0.02
+            )
         finally:
             stop.set()
             if executor is None:
@@ -55,7 +57,9 @@ def open_pool(job: Job, workers: int | None, executor: Executor | None) -> Itera
     packed = pack(job)
     processes = executor or _processes(width)
     try:
-        yield Pool(lambda task: processes.submit(play_packed, packed, task), pickle.loads, width, 0.1)
+        yield Pool(
+            lambda task: processes.submit(play_packed, packed, task), pickle.loads, width, 0.1
+        )
     except KeyboardInterrupt:
         if executor is None:
             processes.shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]

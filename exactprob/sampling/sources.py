@@ -84,7 +84,10 @@ class PythonSource:
         number = int.from_bytes(words[:4].astype("<u4").tobytes())
         if form == "random":
             rng = random.Random(number)
-            yield (call, rng), lambda fresh: ((random.Random(number) if fresh else rng).getrandbits(96),)
+            yield (
+                (call, rng),
+                lambda fresh: ((random.Random(number) if fresh else rng).getrandbits(96),),
+            )
             return
 
         def mark(fresh: bool) -> tuple[int, ...]:
@@ -123,7 +126,9 @@ class PythonSource:
                 for _ in range(size - 1):
                     outcomes.append(call(rng))
         except Exception as error:
-            error.add_note(f"{self._simulator.label} raised this in trial {start + len(outcomes) + 1:,}.")
+            error.add_note(
+                f"{self._simulator.label} raised this in trial {start + len(outcomes) + 1:,}."
+            )
             raise
         return outcomes
 
@@ -185,7 +190,9 @@ def frozen(outcome: Any) -> Any:
         return frozenset(outcome)
     if isinstance(outcome, list | tuple):
         items = tuple(map(frozen, outcome))
-        same = isinstance(outcome, tuple) and all(a is b for a, b in zip(items, outcome, strict=True))
+        same = isinstance(outcome, tuple) and all(
+            a is b for a, b in zip(items, outcome, strict=True)
+        )
         return outcome if same else items
     return outcome
 

@@ -155,7 +155,9 @@ class VarianceMeanRule(_MeanRule):
 
     method = "Delyon's inequality"
 
-    def __init__(self, mean: Fraction, variance: Fraction, unit: Fraction, promise: Promise) -> None:
+    def __init__(
+        self, mean: Fraction, variance: Fraction, unit: Fraction, promise: Promise
+    ) -> None:
         super().__init__([mean], unit, promise)
         self._variance = float(variance / unit**2)
         # Room for a simulator that has this variance about a mean at the edge of the tolerance.

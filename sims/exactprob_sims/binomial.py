@@ -16,8 +16,8 @@ def win_rate(rng: Random, n: int, p: float) -> float:
     return season_wins(rng, n, p) / n
 
 
-def wins_at_most(rng: Random, n: int, p: float, wins: int) -> bool:
-    return season_wins(rng, n, p) <= wins
+def rate_at_most(rng: Random, n: int, p: float, rate: float) -> bool:
+    return win_rate(rng, n, p) <= rate
 
 
 def worst_season(rng: Random, n: int, p: float, seasons: int) -> float:

@@ -55,8 +55,16 @@ def shares(
     return visits
 
 
+def square_after(rng: Random, rolls: int, sides: int = 6, second_card: bool = False) -> str:
+    """Where the last of so many rolls from GO ends."""
+    state = START
+    for _ in range(rolls):
+        state = step(rng, state, sides, second_card)
+    return BOARD[state[0]]
+
+
 def cycled_shares(rng: Random, rolls: int, sides: int = 6) -> NDArray[np.float64]:
-    """The same, when each deck is shuffled once and then cycled through."""
+    """The shares, when each deck is shuffled once and then cycled through."""
     chest_deck, chance_deck = list(range(CARDS)), list(range(CARDS))
     rng.shuffle(chest_deck)
     rng.shuffle(chance_deck)

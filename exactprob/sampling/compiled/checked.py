@@ -1,11 +1,12 @@
-"""A Numba pipeline in which integer arithmetic raises where it would otherwise wrap."""
+"""A Numba pipeline in which integer arithmetic raises where it would wrap, and `:=` works."""
 
+import dis
 import operator
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler, lowering, typed_passes
-from numba.core.compiler_machinery import register_pass
+from numba.core import cgutils, compiler, interpreter, lowering, typed_passes, untyped_passes
+from numba.core.compiler_machinery import FunctionPass, register_pass
 
 _WITH_OVERFLOW = {
     operator.add: "sadd_with_overflow",
@@ -69,12 +70,34 @@ class _CheckedLowering(typed_passes.BaseNativeLowering):
         return _CheckedLower
 
 
+class _WalrusInterpreter(interpreter.Interpreter):
+    def _var_used_in_binop(self, varname: str, expr: Any) -> bool:
+        # Answering yes stops Numba from dropping a temporary that `(x := f()) != 1` reads twice.
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Translate(FunctionPass):
+    _name = "exactprob_translate_bytecode"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        copies = any(step.opname == "COPY" for step in dis.get_instructions(state.func_id.code))
+        reader = _WalrusInterpreter if copies else interpreter.Interpreter
+        state["func_ir"] = reader(state.func_id).interpret(state.bc)
+        return True
+
+
 class CheckedCompiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        (place,) = (
-            i for i, (step, _) in enumerate(pipeline.passes) if step is typed_passes.NativeLowering
-        )
-        pipeline.passes[place] = (_CheckedLowering, "lowering with overflow checks")
+        steps = [step for step, _ in pipeline.passes]
+        for theirs, ours in (
+            (untyped_passes.TranslateByteCode, _Translate),
+            (typed_passes.NativeLowering, _CheckedLowering),
+        ):
+            pipeline.passes[steps.index(theirs)] = (ours, ours._name)
         pipeline.finalize()
         return [pipeline]

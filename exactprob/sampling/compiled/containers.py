@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.imputils import lower_constant
 from numba.extending import (
     models,
     overload,
@@ -17,7 +18,6 @@ from numba.extending import (
     register_model,
     typeof_impl,
 )
-from numba.core.imputils import lower_constant
 from numba.np.numpy_support import as_dtype
 
 _NUMBERS = (types.Boolean, types.Integer, types.Float)

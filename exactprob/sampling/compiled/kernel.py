@@ -155,7 +155,9 @@ def _cached_file(name: str, text: str) -> Path | None:
 
 @functools.cache
 def _toolchain() -> tuple[str, ...]:
-    ours = hashlib.sha256(b"".join(f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py"))))
+    ours = hashlib.sha256(
+        b"".join(f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py")))
+    )
     return sys.version, numba.__version__, np.__version__, ours.hexdigest()
 
 
@@ -173,7 +175,7 @@ def _explain(error: Exception, label: str) -> CompileError:
     theirs = [
         (file, int(line))
         for file, line in places
-        if not os.path.abspath(file).startswith(ours) and "_exactprob_kernel_" not in file
+        if int(line) and not os.path.abspath(file).startswith(ours) and "_exactprob_k" not in file
     ]
     file, line = theirs[0] if theirs else (None, 0)
     return compile_error(f"{label} cannot be compiled: {reason[:200].rstrip('.')}.", file, line)

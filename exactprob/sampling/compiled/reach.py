@@ -28,7 +28,17 @@ from exactprob.sampling.compiled.checked import CheckedCompiler
 from exactprob.sampling.compiled.containers import ConstantDict
 from exactprob.sampling.compiled.rewrite import nested_codes, rewritten
 
-_KNOWN_TO_NUMBA = {"builtins", "cmath", "heapq", "_heapq", "math", "numba", "numpy", "operator", "_operator"}
+_KNOWN_TO_NUMBA = {
+    "builtins",
+    "cmath",
+    "heapq",
+    "_heapq",
+    "math",
+    "numba",
+    "numpy",
+    "operator",
+    "_operator",
+}
 _LONGEST_TUPLE = 1000
 _INLINED_BYTES = 2000
 
@@ -93,11 +103,16 @@ class Reach:
         elif isinstance(value, tuple | list | set | frozenset | range):
             return self._sequence(value, place)
         elif type(value) is dict and 0 < len(value) <= _LONGEST_TUPLE:
-            keys, values = self._sequence(tuple(value), place), self._sequence([*value.values()], place)
+            keys, values = (
+                self._sequence(tuple(value), place),
+                self._sequence([*value.values()], place),
+            )
             if len({type(item) for item in values}) > 1:
                 _refuse(place, "its values are of mixed types", "Give them all one type")
             return ConstantDict(keys, values, self.digest())
-        elif not (value is None or isinstance(value, int | float | complex | str | bytes | np.generic)):
+        elif not (
+            value is None or isinstance(value, int | float | complex | str | bytes | np.generic)
+        ):
             _refuse(
                 place,
                 f"Numba has no constants like this {type(value).__name__}",
@@ -203,7 +218,9 @@ def _uses(function: FunctionType) -> dict[str, tuple[Any, int]]:
                 _refuse(place, "it is kept between trials", "Make it a local variable")
             if previous is np and step.opname in ("LOAD_ATTR", "LOAD_METHOD") and name == "random":
                 place = place._replace(name="np.random")
-                _refuse(place, "it has randomness of its own", "Draw from the rng that is passed in")
+                _refuse(
+                    place, "it has randomness of its own", "Draw from the rng that is passed in"
+                )
             previous = None
             if step.opname == "LOAD_GLOBAL" and name in function.__globals__:
                 previous = uses.setdefault(name, (function.__globals__[name], line))[0]
@@ -247,7 +264,12 @@ def _is_bound(value: Any) -> bool:
 def _draws_elsewhere(value: Any) -> bool:
     owners = random.Random, np.random.RandomState, np.random.Generator
     generator = isinstance(getattr(value, "__self__", value), owners)
-    return generator or value is random or value is np.random or _home(value).startswith("numpy.random")
+    return (
+        generator
+        or value is random
+        or value is np.random
+        or _home(value).startswith("numpy.random")
+    )
 
 
 def _home(value: Any) -> str:
@@ -255,11 +277,19 @@ def _home(value: Any) -> str:
 
 
 def _refuse(place: Place, reason: str, remedy: str) -> NoReturn:
-    raise compile_error(f"{place.name} cannot be compiled: {reason}.", place.file, place.line, remedy)
+    raise compile_error(
+        f"{place.name} cannot be compiled: {reason}.", place.file, place.line, remedy
+    )
 
 
-def compile_error(problem: str, file: str | None, line: int, remedy: str = "Change it") -> CompileError:
+def compile_error(
+    problem: str, file: str | None, line: int, remedy: str = "Change it"
+) -> CompileError:
     lines = [problem]
     if file:
-        lines.append(f"  {os.path.basename(file)}, line {line}: {linecache.getline(file, line).strip()}".rstrip(": "))
+        lines.append(
+            f"  {os.path.basename(file)}, line {line}: {linecache.getline(file, line).strip()}".rstrip(
+                ": "
+            )
+        )
     return CompileError("\n".join([*lines, f"{remedy}, or leave out jit=True."]))

@@ -68,7 +68,8 @@ def _definition(code: CodeType) -> _Function | None:
         for node in ast.walk(tree)
         if isinstance(node, _Function)
         and getattr(node, "name", "<lambda>") == code.co_name
-        and min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]) == code.co_firstlineno
+        and min(n.lineno for n in [node, *getattr(node, "decorator_list", [])])
+        == code.co_firstlineno
         and (isinstance(node, ast.FunctionDef) or all(_holds(node, span) for span in spans))
     ]
     return matches[-1] if len(matches) == 1 or (matches and spans) else None
@@ -83,7 +84,10 @@ def _shape(code: CodeType) -> list[object]:
     return [
         code.co_firstlineno,
         *(
-            (step.opname, _shape(step.argval) if isinstance(step.argval, CodeType) else repr(step.argval))
+            (
+                step.opname,
+                _shape(step.argval) if isinstance(step.argval, CodeType) else repr(step.argval),
+            )
             for step in dis.get_instructions(code)
         ),
     ]
@@ -100,7 +104,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> ast.AST | list[ast.AST]:
         self._read_only.update(map(id, _only_read(node)))
         if not isinstance(node, ast.stmt):
-            scoped = isinstance(node, ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp | ast.Lambda)
+            scoped = isinstance(
+                node, ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp | ast.Lambda
+            )
             self._depth += scoped
             result = super().visit(node)
             self._depth -= scoped
@@ -118,7 +124,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
-            case ast.Call(ast.Name(name), [ast.GeneratorExp() as loop, *rest]) if name not in self._local:
+            case ast.Call(ast.Name(name), [ast.GeneratorExp() as loop, *rest]) if (
+                name not in self._local
+            ):
                 if name in ("sum", "any", "all") and not (rest or node.keywords or self._depth):
                     return self._as_function(name, loop)
                 if name in _EAGER:
@@ -140,7 +148,9 @@ class _Rewriter(ast.NodeTransformer):
             heads.append(f"for {ast.unparse(clause.target)} in ({ast.unparse(clause.iter)}):")
             heads += [f"if ({ast.unparse(condition)}):" for condition in clause.ifs]
         lines = [" " * (depth + 1) + line for depth, line in enumerate([*heads, step])]
-        text = "\n".join([f"def {inner}():", f" _result = {start}", *lines, " return _result", f"{inner}()"])
+        text = "\n".join(
+            [f"def {inner}():", f" _result = {start}", *lines, " return _result", f"{inner}()"]
+        )
         tree = ast.parse(text)
         for part in ast.walk(tree):
             ast.copy_location(part, loop)

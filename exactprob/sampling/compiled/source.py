@@ -78,7 +78,9 @@ class CompiledSource:
             self._differs(trial, f"compiled, it raised {type(error).__name__}: {error}")
         got = frozen(got)[0]
         if not _same(got, expected):
-            self._differs(trial, f"it returned {got!r:.60} compiled, but {expected!r:.60} in Python")
+            self._differs(
+                trial, f"it returned {got!r:.60} compiled, but {expected!r:.60} in Python"
+            )
         if state.tolist() != twin.state:
             self._differs(trial, "the two made different draws")
 

@@ -1,0 +1,126 @@
+"""`exactprob verify [FILE.py] [NAME ...]`."""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import os
+import shlex
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+from exactprob.cli.exits import ExitCode, exit_code
+from exactprob.cli.loading import load_module
+from exactprob.cli.running import add_run_options, check_report_folder, effort_of, publish, watching
+from exactprob.cli.table import print_table
+from exactprob.context import fresh_seed
+from exactprob.errors import InputError
+from exactprob.harness.options import positive
+from exactprob.problems import Problem, problems_in
+from exactprob.problems.problem import Claim, claims_of
+from exactprob.problems.running import run_claim
+from exactprob.results import Agreement
+from exactprob.results.document import make_document, to_record
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="a problem (roll1), some of its claims (roll1.win, 'roll1.win(d=6)'), "
+        "or a Python file of your own problems",
+    )
+    add_run_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    files = [name for name in arguments.names if name.endswith(".py")]
+    names = [name for name in arguments.names if name not in files]
+    seed = fresh_seed() if arguments.seed is None else arguments.seed
+    if arguments.tol is not None:
+        positive(arguments.tol, "--tol")
+    check_report_folder(arguments)
+    options = ["--seed", str(seed), *["--tol", arguments.tol] * (arguments.tol is not None)]
+    options += ["--jit"] * arguments.jit
+
+    def command(*chosen: str) -> str:
+        paths = (os.path.relpath(file) if os.path.isabs(file) else file for file in files)
+        return shlex.join(["exactprob", "verify", *paths, *chosen, *options])
+
+    agreements: list[Agreement] = []
+    sections: list[dict[str, Any]] = []
+    interrupted = False
+    # Whatever a user's code prints must not spoil the one JSON document.
+    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+        problems = _problems(files)
+        claims = _chosen(claims_of(problems), names)
+        shown = [p for p in problems if any(c.name.startswith(f"{p.name}.") for c in claims)]
+        shown = shown if arguments.report else []
+        try:
+            with effort_of(arguments, seed=seed) as effort, watching(len(claims + shown)) as start:
+                for index, claim in enumerate(claims):
+                    progress, replay = start(index, claim.label), command(claim.label)
+                    agreements.append(
+                        run_claim(
+                            claim, effort, replay=replay, tol=arguments.tol, progress=progress
+                        )
+                    )
+                for index, problem in enumerate(shown, len(claims)):
+                    from exactprob.problems.exhibits import section
+
+                    start(index, f"pictures of {problem.name}")
+                    sections.append(
+                        section(problem, agreements, seed=seed, workers=arguments.workers)
+                    )
+        except KeyboardInterrupt:
+            interrupted = True
+        finally:
+            # What is finished is shown even when a later claim raises.
+            if not arguments.json and (agreements or interrupted):
+                print_table(agreements, len(claims), seed)
+    if interrupted and arguments.report:
+        print(f"Interrupted, so {arguments.report} is left as it was.", file=sys.stderr)
+        arguments.report = None
+    document = make_document(
+        map(to_record, agreements),
+        seed=seed,
+        command=command(*names),
+        sections=sections,
+        interrupted=interrupted,
+    )
+    publish(arguments, document)
+    code = exit_code(agreement.verdict for agreement in agreements)
+    return ExitCode.INCONCLUSIVE if interrupted and code is ExitCode.OK else code
+
+
+def _problems(files: list[str]) -> list[Problem]:
+    if not files:
+        from exactprob.problems.shipped import shipped_problems
+
+        return shipped_problems()
+    problems = []
+    for file in files:
+        found = problems_in(load_module(file))
+        if not claims_of(found):
+            raise InputError(
+                f"{file} makes no claim. Define a Problem in it and call its claim method, "
+                f"or check one function with: exactprob check {file}:FUNCTION --exact VALUE"
+            )
+        problems += found
+    return problems
+
+
+def _chosen(claims: list[Claim], names: list[str]) -> list[Claim]:
+    def spellings(claim: Claim) -> set[str]:
+        return {claim.name.partition(".")[0], claim.name, claim.label.replace(" ", "")}
+
+    known = set().union(*map(spellings, claims))
+    wanted = {name.replace(" ", "") for name in names}
+    for name in sorted(wanted - known):
+        nearest = difflib.get_close_matches(name, known, n=1)
+        problems = ", ".join(dict.fromkeys(claim.name.partition(".")[0] for claim in claims))
+        hint = f"Did you mean {nearest[0]}?" if nearest else f"The problems are {problems}."
+        raise InputError(f"There is no claim named {name}. {hint}")
+    return [claim for claim in claims if not wanted or spellings(claim) & wanted]
