@@ -38,7 +38,8 @@ def catalogue_of(path: str) -> Catalogue:
 
 
 def _described(names: list[str], catalogue: Catalogue) -> str:
-    lines, domains = [], {}
+    lines: list[str] = []
+    domains: dict[str, None] = {}
     for name in names:
         parameters = domain_of(catalogue[name])
         lines.append(f"{name}({', '.join(map(_signature, parameters))})")

@@ -59,7 +59,9 @@ class Recurrence(NamedTuple):
     def formula(self, values: Values, n: Expr) -> Expr:
         earlier = [sympy.Dummy() for _ in self.weights]
         first = sympy.Tuple(*list(values.values())[: len(earlier)])
-        return Term(n, min(values), first, sympy.Lambda((n, *earlier), self.applied(earlier)))
+        index = sympy.Dummy()
+        rule = sympy.Lambda((index, *earlier), self.applied(earlier).subs(n, index))
+        return Term(n, min(values), first, rule)
 
     def solutions(self, n: Expr, start: int) -> tuple[Expr, ...]:
         """Powers and factorials that solve the recurrence without its extra term."""

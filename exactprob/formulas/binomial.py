@@ -221,8 +221,8 @@ def season_law(proof: Proof, p: Expr, n: Expr) -> Expr:
         table = {wins: _mass(wins, n, p) for wins in range(n + 1)}
     elif (digits := n * n * math.log10(p.q)) > _MAX_LAW_DIGITS:
         raise OutOfReachError(
-            f"This law has about {digits:,.0f} digits, and the limit is {_MAX_LAW_DIGITS:,}. Give a "
-            "smaller n or a shorter p, or leave n out for the probability function."
+            f"This law has about {digits:,.0f} digits, and the limit is {_MAX_LAW_DIGITS:,}. "
+            "Give a smaller n or a shorter p, or leave n out for the probability function."
         )
     else:
         table = dict(enumerate(masses(n, p)))

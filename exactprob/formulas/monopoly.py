@@ -18,10 +18,11 @@ from exactprob.errors import DerivationError
 from exactprob.symbolic import Parameter, Proof, Step, derives
 from exactprob.symbolic.balls import Expr
 
-BOARD = (
+_SQUARES = (
     "GO A1 CC1 A2 T1 R1 B1 CH1 B2 B3 JAIL C1 U1 C2 C3 R2 D1 CC2 D2 D3 "
     "FP E1 CH2 E2 E3 R3 F1 F2 U2 F3 G2J G1 G2 CC3 G3 R4 CH3 H1 T2 H2"
-).split()
+)
+BOARD = _SQUARES.split()
 SIDES = Parameter("sides", low=1, whole=True, default=6, limit=100)
 SECOND_CARD = Parameter("second_card", choices=(False, True))
 _CARDS, _DOUBLES = 16, 3
@@ -134,7 +135,9 @@ def _next(square: str, kind: str) -> str:
 
 
 def _by_square(proof: Proof, by_state: list[Any]) -> dict[str, Expr]:
-    totals = {s: sum(by_state[_INDEX[s, doubles]] for doubles in range(_DOUBLES)) for s in BOARD}
+    totals: dict[str, Any] = {
+        s: sum(by_state[_INDEX[s, doubles]] for doubles in range(_DOUBLES)) for s in BOARD
+    }
     if sum(totals.values()) != 1:
         raise DerivationError("The squares' shares do not sum to 1.")
     law = {square: sympy.Rational(int(share.p), int(share.q)) for square, share in totals.items()}

@@ -155,5 +155,6 @@ def normal(proof: Proof, N: Expr, mu: Expr, sigma: Expr) -> Expr:
     return proof.premise(
         "The whole part of the threshold is t when it falls from t to t + 1, by the normal CDF.",
         "P(win)",
-        _HALF + FiniteSum(edge * (below(t + 1) - below(t)), (t, 0, N - 2)),
+        # With the half shared among its terms, the sum is never too near 0 to evaluate.
+        FiniteSum(_HALF / (N - 1) + edge * (below(t + 1) - below(t)), (t, 0, N - 2)),
     )

@@ -160,7 +160,7 @@ def _powers_aligned(expr: Expr) -> Expr:
         shift, rest = power.exp.as_coeff_Add()
         if shift.is_Integer and abs(shift) <= _MAX_SHIFT and rest != 0:
             families.setdefault((power.base, rest), {})[shift] = power
-    replacements = {}
+    replacements: dict[Expr, Expr] = {}
     for (base, _), members in families.items():
         lowest, unknown = min(members), sympy.Dummy()
         replacements |= {p: unknown * base ** (shift - lowest) for shift, p in members.items()}

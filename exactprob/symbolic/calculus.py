@@ -30,7 +30,8 @@ def eliminate(term: Term, x: Expr, region: Region, discrete: bool) -> Iterator[T
     if term.value == 0:
         return
     cell = region.where(*term.bounds)
-    lows, highs = [], []
+    lows: list[Expr] = []
+    highs: list[Expr] = []
     for bound in term.bounds:
         if bound.expr.has(x):
             is_low, end = _solved(bound, x, cell, discrete)
@@ -168,26 +169,38 @@ def _at(primitive: Expr, x: Expr, end: Expr, region: Region) -> Expr:
 
 def limit(expr: Expr, x: Expr, end: Expr, region: Region) -> Expr:
     """A finite limit at infinity. With further symbols, only forms whose limit is uniform."""
+    value = _steady_limit(expr, x, end)
+    if value is None:
+        limits = [
+            _uniform_limit(part, x, end, region) for part in sympy.Add.make_args(expr.expand())
+        ]
+        if None in limits:
+            raise DerivationError(f"Cannot show that {expr} has a finite limit as {x} → {end}.")
+        value = sympy.Add(*limits)
+    return value
+
+
+def _steady_limit(expr: Expr, x: Expr, end: Expr) -> Expr | None:
+    """SymPy's limit, where it is reliable: with no other symbol, and nothing that oscillates."""
     if not expr.has(x):
         return expr
-    if expr.free_symbols == {x}:
+    alternates = any(p.exp.has(x) and p.base.is_negative for p in expr.atoms(sympy.Pow))
+    if expr.free_symbols != {x} or alternates or expr.has(sympy.sin, sympy.cos, sympy.Product):
+        return None
+    try:
         value = sympy.limit(expr, x, end)
-        if value.is_number and value.is_finite and not value.has(sympy.Limit, sympy.AccumBounds):
-            return value
-    else:
-        # SymPy's limit is for generic values of the other symbols, and so may miss a case.
-        pieces = sympy.Add.make_args(sympy.expand(expr))
-        limits = [_uniform_limit(piece, x, end, region) for piece in pieces]
-        if None not in limits:
-            return sympy.Add(*limits)
-    raise DerivationError(f"Cannot show that {expr} has a finite limit as {x} goes to {end}.")
+    except NotImplementedError:
+        return None
+    found = value.is_number and value.is_finite and not value.has(sympy.Limit, sympy.AccumBounds)
+    return value if found else None
 
 
 def _uniform_limit(piece: Expr, x: Expr, end: Expr, region: Region) -> Expr | None:
     top, bottom = (sympy.factor(part) for part in piece.as_numer_denom())
     multiple, rest = (top / bottom).as_independent(x, as_Add=False)
-    if rest.free_symbols <= {x}:
-        return multiple * limit(rest, x, end, region)
+    if (value := _steady_limit(rest, x, end)) is not None:
+        return multiple * value
+    # A power that shrinks geometrically outweighs any rational function.
     ratio = sympy.S.One
     for factor in sympy.Mul.make_args(rest):
         if not (factor.free_symbols == {x} and factor.is_rational_function(x)):
@@ -196,6 +209,7 @@ def _uniform_limit(piece: Expr, x: Expr, end: Expr, region: Region) -> Expr | No
             if base.has(x) or rate.has(x):
                 return None
             ratio *= base**rate
+    ratio = sympy.powsimp(ratio, combine="exp")
     if isinstance(ratio, sympy.exp):
         return sympy.S.Zero if signs(-ratio.args[0], region) <= POSITIVE else None
     shrinks = all(signs(1 + sign * ratio, region) <= POSITIVE for sign in (1, -1))

@@ -238,7 +238,10 @@ def _simplified(expr: Expr) -> Expr:
     top, bottom = (sympy.expand_mul(sympy.expand_multinomial(e)) for e in expr.as_numer_denom())
     if top == bottom:
         return sympy.S.One
-    return min(expr, top / bottom, key=sympy.count_ops)
+    forms = [expr, top / bottom]
+    if not bottom.atoms(sympy.Function):
+        forms.append(sympy.expand_mul(top * sympy.radsimp(1 / bottom)))
+    return min(forms, key=sympy.count_ops)
 
 
 def _added(total: Expr) -> Expr:

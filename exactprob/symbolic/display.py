@@ -55,7 +55,8 @@ def as_latex(derivation: Derivation) -> str:
 
 def as_html(derivation: Derivation) -> str:
     steps = "".join(
-        f"<li>{'<em>Premise:</em> ' * step.premise}{html.escape(step.text)}{_mathml(step.latex)}</li>"
+        f"<li>{'<em>Premise:</em> ' * step.premise}{html.escape(step.text)}"
+        f"{_mathml(step.latex)}</li>"
         for step in derivation.steps
     )
     if isinstance(derivation.formula, Mapping):
@@ -74,9 +75,7 @@ def as_html(derivation: Derivation) -> str:
 def _mathml(latex: str) -> str:
     from latex2mathml.converter import convert
 
-    # The converter copies words as they are, and a name must not become markup.
-    safe = latex.replace("<", r"\lt ").replace(">", r"\gt ")
-    return f'<div style="overflow-x:auto;margin:0.5em 0">{convert(safe, display="block")}</div>'
+    return f'<div style="overflow-x:auto;margin:0.5em 0">{convert(latex, display="block")}</div>'
 
 
 def _wrapped(text: str, first: str, later: str) -> list[str]:

@@ -98,9 +98,10 @@ class _Plain(StrPrinter):
 class _Latex(LatexPrinter):
     def _print_str(self, text: str) -> str:
         # Converters to MathML differ on escapes within \text, so those characters stay outside.
-        parts = re.split(r"([_%&#${}])", re.sub(r"[\\^~]", " ", text))
+        parts = re.split(r"([_%#${}<>])", re.sub(r"[\\^~]", " ", text).replace("&", "and"))
+        marks = {mark: f" {mark} " if mark in "<>" else f"\\{mark}" for mark in parts[1::2]}
         return "".join(
-            f"\\{part}" if i % 2 else rf"\text{{{part}}}" for i, part in enumerate(parts) if part
+            marks[part] if i % 2 else rf"\text{{{part}}}" for i, part in enumerate(parts) if part
         )
 
     def _print_Rational(self, expr: Expr) -> str:

@@ -36,7 +36,7 @@ class Proof:
     >>> from sympy import Sum, Symbol
     >>> d, k = Parameter("d", low=1, whole=True), Symbol("k")
     >>> proof = Proof(d)
-    >>> rule = proof.premise("Faces are equally likely.", "mean", Sum(k / d.symbol, (k, 1, d.symbol)))
+    >>> rule = proof.premise("The die is fair.", "mean", Sum(k / d.symbol, (k, 1, d.symbol)))
     >>> proof.conclude("die.mean", proof.compute("Add them.", "mean", rule)).at(d=6).formula
     7/2
     """
@@ -148,7 +148,7 @@ class Proof:
         return self._extend(steps)
 
     def conclude(self, name: str, formula: Any, summary: str = "") -> Derivation:
-        """The finished derivation. The formula must be the result of a step, on the whole domain."""
+        """The finished derivation. The formula must be a step's result on the whole domain."""
         formula = map_formula(self._read, formula)
         known = {parameter.symbol for parameter in self._parameters}
         if stray := symbols_of(formula) - known:

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 from exactprob.errors import InputError
@@ -33,6 +34,17 @@ class Recipe:
         late = {name: value for name, value in values.items() if name not in fixed}
         derivation = replace(general, name=self.name, summary=self.summary).at(**late)
         return replace(derivation, parameters=values, _again=self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The decorator takes the function's place in its module, so pickle cannot find it there.
+        if self.write.__module__.startswith("exactprob."):
+            return _shipped, (self.write.__module__, self.write.__name__, self.name)
+        return Recipe, (self.write, self.domain, self.name)
+
+
+def _shipped(module: str, attribute: str, name: str) -> Recipe:
+    recipe = getattr(import_module(module), attribute)
+    return Recipe(recipe.write, recipe.domain, name)
 
 
 def derives(*parameters: Parameter) -> Callable[[Callable[..., Any]], Recipe]:
