@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import sympy
 from sympy import Function, Piecewise, Sum
@@ -193,9 +194,8 @@ def coverage(proof: Proof, p: Expr, n: Expr, confidence: Expr, method: str) -> E
     return proof.premise(sentence, "coverage", Between(low, high, n, p))
 
 
-@derives(replace(CHANCE, by_value=True), replace(GAMES, limit=5000, by_value=True))
-def season_law(proof: Proof, p: Expr, n: Expr) -> Expr:
-    """The chance of exactly k wins in a season."""
+@cache
+def _season_steps() -> tuple[Step, ...]:
     general, G = Proof(CHANCE, GAMES, Parameter("s", 0, 1)), Function("G")
     chance, games = CHANCE.symbol, GAMES.symbol
     game = 1 - chance + chance * s
@@ -206,11 +206,28 @@ def season_law(proof: Proof, p: Expr, n: Expr) -> Expr:
         first=game,
     )
     general.equal("At s = 1 it is 1, so the law sums to 1.", generating, 1, given=s >= 1)
-    for step in general._steps:
+    general.variable("k", 0, games, whole=True)
+    mass = _mass(k, games, chance)
+    earlier = mass.subs(games, games - 1)
+    general.equal(
+        "The coefficients of s^k in G follow this rule from one game to the next, as these do.",
+        Piecewise((chance * earlier.subs(k, k - 1), k > 0), (0, True))
+        + Piecewise(((1 - chance) * earlier, k < games), (0, True)),
+        mass,
+    )
+    return tuple(general._steps)
+
+
+@derives(replace(CHANCE, by_value=True), replace(GAMES, limit=5000, by_value=True))
+def season_law(proof: Proof, p: Expr, n: Expr) -> Expr:
+    """The chance of exactly k wins in a season."""
+    for step in _season_steps():
         proof._computed(step)
-    general_law = _mass(k, games, chance)
-    sentence = "By the binomial theorem, this is the coefficient of s^k."
-    step = Step(sentence, ("P(k wins)", general_law))
+    step = Step(
+        "The chance of k wins is that coefficient.",
+        ("P(k wins)", _mass(k, GAMES.symbol, CHANCE.symbol)),
+        premise=True,
+    )
     p = sympy.S(p)
     if not isinstance(n, int):
         on_support = (k >= 0) & (k <= n) & sympy.Eq(sympy.floor(k), k)

@@ -78,8 +78,8 @@ def length_law(proof: Proof, d: Expr) -> Expr:
         proof.equal(f"With {d} sides the geometric series do add up to 1.", total, 1)
     on_support = (k >= 1) & sympy.Eq(sympy.floor(k), k)
     law = sympy.Lambda(k, sympy.Piecewise((chance, on_support), (0, True)))
-    sentence = "Expand each fraction as a geometric series, and read off the coefficient of s^k."
-    proof._computed(Step(sentence, ("P(k rolls)", chance), given=k >= 1), law)
+    sentence = "The chance of k rolls is the coefficient of s^k in G."
+    proof._computed(Step(sentence, ("P(k rolls)", chance), premise=True, given=k >= 1), law)
     return law
 
 
@@ -94,8 +94,8 @@ def outlasts(proof: Proof, d: Expr, rolls: Expr) -> Expr:
                 f"and the limit is {_MAX_POWER_DIGITS:,}. Give smaller values."
             )
     tail = _mixture(_weights(proof), d, lambda j: _geometric_tail()(j, rolls))
-    sentence = "Each fraction is a geometric series in s: add its coefficients beyond the cut-off."
-    proof._computed(Step(sentence, ("P(more rolls than the cut-off)", tail)), tail)
+    sentence = "The chance of k rolls is the coefficient of s^k in G: add those beyond the cut-off."
+    proof._computed(Step(sentence, ("P(more rolls than the cut-off)", tail), premise=True), tail)
     return tail
 
 
@@ -142,5 +142,8 @@ def _partial_fractions() -> tuple[tuple[Step, ...], Expr]:
         sympy.cancel(factor(j) * (j - s))
         * Product(others, (r, 2, j - 1))
         * Product(others, (r, j + 1, d)),
+    )
+    proof.equal(
+        "Each fraction is a geometric series.", s / (j - s), Sum(s**k / j**k, (k, 1, sympy.oo))
     )
     return tuple(proof._steps), sympy.Lambda((d, j), weight)

@@ -59,7 +59,17 @@ class FiniteSum(sympy.Sum):
     """A sum that is evaluated term by term, never by an approximating integral."""
 
     def _eval_evalf(self, prec: int) -> Expr:
-        return None if self.free_symbols else _to_float(self, prec)
+        if self.free_symbols:
+            return None
+        try:
+            return _to_float(self, prec)
+        except NotImplementedError:
+            *inner, (index, low, high) = self.limits
+            if not (low.is_Integer and high.is_Integer and high >= low - 1):
+                return None
+            term = FiniteSum(self.function, *inner) if inner else self.function
+            total = sympy.Add(*(term.subs(index, i) for i in range(low, high + 1)))
+            return total.evalf(mpmath.libmp.prec_to_dps(prec) + 2)
 
 
 def precisions(bits: int = 32) -> Iterator[int]:
@@ -70,10 +80,10 @@ def precisions(bits: int = 32) -> Iterator[int]:
 def ball(expr: Expr, values: Mapping[Expr, Any] | None = None) -> Any:
     """Enclose a constant at the working precision. NotImplementedError for an unknown function."""
     values = values or {}
+    if (known := values.get(expr)) is not None:
+        return known
     if expr.is_Rational:
         return arb(fmpq(int(expr.p), int(expr.q)))
-    if expr.is_Symbol and expr in values:
-        return values[expr]
     if expr.is_Float:
         return ball(sympy.Rational(str(expr)))
     if expr.is_NumberSymbol and expr in _CONSTANTS:
@@ -81,8 +91,10 @@ def ball(expr: Expr, values: Mapping[Expr, Any] | None = None) -> Any:
     if isinstance(expr, sympy.Sum) and len(expr.limits) == 1:
         index, low, high = expr.limits[0]
         if low.is_Integer and high.is_Integer and high >= low - 1:
+            parts = sympy.preorder_traversal(expr.function)
+            fixed = {**values, **{c: ball(c) for c in parts if c.is_number}}
             indices = range(int(low), int(high) + 1)
-            return sum((ball(expr.function, {**values, index: arb(i)}) for i in indices), arb(0))
+            return sum((ball(expr.function, {**fixed, index: arb(i)}) for i in indices), arb(0))
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function):
         raise NotImplementedError(expr.func)
     parts = [ball(argument, values) for argument in expr.args]

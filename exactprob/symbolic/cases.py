@@ -19,6 +19,7 @@ from exactprob.symbolic.balls import Expr, FiniteSum
 from exactprob.symbolic.calculus import NoClosedFormError, Term, closed_product, eliminate, limit
 from exactprob.symbolic.region import Bound, Region
 
+_FAR = 10**9
 _KINKED = (sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.floor, sympy.ceiling)
 
 
@@ -153,6 +154,8 @@ class _Resolver:
             (k, low, high), *outer = expr.limits
             if low == high and not outer and self.region.is_whole(low):
                 return self.resolve(expr.function.subs(k, low))
+            if outer or not self.region.implies(Bound(high - low + 1)):
+                raise DerivationError(f"Give {expr} one range, with its limits in order.")
             closed = closed_product(expr, self.region)
             return expr if closed is None else closed
         if isinstance(expr, sympy.Derivative | sympy.Limit):
@@ -211,7 +214,9 @@ class _Resolver:
         if end not in (sympy.oo, -sympy.oo):
             raise DerivationError(f"Cannot check {expr}. Write it as a limit at infinity.")
         fresh = sympy.Dummy(x.name)
-        return limit(inner.subs(x, fresh), fresh, end, self.region)
+        inner = inner.subs(x, fresh)
+        require_defined(inner, self.region.where(Bound(sympy.sign(end) * fresh - _FAR)))
+        return limit(inner, fresh, end, self.region)
 
 
 def _require_no_kink(expr: Expr, region: Region) -> None:

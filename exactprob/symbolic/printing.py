@@ -91,6 +91,9 @@ class _Plain(StrPrinter):
     def _print_Limit(self, expr: Expr) -> str:
         return "limit({}, {} → {})".format(*map(self._print, expr.args[:3]))
 
+    def _print_NaN(self, expr: Expr) -> str:
+        return "undefined"
+
     def _print_Infinity(self, expr: Expr) -> str:
         return "∞"
 
@@ -112,6 +115,9 @@ class _Latex(LatexPrinter):
 
     def _print_indicator(self, expr: Expr, exp: str | None = None) -> str:
         return rf"\left[{self._print(expr.args[0])}\right]" + (f"^{{{exp}}}" if exp else "")
+
+    def _print_NaN(self, expr: Expr) -> str:
+        return r"\text{undefined}"
 
     def _print_Symbol(self, expr: Expr, style: str = "plain") -> str:
         name = expr.name

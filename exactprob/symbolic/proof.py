@@ -104,6 +104,9 @@ class Proof:
             if not cases(sympy.S.Zero, region, self._required()):
                 raise DerivationError("No value meets its conditions.")
             value = joined(tree, region, form)
+        if self._requirements and value.is_Piecewise:
+            # Merged cases reach beyond the domain, where subs must not find a plausible number.
+            value = sympy.Piecewise((sympy.nan, sympy.to_nnf(~self._required())), *value.args)
         label = self._name(name)
         # The expression is shown unless that would only repeat the cases or the step before.
         earlier = [step.sides[-1] for step in self._steps]

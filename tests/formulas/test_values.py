@@ -140,3 +140,7 @@ def test_outside_the_domain(name, parameters, message):
 def test_absurd_sizes_are_refused(name, parameters):
     with pytest.raises(OutOfReachError, match=r"limit is \d|up to \w+ = \d"):
         derive(name, **parameters)
+
+
+def test_substituting_a_tie_gives_no_number():
+    assert derive("cutoff.higher").formula.subs({"A": 1, "B": 1}) is sympy.nan

@@ -99,6 +99,7 @@ FALSE = [
     (Integral(indicator(u < x), (u, 0, 1)), x),
     (Integral(u, (u, -oo, oo)), 0),
     (Limit(p**k, k, oo), 0),
+    (Limit(1 / (p * k), k, oo), 0),
     (Limit(p * k / (p * k + 1), k, oo), 1),
     (Derivative(Abs(x), x) ** 2, 1),
     (W(n), W(n + 1)),
@@ -239,3 +240,9 @@ def test_a_stationary_point_that_is_no_equilibrium_is_passed_over():
         game().equilibrium(A * B, A, B)
     with pytest.raises(DerivationError, match="no single strategy"):
         game().equilibrium((A - B) * (1 - 2 * Abs(A - B)), A, B)
+
+
+def test_a_sum_with_no_closed_form_still_evaluates():
+    total = proof().compute("Add.", "S", Sum(binomial(n, k) / (k * k + 1), (k, 0, n)))
+    expected = sum(Fraction(int(binomial(300, i)), i * i + 1) for i in range(301))
+    assert float(total.subs(n, 300)) == pytest.approx(float(expected), rel=1e-14)
