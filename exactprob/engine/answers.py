@@ -111,8 +111,10 @@ def find_law(calculation: Calculation, max_unexplored: Any = MAX_UNEXPLORED) -> 
 
 def _explore(graph: Graph, root: int, tolerance: Fraction) -> Any:
     """None once every state is known. Where they seem endless, a partial law if there is one."""
+    budget = graph.context.budget
     try:
-        if graph.explore(paths=graph.context.budget.max_paths // 10):
+        states, paths = max(budget.max_states, MAX_STATES), max(budget.max_paths, MAX_PATHS)
+        if graph.explore(states / 5, paths / 10):
             return None
         if (found := solving.partial_law(graph, root, tolerance)) is None:
             graph.explore()

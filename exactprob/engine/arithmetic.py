@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from numbers import Number
 from typing import Any
 
 from exactprob.engine.context import COUNTERS, Context
@@ -36,9 +37,9 @@ def operators(context: Context) -> dict[str, Callable[..., Any]]:
             if type(c) is float:
                 return track(meant, a, b, c)
             # A number added to an array in place has a use beyond the sum: the array's aliases.
-            if c is a and type(a).__hash__ is None and COUNTERS not in context.dropped:
-                if type(b).__hash__ is not None and not isinstance(b, tuple | str | range):
-                    context.retry(COUNTERS)
+            in_place = c is a and type(a).__hash__ is None and isinstance(b, Number)
+            if in_place and COUNTERS not in context.dropped:
+                context.retry(COUNTERS)
             return c
 
         return operate

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
@@ -14,7 +15,7 @@ from exactprob.engine.graph import Graph
 from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
 from exactprob.engine.machine import Start
 from exactprob.engine.witness import draws_to
-from exactprob.errors import InputError, OutOfReachError, SimulatorError
+from exactprob.errors import ExactProbWarning, InputError, OutOfReachError, SimulatorError
 from exactprob.law import Law
 from exactprob.numerals import Exact, decimal_text, exact_number, is_sympy, short_text
 
@@ -83,9 +84,11 @@ def _plain(outcome: Any) -> Any:
 
 
 def _compare_means(calculation: Calculation, expected: Exact) -> list[str]:
-    actual, assumptions, _ = find_mean(calculation)
+    actual, assumptions, doubts = find_mean(calculation)
     unknown = getattr(expected, "free_symbols", set()) - getattr(actual, "free_symbols", set())
     if _equal(actual, expected):
+        for doubt in doubts:
+            warnings.warn(doubt, ExactProbWarning, stacklevel=3)
         return []
     if unknown and not is_sympy(actual):
         assumptions.append(f"The expected value holds {', '.join(sorted(map(str, unknown)))}.")

@@ -124,7 +124,7 @@ class Audit:
 
     def _refuse(self, origin: Origin) -> NoReturn:
         raise Refusal(
-            f"The simulator uses {origin.name}, which may bring randomness or state from elsewhere.",
+            f"The simulator uses {origin.name}, which may bring in randomness or state.",
             "Move it out of the simulator, or check the simulator by sampling with verify().",
             origin.place,
         )
@@ -142,7 +142,7 @@ class Audit:
         module = home(cls)
         if cls is type:
             self.sees_types = True
-        if is_library(module) and not hasattr(cls, "__dataclass_fields__"):
+        if is_library(module):
             annotation = cls.__name__ == "Generator" and module.startswith("numpy.random")
             if not (is_trusted(module) or annotation):
                 self._refuse(origin)
@@ -271,7 +271,7 @@ class Audit:
 
     def _visit_library_object(self, value: Any, origin: Origin) -> bool:
         kind, numpy = type(value), sys.modules.get("numpy")
-        module = kind.__module__
+        module = home(kind)
         if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
             self._watch.generator(value.getstate, origin)
         elif module.startswith("numpy.random") and kind.__name__ in ("Generator", "RandomState"):
@@ -285,6 +285,7 @@ class Audit:
         elif callable(value) and is_library(module) and not is_sympy(value):
             if not is_trusted(home(value)):
                 self._refuse(origin)
+            self._follow(value, origin, "pyfunc", "func", "__wrapped__")
         else:
             return bool(
                 isinstance(value, logging.Logger)

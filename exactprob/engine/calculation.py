@@ -140,6 +140,6 @@ def _generator_parameter(simulator: Any, name: str, extra: int) -> inspect.Param
         form = "step(rng, state)" if extra else "simulator(rng)"
         raise InputError(
             f"{name} cannot be called as {form}: {error}. "
-            "Bind its other parameters with functools.partial, or on the command line as NAME=VALUE."
+            "Bind its other parameters with functools.partial, or give them as NAME=VALUE."
         ) from None
     return parameter

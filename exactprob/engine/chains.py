@@ -69,6 +69,7 @@ def exact_chain(
 
         audit.include(start, Origin("the state that it was given", None))
         graph.on_outcome = meet
+        graph.machine.may_drift = False
         graph.explore()
         solving.ordered(graph, graph.rows, list(roots.values()))
         transitions = {

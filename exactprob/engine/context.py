@@ -22,7 +22,6 @@ MERGING = "merging"
 REWARDS = "rewards"
 COUNTERS = "counters"
 LAZY_INTEGERS = "lazy integers"
-LAZY_SHUFFLES = "lazy shuffles"
 UNORDERED_SETS = "unordered sets"
 
 # A float has 53 bits, so it gets a chance as small as this wrong by up to one part in 256.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
@@ -9,7 +10,8 @@ from typing import Any, NoReturn
 
 from flint import fmpq
 
-from exactprob.engine.context import LAZY_INTEGERS, REWARDS, UNORDERED_SETS
+from exactprob.engine.context import LAZY_INTEGERS, REWARDS
+from exactprob.engine.drift import guess_drift
 from exactprob.engine.integers import LazyInteger
 from exactprob.engine.limits import Overdue, raise_limit
 from exactprob.engine.machine import Finished, Machine, Start, State, is_numpy_integer
@@ -23,6 +25,7 @@ from exactprob.markov.structure import Row
 
 END, REWARD, CUT = -1, -2, -3
 """Exits: the end of a trial whose mean is wanted, that mean, and the paths that were cut short."""
+_DRIFT_CHECKS = (256, 1024, 4096)
 _MAX_BITS = 20_000
 Step = tuple[int, tuple[int, ...], tuple[int, ...]]
 """A state, and the choices taken from it with their sizes."""
@@ -85,14 +88,16 @@ class Graph:
         self._budget.states = count = len(self.queue)
         if count > self._budget.max_states:
             self._full(f"There are over {self._budget.max_states:,} states.", "max_states")
+        if count in _DRIFT_CHECKS and self.machine.may_drift and self._budget.paths < 100_000:
+            self._look_for_drift()
         if count % 1024 == 0 and _is_huge(state):
             self._full("A number in the state keeps growing.", None)
         return node
 
-    def explore(self, paths: int | None = None) -> bool:
-        """Expand states until none wait, and say so, or until so many paths have been walked."""
+    def explore(self, states: float = math.inf, paths: float = math.inf) -> bool:
+        """Expand states until none wait, and say so, or until so many states or paths are met."""
         while len(self.rows) < len(self.queue):
-            if paths is not None and self._budget.paths > paths:
+            if self._budget.paths > paths or len(self.queue) > states:
                 return False
             self.expand_next()
         self.sandbox.watch.check_closely()
@@ -183,9 +188,8 @@ class Graph:
         raise Crash(self._step()) from error
 
     def _blame_stand_ins(self, error: Exception, in_use: set[object]) -> None:
-        for shortcut in (LAZY_INTEGERS, UNORDERED_SETS):
-            if shortcut in in_use:
-                raise Retry(shortcut)
+        if in_use:
+            raise Retry(min(in_use, key=str))
         text = str(error)
         if "truth value of Relational" in text or "convert expression to float" in text:
             reason = (
@@ -203,7 +207,9 @@ class Graph:
                 f"{cut.reason} This loop cannot be solved: it holds {obstacle}.", cut.remedy, place
             )
         if unread := self.machine.runtime.compiler.unread:
-            reason = f"{cut.reason} The source of {unread[0]} cannot be read, so its loops cannot be solved."
+            reason = (
+                f"{cut.reason} The source of {unread[0]} cannot be read, so paths cannot merge."
+            )
             return Cut(
                 reason, "Put it in a file, or check it by sampling with verify().", cut.place
             )
@@ -255,22 +261,30 @@ class Graph:
             self.shifts[node] = target, amount
         return node
 
+    def _busiest(self, nodes: list[int]) -> tuple[Place | None, list[dict[str, Any]]]:
+        """The place of most of these states, a loop if possible, and their variables there."""
+        found = [at for node in nodes if (at := self.machine.live_variables(self.states[node]))]
+        counts = Counter((is_loop, place) for place, is_loop, _ in found)
+        best = max(counts, key=lambda key: (key[0], counts[key]), default=(False, None))
+        return best[1], [live for place, is_loop, live in found if (is_loop, place) == best]
+
+    def _look_for_drift(self) -> None:
+        place, seen = self._busiest(self.queue)
+        drift = place and guess_drift(place, seen)
+        if drift and drift not in self.context.dropped:
+            self.context.retry(drift)
+
     def _full(self, reason: str, limit: str | None) -> NoReturn:
-        """Refuse, naming the variables that take the most values where most states are."""
-        recent = self.queue[-2000:]
-        found = [at for node in recent if (at := self.machine.live_variables(self.states[node]))]
-        place = None
-        if found:
-            place = Counter(place for place, _ in found).most_common(1)[0][0]
-            values = {(n, v) for at, live in found if at == place for n, v in live.items()}
+        """Refuse, naming the variable that takes the most values where most states are."""
+        place, seen = self._busiest(self.queue[-2000:])
+        if place is not None:
+            values = {pair for live in seen for pair in live.items()}
             busiest = Counter(name for name, _ in values if name[0] != ".").most_common(1)
             if busiest and busiest[0][1] > 10:
                 reason += f" The variable {busiest[0][0]} takes the most values."
             reason += " If there is no end to them, the game may never end"
             reason += ", or its mean may be infinite." if self.for_mean else "."
-        remedy = (
-            raise_limit(limit) if limit else "Put a bound on the game, or check it with verify()."
-        )
+        remedy = raise_limit(limit) if limit else "Bound the game, or check it with verify()."
         cut = self._explained(Cut(reason, remedy, place))
         raise Full(cut.reason, remedy, cut.place)
 

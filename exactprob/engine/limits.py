@@ -49,19 +49,22 @@ class Budget:
 
     def spend(self, work: Callable[[], T]) -> T:
         """Do the work, which is interrupted wherever it is once time or memory runs out."""
-        if self.exhausted:
-            raise self.exhausted
         watchdog = _Watchdog(self)
         try:
             try:
                 watchdog.start()
-                return work()
+                result = work()
             finally:
                 watchdog.stop()
         except Overdue:
             watchdog.stop()
-            assert self.exhausted is not None
-            raise self.exhausted from None
+        except Exception:
+            if self.exhausted is None:
+                raise
+        # A simulator that swallowed the interruption has taken a path that it never really takes.
+        if self.exhausted is not None:
+            raise self.exhausted
+        return result
 
 
 def raise_limit(name: str) -> str:

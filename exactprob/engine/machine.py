@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactprob.engine.context import COUNTERS, LAZY_INTEGERS, REWARDS, UNORDERED_SETS
 from exactprob.engine.draws import IdealRandom
+from exactprob.engine.drift import Drifting, active_drifts, widen
 from exactprob.engine.integers import LazyInteger
 from exactprob.engine.program import Entry, FixedRunner, Frame, Position
 from exactprob.engine.rebuilding import Builder, Frozen
@@ -19,6 +19,7 @@ from exactprob.engine.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.uniform import LazyUniform
 
 _PLAIN = frozenset({int, bool, str, type(None), FixedRunner, IdealRandom})
+_MAX_STACK = 3000
 _ARITHMETIC = frozenset(
     f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")
 ) | {"__array_ufunc__"}
@@ -55,6 +56,8 @@ class Machine:
         self._plain = frozenset() if audit.compares_identity else _PLAIN
         self._counts = COUNTERS not in context.dropped
         self._rewards = self._counts and REWARDS not in context.dropped
+        self._drifts = active_drifts(context)
+        self.may_drift = not (audit.sees_types or audit.compares_identity or self._drifts)
         self._tables: dict[tuple[type, ...], dict[Any, int] | None] = {}
         self._frozen: dict[Frozen, int] = {}
         self.reward: Any = 0
@@ -85,7 +88,7 @@ class Machine:
                 out = out[0].function(out, None)
             elif type(out) is Entry:
                 frame, callers = out.frame, out.caller + callers
-                if len(callers) > 20 * sys.getrecursionlimit():
+                if len(callers) > _MAX_STACK:
                     raise RecursionError
                 out = frame[0].function(frame, None)
             elif callers:
@@ -97,9 +100,11 @@ class Machine:
 
     def _merge(self, frame: Frame, callers: Frame) -> int | None:
         position = frame[0].program.positions[frame[1]]
+        if self._drifts and position.is_loop:
+            frame = self._widened(frame, position)
         state, reward = frame + callers, 0
         if self._counts and (position.counters or callers):
-            state, reward = self._without_counters(state)
+            state, reward = self._without_counters(state, len(frame))
         kinds = tuple(map(type, state))
         try:
             table = self._tables[kinds]
@@ -123,29 +128,49 @@ class Machine:
             number = table[state] = self._number(state)
         return number
 
-    def _without_counters(self, state: Frame) -> tuple[Frame, Any]:
-        """Set the counters to zero, and give what they would have added to the outcome."""
-        values, reward = list(state), 0
-        starts = [0]
-        while (end := starts[-1] + len(_position(state, starts[-1]).names) + 2) < len(state):
-            starts.append(end)
+    def _widened(self, frame: Frame, position: Position) -> Frame:
+        drift = self._drifts.get(place_of(frame))
+        if drift is None or not set(drift.names) <= set(position.names):
+            return frame
+        values = dict(zip(position.names, frame[2:], strict=True))
+        widened = widen(self._context, drift, [values[name] for name in drift.names])
+        values.update(zip(drift.names, widened, strict=True))
+        return *frame[:2], *values.values()
+
+    def _without_counters(self, state: Frame, size: int) -> tuple[Frame, Any]:
+        """Set the counters to zero, and give what they would have added to the outcome.
+
+        `scale` is the coefficient in the outcome of a frame's result, if that is only added up.
+        """
+        values, reward, starts = list(state), 0, [0]
+        while size < len(state):
+            starts.append(size)
+            size += len(_position(state, size).names) + 2
         scale = 1 if self._rewards else None
         for start in reversed(starts):
             position = _position(state, start)
             for index, coefficient in position.counters:
                 if coefficient and scale is None:
                     continue
-                value, weight = values[start + index], coefficient and coefficient * scale  # type: ignore[operator]
+                value, weight = values[start + index], coefficient * (scale or 0)
                 if type(value) is int:
                     values[start + index] = 0
                     reward += weight * value
                 elif (zero := self._zero(value, bool(weight))) is not None:
                     values[start + index] = zero
                     reward += weight and weight * self.amount(value)
-            passes_on = position.passes_on
-            scale = (
-                0 if passes_on == 0 else None if None in (passes_on, scale) else passes_on * scale
-            )  # type: ignore[operator]
+            if not start:
+                break
+            end = start + len(position.names) + 2
+            if scale and position.only_adds is not None and _are_zeros(values[start + 2 : end]):
+                # Nothing is left for this caller to do, so recursion need not deepen the state.
+                reward += scale * position.only_adds
+                self.has_rewards = True
+                del values[start:end]
+            elif position.passes_on is None or (scale is None and position.passes_on):
+                scale = None
+            else:
+                scale = position.passes_on * (scale or 0)
         return tuple(values), reward
 
     def _zero(self, value: Any, counts: bool) -> Any:
@@ -161,17 +186,24 @@ class Machine:
 
     def amount(self, value: Any) -> Any:
         """A number's exact value, or its mean given the path so far. None if it is no number."""
+        if type(value) is Drifting:
+            value.refute()
         if type(value) is LazyUniform or type(value) is LazyInteger:
             return value.region.mean(value.form, whole=type(value) is LazyInteger)
         return int(value) if is_numpy_integer(value) else self._context.number(value)
 
-    def live_variables(self, state: Any) -> tuple[Place, dict[str, Any]] | None:
-        """Where a state is, and the encoding of each of its innermost variables."""
+    def live_variables(self, state: Any) -> tuple[Place, bool, dict[str, Any]] | None:
+        """Where a state is, whether at a loop, and the encoding of each innermost variable."""
         if type(state) is Start:
             return None
-        frame = self._builder.thaw(state) if type(state) is Frozen else state
         codes = state.values if type(state) is Frozen else state
-        return place_of(frame), dict(zip(_position(frame).names, codes[2:], strict=False))
+        frame = self._builder.frame_head(codes) if type(state) is Frozen else state
+        position = _position(frame)
+        return place_of(frame), position.is_loop, dict(zip(position.names, codes[2:], strict=False))
+
+
+def _are_zeros(values: list[Any]) -> bool:
+    return all(type(value) is int and not value for value in values)
 
 
 def is_numpy_integer(value: Any) -> bool:

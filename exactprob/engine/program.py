@@ -23,6 +23,8 @@ class Position:
     is_loop: bool = False
     passes_on: int | None = None
     """At a call: the coefficient of the callee's result in ours, if it is only added up."""
+    only_adds: int | None = None
+    """At a call whose result is returned with nothing but counters added: the constant added."""
 
 
 @dataclass(frozen=True, eq=False)

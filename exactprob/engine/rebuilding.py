@@ -49,6 +49,12 @@ class Builder:
             # Such as a key whose hash needs an object that is not yet whole.
             self._context.retry(MERGING)
 
+    def frame_head(self, codes: Any) -> tuple[Runner, int]:
+        """Enough of an encoded frame to tell where it is."""
+        runner, position = codes[:2]
+        program = self.atom(runner).program if runner[0] is Builder.atom else runner[1]
+        return Runner(program, None), position
+
     def _all(self, codes: Any) -> list[Any]:
         return [code[0](self, code) if type(code) is tuple else code for code in codes]
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from exactprob.engine.arithmetic import operators
 from exactprob.engine.context import LAZY_INTEGERS, MERGING
+from exactprob.engine.draws import deal
 from exactprob.engine.integers import LazyInteger
 from exactprob.engine.lowering.compiler import Compiler
 from exactprob.engine.multisets import sortable
@@ -135,6 +136,21 @@ class Runtime:
         if type(function) is types.MethodType and function.__self__ is self._rng:
             return getattr(self._rng, f"_{function.__name__}_unordered", function)
         return function
+
+    def shuffle_top(self, site: object, shuffle: Any, deck: Any, count: int) -> list[Any]:
+        """Shuffle as far as the first `count` places, which are all that will be seen."""
+        if self.callee(shuffle) != self._rng.shuffle or type(deck) is not list:
+            self._context.retry(site)
+        top = [self.pop_any(deck) for _ in range(min(count, len(deck)))]
+        deck[:0] = top
+        return top
+
+    def pop_any(self, deck: list[Any]) -> Any:
+        if not deck:
+            return deck.pop()
+        (card,) = deal(self._context, deck, 1)
+        del deck[next(place for place, other in enumerate(deck) if other is card)]
+        return card
 
     def iterate(self, iterable: Any) -> Any:
         """A dict's iterator cannot be copied, but a dict that no trial may change can be listed."""

@@ -18,6 +18,7 @@ from typing import Any
 
 from exactprob.engine.audit import Audit
 from exactprob.engine.context import UNORDERED_SETS, Context
+from exactprob.engine.drift import Drifting
 from exactprob.engine.integers import LazyInteger
 from exactprob.engine.program import FixedRunner, Runner
 from exactprob.engine.rebuilding import Builder, Frozen
@@ -62,6 +63,7 @@ class Snapshots:
         self._numbers: dict[int, int] = {}
         self._kept: list[Any] = []
         self._variables: dict[int, int] = {}
+        self._ranges: dict[object, set[tuple[int, ...]]] = {}
 
     def freeze(self, values: tuple[Any, ...]) -> Frozen:
         self._numbers, self._kept, self._variables = {}, [], {}
@@ -81,6 +83,8 @@ class Snapshots:
 
     def _encode(self, value: Any) -> Any:
         kind, identity = type(value), id(value)
+        if kind is int and -5 <= value <= 256:
+            return value  # CPython keeps one object for each of these.
         if kind is FixedRunner or kind is bool or value is MISSING:
             self.atoms[identity] = value
             return Builder.atom, identity
@@ -122,6 +126,9 @@ class Snapshots:
         numpy = sys.modules.get("numpy")
         if kind is LazyUniform or kind is LazyInteger:
             return Builder.lazy, kind, self._freeze_form(value, kind)
+        if kind is Drifting:
+            home = self._atom(value.context), self._atom(value.drift), self._encode(value.excess)
+            return Builder.numbered, (Builder.call, Drifting, *home, value.base, value.slope)
         if kind in (set, frozenset, Unordered):
             return self._encode_set(members_of(value))
         if kind is Runner:
@@ -232,9 +239,15 @@ class Snapshots:
     def _freeze_region(self) -> Any:
         region, numbers = self._context.walker.region, self._variables
         box, constraints = region.seen_from(numbers)
+        for variable in numbers.keys() & region.origins.keys():
+            site, size = region.origins[variable]
+            ranges = self._ranges.setdefault(site, set())
+            ranges.add(tuple(map(int, box[variable])))
+            linked = region.part([variable])[0].keys()
+            # Ranges are a saving only while there are fewer of them than of values.
+            if not (linked & box.keys()) <= numbers.keys() or len(ranges) > size:
+                raise Entangled(site)
         for variable in sorted(box):
-            if variable in region.origins and variable not in numbers:
-                raise Entangled(region.origins[variable][0])
             numbers.setdefault(variable, len(numbers))
         return (
             tuple((*box[v], region.origins.get(v)) for v in numbers),

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from exactprob.engine.reflection import native_base
+
 _PURE_TEXT = """
     abc array bisect builtins cmath collections contextlib copy copyreg dataclasses decimal enum
     fractions functools gmpy2 flint hashlib heapq itertools json logging math mpmath numbers numpy
@@ -18,11 +20,20 @@ IMPURE_BUILTINS = frozenset(_IMPURE_BUILTINS_TEXT.split())
 
 
 def home(value: Any) -> str:
-    """The name of the module that defines a function or a class."""
+    """The name of the module that defines a function or a class.
+
+    Code that was built by `exec` claims to be from `builtins`, and must not be trusted for that.
+    """
     namespace = getattr(value, "__globals__", None)
-    name = namespace.get("__name__") if type(namespace) is dict else None
+    if type(namespace) is dict:
+        name = str(namespace.get("__name__"))
+        real = getattr(sys.modules.get(name), "__dict__", None) is namespace
+        return name if real or name.startswith("namedtuple_") else "__main__"
     owner = getattr(value, "__objclass__", value)
-    return str(name or getattr(owner, "__module__", None) or type(value).__module__)
+    name = str(getattr(owner, "__module__", None) or type(value).__module__)
+    if isinstance(owner, type) and native_base(owner) is not owner:
+        return name if hasattr(sys.modules.get(name), owner.__name__) else "__main__"
+    return name
 
 
 def is_trusted(module: str) -> bool:

@@ -17,6 +17,7 @@ from exactprob.markov.weights import Ratio, to_exact
 from exactprob.numerals import short_text
 
 _SHOWN = 16
+_NAMES = {"repeat": "the repeated draws", "shuffle_top": "the shuffle", "pop_any": "the deck"}
 _DRAWING = DRAWS | {"repeat", "_choices_unordered", "_sample_unordered"}
 
 
@@ -44,8 +45,8 @@ def _replay(graph: Graph, step: Step) -> list[str]:
         elif event == "return" and outermost and frame is outermost[0]:
             outermost.clear()
             shown = frame.f_locals["x"] if code.co_name == "shuffle" else result
-            name = code.co_name.removesuffix("_unordered").lstrip("_")
-            if shown is not None:
+            name = _NAMES.get(code.co_name, code.co_name.removesuffix("_unordered").lstrip("_"))
+            if shown is not None and not (type(shown) is list and not shown):
                 draws.append(
                     (current_place(), name, shown.copy() if type(shown) is list else shown)
                 )
@@ -61,8 +62,7 @@ def _replay(graph: Graph, step: Step) -> list[str]:
     finally:
         sys.setprofile(previous)
     return [
-        f"{f'line {place.line}: ' if place else ''}"
-        f"{'the repeated draws' if name == 'repeat' else name} gave {_text(value):.200}"
+        f"{f'line {place.line}: ' if place else ''}{name} gave {_text(value):.200}"
         for place, name, value in draws
     ]
 

@@ -23,6 +23,8 @@ def absorb(rows: Rows, inflow: Row, order: Iterable[list[int]] | None = None) ->
     for members in components(rows, inflow) if order is None else order:
         if len(members) == 1:
             node = members[0]
+            if node not in mass:
+                continue
             row, arriving = rows[node], mass.pop(node)
             if node in row:
                 arriving /= 1 - row[node]
@@ -55,8 +57,12 @@ def add_scaled(total: Row, row: Row, factor: Weight) -> None:
 def _outflow(rows: Rows, members: list[int], inflow: Row) -> Row:
     system = _System(rows, members, inflow)
     if system.rational and not system.eliminate(only_cheap=True):
-        leader = lump(rows, members)
-        leaders = list(dict.fromkeys(leader.values()))
+        # Later nodes are lumped too, since members are alike only if their exits are. They come
+        # first in the list, so that mass is never handed back to an earlier node.
+        onward = [node for later in reversed(components(rows, members)) for node in later]
+        rational = all(type(weight) is fmpq for node in onward for weight in rows[node].values())
+        leader = lump(rows, onward if rational else members)
+        leaders = [node for node in members if leader[node] == node]
         if len(leaders) < len(system.rows):
             lumped = {node: _renamed(rows[node], leader) for node in leaders}
             system = _System(lumped, leaders, _renamed(inflow, leader))

@@ -55,10 +55,10 @@ def is_closed(rows: Rows, members: list[int]) -> bool:
 
 
 def lump(rows: Rows, members: list[int]) -> dict[int, int]:
-    """Map each member to one that stands for all that behave like it.
+    """Map each member to the first member that behaves like it.
 
     The classes are the coarsest in which members send equal weight to each class and to each
-    outside node (ordinary lumpability), so they all leave the component with the same law.
+    outside node (ordinary lumpability), so they all reach the outside with the same law.
     """
     scale = lcm(*{int(weight.q) for node in members for weight in rows[node].values()})
     whole = {n: [(t, int(w.p) * scale // int(w.q)) for t, w in rows[n].items()] for n in members}

@@ -114,21 +114,24 @@ class Ratio:
         return None if top is None or bottom is None else top * bottom
 
     def expression(self) -> Any:
-        return self._factored(self.top) / self._factored(self.bottom)
-
-    def _factored(self, polynomial: Any) -> Any:
+        """In factors, each with whole coefficients."""
         import sympy
 
-        content, factors = polynomial.factor()
-        parts = [sympy.Rational(int(content.p), int(content.q))]
-        for factor, power in factors:
-            terms = (
-                sympy.Rational(int(c.p), int(c.q))
-                * sympy.Mul(*(s ** int(e) for s, e in zip(self.symbols.seen, powers, strict=False)))
-                for powers, c in factor.terms()
-            )
-            parts.append(sympy.Add(*terms) ** int(power))
-        return sympy.Mul(*parts)
+        (above, tops), (below, bottoms) = self.top.factor(), self.bottom.factor()
+        content = above / below
+        parts = [self._polynomial(factor) ** int(power) for factor, power in tops]
+        parts += [self._polynomial(factor) ** -int(power) for factor, power in bottoms]
+        return sympy.Mul(sympy.Rational(int(content.p), int(content.q)), *parts)
+
+    def _polynomial(self, polynomial: Any) -> Any:
+        import sympy
+
+        terms = (
+            sympy.Rational(int(c.p), int(c.q))
+            * sympy.Mul(*(s ** int(e) for s, e in zip(self.symbols.seen, powers, strict=False)))
+            for powers, c in polynomial.terms()
+        )
+        return sympy.Add(*terms)
 
 
 def to_exact(weight: Weight) -> Exact:

@@ -39,7 +39,7 @@ class Compiler:
         if key not in self._twins:
             self._twins[key] = None
             if (scope := self._scope(function)) is not None:
-                body = prepare(scope)
+                body = prepare(scope, self._context.dropped)
                 self._twins[key] = self._compile(
                     function, self._signature(function), body, scope.free
                 )
@@ -56,7 +56,9 @@ class Compiler:
         scope = self._scope(function)
         if scope is None or not can_pause(scope.body) or not any(map(scope.may_draw, scope.body)):
             return None
-        blocks = reachable(lower(scope, prepare(scope), self._context.dropped))
+        blocks = reachable(
+            lower(scope, prepare(scope, self._context.dropped), self._context.dropped)
+        )
         exits = [block.exit for block in blocks]
         pauses = [way for way in exits if isinstance(way, Pause)]
         repeats = any(isinstance(n, ast.ListComp | ast.GeneratorExp) for n in scope.nodes)

@@ -16,7 +16,7 @@ from exactprob.engine.lowering.blocks import (
     Return,
     successors,
 )
-from exactprob.engine.lowering.liveness import ANY, OTHER, Uses
+from exactprob.engine.lowering.liveness import ANY, OTHER, Uses, terms_of
 from exactprob.engine.lowering.syntax import (
     SCOPES,
     assign,
@@ -61,7 +61,9 @@ class Emitter:
         weights = [_coefficient(uses.role(name)) for name in names]
         counters = tuple((i, weight) for i, weight in enumerate(weights, 2) if weight is not None)
         passes_on = _coefficient(uses.role(result)) if result else None
-        self.positions[self._numbers[block]] = Position(names, line, counters, is_loop, passes_on)
+        only_adds = _constant_added(block) if passes_on == 1 and None not in weights else None
+        position = Position(names, line, counters, is_loop, passes_on, only_adds)
+        self.positions[self._numbers[block]] = position
         self._results[self._numbers[block]] = result
         self._labelled.add(block)
 
@@ -172,6 +174,19 @@ def _is_tail(call: Call) -> bool:
         case Block([], Return(ast.Name(name))):
             return name == call.result
     return False
+
+
+def _constant_added(block: Block) -> int | None:
+    """The constant, if the block only returns a sum of variables and whole numbers."""
+    if block.statements or not isinstance(block.exit, Return):
+        return None
+    total = 0
+    for term, sign in terms_of(block.exit.value, 1):
+        if isinstance(term, ast.Constant) and type(term.value) is int:
+            total += sign * term.value
+        elif not (isinstance(term, ast.Name) and term.id[0] == "."):
+            return None
+    return total
 
 
 def _coefficient(role: Any) -> int | None:

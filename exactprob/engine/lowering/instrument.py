@@ -8,6 +8,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+from exactprob.engine.lowering.decks import defer_shuffles
 from exactprob.engine.lowering.order import Order
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
@@ -35,7 +36,7 @@ class Thunk(ast.Lambda):
     """A lambda of ours, whose body is the function's own code."""
 
 
-def prepare(scope: Scope) -> list[ast.stmt]:
+def prepare(scope: Scope, dropped: set[object]) -> list[ast.stmt]:
     """Mark the draws whose order is never seen, and spell out augmented assignments."""
     order = Order(scope)
     for node in (node for statement in scope.body for node in own_nodes(statement)):
@@ -45,7 +46,8 @@ def prepare(scope: Scope) -> list[ast.stmt]:
             node.unseen = order.is_unseen(node)  # type: ignore[union-attr]
         elif isinstance(node, ast.Expr):
             node.tidy = order.is_unseen_append(node)  # type: ignore[attr-defined]
-    _ = scope.cells
+    _ = scope.cells  # Worked out now, while the tree is still as it was written.
+    defer_shuffles(scope, dropped)
     return _Desugar().visit(ast.Module(scope.body, [])).body
 
 

@@ -100,7 +100,7 @@ class _Analysis:
                 self._use(uses, statement)
 
     def _add(self, uses: Uses, value: ast.expr, role: Any) -> None:
-        terms = list(_terms(value, 1))
+        terms = list(terms_of(value, 1))
         for term, sign in terms:
             if isinstance(term, ast.Name) and self._tracks(term.id):
                 roles = (uses.role(term.id), role)
@@ -118,11 +118,11 @@ class _Analysis:
         uses.roles.update(dict.fromkeys([*read, *(bound & uses.roles.keys())], OTHER))
 
 
-def _terms(node: ast.expr, sign: int) -> Iterator[tuple[ast.expr, int]]:
+def terms_of(node: ast.expr, sign: int) -> Iterator[tuple[ast.expr, int]]:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-        yield from _terms(node.left, sign)
-        yield from _terms(node.right, sign if isinstance(node.op, ast.Add) else -sign)
+        yield from terms_of(node.left, sign)
+        yield from terms_of(node.right, sign if isinstance(node.op, ast.Add) else -sign)
     elif isinstance(node, ast.Call) and is_helper(node) and node.func.attr == "summand":  # type: ignore[attr-defined]
-        yield from _terms(node.args[1], sign)
+        yield from terms_of(node.args[1], sign)
     else:
         yield node, sign

@@ -15,7 +15,7 @@ from exactprob.engine.reflection import MISSING
 
 _DRAW_TEXT = """
     random uniform randint randrange getrandbits choice choices sample shuffle integers permutation
-    binomial rand random_sample
+    binomial rand random_sample shuffle_top pop_any
 """
 DRAWS = frozenset(_DRAW_TEXT.split())
 _EAGER = (sum, min, max, sorted, any, all, list, tuple, set, frozenset, dict, next, Counter)
@@ -66,7 +66,7 @@ class Scope:
 
     def kind(self, call: ast.Call) -> str | None:
         if is_helper(call):
-            return None
+            return "draw" if call.func.attr in DRAWS else None  # type: ignore[attr-defined]
         if (callee := self.resolve(call.func)) is not MISSING:
             return self._classify(callee)
         if not isinstance(call.func, ast.Attribute) or call.func.attr in self._function_names:

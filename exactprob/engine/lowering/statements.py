@@ -33,6 +33,9 @@ class _Statements(Expressions):
             case ast.Assign() | ast.Expr():
                 node.value = self.value(node.value)
                 self.emit(node)
+            case ast.Return(ast.IfExp(test, one, other)) if self.scope.has(node, "helper"):
+                first, second = ([ast.copy_location(ast.Return(arm), node)] for arm in (one, other))
+                self._statement(ast.If(test, [*first], [*second]))
             case ast.Return():
                 self.close(Return(self._placed(self.value(node.value or constant(None)))))
             case ast.If():

@@ -1,0 +1,162 @@
+"""The exact engine beside the specialists, and how it grows. Run: python -m benchmarks.exact
+
+Every measurement is made in a new process, after imports and with every cache cold. The figure is
+the least CPU time of a few such runs.
+"""
+
+import importlib
+import multiprocessing
+import resource
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from benchmarks import exact_games as games
+from exactprob import exact_chain, exact_law, exact_mean
+from exactprob_sims import monopoly, roll1, two_slip
+
+RUNS = 3
+SLOW_SECONDS = 2
+"""A run that takes longer is not repeated."""
+
+
+class Measured(NamedTuple):
+    answer: Any
+    seconds: float
+    megabytes: float
+
+
+class Race(NamedTuple):
+    name: str
+    ours: Callable[[], Any]
+    peers: dict[str, tuple[Any, ...]]
+    """For each peer, the name of its function in `exact_peers`, and its arguments."""
+    least_ratio: float = 1
+    most_seconds: float | None = None
+
+
+def mean_of(simulator: Any, **parameters: Any) -> Any:
+    return exact_mean(partial(simulator, **parameters), max_seconds=300)
+
+
+def law_of(simulator: Any) -> dict[Any, Any]:
+    return dict(exact_law(simulator))
+
+
+def jail_share() -> Any:
+    shares = exact_chain(monopoly.step, monopoly.START).stationary()
+    return shares.probability(lambda state: state[0] == monopoly.JAIL)
+
+
+def roll1_at(d: int) -> Any:
+    return mean_of(roll1.first_player_wins, d=d)
+
+
+def ruin_at(goal: int) -> Any:
+    return mean_of(games.ruin, stake=goal // 2, goal=goal)
+
+
+def two_slip_at(size: int) -> Any:
+    return mean_of(two_slip.wins_random, N=size)
+
+
+RACES = [
+    Race(
+        "Roll-1, d = 100",
+        partial(roll1_at, 100),
+        {"Storm": ("storm_roll1", 100), "icepool": ("icepool_roll1", 100)},
+    ),
+    Race("Monopoly's stationary law", jail_share, {"Storm": ("storm_monopoly",)}),
+    Race(
+        "Gambler's ruin, 500 to 1,000 at 18/37",
+        partial(ruin_at, 1000),
+        {"Storm": ("storm_ruin", 500, 1000)},
+    ),
+    Race(
+        "The law of the sum of 100 dice",
+        partial(law_of, games.hundred_dice),
+        {name: (f"{name}_hundred_dice",) for name in ("dyce", "icepool", "lea")},
+    ),
+    Race(
+        "Two-slip, N = 1000",
+        partial(two_slip_at, 1000),
+        {"dyce": ("dyce_two_slip", 1000)},
+        least_ratio=20,
+    ),
+    Race(
+        "The highest 3 of 10 ten-sided dice",
+        partial(law_of, games.best_three_of_ten),
+        {name: (f"{name}_best_three",) for name in ("dyce", "icepool")},
+        most_seconds=5,
+    ),
+]
+GROWTH = [
+    ("Gambler's ruin, goal", ruin_at, 1000),
+    ("Two-slip, N", two_slip_at, 1000),
+    ("Roll-1, d", roll1_at, 100),
+]
+
+
+def _run(task: Any) -> Measured:
+    warnings.simplefilter("ignore")
+    if isinstance(task, tuple):
+        peers = importlib.import_module("benchmarks.exact_peers")
+        task = partial(getattr(peers, task[0]), *task[1:])
+    began = time.process_time()
+    answer = task()
+    seconds = time.process_time() - began
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Measured(answer, seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def measure(task: Any) -> Measured:
+    runs: list[Measured] = []
+    while len(runs) < RUNS and not (runs and runs[0].seconds > SLOW_SECONDS):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            runs.append(fresh.submit(_run, task).result())
+    return min(runs, key=lambda run: run.seconds)
+
+
+def race_row(race: Race) -> str:
+    ours = measure(race.ours)
+    peers = {name: measure(task) for name, task in race.peers.items()}
+    for name, peer in peers.items():
+        if peer.answer != ours.answer:
+            raise SystemExit(f"{race.name}: {name} and the engine give different answers.")
+    order = sorted(peers, key=lambda name: peers[name].seconds)
+    ratio = peers[order[0]].seconds / ours.seconds
+    if race.most_seconds is not None:
+        target, met = f"within {race.most_seconds} s", ours.seconds <= race.most_seconds
+    else:
+        target = "faster" if race.least_ratio == 1 else f"{race.least_ratio} times faster"
+        met = ratio > race.least_ratio
+    theirs = "; ".join(f"{name} {peers[name].seconds:.3g} s" for name in order)
+    verdict = "met" if met else "missed"
+    return f"| {race.name} | {ours.seconds:.3g} s | {theirs} | {ratio:.3g} | {target}: {verdict} |"
+
+
+def growth_row(name: str, solve: Callable[[int], Any], size: int) -> str:
+    small, large = measure(partial(solve, size)), measure(partial(solve, 10 * size))
+    return (
+        f"| {name} = {size:,} and {10 * size:,} | {small.seconds:.3g} s, {small.megabytes:.0f} MB "
+        f"| {large.seconds:.3g} s, {large.megabytes:.0f} MB | {large.seconds / small.seconds:.3g} |"
+    )
+
+
+def main() -> None:
+    print("| Exact answer | exactprob | Peers | Fastest peer's time over ours | Target |")
+    print("|---|---|---|---|---|")
+    for race in RACES:
+        print(race_row(race), flush=True)
+    print("\n| Growth | Time and peak memory | At ten times the size | Ratio of times |")
+    print("|---|---|---|---|")
+    for case in GROWTH:
+        print(growth_row(*case), flush=True)
+
+
+if __name__ == "__main__":
+    main()

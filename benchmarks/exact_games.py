@@ -1,0 +1,19 @@
+"""The games of the exact benchmark, as ordinary simulators."""
+
+from random import Random
+
+
+def ruin(rng: Random, stake: int, goal: int) -> bool:
+    """Betting one unit at a time on red reaches the goal before nothing is left."""
+    while 0 < stake < goal:
+        stake += 1 if rng.random() < 18 / 37 else -1
+    return stake == goal
+
+
+def hundred_dice(rng: Random) -> int:
+    return sum(rng.randint(1, 6) for _ in range(100))
+
+
+def best_three_of_ten(rng: Random) -> int:
+    dice = sorted(rng.randint(1, 10) for _ in range(10))
+    return sum(dice[-3:])

@@ -1,0 +1,74 @@
+"""Shuffles that need not be followed in full, because most of the deck is never looked at.
+
+The deck must be a new list in a variable of its own, shuffled by the very next statement.
+"""
+
+import ast
+from itertools import pairwise
+from typing import Any
+
+from exactprob.engine.lowering.scope import Scope
+from exactprob.engine.lowering.syntax import constant, load, names_bound, runtime
+
+
+def defer_shuffles(scope: Scope, dropped: set[object]) -> None:
+    """Popping a shuffled deck is popping at random, and a look at its top shuffles only the top."""
+    for first, second in pairwise(scope.body):
+        match first, second:
+            case (
+                ast.Assign([ast.Name(name)], source) | ast.AnnAssign(ast.Name(name), source),
+                ast.Expr(ast.Call(_, [ast.Name(shuffled) as argument], []) as call),
+            ) if name == shuffled and _is_new_list(scope, source) and scope.kind(call) == "draw":
+                site = ("deck", scope.file, call.lineno)
+                if site not in dropped and _is_private(scope, name, first):
+                    _rewrite(scope, call, argument, site)
+
+
+def _is_new_list(scope: Scope, source: Any) -> bool:
+    repeated = isinstance(source, ast.BinOp) and isinstance(source.op, ast.Mult | ast.Add)
+    return repeated or isinstance(source, ast.List | ast.ListComp) or scope.calls(source, list)
+
+
+def _is_private(scope: Scope, name: str, assignment: ast.stmt) -> bool:
+    others = (statement for statement in scope.body if statement is not assignment)
+    shadowed = any(
+        (isinstance(node, ast.arg) and node.arg == name)
+        or (isinstance(node, ast.comprehension) and name in names_bound(node.target))
+        for node in scope.nodes
+    )
+    return (
+        name in scope.locals - scope.parameters - scope.cells
+        and not shadowed
+        and not any(name in names_bound(statement) for statement in others)
+    )
+
+
+def _rewrite(scope: Scope, shuffle: ast.Call, argument: ast.Name, site: object) -> None:
+    pops, depths = [], []
+    for node in scope.nodes:
+        if not (isinstance(node, ast.Name) and node.id == argument.id) or node is argument:
+            continue
+        parent = scope.parents[node]
+        match parent, scope.parents.get(parent):
+            case ast.Attribute(_, "pop"), ast.Call(_, [] | [ast.Constant(0)], []) as pop if (
+                pop.func is parent
+            ):
+                pops.append(pop)
+            case ast.Subscript(deck, ast.Constant(int(index)), ast.Load()), _ if deck is node:
+                depths.append(index + 1)
+            case ast.Subscript(
+                _,
+                ast.Slice(None | ast.Constant(int()), ast.Constant(int(end)), None),
+                ast.Load(),
+            ), _:
+                depths.append(end)
+            case ((ast.While() | ast.If() | ast.UnaryOp(ast.Not())), _):
+                pass
+            case _ if not (isinstance(node.ctx, ast.Store) or scope.calls(parent, len)):
+                return
+    if pops and depths:
+        return
+    shuffle.args = [constant(site), shuffle.func, argument, constant(max(depths, default=0))]
+    shuffle.func = runtime("shuffle_top")
+    for pop in pops:
+        pop.func, pop.args = runtime("pop_any"), [load(argument.id)]

@@ -1,0 +1,270 @@
+"""Random programs: the engine against a brute force that shares no code with it."""
+
+import linecache
+from collections import Counter
+from fractions import Fraction
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+from exactprob import exact_law, exact_mean
+from exactprob.errors import SimulatorError
+
+PRELUDE = """
+from collections import Counter
+
+class Box:
+    def __init__(self, v):
+        self.v = v
+
+    def bump(self, rng):
+        for _ in range(rng.randrange(2) + 1):
+            self.v += rng.randrange(2)
+        return self.v
+
+def push(rng, items):
+    steps = 0
+    while steps < 2 and rng.randrange(2):
+        items.append(steps)
+        steps += 1
+    return steps
+
+def pair(rng, k=0):
+    return rng.randrange(2) + k + rng.choice([True, 0])
+
+def play(rng):
+    a, b, n, c = 0, 1, 0, 0
+    xs = [1]
+    ys = xs if rng.randrange(2) else [1]
+    s, d, box = {0, 8}, {}, Box(0)
+    other = box
+    def tick():
+        nonlocal c
+        c += rng.randrange(2)
+        return c
+"""
+NUMBERS = """a
+b
+1
+2
+True
+1.0
+len(xs)
+ys[-1]
+box.v
+len(s)
+sum(s)
+next(iter(s), 0)
+next(iter(d), 0)
+d.get(0, 0)
+len(repr(a))
+(xs is ys)
+(box is other)
+(a in s)
+rng.randrange(2)
+rng.randint(0, 2)
+rng.choice([1, True, 1.0])
+rng.choice(xs)
+push(rng, xs)
+pair(rng, k=b)
+box.bump(rng)
+tick()
+c
+late
+(b := rng.randrange(2))
+sum(rng.randrange(2) for _ in range(2))
+sum(tick() for _ in range(2))
+sum(pair(rng) for a in range(2) if a or b)
+max(rng.choice([1, True, 0]) for _ in range(2))
+any(rng.randrange(2) for _ in xs[:2])
+sorted([rng.randrange(3) for _ in range(2)])[0]
+[push(rng, ys) for _ in range(2)][0]
+len({rng.randrange(2) for _ in range(2)})
+(lambda: a + rng.randrange(2))()""".splitlines()
+ACTIONS = """a = {}
+b = {}
+late = {}
+a += {}
+n += {}
+n -= {}
+n = n + {}
+a, b = b, {}
+xs.append({})
+ys[0] = {}
+ys[-1] += {}
+xs = [{}]
+ys = xs
+ys = list(xs)
+xs.reverse()
+s.add({} * 8)
+s.discard({})
+s |= {{{}}}
+d[{}] = a
+box.v = {}
+other = Box(box.v)
+other.v += {}
+n = 0
+return {}
+return n
+return n + {}
+a = 2 // {}
+assert {} != 2""".splitlines()
+ENDINGS = [
+    "n",
+    "n + a",
+    "a - n",
+    "repr((a, b, xs, ys, d, box.v, other.v))",
+    "repr((a, list(s), c))",
+    "len(s) + n",
+]
+
+numbers = st.recursive(
+    st.sampled_from(NUMBERS),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(
+            [
+                "({} + {})",
+                "({} - {})",
+                "({} < {})",
+                "({} and {})",
+                "({} or {})",
+                "({} if {} else {})",
+            ]
+        ),
+        inner,
+        inner,
+        inner,
+    ),
+    max_leaves=4,
+)
+
+
+def indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+@st.composite
+def blocks(draw, depth=0, in_loop=False):
+    lines = []
+    for _ in range(draw(st.integers(1, 2 if depth else 4))):
+        kinds = ["action"] * 3 + (["if", "for", "while", "try"] if depth < 2 else [])
+        kind = draw(st.sampled_from(kinds + ["jump"] * in_loop))
+        if kind == "action":
+            lines.append(draw(st.sampled_from(ACTIONS)).format(draw(numbers)))
+            continue
+        if kind == "jump":
+            lines.append(f"if {draw(numbers)}: {draw(st.sampled_from(['break', 'continue']))}")
+            continue
+        body = indented(draw(blocks(depth + 1, in_loop or kind in ("for", "while"))))
+        tail = indented(draw(blocks(depth + 1, in_loop))) if draw(st.booleans()) else []
+        if kind == "try":
+            lines += ["try:", *body, "except Exception:", *(tail or ["    pass"])]
+            continue
+        if kind == "if":
+            lines += [f"if {draw(numbers)}:", *body]
+        elif kind == "for":
+            items = draw(st.sampled_from(["range(2)", "xs[:2]", "sorted(s)[:2]", "(a, b)"]))
+            lines += [f"for {draw(st.sampled_from('_ab'))} in {items}:", *body]
+        else:
+            turn = f"turn{depth}"
+            lines += [
+                f"{turn} = 0",
+                f"while ({turn} := {turn} + 1) < 3 and {draw(numbers)}:",
+                *body,
+            ]
+        lines += ["else:", *tail] if tail else []
+    return lines
+
+
+class Exhausted(BaseException):
+    pass
+
+
+class Scripted:
+    def __init__(self, script):
+        self.script = iter(script)
+
+    def randrange(self, size):
+        for value in self.script:
+            return value
+        raise Exhausted(size)
+
+    def randint(self, low, high):
+        return low + self.randrange(high - low + 1)
+
+    def choice(self, items):
+        return items[self.randrange(len(items))]
+
+
+def brute_force(play):
+    """The law, or None if some path raises."""
+    law, waiting = Counter(), [((), Fraction(1))]
+    for runs in count():
+        assume(runs < 3000)
+        if not waiting:
+            return law
+        script, chance = waiting.pop()
+        try:
+            law[play(Scripted(script))] += chance
+        except Exhausted as more:
+            size = more.args[0]
+            waiting += [((*script, value), chance / size) for value in range(size)]
+        except Exception:
+            return None
+
+
+def load(source, readable):
+    file = f"<program {hash(source)} {readable}>"
+    if readable:
+        linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+    namespace = {"__name__": "program"}
+    exec(compile(source, file, "exec"), namespace)
+    return namespace["play"]
+
+
+@settings(max_examples=250, deadline=None, suppress_health_check=list(HealthCheck))
+@given(blocks(), st.sampled_from(ENDINGS))
+def test_merging_equals_plain_replay_and_brute_force(lines, ending):
+    source = PRELUDE + "\n".join(indented([*lines, f"return {ending}"])) + "\n"
+    merged, replayed = load(source, readable=True), load(source, readable=False)
+    truth = brute_force(replayed)
+    if truth is None:
+        for play in (merged, replayed):
+            with pytest.raises(SimulatorError, match="raised"):
+                exact_law(play)
+        return
+    assert dict(exact_law(merged)) == dict(exact_law(replayed)) == truth
+    if not any(isinstance(outcome, str) for outcome in truth):
+        assert exact_mean(merged) == sum(Fraction(x) * p for x, p in truth.items())
+
+
+SUMS = ["x", "y", "z", "x + y", "x - y", "y + y", "abs(x - z)", "max(x, y)", "min(y, z) + 3", "20"]
+comparisons = st.builds(
+    "{} {} {}".format,
+    st.sampled_from(SUMS),
+    st.sampled_from(["<", "<=", "==", "!=", ">", ">="]),
+    st.sampled_from([*SUMS, "30.5"]),
+)
+
+
+@settings(max_examples=60, deadline=None)
+@given(comparisons, comparisons, st.sampled_from(SUMS), st.booleans())
+def test_integers_kept_as_ranges_equal_counting(first, second, value, distinct):
+    draws = "rng.sample(range(42), 2)" if distinct else "rng.randrange(42), rng.randrange(42)"
+    result = f"({value}) if ({first}) != ({second}) else -1"
+    source = f"""
+def play(rng):
+    x, y = {draws}
+    z = rng.randint(-3, 38)
+    for _ in range(2):
+        rng.randrange(2)
+    return {result}
+"""
+    cases = (
+        f"for x in range(42) for y in range(42) for z in range(-3, 39) if x != y or {not distinct}"
+    )
+    values = eval(f"[{result} {cases}]")
+    assert exact_mean(load(source, readable=True)) == Fraction(sum(values), len(values))
