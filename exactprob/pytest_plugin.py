@@ -69,7 +69,11 @@ class _Run:
         return context.derived_seed(self._seed, self._scope, key, self._calls[key])
 
     def replay(self) -> str:
-        test = [self._config.cwd_relative_nodeid(self._test)] if self._test else []
+        test = []
+        if self._test:
+            file, colons, name = self._test.partition("::")
+            path = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
+            test.append(path + colons + name)
         return shlex.join(["pytest", *test, f"--exactprob-seed={self._seed}"])
 
     def record(self, agreement: Agreement) -> None:

@@ -25,6 +25,10 @@ _COMMANDS = {
     "exact": ("exact", "compute the exact law of a simulator"),
     "report": ("report", "draw a report again from its JSON"),
 }
+_FLAGS = {
+    "bounds=(low, high) or variance=...": "--bounds LOW HIGH or --variance V.",
+    "leave out jit=True": "leave out --jit",
+}
 _EXIT_CODES = (
     "exit codes: 0 all agree, 1 something disagrees, 2 bad usage or an error, "
     "3 inconclusive or out of reach"
@@ -46,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         traceback.print_exc()
         return ExitCode.ERROR
     except ExactProbError as error:
-        print("exactprob:", error, file=sys.stderr)
+        print("exactprob:", _in_flags(str(error)), file=sys.stderr)
         for note in getattr(error, "__notes__", ()):
             print(note, file=sys.stderr)
         return ExitCode.INCONCLUSIVE if isinstance(error, OutOfReachError) else ExitCode.ERROR
@@ -59,6 +63,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:
         traceback.print_exc()
         return ExitCode.ERROR
+
+
+def _in_flags(message: str) -> str:
+    """A remedy that names Python's arguments, in the command's own words."""
+    for argument, flag in _FLAGS.items():
+        message = message.replace(argument, flag)
+    return message
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

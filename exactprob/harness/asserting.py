@@ -51,8 +51,9 @@ def assert_agrees(  # type: ignore[misc]
     collections, which are tried whole. `exact`, `bounds`, `variance` and the tolerances may then
     be expressions in the parameters, or functions of them. A failure is shrunk to a smallest case.
 
-    >>> assert_agrees(lambda rng, n: rng.randrange(n) == 0, "1/n", over={"n": [2, 3]}, tol=0.02)[0].name
-    '<lambda>(n=2)'
+    >>> one_in = lambda rng, n: rng.randrange(n) == 0
+    >>> len(assert_agrees(one_in, "1/n", over={"n": [2, 3]}, tol=0.02))
+    2
     """
     __tracebackhide__ = True
     terms = Terms(

@@ -137,8 +137,8 @@ class MeanClaim(_NumberClaim):
         self.rule = VarianceMeanRule(mean, variance, unit, promise)
         self.tally = SumTally((mean,), unit, None, vector=False)
         self.assumptions.append(
-            f"The simulator's mean square about the exact value is at most {decimal_text(variance)}: "
-            "no test can exclude a huge outcome that is rare enough."
+            f"The simulator's variance about the exact value is at most {decimal_text(variance)}. "
+            "No test can exclude a huge outcome that is rare enough."
         )
 
 
@@ -160,7 +160,9 @@ class VectorClaim(Claim):
         self._names = names
 
     def rows(self, estimates: Floats) -> tuple[Row, ...]:
-        return _rows(self._names, self.targets, estimates)
+        # Centring leaves a rounding error, which would show in an entry that is always 0.
+        noise = np.abs(estimates) < 1e-12 * np.abs(self.targets)
+        return _rows(self._names, self.targets, np.where(noise, 0.0, estimates))
 
 
 class LawClaim(Claim):

@@ -77,7 +77,9 @@ def _from_mapping(law: Mapping[Any, Any], slack: Fraction) -> Discrete:
         p = given if type(given) is Fraction else rational(given, f"P({outcome!r:.60})")
         if p < 0:
             raise InputError(f"P({outcome!r:.60}) is {given}, but it must be 0 or more.")
-        rounded |= not (isinstance(given, int | Fraction | str) or getattr(given, "is_Rational", 0))
+        rounded |= not (
+            isinstance(given, int | Fraction | str) or getattr(given, "is_Rational", False)
+        )
         listed[outcome] = max(float(p), 1e-300) if p else 0.0
         exact_total += p
     if abs(exact_total - 1) > (_ROUNDING if rounded else 0):

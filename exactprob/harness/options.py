@@ -51,7 +51,7 @@ class Terms:
 
     def read_bounds(self) -> tuple[Fraction, Fraction]:
         try:
-            low, high = () if isinstance(self.bounds, str) else self.bounds
+            low, high = [self.bounds] if isinstance(self.bounds, str) else self.bounds
         except (TypeError, ValueError):
             raise InputError(
                 f"bounds is {self.bounds!r:.60}, but it must be (low, high)."

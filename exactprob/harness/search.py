@@ -174,7 +174,9 @@ def _no_constants_from_source() -> Iterator[None]:
     except ImportError:
         yield
         return
-    with mock.patch.object(
-        HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None, create=True
-    ):
+    with mock.patch.object(HypothesisProvider, "_maybe_draw_constant", _nothing, create=True):
         yield
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    return None

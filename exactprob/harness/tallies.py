@@ -127,7 +127,8 @@ class SumTally:
                     low, high = map(_bound_text, self.bounds)
                     reason = f"the bounds are ({low}, {high}). Correct the outcome or the bounds."
                     _refuse(blame, index, outcome, reason)
-            centred.append(float(max(min((number - mean) / self.unit, 1e200), -1e200)))
+            y = (number - mean) / self.unit
+            centred.append(float(y) if abs(y) < 1e200 else math.inf)
         return centred
 
 
@@ -145,9 +146,7 @@ class CellTally:
         valid = (levels >= -1e-9) & (levels <= 1 + 1e-9)
         if not valid.all():
             index = int(valid.argmin())
-            raise InputError(
-                f"The CDF is {levels[index]} at {array[index]}. Check the distribution's parameters."
-            )
+            raise InputError(f"The CDF is {levels[index]} at {array[index]}. Check its parameters.")
         cells = np.minimum((levels * self._cells).astype(np.int64), self._cells - 1)
         return np.bincount(cells, counts, self._cells).astype(np.int64, copy=False)
 

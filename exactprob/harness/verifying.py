@@ -114,9 +114,9 @@ def check(
     )
     with noting_replay(seeding):
         verdict, states = _sample(run, claim, _Forecast(name, run, claim, effort, progress))
-        if warning := own_randomness_warning(run):
-            claim.warnings.append(warning)
-            warn(warning)
+        if unreplayable := own_randomness_warning(run):
+            claim.warnings.append(unreplayable)
+            warn(unreplayable)
         elif verdict is Verdict.DISAGREES and not run.drew:
             claim.notes.append("The simulator never drew from the generator that it was given.")
     return conclude(

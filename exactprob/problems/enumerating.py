@@ -79,7 +79,8 @@ def _compare_laws(found: Mapping[Any, Any], exact: Any, slack: Fraction) -> Enum
     """The engine's probabilities are lower bounds, so none may exceed the formula's."""
     unexplored = getattr(found, "unexplored", 0)
     expected = {x: exact(x) if _is_function(exact) else exact.get(x, 0) for x in found}
-    excess = sum(max(rational(p, "p") - rational(expected[x], "p"), 0) for x, p in found.items())
+    gaps = [rational(p, "p") - rational(expected[x], "p") for x, p in found.items()]
+    excess = sum(gap for gap in gaps if gap > 0)
     rounded = any(is_sympy(exact_number(p)) for p in (*found.values(), *expected.values()))
     matches: bool | None = excess <= slack + rounded * _DIGITS
     word = _word(matches, slack)

@@ -110,7 +110,7 @@ class Problem:
         return shown
 
     def __repr__(self) -> str:
-        return f"<Problem {self.name}: {len(self.derivations)} derivations, {len(self._claims)} claims>"
+        return f"<Problem {self.name} with {len(self._claims)} claims>"
 
     def _derive(self, name: str, parameters: Mapping[str, Any]) -> Derivation:
         full = f"{self.name}.{name}"

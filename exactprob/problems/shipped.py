@@ -161,7 +161,7 @@ def _chain(**rules: Any) -> Chain:
     return exact_chain(partial(monopoly.step, **rules), monopoly.START)
 
 
-def _enumerated_shares(rolls: int, **rules: Any) -> dict[str, Fraction]:
+def _enumerated_shares(rolls: int, **rules: Any) -> dict[str, Any]:
     chain = _chain(**rules)
     laws = [_by_square(chain.after(k)) for k in range(1, rolls + 1)]
     return {name: sum(law[name] for law in laws) / rolls for name in monopoly.BOARD}

@@ -57,7 +57,8 @@ class PythonSource:
         with self._lock, self._seeded(block.stream(seed)) as (trial, mark):
             # Each generator's first draw shows later whether the simulator used it.
             unused = mark(True)
-            done, first = 0, []
+            done = 0
+            first: list[Any] = []
             while done < block.size:
                 step = 1 if deadline is not None and block.size <= _TIMED else _CHUNK
                 outcomes = self._chunk(trial, min(step, block.size - done), block.start + done)
@@ -164,13 +165,13 @@ class BatchSource:
         except Exception as error:
             error.add_note(f"{label} raised this in trials {start + 1:,} to {start + size:,}.")
             raise
-        if np.ma.is_masked(outcomes) if type(outcomes) is not np.ndarray else False:
+        if type(outcomes) is not np.ndarray and np.ma.is_masked(outcomes):
             raise SimulatorError(f"{label} returned masked values. Give every trial an outcome.")
         if isinstance(outcomes, list | tuple | Iterator):
             outcomes = list(outcomes)
         elif not isinstance(outcomes, Mapping | set | str):
             outcomes = np.asarray(outcomes)
-        whole = isinstance(outcomes, list) or getattr(outcomes, "ndim", 0)
+        whole = isinstance(outcomes, list) or getattr(outcomes, "ndim", 0) > 0
         if not whole or len(outcomes) != size:
             got = f"{len(outcomes):,} outcomes" if whole else f"the single value {outcomes!s:.60}"
             raise SimulatorError(

@@ -28,7 +28,7 @@ from exactprob.sampling.compiled.reach import Place, Reach, compile_error
 from exactprob.simulator import Simulator, unwrap
 
 Kernel = Callable[[Any, int], Any]
-"""Takes a generator's state and a number of trials, and returns the outcomes of the first so many."""
+"""Takes a generator's state and a number of trials. It plays them, or as many as fit a buffer."""
 
 _TEMPLATE = """\
 def kernel(state, most, {parameters}):

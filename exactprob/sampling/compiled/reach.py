@@ -287,9 +287,6 @@ def compile_error(
 ) -> CompileError:
     lines = [problem]
     if file:
-        lines.append(
-            f"  {os.path.basename(file)}, line {line}: {linecache.getline(file, line).strip()}".rstrip(
-                ": "
-            )
-        )
+        source = linecache.getline(file, line).strip()
+        lines.append(f"  {os.path.basename(file)}, line {line}{': ' * bool(source)}{source}")
     return CompileError("\n".join([*lines, f"{remedy}, or leave out jit=True."]))

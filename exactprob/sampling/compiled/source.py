@@ -59,11 +59,13 @@ class CompiledSource:
             try:
                 self._kernel(state, 1)
             except Exception:
-                break
-        else:
-            self._differs(trial, "its outcomes are arrays of different lengths")
-        self._one_trial(before, trial)
-        self._differs(trial, "it failed once, and not again on the same stream")
+                state = before
+            if state is before:
+                self._one_trial(before, trial)
+        raise CompileError(
+            f"{self._simulator.label} returns arrays of different lengths, which compiled code "
+            "cannot collect. Return a list, or leave out jit=True."
+        )
 
     def _one_trial(self, state: Any, trial: int) -> None:
         twin = Twin(state)
