@@ -17,6 +17,7 @@ from exactprob.errors import DerivationError, InputError
 from exactprob.symbolic.algebra import is_zero, require_defined
 from exactprob.symbolic.balls import Expr, FiniteSum
 from exactprob.symbolic.calculus import NoClosedFormError, Term, closed_product, eliminate, limit
+from exactprob.symbolic.piecewise import Piecewise
 from exactprob.symbolic.region import Bound, Region
 
 _FAR = 10**9
@@ -78,7 +79,7 @@ def cases(expr: Expr, region: Region, given: Expr = sympy.true) -> list[tuple[Re
 def joined(tree: Tree, region: Region, form: Callable[[Expr], Expr]) -> Expr:
     """One expression for a tree, with as few cases as merging neighbours leaves."""
     pieces = [(form(value), when) for value, when in _pieces(_merged(tree, region))]
-    return sympy.Piecewise(*pieces)
+    return Piecewise(*pieces)
 
 
 def _pieces(tree: Tree) -> list[tuple[Expr, Expr]]:

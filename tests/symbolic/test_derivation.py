@@ -38,6 +38,10 @@ def test_a_formula_is_ordinary_sympy():
     variance = derive("roll1.length_variance").formula
     assert sympy.lambdify(d, variance)(6) == pytest.approx(13489 / 3600)
     assert sympy.limit(derive("two_slip.random").formula, N, sympy.oo) == Fraction(2, 3)
+    fixed = derive("two_slip.fixed").formula
+    limits = [sympy.limit(fixed.subs(z, share * N), N, sympy.oo) for share in (-1, sympy.S.Half, 2)]
+    assert limits == [Fraction(1, 2), Fraction(3, 4), Fraction(1, 2)]
+    assert sympy.lambdify((N, z), fixed)(1000, 500) == pytest.approx(249833 / 333000)
     low = derive("binomial.clopper_pearson", p=0.59, n=500).formula[0]
     assert sympy.lambdify(sympy.Symbol("confidence"), low)(0.99) == pytest.approx(0.5316920901)
 
