@@ -94,7 +94,7 @@ def _exact(record: Record, width: int = _EXACT_WIDTH) -> str:
 def _enumerated(record: Record) -> str:
     if record.enumerated is None:
         return ""
-    finding = {True: " (equal to the exact value)", False: " (NOT the exact value)", None: ""}
+    finding = {True: " (matches)", False: " (DOES NOT MATCH)", None: ""}
     cut = "…" if len(record.enumerated) > _FULL_WIDTH else ""
     return record.enumerated[:_FULL_WIDTH] + cut + finding[record.enumerated_matches]
 
