@@ -7,12 +7,12 @@ the least CPU time of a few such runs.
 import importlib
 import multiprocessing
 import resource
-import sys
 import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import exact_games as games
@@ -109,8 +109,15 @@ def _run(task: Any) -> Measured:
     began = time.process_time()
     answer = task()
     seconds = time.process_time() - began
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Measured(answer, seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+    return Measured(answer, seconds, _peak_megabytes())
+
+
+def _peak_megabytes() -> float:
+    """On Linux, `getrusage` would give the peak of the process that started this one."""
+    status = Path("/proc/self/status")
+    if status.exists():
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 def measure(task: Any) -> Measured:

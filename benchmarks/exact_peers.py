@@ -27,7 +27,7 @@ def _storm(module: str, question: str) -> Fraction:
     properties = stormpy.parse_properties(question, program)
     model = stormpy.build_model[stormpy.Rational](program, properties)
     result = stormpy.model_checking(model, properties[0], only_initial_states=True)
-    return Fraction(str(result[model.initial_states[0]]))
+    return Fraction(str(result[model.initial_states[0]]).split()[0])
 
 
 def storm_roll1(sides: int) -> Fraction:

@@ -85,7 +85,9 @@ def _plain(outcome: Any) -> Any:
 
 def _compare_means(calculation: Calculation, expected: Exact) -> list[str]:
     actual, assumptions, doubts = find_mean(calculation)
-    unknown = getattr(expected, "free_symbols", set()) - getattr(actual, "free_symbols", set())
+    unknown: set[Any] = getattr(expected, "free_symbols", set()) - getattr(
+        actual, "free_symbols", set()
+    )
     if _equal(actual, expected):
         for doubt in doubts:
             warnings.warn(doubt, ExactProbWarning, stacklevel=3)

@@ -302,7 +302,10 @@ class Audit:
     def _visit_instance(self, value: Any, slot: Slot | None, origin: Origin) -> None:
         kind = type(value)
         native = native_base(kind)
-        if not issubclass(native, (*_CONTAINERS, tuple, frozenset)) and native not in _CONSTANT:
+        if (
+            not issubclass(native, (*_CONTAINERS, tuple, frozenset, types.SimpleNamespace))
+            and native not in _CONSTANT
+        ):
             self._refuse(origin)
         self._queue.append((kind, None, origin))
         if isinstance(value, dict):

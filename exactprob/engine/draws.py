@@ -19,6 +19,7 @@ from exactprob.engine.multisets import Table, multisets, sortable
 from exactprob.engine.region import Region
 from exactprob.engine.signals import ENGINE_FOLDER
 from exactprob.engine.uniform import MAX_SCALED, LazyUniform, draw_uniform
+from exactprob.engine.walker import Walker
 from exactprob.markov.weights import ZERO, Ratio, Weight
 
 _LAZY_FROM = 40
@@ -263,13 +264,14 @@ def _can_group(population: Any) -> bool:
 
 def blocked(name: str) -> Callable[..., NoReturn]:
     def refuse(self: Any, *_: Any, **__: Any) -> NoReturn:
+        walker: Walker = self._walker
         if name.startswith("__") or name in {"seed", "getstate", "setstate", "spawn"}:
-            self._walker.refuse(
+            walker.refuse(
                 "The simulator seeds, saves or copies its generator, so its draws are not "
                 "independent.",
                 "Seed outside the simulator, and draw everything from the one generator.",
             )
-        self._walker.refuse(f"{name}() is not a draw that can be followed exactly.")
+        walker.refuse(f"{name}() is not a draw that can be followed exactly.")
 
     return refuse
 

@@ -20,7 +20,7 @@ _LEAST_FLOOR = 8
 
 
 class Drift(NamedTuple):
-    """The guess that at this loop, these variables matter only by their differences above a floor."""
+    """The guess that above a floor, these variables matter only by their differences."""
 
     place: Place
     names: tuple[str, ...]

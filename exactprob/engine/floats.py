@@ -128,7 +128,8 @@ class Floats:
 
     def notes(self) -> list[str]:
         """Each reading that differs from the float's own value, and each float left as it is."""
-        unread, read = [], {}
+        unread: list[float] = []
+        read: dict[str, None] = {}
         for value, ratio in self._used:
             exact = Fraction(*ratio) if ratio else read_float(value)
             if exact is None:

@@ -11,6 +11,7 @@ from typing import Any
 from flint import fmpq
 
 from exactprob.engine.context import LAZY_INTEGERS
+from exactprob.engine.drift import Drifting
 from exactprob.engine.region import Region
 from exactprob.engine.volume import Form
 
@@ -33,6 +34,8 @@ class LazyInteger:
     def _combined(self, other: Any, sign: int) -> Form | None:
         if type(other) is int or type(other) is bool:
             return self.form.shifted(sign * other)
+        if type(other) is Drifting:
+            other.refute()
         if type(other) is LazyInteger:
             form = self.form.plus(other.form, sign)
             return form if len(form.terms) <= _MAX_TERMS else None

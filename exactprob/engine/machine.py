@@ -59,7 +59,7 @@ class Machine:
         self._drifts = active_drifts(context)
         self.may_drift = not (audit.sees_types or audit.compares_identity or self._drifts)
         self._tables: dict[tuple[type, ...], dict[Any, int] | None] = {}
-        self._frozen: dict[Frozen, int] = {}
+        self._frozen: dict[Any, int] = {}
         self.reward: Any = 0
         """What the counters gained on the last path."""
         self.has_rewards = False
@@ -88,6 +88,8 @@ class Machine:
                 out = out[0].function(out, None)
             elif type(out) is Entry:
                 frame, callers = out.frame, out.caller + callers
+                if len(callers) >= 6 and all(_position(callers, i).only_negates for i in (0, 2, 4)):
+                    callers = callers[4:]  # Three negations are one.
                 if len(callers) > _MAX_STACK:
                     raise RecursionError
                 out = frame[0].function(frame, None)

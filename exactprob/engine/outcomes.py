@@ -23,7 +23,7 @@ class _Continuous(Refusal):
 
 def label(value: Any, context: Context, shared: dict[int, Any]) -> Any:
     """Lists and arrays become tuples, sets become frozensets, and NumPy's scalars Python's."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in PLAIN:
         return value
     if kind is tuple or kind is list:

@@ -25,6 +25,8 @@ class Position:
     """At a call: the coefficient of the callee's result in ours, if it is only added up."""
     only_adds: int | None = None
     """At a call whose result is returned with nothing but counters added: the constant added."""
+    only_negates: bool = False
+    """At a call in `return not …`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -101,6 +101,11 @@ class Builder:
         items.update(zip(self._all(code[1]), self._all(code[2]), strict=True))
         return items
 
+    def namespace(self, code: Any) -> Any:
+        value = self._number(types.SimpleNamespace())
+        vars(value).update(zip(self._all(code[1]), self._all(code[2]), strict=True))
+        return value
+
     def new_set(self, code: Any) -> Any:
         self._context.stand_ins.add(UNORDERED_SETS)
         return self._number(Unordered(self._context, code[1](code[2])))

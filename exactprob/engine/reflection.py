@@ -39,7 +39,7 @@ def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
 
 def is_code(value: Any) -> bool:
     """Whether using this attribute may run Python code."""
-    wrappers = staticmethod | classmethod | property | functools.cached_property
+    wrappers = (staticmethod, classmethod, property, functools.cached_property)
     return isinstance(value, wrappers) or (callable(value) and not isinstance(value, type))
 
 

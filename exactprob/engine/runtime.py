@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import gc
+import itertools
 import math
 import operator
 import sys
@@ -27,7 +28,7 @@ from exactprob.engine.trust import home, is_library
 from exactprob.engine.uniform import LazyUniform
 from exactprob.engine.unordered import Unordered
 
-_VIEWS = (dict, type({}.keys()), type({}.values()), type({}.items()))
+_VIEWS: tuple[type, ...] = (dict, type({}.keys()), type({}.values()), type({}.items()))
 _BLIND_TO_LAZINESS = (
     *(abs, all, any, bool, divmod, enumerate, int, isinstance, len, list, max, min, next, range),
     *(reversed, set, sorted, sum, tuple, zip),
@@ -52,6 +53,8 @@ class Runtime:
         for builtin in (sorted, min, max, set, frozenset):
             self._callees[id(builtin)] = functools.partial(self._without_order, builtin)
         self._callees[id(sum)] = self._sum
+        if not context.sees_types:
+            self._callees[id(itertools.cycle)] = self._shared[id(_Cycle)] = _Cycle
         self._shared[id(self)] = self
 
     def callee(self, function: Any) -> Any:
@@ -219,6 +222,27 @@ class Runtime:
             if type(running) is float:
                 running = floats.result(operator.add, before, item, running)
         return running if running == total else floats.alike(total, running)
+
+
+class _Cycle:
+    """`itertools.cycle`, with a position that can be read."""
+
+    def __init__(self, iterable: Any, /) -> None:
+        self.source: Any = iter(iterable)
+        self.saved: list[Any] = []
+
+    def __iter__(self) -> _Cycle:
+        return self
+
+    def __next__(self) -> Any:
+        item = MISSING if self.source is None else next(self.source, MISSING)
+        if item is MISSING:
+            self.source = None
+            if not self.saved:
+                raise StopIteration
+            item = self.saved.pop(0)
+        self.saved.append(item)
+        return item
 
 
 def _noting(seen: list[Any], item: Any) -> Any:

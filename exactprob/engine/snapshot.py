@@ -57,6 +57,7 @@ class Snapshots:
 
     def __init__(self, context: Context, audit: Audit) -> None:
         self._context, self._shared = context, audit.shared
+        self._sees_dicts = "__dict__" in audit.names
         self._by_identity = audit.compares_identity
         self._simple = frozenset({type(None)}) if self._by_identity else _SIMPLE
         self.atoms: dict[int, Any] = {}
@@ -150,6 +151,8 @@ class Snapshots:
             return Builder.numbered, (Builder.call, getattr, *self._each([owner]), value.__name__)
         if kind is functools.partial and not vars(value):
             return Builder.partial, self._each((value.func, value.args, value.keywords))
+        if kind is types.SimpleNamespace and not self._sees_dicts:
+            return Builder.namespace, self._each(vars(value)), self._each(vars(value).values())
         if kind is itertools.count and "." not in (text := repr(value)) and "," not in text:
             return Builder.numbered, (Builder.call, itertools.count, int(text[6:-1]))
         if isinstance(value, _STATELESS) or (
@@ -214,10 +217,10 @@ class Snapshots:
             raise Unmergeable(f"a {kind.__name__}")
         extra: Any = None
         if native in (dict, defaultdict, OrderedDict):
-            items = [part for pair in native.items(value) for part in pair]  # type: ignore[attr-defined]
+            items = [part for pair in native.items(value) for part in pair]
             extra = value.default_factory if native is defaultdict else None
         elif native in (list, deque, tuple):
-            items = list(native.__iter__(value))  # type: ignore[attr-defined]
+            items = list(native.__iter__(value))
             extra = value.maxlen if native is deque else None
         elif native is object:
             items = []

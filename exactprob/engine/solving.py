@@ -60,8 +60,8 @@ def law(graph: Graph, root: int, tolerance: Fraction) -> tuple[Masses, Weight]:
     order = ordered(graph, rows, [root])
     repeated = [graph.shifts[n][1] for m in order if len(m) > 1 for n in m if n in graph.shifts]
     rational = not graph.context.symbols.seen
-    ends = [abs(int(outcome)) for outcome in graph.outcomes.values()]
-    span = sum(abs(amount) for _, amount in graph.shifts.values()) + max(ends)
+    finals = [abs(int(outcome)) for outcome in graph.outcomes.values()]
+    span = sum(abs(amount) for _, amount in graph.shifts.values()) + max(finals)
     if rational and not repeated and span < _MAX_SPAN:
         return _convolve(graph, root, order), ZERO
     if not rational or min(repeated, default=0) <= 0:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from flint import fmpq
 
+from exactprob.engine.context import FINEST_CHANCE
 from exactprob.engine.integers import LazyInteger
 from exactprob.engine.region import Region
 from exactprob.engine.volume import Form
@@ -56,17 +57,28 @@ class LazyUniform:
     def _new(self, form: Form) -> LazyUniform:
         return LazyUniform(self.region, form)
 
+    def _sum(self, form: Form) -> LazyUniform:
+        numbers = [form.constant, *form.terms.values()]
+        if form.terms and Ratio not in map(type, numbers):
+            sizes = list(map(abs, numbers))
+            if min(sizes[1:]) < FINEST_CHANCE * max(sizes):
+                self.region.context.walker.refuse(
+                    "A uniform draw is added to a number so much larger that a float would round "
+                    "it away, so exact arithmetic is not a fair model of this sum."
+                )
+        return self._new(form)
+
     def __add__(self, other: Any) -> Any:
         form = self._operand(other)
-        return NotImplemented if form is None else self._new(self.form.plus(form))
+        return NotImplemented if form is None else self._sum(self.form.plus(form))
 
     def __sub__(self, other: Any) -> Any:
         form = self._operand(other)
-        return NotImplemented if form is None else self._new(self.form.plus(form, -1))
+        return NotImplemented if form is None else self._sum(self.form.plus(form, -1))
 
     def __rsub__(self, other: Any) -> Any:
         form = self._operand(other)
-        return NotImplemented if form is None else self._new(form.plus(self.form, -1))
+        return NotImplemented if form is None else self._sum(form.plus(self.form, -1))
 
     def __mul__(self, other: Any) -> Any:
         form = self._operand(other)

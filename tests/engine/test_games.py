@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction as F
 from functools import cache, partial
 from math import comb
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -185,9 +186,23 @@ def wide_target(rng):
     return tries
 
 
+def roll_down(rng, sides=6):
+    face = rng.randint(1, sides)
+    return face == 1 or not roll_down(rng, face)
+
+
+def take_turns(rng):
+    game = SimpleNamespace(chances=(1 / 3, 1 / 2))
+    for player in itertools.cycle([0, 1]):
+        if rng.random() < game.chances[player]:
+            return player
+
+
 @pytest.mark.parametrize(
     ("game", "mean"),
     [
+        (roll_down, F(11, 21)),
+        (take_turns, F(1, 2)),
         (album, F(11, 2)),
         (missing_faces, F(11, 2)),
         (two_heads, 6),

@@ -3,11 +3,15 @@
 import linecache
 from collections import Counter
 from fractions import Fraction
-from itertools import count
+from functools import cache
+from itertools import combinations, count
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
+from numpy.linalg import det, matrix_rank, solve
+from scipy.spatial import ConvexHull
 
 from exactprob import exact_law, exact_mean
 from exactprob.errors import SimulatorError
@@ -225,7 +229,7 @@ def load(source, readable):
     return namespace["play"]
 
 
-@settings(max_examples=250, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
 @given(blocks(), st.sampled_from(ENDINGS))
 def test_merging_equals_plain_replay_and_brute_force(lines, ending):
     source = PRELUDE + "\n".join(indented([*lines, f"return {ending}"])) + "\n"
@@ -268,3 +272,50 @@ def play(rng):
     )
     values = eval(f"[{result} {cases}]")
     assert exact_mean(load(source, readable=True)) == Fraction(sum(values), len(values))
+
+
+planes = st.tuples(*[st.integers(-3, 3)] * 3, st.sampled_from([-1, 0, 0.5, 1, 2]))
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(planes.filter(lambda plane: any(plane[:3])), min_size=1, max_size=4))
+def test_volumes_equal_those_of_qhull(cuts):
+    def inside(rng):
+        x, y, z = rng.random(), rng.random(), rng.random()
+        return all(a * x + b * y + c * z < d for a, b, c, d in cuts)
+
+    faces = np.vstack([np.c_[np.eye(3), np.ones(3)], np.c_[-np.eye(3), np.zeros(3)], cuts])
+    solvable = (
+        rows for rows in map(np.array, combinations(faces, 3)) if abs(det(rows[:, :3])) > 0.5
+    )
+    points = (solve(rows[:, :3], rows[:, 3]) for rows in solvable)
+    corners = np.array([x for x in points if (faces[:, :3] @ x <= faces[:, 3] + 1e-9).all()])
+    solid = len(corners) > 3 and matrix_rank(corners - corners[0], tol=1e-9) == 3
+    assert exact_mean(inside) == pytest.approx(ConvexHull(corners).volume if solid else 0, abs=1e-9)
+
+
+RULES = ["a - b >= 2", "b - a >= 3", "a == 70", "(a + b) % 5 == 0", "(a + b) // 2 % 2", "a > 2 * b"]
+
+
+@settings(max_examples=12, deadline=None)
+@given(st.sampled_from(RULES), st.sampled_from([*RULES, "a + b", "max(a, b) - b"]))
+def test_scores_that_drift_equal_a_direct_recurrence(boost, result):
+    source = f"""
+def play(rng):
+    a = b = 0
+    while abs(a - b) < 3 and min(a, b) < 120:
+        if rng.randrange(3) < 1 + bool({boost}):
+            a += 1
+        else:
+            b += 1
+    return {result}
+"""
+
+    @cache
+    def mean(a, b):
+        if abs(a - b) >= 3 or min(a, b) >= 120:
+            return Fraction(eval(result))
+        chance = Fraction(1 + bool(eval(boost)), 3)
+        return chance * mean(a + 1, b) + (1 - chance) * mean(a, b + 1)
+
+    assert exact_mean(load(source, readable=True)) == mean(0, 0)

@@ -148,6 +148,7 @@ def first_return(rng):
         (first_return, "height.*mean may be infinite"),
         (lambda rng: rng.choices(range(2**50))[0] % 3, "not a fair model"),
         (lambda rng: int(rng.random() * 2**60) % 2, "not a fair model"),
+        (lambda rng: 1e17 + rng.random() - 1e17 > 0.5, "not a fair model"),
         (lambda rng: rng.random() < 1e-20, "not a fair model"),
         (lambda rng: rng.choices([0, 1], [-1, 2])[0], "negative"),
         (lambda rng: rng.getrandbits(64) % 7, "max_paths"),

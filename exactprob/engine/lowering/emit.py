@@ -62,7 +62,8 @@ class Emitter:
         counters = tuple((i, weight) for i, weight in enumerate(weights, 2) if weight is not None)
         passes_on = _coefficient(uses.role(result)) if result else None
         only_adds = _constant_added(block) if passes_on == 1 and None not in weights else None
-        position = Position(names, line, counters, is_loop, passes_on, only_adds)
+        negates = bool(result) and not names and _only_negates(block, result)
+        position = Position(names, line, counters, is_loop, passes_on, only_adds, negates)
         self.positions[self._numbers[block]] = position
         self._results[self._numbers[block]] = result
         self._labelled.add(block)
@@ -187,6 +188,13 @@ def _constant_added(block: Block) -> int | None:
         elif not (isinstance(term, ast.Name) and term.id[0] == "."):
             return None
     return total
+
+
+def _only_negates(block: Block, result: str) -> bool:
+    match block:
+        case Block([], Return(ast.UnaryOp(ast.Not(), ast.Name(name)))):
+            return name == result
+    return False
 
 
 def _coefficient(role: Any) -> int | None:

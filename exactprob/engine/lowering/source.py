@@ -84,13 +84,13 @@ def _only_match(code: CodeType, definitions: list[Definition]) -> Definition | N
 
 def _matches(code: CodeType, node: Definition) -> bool:
     if isinstance(node, ast.FunctionDef):
-        first = min(part.lineno for part in [node, *node.decorator_list])
+        first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
         return (node.name, first) == (code.co_name, code.co_firstlineno)
     if (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
         return False
     body = node.body
     start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
     return any(
-        None not in span and start <= (span[0], span[2]) < (span[1], span[3]) <= end  # type: ignore[operator]
+        None not in span and start <= (span[0], span[2]) < (span[1], span[3]) <= end
         for span in code.co_positions()
     )

@@ -8,7 +8,7 @@ import itertools
 from exactprob.engine.lowering.blocks import Block, Jump, Opaque, Return
 from exactprob.engine.lowering.expressions import Expressions
 from exactprob.engine.lowering.scope import Scope
-from exactprob.engine.lowering.syntax import assign, constant, load, names_bound, own_nodes
+from exactprob.engine.lowering.syntax import assign, clone, constant, load, names_bound, own_nodes
 
 
 def lower(scope: Scope, body: list[ast.stmt], dropped: set[object]) -> Block:
@@ -36,6 +36,11 @@ class _Statements(Expressions):
             case ast.Return(ast.IfExp(test, one, other)) if self.scope.has(node, "helper"):
                 first, second = ([ast.copy_location(ast.Return(arm), node)] for arm in (one, other))
                 self._statement(ast.If(test, [*first], [*second]))
+            case ast.Return(ast.BoolOp(op, [head, *rest])) if self.scope.has(node, "helper"):
+                kept = self.keep(self.value(head))
+                tail = rest[0] if len(rest) == 1 else ast.BoolOp(op, rest)
+                arms = (tail, clone(kept)) if isinstance(op, ast.And) else (clone(kept), tail)
+                self._statement(ast.copy_location(ast.Return(ast.IfExp(kept, *arms)), node))
             case ast.Return():
                 self.close(Return(self._placed(self.value(node.value or constant(None)))))
             case ast.If():
