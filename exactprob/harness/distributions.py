@@ -184,11 +184,14 @@ def _from_function(text: str, function: Any, support: Any) -> Discrete:
         return max(float(p), 1e-300) if p else 0.0
 
     listed, total = {}, 0.0
+    last = 2 * _MOST_LISTED_SYMBOLIC
     for tried, outcome in enumerate(_outwards()):
         if (p := chance(outcome)) > 0:
             listed[outcome] = p
             total += p
-        if total >= 1 - _TAIL * 1e-3 or tried >= 2 * _MOST_LISTED_SYMBOLIC:
+        if total >= 1 - _ROUNDING:
+            last = min(last, tried + 16)  # a little further, in case the sum goes on past 1
+        if tried >= last:
             break
     if total < 1 - _TAIL:
         raise InputError(

@@ -40,9 +40,12 @@ def simulate(
     job = Job(described, OutcomeTally({}), seeding.seed, jit)
     run = Run(job, max_trials=trials, workers=effort.workers, executor=executor)
     counts: Counter[Any] = Counter()
-    with noting_replay(seeding):
+
+    def count() -> str | None:
         for summary in run.summaries():
             counts.update(summary.others)
-        if warning := own_randomness_warning(run):
-            warn(warning)
+        return own_randomness_warning(run)
+
+    if warning := noting_replay(seeding, count):
+        warn(warning)
     return Law({outcome: Fraction(n, trials) for outcome, n in counts.items()}, trials=trials)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from exactprob.context import derived_seed, fresh_seed, host
+
+_T = TypeVar("_T")
 
 
 class Seeding(NamedTuple):
@@ -37,17 +38,22 @@ def stable_text(value: Any) -> str:
     return _immutable_text(value)
 
 
-@contextmanager
-def noting_replay(seeding: Seeding) -> Iterator[None]:
+def noting_replay(seeding: Seeding, work: Callable[[], _T]) -> _T:
     """Let a simulator's exception through as it is, with the way to replay it."""
     try:
-        yield
+        return work()
     except Exception as error:
+        # On its way out of our generators, Python wraps a simulator's StopIteration.
+        wrapped = type(error) is RuntimeError and isinstance(error.__cause__, StopIteration)
+        own = error.__cause__ if wrapped and hasattr(error.__cause__, "__notes__") else error
+        assert own is not None
         also = (
             "" if seeding.replay.startswith("seed=") else f" (this check had seed={seeding.seed})"
         )
-        error.add_note(f"Replay: {seeding.replay}{also}")
-        raise
+        own.add_note(f"Replay: {seeding.replay}{also}")
+        if own is error:
+            raise
+    raise own
 
 
 def _immutable_text(value: Any) -> str:

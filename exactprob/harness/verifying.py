@@ -112,13 +112,13 @@ def check(
         workers=effort.workers,
         executor=effort.executor,
     )
-    with noting_replay(seeding):
-        verdict, states = _sample(run, claim, _Forecast(name, run, claim, effort, progress))
-        if unreplayable := own_randomness_warning(run):
-            claim.warnings.append(unreplayable)
-            warn(unreplayable)
-        elif verdict is Verdict.DISAGREES and not run.drew:
-            claim.notes.append("The simulator never drew from the generator that it was given.")
+    forecast = _Forecast(name, run, claim, effort, progress)
+    verdict, states = noting_replay(seeding, lambda: _sample(run, claim, forecast))
+    if unreplayable := noting_replay(seeding, lambda: own_randomness_warning(run)):
+        claim.warnings.append(unreplayable)
+        warn(unreplayable)
+    elif verdict is Verdict.DISAGREES and not run.drew:
+        claim.notes.append("The simulator never drew from the generator that it was given.")
     return conclude(
         claim,
         verdict,

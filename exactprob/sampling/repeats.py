@@ -19,6 +19,7 @@ from exactprob.errors import SimulatorError
 
 _CONVINCING_BITS = 100
 _MARKS_KEPT = 4096
+_HISTORY = 2**17
 _BITS_A_CHANGE = 4
 """A batch may come sorted, and then its order says little."""
 
@@ -57,15 +58,28 @@ def identical_bits(first: Any, second: Any) -> float:
     return _bits(_texts(first))
 
 
-def recurrence_bits(outcomes: list[Any]) -> float:
-    """The surprise of the first quarter of the outcomes coming again; negative if it does not."""
-    window = len(outcomes) // 4
-    codes: dict[str, int] = {}
-    text = "".join(chr(codes.setdefault(outcome, len(codes))) for outcome in _texts(outcomes))
-    if text.find(text[:window], window) < 0:
-        return -1.0
-    # It could have come again at any position.
-    return max(_bits(text[:window]) - math.log2(len(outcomes)), 0.0)
+class History:
+    """The first outcomes of a simulator that ignores our generator, and so may run in a cycle."""
+
+    def __init__(self) -> None:
+        self._outcomes: list[str] = []
+        self._searched = 0
+
+    def add(self, outcomes: list[Any]) -> float | None:
+        """The surprise of the earliest outcomes coming again, once that alone is convincing."""
+        if self._searched >= _HISTORY:
+            return None
+        self._outcomes += _texts(outcomes)
+        if len(self._outcomes) < 1.25 * self._searched:
+            return None
+        self._searched = len(self._outcomes)
+        codes: dict[str, int] = {}
+        text = "".join(chr(codes.setdefault(outcome, len(codes))) for outcome in self._outcomes)
+        window = text[: len(text) // 8]
+        if text.find(window, len(window)) < 0:
+            return None
+        bits = _bits(window) - math.log2(len(text))  # it could have come again at any position
+        return bits if bits >= _CONVINCING_BITS else None
 
 
 def _texts(outcomes: Any) -> list[str]:

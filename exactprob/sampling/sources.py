@@ -15,7 +15,7 @@ import numpy as np
 
 from exactprob.errors import SimulatorError
 from exactprob.sampling.blocks import Block
-from exactprob.sampling.repeats import identical_bits, recurrence_bits
+from exactprob.sampling.repeats import History, identical_bits
 from exactprob.simulator import Simulator
 
 Outcomes = Any
@@ -50,6 +50,7 @@ class PythonSource:
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
+        self._history = History()
         # Threads would share a simulator's scratch space, and the global generators.
         self._lock = _GLOBAL_LOCK if simulator.form == "global" else threading.RLock()
 
@@ -69,7 +70,7 @@ class PythonSource:
                     break
             marks = mark(False)
         untouched = marks == unused
-        return Trail(marks, recurrence_bits(first) if untouched else None, untouched)
+        return Trail(marks, self._history.add(first) if untouched else None, untouched)
 
     @contextmanager
     def _seeded(

@@ -106,7 +106,9 @@ class BoundedMeanRule(_MeanRule):
         self._room = distances(Fraction(0))
         self._points = np.array([self._slack, -self._gap])[:, None, None]
         self._distances = np.stack([distances(promise.slack), distances(-promise.gap)])
-        self._bets = _bets(self._tol)
+        # The nearer a refuted point is to its bound, the smaller the best bet against it.
+        self._bets = _bets(self._distances[self._distances > 0].min(initial=self._tol))
+        self._steps = 20 + len(_bets(self._tol))
         self._variance = None if variance is None else float(variance / unit**2)
         self._refuted = self._distances[1] < 0
 
@@ -128,7 +130,7 @@ class BoundedMeanRule(_MeanRule):
         # Starting from the point that was tested keeps the interval in step with the verdict.
         tested = np.full_like(first, self._slack)
         outer = np.where(refuted(tested), tested, -self._room)
-        return last_refuted(refuted, outer, np.maximum(first / n, outer), 30 + len(self._bets))
+        return last_refuted(refuted, outer, np.maximum(first / n, outer), self._steps)
 
     def ruled_out(self) -> float | None:
         gap = super().ruled_out()
@@ -236,9 +238,9 @@ class VarianceMeanRule(_MeanRule):
         return min(2 * needed / self._bet / self._tol, MOST_TRIALS)
 
 
-def _bets(tol: float) -> Floats:
-    """0.9, 0.45, … down past the smallest bet that a gap of `tol`, in ranges, can call for."""
-    return 0.9 * 0.5 ** np.arange(max(0, math.ceil(-math.log2(tol))) + 2)
+def _bets(smallest: float) -> Floats:
+    """0.9, 0.45, … down to about a quarter of `smallest`."""
+    return 0.9 * 0.5 ** np.arange(max(0, math.ceil(-math.log2(max(smallest, 1e-100)))) + 3)
 
 
 def _penalty(bets: Floats) -> Floats:

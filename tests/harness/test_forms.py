@@ -1,5 +1,6 @@
 """Every form of simulator, and of `exact`."""
 
+import contextlib
 import dataclasses
 import math
 import random
@@ -145,6 +146,13 @@ def test_a_mean_and_its_interval(claim):
     assert bool(agreeing.assumptions) == ("variance" in claim)
 
 
+@pytest.mark.parametrize("excess", [0, F(1, 10**6), F(1, 10**15)])
+def test_a_mean_just_one_tolerance_from_its_bound(excess):
+    mean = F(1, 20) + excess
+    with pytest.warns() if not excess else contextlib.nullcontext():
+        assert verify(lambda rng: rng.random() < mean, mean, bounds=(0, 1), tol=0.05)
+
+
 def test_a_vector_of_means():
     def pair(rng):
         return sorted([rng.random(), rng.random()])
@@ -182,7 +190,9 @@ def test_slack_allows_for_an_approximate_formula(exact, claim):
 
 
 def test_a_limit_gives_inconclusive_with_the_trials_needed():
-    with pytest.raises(AssertionError, match=r"(?s)inconclusive.*about 13,000,000 trials.*Replay"):
+    with pytest.raises(
+        AssertionError, match=r"(?s)inconclusive.*about 1[34],000,000 trials.*Replay"
+    ):
         assert_agrees(partial(roll1.first_player_wins, d=6), "11/21", tol=1e-3, max_trials=1000)
     timed = verify(lambda rng: rng.getrandbits(1), 0.5, tol=1e-6, max_seconds=0.05)
     assert timed.verdict == "inconclusive"

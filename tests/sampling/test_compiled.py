@@ -147,11 +147,11 @@ def test_a_changed_constant_or_closure_never_runs_stale(monkeypatch):
     for scale in (1, 2):
         monkeypatch.setitem(globals(), "SCALE", scale)
         assert set(simulate(lambda rng: scaled(rng), 200, jit=True)) == {scale, 2 * scale}
-    for offset in (0, 10):
-        assert set(simulate(lambda rng: offset + rng.getrandbits(1), 200, jit=True)) == {
-            offset,
-            offset + 1,
-        }
+
+    def shifted(offset):
+        return lambda rng: offset + rng.getrandbits(1)
+
+    assert [set(simulate(shifted(x), 200, jit=True)) for x in (0, 10)] == [{0, 1}, {10, 11}]
 
 
 def test_the_disk_cache_follows_edits_and_survives_damage(tmp_path):
@@ -197,7 +197,7 @@ def test_a_rare_integer_overflow_is_an_error(which):
 
 
 def test_compiled_code_is_compared_with_python():
-    with pytest.raises(CompileError, match="compiled, but .* in Python"):
+    with pytest.raises(CompileError, match=r"compiled, but .* in Python"):
         simulate(lambda rng: sum([2**62, 2**62, rng.randint(0, 1)]), 10, jit=True)
 
 

@@ -26,6 +26,7 @@ _WORD = ir.IntType(64)
 _WIDE = ir.IntType(128)
 _WORDS = 4
 _INLINE = {"forceinline": True}
+_SMALL_METHODS = {"random", "getrandbits", "randint", "randrange", "choice", "uniform"}
 
 
 class GeneratorType(types.Type):
@@ -52,7 +53,9 @@ def _copy(builder, source, target) -> None:
 
 
 @intrinsic
-def _open(_, state):
+def open_generator(_, state):
+    """Copy a state array onto the stack. After an exception the array is unchanged."""
+
     def generate(context, builder, signature, args):
         local = cgutils.alloca_once(builder, _WORD, size=_WORDS)
         _copy(builder, context.make_array(state)(context, builder, args[0]).data, local)
@@ -62,16 +65,12 @@ def _open(_, state):
 
 
 @intrinsic
-def _close(_, rng, state):
+def close_generator(_, rng, state):
     def generate(context, builder, signature, args):
         _copy(builder, args[0], context.make_array(state)(context, builder, args[1]).data)
         return context.get_dummy_value()
 
     return types.none(rng, state), generate
-
-
-open_generator, close_generator = _open, _close
-"""Copy a state array onto the stack, and back. After an exception the array is unchanged."""
 
 
 def _next_word(builder, pointer):
@@ -146,7 +145,8 @@ def _share(name: str, method) -> None:
     def implementation(*args, **kwargs):
         return method
 
-    overload_method(GeneratorType, name, jit_options=_INLINE)(implementation)
+    options = _INLINE if name in _SMALL_METHODS else {}
+    overload_method(GeneratorType, name, jit_options=options)(implementation)
 
 
 register_jitable(twin._place)

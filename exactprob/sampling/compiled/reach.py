@@ -158,13 +158,16 @@ class Reach:
 
     def _partial(self, bound: functools.partial[Any], place: Place) -> Any:
         """A helper made by `partial`, as a plain function of its open parameters."""
-        names = [name for name in inspect.signature(bound).parameters if name not in bound.keywords]
+        parameters = inspect.signature(bound).parameters
+        names = [name for name in parameters if name not in bound.keywords]
         space = {"_function": bound.func, "__name__": __name__}
         space |= {f"_{i}": value for i, value in enumerate(bound.args)}
         space |= {f"_{name}_": value for name, value in bound.keywords.items()}
         given = [f"_{i}" for i in range(len(bound.args))] + [f"{name}={name}" for name in names]
         given += [f"{name}=_{name}_" for name in bound.keywords]
         function = eval(f"lambda {', '.join(names)}: _function({', '.join(given)})", space)
+        defaults = (parameters[name].default for name in names)
+        function.__defaults__ = tuple(x for x in defaults if x is not inspect.Parameter.empty)
         return self._function(function)
 
     def _function(self, function: FunctionType) -> Any:

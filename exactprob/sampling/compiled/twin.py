@@ -8,6 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 _MASK = 2**64 - 1
 _SHORT_SAMPLE = 16
 
@@ -71,18 +73,22 @@ class Twin:
         if k < 0 or k > n:
             raise ValueError("Sample larger than population or is negative")
         if k <= _SHORT_SAMPLE and 3 * k <= n:
-            places = [0] * k
-            for i in range(k):
-                place = self.below(n)
-                while place in places[:i]:
-                    place = self.below(n)
-                places[i] = place
+            places = np.empty(k, np.int64)
+            i = 0
+            while i < k:
+                places[i] = self.below(n)
+                j = 0
+                while places[j] != places[i]:
+                    j += 1
+                i += j == i
         else:
-            places = list(range(n))
+            places = np.empty(n, np.int64)
+            for i in range(n):
+                places[i] = i
             for i in range(k):
                 j = i + self.below(n - i)
                 places[i], places[j] = places[j], places[i]
-        return [item(population, places[i]) for i in range(k)]
+        return [item(population, int(places[i])) for i in range(k)]
 
     def choices(
         self, population: Any, weights: Any = None, cum_weights: Any = None, k: int = 1
