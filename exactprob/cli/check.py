@@ -57,8 +57,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     functions.add_argument("--max-seconds", metavar="S")
     functions.add_argument("--rng", choices=["numpy"], help="pass a NumPy Generator")
     files = parser.add_argument_group("for a file")
-    files.add_argument("--column", help="the column of outcomes")
-    files.add_argument("--counts", metavar="COLUMN", help="the column of counts, in a table")
+    files.add_argument("--column", help="the column of outcomes, by name or by position from 1")
+    files.add_argument(
+        "--counts", metavar="COLUMN", help="the column of counts, or none if each row is one trial"
+    )
     files.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
 
 

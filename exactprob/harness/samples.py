@@ -69,6 +69,7 @@ def verify_samples(
             decimal=decimal,
             numeric=claim.kind != "law",
             labels=claim.labels,
+            note=claim.notes.append,
         )
     elif counts is not None or decimal is not None:
         raise InputError("counts and decimal are for files. Give counts as {outcome: count}.")

@@ -89,7 +89,7 @@ class Agreement:
     enumerated: str | None = None
     """What the exact engine computed from the simulator's code, where it was run."""
     enumerated_matches: bool | None = None
-    """Whether that equals `exact`. If not, the verdict is disagrees whatever the trials say."""
+    """Whether that is within `slack` of `exact`; None if unknown. False forces disagrees."""
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.AGREES

@@ -2,7 +2,7 @@
 
 # Numba requires an overload's typing function and its implementation to have equal signatures,
 # and passes types to the one and values to the other, so these functions carry no annotations.
-# ruff: noqa: ANN001, ANN002, ANN003, ANN202
+# ruff: noqa: ANN001, ANN002, ANN003, ANN201, ANN202
 # mypy: disable-error-code="no-untyped-def"
 
 import functools

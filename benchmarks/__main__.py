@@ -1,0 +1,13 @@
+"""`make bench`: both tables. Name `sampling` or `exact` to run one of them."""
+
+import importlib
+import platform
+import sys
+
+from exactprob.sampling.pools import cores
+
+if __name__ == "__main__":
+    print(f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    for name in sys.argv[1:] or ("sampling", "exact"):
+        importlib.import_module(f"benchmarks.{name}").main()
+        print()
