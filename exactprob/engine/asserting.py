@@ -48,7 +48,11 @@ def assert_exact(
     expected = getattr(expected, "formula", expected)
     try:
         if hasattr(expected, "items"):
-            failure = _compare_laws(calculation, _expected_law(expected), rng)
+            law = _expected_law(expected)
+            failure = _compare_laws(calculation, law, find_law(calculation), rng)
+        elif is_sympy(expected) and type(expected).__name__ == "Lambda":
+            actual = find_law(calculation)
+            failure = _compare_laws(calculation, _law_on(actual, expected), actual, rng)
         else:
             failure = _compare_means(calculation, exact_number(expected, "The expected value"))
     except SimulatorRaised as error:
@@ -79,21 +83,36 @@ def _expected_law(expected: Any) -> Law:
     return law
 
 
+def _law_on(actual: Law, chance: Any) -> Law:
+    """A formula for each outcome's chance. Where a law matches a whole law, it has no mass left.
+
+    The neighbouring outcomes are tried too, which exposes a formula that is not a law.
+    """
+    _require_values(chance.free_symbols)
+    whole = {int(x) + step for x in actual if isinstance(x, int) for step in (-1, 0, 1)}
+    return Law({x: chance(x).doit() for x in sorted(whole)})
+
+
+def _require_values(symbols: set[Any]) -> None:
+    if symbols:
+        raise InputError(
+            f"The expected answer depends on {', '.join(sorted(map(str, symbols)))}, which the "
+            "simulator does not use as a symbol. Give it a value, as in derive(name, d=6)."
+        )
+
+
 def _plain(outcome: Any) -> Any:
     return exact_number(outcome) if is_sympy(outcome) and outcome.is_Rational else outcome
 
 
 def _compare_means(calculation: Calculation, expected: Exact) -> list[str]:
     actual, assumptions, doubts = find_mean(calculation)
-    unknown: set[Any] = getattr(expected, "free_symbols", set()) - getattr(
-        actual, "free_symbols", set()
-    )
     if _equal(actual, expected):
         for doubt in doubts:
             warnings.warn(doubt, ExactProbWarning, stacklevel=3)
         return []
-    if unknown and not is_sympy(actual):
-        assumptions.append(f"The expected value holds {', '.join(sorted(map(str, unknown)))}.")
+    if not calculation.symbols.seen:
+        _require_values(getattr(expected, "free_symbols", set()))
     rows = [("expected", expected), ("simulator", actual), ("difference", actual - expected)]
     return [
         f"{calculation.name} does not have the mean {short_text(expected, 60)}",
@@ -102,8 +121,10 @@ def _compare_means(calculation: Calculation, expected: Exact) -> list[str]:
     ]
 
 
-def _compare_laws(calculation: Calculation, expected: Law, rng: str | None) -> list[str]:
-    actual, zero = find_law(calculation), Fraction(0)
+def _compare_laws(
+    calculation: Calculation, expected: Law, actual: Law, rng: str | None
+) -> list[str]:
+    zero = Fraction(0)
     pairs = {x: (expected.get(x, zero), actual.get(x, zero)) for x in {**expected, **actual}}
     wrong = {x: (want, got) for x, (want, got) in pairs.items() if _differ(want, got, actual)}
     if not wrong and actual.unexplored:

@@ -19,6 +19,7 @@ from exactprob.engine.signals import Place, Refusal, Retry, place_of_error
 from exactprob.engine.watch import Origin
 from exactprob.engine.witness import draws_to
 from exactprob.errors import InputError, SimulatorError
+from exactprob.markov.weights import Symbols
 
 T = TypeVar("T")
 _ONE_AT_A_TIME = threading.RLock()
@@ -41,6 +42,8 @@ class Calculation:
             raise InputError(f'rng is {rng!r:.60}, but it must be "python" or "numpy".')
         self.simulator, self.budget, self.name = simulator, budget, name_of(simulator)
         self.dropped: set[object] = set()
+        self.symbols = Symbols()
+        """Those of the latest attempt."""
         self._parameter = _generator_parameter(simulator, self.name, extra)
         annotation = str(self._parameter.annotation) if self._parameter else ""
         self._numpy = rng == "numpy" or (rng is None and "Generator" in annotation)
@@ -60,6 +63,7 @@ class Calculation:
             undo.close()
             self.budget.paths = 0
             sandbox = Sandbox(Context(self.budget, set(self.dropped)), undo)
+            self.symbols = sandbox.context.symbols
             rng = sandbox.numpy if self._numpy else sandbox.python
             held = [self.simulator]
             sandbox.audit.include(held, Origin(self.name, self._place))

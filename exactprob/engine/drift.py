@@ -64,7 +64,8 @@ def widen(context: Context, drift: Drift, values: list[Any]) -> list[Any]:
     if min(bases) < drift.floor:
         return values
     context.stand_ins.add(Refuted(drift))
-    surplus, excess = (min(bases) - drift.floor) // _PERIOD * _PERIOD, []  # type: ignore[var-annotated]
+    surplus = (min(bases) - drift.floor) // _PERIOD * _PERIOD
+    excess: list[None] = []
     return [Drifting(context, drift, excess, base - surplus, _PERIOD) for base in bases]
 
 

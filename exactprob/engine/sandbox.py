@@ -49,7 +49,17 @@ class Sandbox:
             Origin("the real state behind its generator", None),
         )
         self.watch.generator(random.getstate, Origin("the global random, by a hidden route", None))
+        self.watch.container(vars(self.python), Origin("an attribute of its generator", None))
+        self._watch_libraries()
         self._redirect_python()
+
+    def _watch_libraries(self) -> None:
+        """Trusted libraries have generators of their own, which a few of their functions use."""
+        if numpy := sys.modules.get("numpy.random"):
+            read = functools.partial(numpy_state, numpy.mtrand._rand)
+            self.watch.generator(read, Origin("the global numpy.random, by a hidden route", None))
+        if sympy := sys.modules.get("sympy.core.random"):
+            self.watch.generator(sympy.rng.getstate, Origin("SymPy's generator", None))
 
     @property
     def numpy(self) -> Any:
@@ -85,10 +95,8 @@ class Sandbox:
         self.watch.generator(
             lambda: repr(bits.state), Origin("the real state behind its generator", None)
         )
-        self.watch.generator(
-            functools.partial(numpy_state, numpy.random.mtrand._rand),
-            Origin("the global numpy.random, by a hidden route", None),
-        )
+        self.watch.container(vars(rng), Origin("an attribute of its generator", None))
+        self._watch_libraries()
         modelled = module_functions(rng)
         for name in numpy.random.__all__:
             original = getattr(numpy.random, name)

@@ -9,7 +9,6 @@ from typing import Any
 
 from exactprob.engine.graph import Graph, Step
 from exactprob.engine.integers import LazyInteger
-from exactprob.engine.limits import Overdue
 from exactprob.engine.lowering.scope import DRAWS
 from exactprob.engine.signals import ENGINE_FOLDER, Place, current_place
 from exactprob.engine.uniform import LazyUniform
@@ -57,8 +56,6 @@ def _replay(graph: Graph, step: Step) -> list[str]:
     try:
         with suppress(Exception, SystemExit):
             graph.machine.run(graph.states[node])
-    except Overdue:
-        raise
     finally:
         sys.setprofile(previous)
     return [

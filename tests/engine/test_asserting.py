@@ -94,3 +94,20 @@ def test_an_expected_law_must_be_exact_and_whole():
         assert_exact(high, Law({True: "2/5", False: "3/5"}, trials=5))
     with pytest.raises(InputError, match="add up to 2/5"):
         assert_exact(high, {True: "2/5"})
+
+
+def test_a_law_may_be_a_formula_for_each_outcome():
+    k = sympy.Symbol("k")
+    coins = SimpleNamespace(formula=sympy.Lambda(k, sympy.binomial(2, k) / 4))
+    assert_exact(lambda rng: rng.randrange(2) + rng.randrange(2), coins)
+    with pytest.raises(AssertionError):
+        assert_exact(lambda rng: rng.randrange(3), coins)
+    with pytest.raises(OutOfReachError):
+        assert_exact(flips, sympy.Lambda(k, sympy.Piecewise((2**-k, k >= 1), (0, True))))
+    with pytest.raises(AssertionError):
+        assert_exact(lambda rng: rng.randrange(6), sympy.Lambda(k, sympy.Rational(1, 6)))
+
+
+def test_a_parameter_left_without_a_value_is_an_error_and_no_disagreement():
+    with pytest.raises(InputError, match="depends on d"):
+        assert_exact(high, 2 / sympy.Symbol("d"))

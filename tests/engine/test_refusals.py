@@ -11,6 +11,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
+import sympy
 
 from exactprob import exact_law, exact_mean
 from exactprob.errors import InputError, OutOfReachError, SimulatorError
@@ -134,6 +135,8 @@ def first_return(rng):
         (imports_the_clock, "time_ns"),
         (lambda rng: id([]) % 3, "uses id"),
         (lambda rng: next(TICKETS) % 2, "TICKETS"),
+        (lambda rng: sympy.randprime(2, 9), "SymPy's generator"),
+        (lambda rng: setattr(rng, "spare", 1) or 0, "attribute of its generator"),
         (counts_calls, "CALLS.*state between trials"),
         (counts_on_a_class, "Table.*state between trials"),
         (remembers, "default argument.*state between trials"),
