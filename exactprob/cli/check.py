@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ast
 import os
 import re
 import shlex
@@ -25,6 +26,7 @@ from exactprob.harness.verifying import check
 from exactprob.numerals import parse_number
 from exactprob.results import Agreement
 from exactprob.results.document import make_document, to_record
+from exactprob.sampling.sources import frozen
 
 _TERMS = ("tol", "rel_tol", "bounds", "variance", "slack", "alpha", "beta")
 _FOR_FILES = ("column", "counts", "decimal")
@@ -113,14 +115,24 @@ def _exact(text: str, values: dict[str, Any]) -> Any:
     law = {}
     for part in filter(str.strip, text.split(";")):
         label, _, chance = (piece.strip() for piece in part.rpartition("="))
-        try:
-            outcome = python_value(label) if re.fullmatch(r"[-+.\w]+", label) else label
-        except InputError:
-            outcome = label
+        outcome = _outcome(label)
         if not label or "=" in label or outcome in law:
             raise InputError(f"Write a law as 'H=1/2; T=1/2', each outcome once, not {text!r:.80}.")
         law[outcome] = parse_number(chance, values)
     return law
+
+
+def _outcome(label: str) -> Any:
+    """A number, a truth value or a tuple where the label reads as one, and otherwise text."""
+    if label.lower() in ("true", "false"):
+        return label.lower() == "true"
+    if re.match(r"0\d", label):  # such as the two coins 01
+        return label
+    try:
+        value = ast.literal_eval(label)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return label
+    return frozen(value) if isinstance(value, int | float | str | tuple | list) else label
 
 
 def _command(arguments: argparse.Namespace) -> str:

@@ -55,7 +55,7 @@ def _cells(a: Agreement) -> list[Text]:
 def _legend(agreements: Sequence[Agreement]) -> list[str]:
     lines = []
     if any(a.enumerated for a in agreements):
-        lines.append("engine: the answer from the simulator's own code, or - if out of reach.")
+        lines.append("engine: the answer from the simulator's code, or - when out of reach.")
     if any(a.enumerated and a.enumerated_matches is None for a in agreements):
         lines.append("close: equal as far as the two can be compared, which is 12 digits or more.")
     if any(a.exact_value is None for a in agreements):
@@ -77,6 +77,7 @@ def _summary(agreements: Sequence[Agreement], planned: int, seed: int) -> str:
         return text
     alpha, beta = max(a.alpha for a in agreements), max(a.beta for a in agreements)
     return (
-        f"{text}\nIn each claim, a correct simulator disagrees with probability at most {alpha:g},\n"
+        f"{text}\n"
+        f"In each claim, a correct simulator disagrees with probability at most {alpha:g},\n"
         f"and one that is off by the tolerance agrees with probability at most {beta:g}."
     )

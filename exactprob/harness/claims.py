@@ -109,8 +109,9 @@ class ProbabilityClaim(_NumberClaim):
         super().__init__(given)
         p = self.value
         if not 0 <= p <= 1:
+            rounded = ", perhaps through a float's rounding" * (-1e-12 < p < 1 + 1e-12)
             raise InputError(
-                f"exact is {short_text(self.exact)}, which is not a probability. "
+                f"exact is {short_text(self.exact, 40)}, which is not a probability{rounded}. "
                 "To check a mean, pass bounds=(low, high) or variance=..."
             )
         default = min(_one_percent_of_root(p * (1 - p)), min(p, 1 - p) / 2) or Fraction(1, 10**4)
@@ -179,7 +180,7 @@ class LawClaim(Claim):
         self._outcomes = [outcome for outcome, p in law.listed.items() if p > 0]
         self.labels = [outcome for outcome in law.listed if isinstance(outcome, str)]
         # A simulator's 0.1 stands for the law's 1/10.
-        positions = {float(x): i for i, x in enumerate(self._outcomes) if type(x) is Fraction}
+        positions = {_in_floats(x): i for i, x in enumerate(self._outcomes)}
         positions |= {outcome: i for i, outcome in enumerate(self._outcomes)}
         listed = np.array([law.listed[outcome] for outcome in self._outcomes])
         self.rule, self.tally = (
@@ -272,7 +273,7 @@ def _bounded(means: list[Fraction], terms: Terms, vector: bool) -> tuple[Rule[An
             "so every simulator would agree. Give a smaller tol."
         )
     _refuse_too_fine(promise, high - low)
-    rule = BoundedMeanRule(means, bounds, promise, variance)
+    rule = BoundedMeanRule(means, bounds, promise)
     return rule, SumTally(tuple(means), high - low, bounds, vector)
 
 
@@ -304,6 +305,12 @@ def _latex(value: Any) -> str:
         return sympy.latex(value)
     top, bottom = value.as_integer_ratio()
     return str(top) if bottom == 1 else rf"{'-' * (top < 0)}\frac{{{abs(top)}}}{{{bottom}}}"
+
+
+def _in_floats(outcome: Any) -> Any:
+    if type(outcome) is tuple:
+        return tuple(map(_in_floats, outcome))
+    return float(outcome) if type(outcome) is Fraction else outcome
 
 
 def _label(outcome: Any) -> str:

@@ -147,6 +147,8 @@ def _from_sympy(exact: Any, slack: Fraction) -> Discrete | Continuous | None:
 
     if isinstance(exact, stats.Probability | stats.Expectation | stats.Variance):
         raise InputError(f"exact is the unevaluated {exact}. Call .doit() on it first.")
+    if not isinstance(exact, sympy.Expr):
+        raise InputError(f"exact is the event {exact}. Give its chance: sympy.stats.P({exact}).")
     space = stats.pspace(exact)
     if space.is_Finite:
         density = stats.density(exact)

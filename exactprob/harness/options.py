@@ -60,9 +60,10 @@ class Terms:
             low, high = rational(low, "The lower bound"), rational(high, "The upper bound")
         except InputError as error:
             raise InputError(f"{error} For outcomes without a bound, give variance=.") from None
-        if low >= high:
-            raise InputError(f"bounds is {self.bounds}, but low must be less than high.")
-        return low, high
+        if low > high:
+            raise InputError(f"bounds is ({low}, {high}), but low must not be more than high.")
+        # A constant needs some room to be wrong in. Any other outcome then disagrees at once.
+        return low, high + (low == high)
 
     def read_variance(self) -> Fraction | None:
         if self.variance is None:

@@ -13,10 +13,10 @@ from exactprob.errors import InputError, SimulatorError
 from exactprob.harness.claims import Claim, make_claim
 from exactprob.harness.concluding import conclude
 from exactprob.harness.options import Terms, whole
-from exactprob.harness.verifying import recorded, warn
+from exactprob.harness.verifying import recorded, warn, warn_of_loose_bounds
 from exactprob.law import Law
 from exactprob.recorded import Chunk, read_outcomes
-from exactprob.results import Agreement
+from exactprob.results import Agreement, Verdict
 from exactprob.sampling.sources import frozen
 
 _CHUNK = 2**14
@@ -81,6 +81,8 @@ def verify_samples(
         raise InputError(f"There are no outcomes in {label}. Record at least one.")
     claim.assumptions.append("The outcomes are independent, and none was left out for its value.")
     verdict = claim.rule.look()
+    if verdict is Verdict.AGREES:
+        warn_of_loose_bounds(claim, terms)
     name = name or (label if column is None else f"{label}, column {column}")
     states = [claim.rule.state()]
     return recorded(

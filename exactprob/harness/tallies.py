@@ -108,13 +108,19 @@ class SumTally:
         y = np.subtract(array.reshape(len(array), -1), near, dtype=np.float64)
         if left is not None:
             y -= left
-        y *= scale
+        if scale != 1:
+            y *= scale
         return y
 
     def _exactly(self, outcome: Any, index: int, blame: Blame) -> list[float]:
         entries = frozen(outcome) if self.vector else (outcome,)
         if not isinstance(entries, tuple) or len(entries) != len(self.means):
-            _refuse(blame, index, outcome, f"exact has {len(self.means)} entries. Return as many.")
+            _refuse(
+                blame,
+                index,
+                outcome,
+                f"exact has {len(self.means)} entries. Return a tuple of as many.",
+            )
         centred = []
         for entry, mean in zip(entries, self.means, strict=True):
             number = _number(entry)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -17,10 +18,12 @@ from exactprob.harness.claims import Claim, make_claim
 from exactprob.harness.concluding import conclude, round_up
 from exactprob.harness.options import Effort, Terms
 from exactprob.harness.seeds import Seeding, choose_seed, noting_replay
+from exactprob.numerals import parse_number
 from exactprob.results import Agreement, Verdict
 from exactprob.sampling.job import Job
 from exactprob.sampling.run import Run
 from exactprob.simulator import describe
+from exactprob.stats.means import BoundedMeanRule
 
 Progress = Callable[[int, float], None]
 """Told the trials so far, and about how many are expected."""
@@ -97,7 +100,11 @@ def check(
 ) -> Agreement:
     """What `verify` does, for callers that name, seed or watch the check themselves."""
     simulator = describe(function, effort.rng)
+    if isinstance(exact, str):
+        exact = parse_number(exact, simulator.parameters)
     claim = make_claim(exact, terms)
+    if effort.jit:
+        claim.assumptions.append("The compiled code plays every trial as the Python code would.")
     for warning in claim.warnings:
         warn(warning)
     name = simulator.label if name is None else str(name)
@@ -119,6 +126,8 @@ def check(
         warn(unreplayable)
     elif verdict is Verdict.DISAGREES and not run.drew:
         claim.notes.append("The simulator never drew from the generator that it was given.")
+    if verdict is Verdict.AGREES:
+        warn_of_loose_bounds(claim, terms)
     return conclude(
         claim,
         verdict,
@@ -144,6 +153,22 @@ def own_randomness_warning(run: Run) -> str | None:
         f"{run.job.simulator.label} has randomness or state of its own, so the seed will not "
         "replay it and it runs on one worker. Draw only from the generator that is passed in."
     )
+
+
+def warn_of_loose_bounds(claim: Claim, terms: Terms) -> None:
+    """The default tolerance takes half the range for the standard deviation, which may be far less."""
+    rule = claim.rule
+    defaulted = terms.tol is None and terms.rel_tol is None
+    if (
+        defaulted
+        and isinstance(rule, BoundedMeanRule)
+        and 1e-6 < rule.spread() / rule.promise.tol < 5
+    ):
+        claim.warnings.append(
+            f"The default tolerance {float(rule.promise.tol):g} comes from the bounds, and is wide "
+            f"for outcomes whose standard deviation is {rule.spread():.2g}. Give a smaller tol."
+        )
+        warn(claim.warnings[-1])
 
 
 def warn(text: str) -> None:
@@ -198,18 +223,14 @@ class _Forecast:
                 "tolerance, use importance sampling, or set max_trials to run it anyway."
             )
             return False
-        seconds = self._expected * run.seconds_a_trial
+        seconds = min(self._expected * run.seconds_a_trial, effort.max_seconds or math.inf)
         timed = run.trials * run.seconds_a_trial > 0.2
-        if (
-            timed
-            and not self._announced
-            and min(seconds, effort.max_seconds or seconds) > _LONG_SECONDS
-        ):
+        if timed and not self._announced and seconds > _LONG_SECONDS:
             self._announced = True
             text = (
-                f"exactprob: {self._name} needs about {round_up(cost):,} trials, which will take "
-                f"about {_duration(cost * run.seconds_a_trial)}. Twice the tolerance costs a "
-                "quarter as much; see also jit=True, workers= and max_seconds=."
+                f"exactprob: {self._name} needs about {round_up(cost):,} trials, and will run for "
+                f"about {_duration(seconds)}. Twice the tolerance costs a quarter as much; "
+                "see also jit=True, workers= and max_seconds=."
             )
             if (test_run := host()) is not None:
                 test_run.announce(text)

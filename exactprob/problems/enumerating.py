@@ -8,6 +8,8 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from exactprob.engine import exact_law, exact_mean
 from exactprob.errors import ExactProbWarning, OutOfReachError
 from exactprob.harness.options import rational
@@ -16,9 +18,10 @@ from exactprob.problems.problem import Claim
 from exactprob.results import Agreement
 from exactprob.simulator import describe
 
-_LIMITS: dict[str, Any] = {"max_states": 20_000, "max_paths": 400_000, "max_seconds": 20}
+_LIMITS: dict[str, Any] = {"max_states": 5_000, "max_paths": 100_000, "max_seconds": 20}
 """The counts decide what is in reach, so that it does not depend on the machine's speed."""
 _DIGITS = Fraction(1, 10**45)
+_FLOAT_DIGITS = Fraction(1, 10**12)
 
 
 class Enumerated(NamedTuple):
@@ -27,7 +30,7 @@ class Enumerated(NamedTuple):
     """None where the two cannot be told apart, but are not shown to be equal."""
 
 
-def enumerate_claim(claim: Claim, agreement: Agreement) -> Enumerated | None:
+def enumerate_claim(claim: Claim, exact: Any, agreement: Agreement) -> Enumerated | None:
     """None where the engine is out of reach, or the claim is not about rational numbers."""
     irrational = any(is_sympy(x) and not x.is_Rational for x in claim.parameters.values())
     if claim.engine is False or irrational:
@@ -42,6 +45,25 @@ def enumerate_claim(claim: Claim, agreement: Agreement) -> Enumerated | None:
     if found is None:
         return None
     slack = Fraction(0) if callable(claim.engine) else rational(agreement.slack, "slack")
+    compared = _compare(found, agreement, slack)
+    if compared.matches is False and _has_floats([exact, claim.parameters]):
+        # The engine reads the float 1/3 as a third, and arithmetic on floats is rounded.
+        rounding = _FLOAT_DIGITS * (1 + abs(Fraction(agreement.exact_value or 0)))
+        if _compare(found, agreement, slack + rounding).matches is not False:
+            return Enumerated(compared.text.replace("not equal", "equal but for rounding"), None)
+    return compared
+
+
+def _has_floats(value: Any) -> bool:
+    """Whether it holds a float that is not a short decimal."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple | np.ndarray):
+        return any(map(_has_floats, value))
+    return isinstance(value, float) and float(f"{value:.12g}") != value
+
+
+def _compare(found: Any, agreement: Agreement, slack: Fraction) -> Enumerated:
     if agreement.kind == "law":
         return _compare_laws(found, agreement.exact, slack)
     if agreement.kind == "vector":

@@ -46,7 +46,7 @@ def run_claim(
         progress=progress,
     )
     agreement = replace(agreement, problem=claim.name.partition(".")[0])
-    if (found := enumerate_claim(claim, agreement)) is None:
+    if (found := enumerate_claim(claim, exact, agreement)) is None:
         return agreement
     agreement = replace(agreement, enumerated=found.text, enumerated_matches=found.matches)
     if found.matches is not False:

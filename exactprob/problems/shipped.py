@@ -116,6 +116,9 @@ def _binomial() -> Problem:
         )
     seasons = season | {"seasons": 20}
     problem.claim("minimum", binomial.worst_season, seasons, tol=0.0005, **rate)
+    problem.claim(
+        "minimum", binomial.worst_season, {"n": 10, "p": 0.59, "seasons": 3}, tol=0.001, **rate
+    )
     problem.claim("maximum", binomial.best_season, seasons, tol=0.0005, **rate)
     return problem
 

@@ -93,15 +93,18 @@ def figures(agreement: Agreement) -> tuple[str, str, str]:
     exact = a.exact_value or 0.0
     width = high - low if 0 < high - low < math.inf else a.tol
     place = math.floor(math.log10(width)) - 1
-    if exact and a.kind == "probability":
-        place = min(place, math.floor(math.log10(exact)) - 1)
+    tiny = 0 < abs(exact) < 10.0 ** (place + 1)
     # The interval is rounded outwards, so show digits until it still leaves out the exact value.
     for _ in range(12):
         shown = [_round(low, place, ROUND_FLOOR), _round(high, place, ROUND_CEILING)]
         if low <= exact <= high or not float(shown[0]) <= exact <= float(shown[1]):
             break
         place -= 1
-    return _round(exact, place - 1), _round(estimate, place), f"[{shown[0]}, {shown[1]}]"
+    return (
+        f"{exact:.3g}" if tiny else _round(exact, place - 1),
+        _round(estimate, place),
+        f"[{shown[0]}, {shown[1]}]",
+    )
 
 
 def _round(value: float, place: int, rounding: str = ROUND_HALF_EVEN) -> str:

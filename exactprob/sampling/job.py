@@ -103,7 +103,7 @@ class Job:
         if self.jit or not trials:
             return True
         runs: list[list[str]] = [[], []]
-        before = _global_states()
+        before = global_states()
         for run in runs:
 
             def sink(outcomes: Outcomes, _: int, run: list[str] = run) -> None:
@@ -113,7 +113,7 @@ class Job:
                 self.source.play(self.seed, Block(_PROBE + 1, 0, trials), sink)
             except StopIteration:  # it reads from an iterator of its own, which has run out
                 return False
-        return runs[0] == runs[1] and before == _global_states()
+        return runs[0] == runs[1] and before == global_states()
 
 
 def _fingerprint(outcomes: Outcomes) -> str:
@@ -125,6 +125,6 @@ def _fingerprint(outcomes: Outcomes) -> str:
         return repr(list(outcomes))
 
 
-def _global_states() -> tuple[Any, ...]:
+def global_states() -> tuple[Any, ...]:
     state: Any = np.random.get_state(legacy=False)["state"]
     return random.getstate(), [np.asarray(part).tobytes() for part in state.values()]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -21,6 +22,8 @@ class Pool(NamedTuple):
     width: int
     task_seconds: float
     """Long enough to hide the cost of sending a task, and short enough to waste little."""
+    elsewhere: bool = False
+    """Whether the workers are other processes, whose code could differ from this one's."""
 
 
 def default_workers(jit: bool) -> int:
@@ -58,7 +61,7 @@ def open_pool(job: Job, workers: int | None, executor: Executor | None) -> Itera
     processes = executor or _processes(width)
     try:
         yield Pool(
-            lambda task: processes.submit(play_packed, packed, task), pickle.loads, width, 0.1
+            lambda task: processes.submit(play_packed, packed, task), pickle.loads, width, 0.1, True
         )
     except KeyboardInterrupt:
         if executor is None:
@@ -70,8 +73,12 @@ def _processes(width: int) -> Executor:
     # Unlike multiprocessing's, these workers need no `if __name__ == "__main__"` in a script.
     from loky import get_reusable_executor
 
-    return get_reusable_executor(width, initializer=_leave_interrupts_to_the_parent)
+    # Workers are kept for the next check, unless these arguments have changed by then.
+    variables = {name: x for name, x in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    surroundings = (os.getcwd(), variables, list(sys.path))
+    return get_reusable_executor(width, initializer=_start_worker, initargs=surroundings)
 
 
-def _leave_interrupts_to_the_parent() -> None:
+def _start_worker(*_: Any) -> None:
+    """Ctrl-C is for the parent to handle."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)

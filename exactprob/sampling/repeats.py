@@ -1,4 +1,4 @@
-"""Detects a simulator that reseeds itself. Repeated trials would be counted as fresh evidence.
+"""Detects trials that repeat or share a draw. They would be counted as fresh evidence.
 
 Independent trials give one particular sequence with probability at most 1 / (the number of its
 rearrangements), whatever their law. So a repeat is weighed in bits, and a run of zeros from an
@@ -18,6 +18,7 @@ import numpy as np
 from exactprob.errors import SimulatorError
 
 _CONVINCING_BITS = 100
+_CONVINCING_IMBALANCE = 40
 _MARKS_KEPT = 4096
 _HISTORY = 2**17
 _BITS_A_CHANGE = 4
@@ -30,7 +31,7 @@ class RepeatGuard:
     def __init__(self, label: str) -> None:
         self._label = label
         self._marks: set[int] = set()
-        self._bits = 0.0
+        self._bits = self._uneven = 0.0
 
     def watch(self, marks: Sequence[int], repeated_bits: float | None) -> None:
         if repeated_bits is not None:
@@ -43,6 +44,33 @@ class RepeatGuard:
             )
         if len(self._marks) < _MARKS_KEPT:
             self._marks.update(marks)
+
+    def weigh(self, imbalance: float | None) -> None:
+        if imbalance is None:
+            return
+        # For a sum of signs z, E exp(0.3 z²) ≤ 1/√0.4, so this is evidence against independence.
+        self._uneven = max(self._uneven + 0.3 * imbalance + math.log(0.4) / 2, 0.0)
+        if self._uneven >= _CONVINCING_IMBALANCE:
+            raise SimulatorError(
+                f"The trials of {self._label} are not independent: one call differs from the next "
+                "by far more than chance allows. Give `size` to every draw in a batch."
+            )
+
+
+def imbalance(first: Any, second: Any) -> float | None:
+    """Independent trials fall in either call alike, so high outcomes split like coin tosses."""
+    if not (isinstance(first, np.ndarray) and isinstance(second, np.ndarray)):
+        return None
+    a, b = (x.reshape(len(x), -1)[:, :1] for x in (first, second))
+    if not {a.dtype.kind, b.dtype.kind} <= set("biuf"):
+        return None
+    if a.dtype != bool or b.dtype != bool:
+        with np.errstate(all="ignore"):
+            middle = (a.mean(dtype=float) + b.mean(dtype=float)) / 2
+        a, b = a > middle, b > middle
+    high = int(np.count_nonzero(a)), int(np.count_nonzero(b))
+    rarer = min(sum(high), 2 * len(a) - sum(high))
+    return (high[0] - high[1]) ** 2 / rarer if rarer else None
 
 
 def identical_bits(first: Any, second: Any) -> float:

@@ -9,9 +9,11 @@ from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
+
 from exactprob.errors import SimulatorError
 from exactprob.sampling.blocks import Block, blocks
-from exactprob.sampling.job import Failed, Job, Played
+from exactprob.sampling.job import Failed, Job, Played, global_states
 from exactprob.sampling.pools import Pool, default_workers, open_pool
 from exactprob.sampling.repeats import RepeatGuard
 
@@ -36,12 +38,13 @@ class Run:
         self.drew = False
         """Whether the simulator ever used the generator that it was given."""
         self.width = 1
-        self._seconds = 0.0
+        self._seconds = self._latest = 0.0
         self._plan = blocks(max_trials)
         self._workers = workers or (None if executor else default_workers(job.jit))
         self._executor = executor
         self._own_randomness = False
         _ = job.source  # compiling is not sampling time
+        self._globals = global_states()
         self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
 
     def summaries(self) -> Generator[Any, None, None]:
@@ -50,22 +53,30 @@ class Run:
         with ExitStack() as stack:
             for played in self._played(stack):
                 guard.watch(played.trail.marks, played.trail.repeated_bits)
+                guard.weigh(played.trail.imbalance)
                 self.trials += played.trials
                 self.drew |= not played.trail.untouched
                 self._seconds += played.seconds
+                self._latest = played.seconds / played.trials
                 yield played.summary
                 if self._out_of_time():
                     return
 
     @property
     def seconds_a_trial(self) -> float:
-        return self._seconds / self.trials / self.width
+        return min(self._seconds / self.trials, self._latest) / self.width
 
     def has_own_randomness(self) -> bool:
         """Plays a few trials twice. Together they cost about 1% of a long run."""
         least = 0 if self._out_of_time() else min(self.trials, _TRIALS_AT_HOME)
-        return self._own_randomness or not self.job.replays(
-            min(max(least, self.trials // 200), 2**16)
+        # A scheduler's client may use the global generators itself.
+        used_globals = (
+            self.width == 1 and self._executor is None and self._globals != global_states()
+        )
+        return (
+            self._own_randomness
+            or used_globals
+            or not self.job.replays(min(max(least, self.trials // 200), 2**16))
         )
 
     def _out_of_time(self) -> bool:
@@ -99,6 +110,7 @@ class Run:
     def _from_pool(self, pool: Pool, stack: ExitStack) -> Iterator[Played]:
         pending: deque[tuple[list[Block], Future[Any]]] = deque()
         stack.callback(lambda: [future.cancel() for _, future in pending])
+        audited = 0
         while True:
             while len(pending) < _TASKS_A_WORKER * pool.width and (task := self._task(pool)):
                 pending.append((task, pool.submit(task)))
@@ -114,7 +126,11 @@ class Run:
             for block, result in zip(task, results, strict=True):
                 if result.block != block:
                     raise SimulatorError("The executor mixed up its tasks' results. Use another.")
-                yield self._raise_here(result) if isinstance(result, Failed) else result
+                played = self._raise_here(result) if isinstance(result, Failed) else result
+                if pool.elsewhere and block.start >= 2 * audited:
+                    audited = block.start
+                    self._audit(played)
+                yield played
 
     def _task(self, pool: Pool) -> list[Block]:
         wanted = pool.task_seconds * self.trials / max(self._seconds, 1e-9)
@@ -125,6 +141,15 @@ class Run:
                 break
         return task
 
+    def _audit(self, played: Played) -> None:
+        """Play a worker's block again here, to be sure that the worker runs the same simulator."""
+        if not _same(played.summary, self.job.play(played.block).summary):
+            raise SimulatorError(
+                f"{self.job.simulator.label} gives other outcomes in a worker than in this "
+                "process. It may use a patched module, the order of a set of strings, or other "
+                "versions of its packages. Change that, or leave out workers and executor."
+            )
+
     def _raise_here(self, failure: Failed) -> Played:
         """Play a failed block again in this process, for the simulator's own traceback."""
         self.job.play(failure.block)
@@ -132,3 +157,12 @@ class Run:
             f"{self.job.simulator.label} failed in a worker, but not in this process. "
             f"Check that the worker has the same packages and files.\n{failure.traceback}"
         )
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Equal summaries, but for the last digits, in which machines may differ."""
+    if isinstance(first, tuple):
+        return all(map(_same, first, second))
+    if isinstance(first, np.ndarray) and first.dtype.kind == "f":
+        return bool(np.allclose(first, second, rtol=1e-9, atol=1e-9))
+    return bool(np.all(first == second))

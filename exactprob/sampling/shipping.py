@@ -21,6 +21,7 @@ from exactprob.sampling.blocks import Block
 from exactprob.sampling.job import Job
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
+_CACHED: Any = type(functools.cache(len))
 
 
 class OwnGeneratorError(Exception):
@@ -60,6 +61,23 @@ def _global_generator(index: int) -> Any:
     return (random.random, np.random.random)[index].__self__  # type: ignore[attr-defined]
 
 
+def _is_by_value(function: Any) -> bool:
+    home = function.__module__
+    return home == "__main__" or home in cloudpickle.list_registry_pickle_by_value()
+
+
+def _cache() -> Any:
+    @functools.lru_cache(maxsize=2**16)
+    def cached(*args: Any, **kwargs: Any) -> Any:
+        return cached.__wrapped__(*args, **kwargs)
+
+    return cached
+
+
+def _fill_cache(cached: Any, function: Any) -> None:
+    cached.__wrapped__ = function
+
+
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, _GENERATORS):
@@ -68,6 +86,10 @@ class _Pickler(cloudpickle.Pickler):
                 if value is _global_generator(index):
                     return _global_generator, (index,)
             raise OwnGeneratorError
+        if isinstance(value, _CACHED) and _is_by_value(value):
+            # By name it would be the worker's own, older copy. It is filled in after it is
+            # made, since it may call itself.
+            return _cache, (), value.__wrapped__, None, None, _fill_cache
         return super().reducer_override(value)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from exactprob.errors import SimulatorError
 from exactprob.sampling.blocks import Block
-from exactprob.sampling.repeats import History, identical_bits
+from exactprob.sampling.repeats import History, identical_bits, imbalance
 from exactprob.simulator import Simulator
 
 Outcomes = Any
@@ -24,6 +24,7 @@ Sink = Callable[[Outcomes, int], None]
 """Takes some outcomes, and the number of trials before them."""
 
 _CHUNK = 2**13
+_LARGEST_CALL = 2**16
 _TIMED = 128
 _GLOBAL_LOCK = threading.RLock()
 
@@ -38,6 +39,8 @@ class Trail:
     """How surprising the repeat in its outcomes was; None when they did not repeat."""
     untouched: bool = False
     """The simulator drew nothing from the generators that it was given."""
+    imbalance: float | None = None
+    """How far two calls of a batch differ, as a squared number of standard errors."""
 
 
 class Source(Protocol):
@@ -145,19 +148,26 @@ class BatchSource:
     def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
         stream = block.stream(seed)
         generator = np.random.default_rng(stream)
-        half = block.size // 2
-        bits = None
+        calls = -(-block.size // _LARGEST_CALL)
+        if calls == 1 and block.size >= 4 and (block.number < 16 or block.number % 2):
+            calls = 2
+        size, done = block.size // calls, 0
+        trail, first = Trail(), None
         with self._lock:
-            if half < 2 or (block.number > 16 and block.number % 4):
-                sink(self._call(generator, block.size, block.start), block.start)
-            else:
-                # Two calls of one size give the same outcomes if the simulator seeds itself.
-                first = self._call(generator, half, block.start).copy()
-                sink(first, block.start)
-                second = self._call(generator, block.size - half, block.start + half)
-                sink(second, block.start + half)
-                bits = identical_bits(first, second[:half])
-        return Trail(_numpy_mark(generator, stream, False), bits)
+            for call in range(calls):
+                wanted = size if call < calls - 1 else block.size - done
+                outcomes = self._call(generator, wanted, block.start + done)
+                sink(outcomes, block.start + done)
+                done += wanted
+                # Two calls are too alike if the simulator seeds itself, and too unlike if its
+                # trials share a draw.
+                if call == 0 and calls > 1:
+                    first = outcomes.copy()
+                elif call == 1:
+                    trail.repeated_bits = identical_bits(first, outcomes[:size])
+                    trail.imbalance = imbalance(first, outcomes[:size])
+        trail.marks = _numpy_mark(generator, stream, False)
+        return trail
 
     def _call(self, generator: np.random.Generator, size: int, start: int) -> Outcomes:
         label = self._simulator.label

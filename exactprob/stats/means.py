@@ -74,6 +74,11 @@ class _MeanRule(Rule[Sums]):
         gap = -float(self._limits([self.state()], Verdict.AGREES)[1].min()) * self.unit
         return gap if math.isfinite(gap) else None
 
+    def spread(self) -> float:
+        """The largest standard deviation seen in any entry."""
+        variances = self._seen_second_moment() - (self._powers[0] / self.trials) ** 2
+        return math.sqrt(max(float(variances.max()), 0)) * self.unit
+
     def _seen_second_moment(self) -> Floats:
         return self._powers[1] / self.trials
 
@@ -92,7 +97,6 @@ class BoundedMeanRule(_MeanRule):
         means: Sequence[Fraction],
         bounds: tuple[Fraction, Fraction],
         promise: Promise,
-        variance: Fraction | None = None,
     ) -> None:
         low, high = bounds
         unit = high - low
@@ -109,7 +113,6 @@ class BoundedMeanRule(_MeanRule):
         # The nearer a refuted point is to its bound, the smaller the best bet against it.
         self._bets = _bets(self._distances[self._distances > 0].min(initial=self._tol))
         self._steps = 20 + len(_bets(self._tol))
-        self._variance = None if variance is None else float(variance / unit**2)
         self._refuted = self._distances[1] < 0
 
     def look(self) -> Verdict:
@@ -137,9 +140,7 @@ class BoundedMeanRule(_MeanRule):
         return gap if gap is not None and gap < self._room.max() * self.unit else None
 
     def cost(self) -> float:
-        if self._variance is not None:
-            variance: Any = self._variance
-        elif self.trials:
+        if self.trials:
             variance = self._seen_second_moment()
         else:
             variance = self._room[0] * self._room[1]  # the most that the bounds allow

@@ -218,7 +218,7 @@ def test_a_long_run_says_its_cost(monkeypatch, capsys):
     monkeypatch.setattr("exactprob.sampling.run.Run.seconds_a_trial", 0.01)
     verify(lambda rng: rng.getrandbits(1), 0.5, tol=0.01, name="coin")
     assert (
-        "coin needs about 140,000 trials, which will take about 22 minutes"
+        "coin needs about 140,000 trials, and will run for about 22 minutes"
         in capsys.readouterr().err
     )
 

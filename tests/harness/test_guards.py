@@ -159,6 +159,21 @@ def test_randomness_of_its_own(simulator, workers):
         assert verify(simulator, 0.5, tol=0.05, workers=workers)
 
 
+def test_a_rare_use_of_the_global_generator():
+    with pytest.warns(ExactProbWarning, match="seed will not replay"):
+        verify(lambda rng: random.random() < 0.5 if rng.random() < 2e-4 else coin(rng), 0.5)
+
+
+def test_a_batch_whose_trials_share_a_draw():
+    with pytest.raises(ExactProbError, match="not independent"):
+        simulate(batch(lambda rng, n: rng.random(n) < rng.uniform(0.4, 0.6)), 10**6)
+
+
+def test_loose_bounds_make_the_default_tolerance_wide():
+    with pytest.warns(ExactProbWarning, match="comes from the bounds"):
+        verify(batch(lambda rng, n: rng.geometric(0.5, n) + 100), 102, bounds=(0, 1000))
+
+
 def test_a_tolerance_that_hides_a_rare_event():
     with pytest.warns(ExactProbWarning, match="always returns False.*rel_tol"):
         verify(lambda rng: False, 0.001, tol=0.01)

@@ -48,12 +48,22 @@ def test_the_same_result(back_end):
 
 def test_workers_never_run_stale_code(tmp_path, monkeypatch):
     (tmp_path / "patched_game.py").write_text(
-        "P = 0.5\ndef coin(rng):\n    return rng.random() < P\n"
+        "import functools\n"
+        "P = 0.5\n"
+        "chance = functools.cache(lambda: P)\n"
+        "def coin(rng):\n"
+        "    return rng.random() < chance()\n"
+        "def imports(rng):\n"
+        "    import patched_game\n"
+        "    return rng.random() < patched_game.P\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     game = importlib.import_module("patched_game")
     assert verify(game.coin, 0.5, tol=0.02, workers=2)
     game.P = 0.53
+    game.chance.cache_clear()
+    with pytest.raises(ExactProbError, match="other outcomes in a worker"):
+        verify(game.imports, 0.5, tol=0.02, workers=2)
     assert verify(game.coin, 0.5, tol=0.02, workers=2).verdict == "disagrees"
 
 

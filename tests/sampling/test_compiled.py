@@ -95,13 +95,13 @@ def test_each_method_has_its_law():
 @pytest.mark.parametrize(
     ("name", "claim"),
     [
+        ("monty_hall", {}),
         ("secretary_seven", {}),
         ("pepys_six_dice", {}),
         ("blackjack_natural", {}),
         ("euler205_dice", {}),
         ("craps", {}),
         ("chutes_and_ladders", {"variance": 640}),
-        ("meeting", {}),
     ],
 )
 def test_ordinary_simulators_compile_as_written(name, claim):
@@ -210,6 +210,43 @@ def test_an_exception_gets_its_python_traceback():
     assert caught.traceback[-1].name == "fragile"
 
 
+URN = [1, 0, 0, 0]
+
+
+def rarely(rng, which):
+    x = rng.randint(1, 100_000)
+    if x > 1:
+        result = 0.0
+    elif which == 1:
+        result = math.log(x - 1)
+    elif which == 2:
+        result = math.exp(1000.0 * x)
+    elif which == 3:
+        result = float(int(1e19 * x) > 0)
+    elif which == 4:
+        top = 2**63 - 2 + x
+        if rng.random() < 1:
+            top += 1
+        result = float(top > 0)
+    return result
+
+
+@pytest.mark.parametrize(
+    ("which", "error"),
+    list(enumerate([UnboundLocalError, ValueError, OverflowError, CompileError, CompileError])),
+)
+def test_a_rare_difference_from_python_is_never_hidden(which, error):
+    with pytest.raises(error):
+        simulate(partial(rarely, which=which), 10**7, jit=True)
+
+
+def leaks(rng):
+    urn = URN
+    if rng.random() < 1e-6:
+        urn.append(1)
+    return rng.choice(URN)
+
+
 def formats(rng):
     face = rng.randint(1, 6)
     return math.fsum([face]) > 3
@@ -232,6 +269,9 @@ def counts_calls(rng):
         ),
         (lambda rng: random.random() < 0.5, "randomness of its own"),
         (lambda rng: np.random.random() < 0.5, "randomness of its own"),
+        (leaks, "changes a list from outside"),
+        (lambda rng: rng.shuffle(URN), "changes a list from outside"),
+        (lambda rng: rng.randint(1, 5000) is rng.randint(1, 5000), "use =="),
         (counts_calls, "kept between trials"),
         (lambda: True, r"f\(rng\)"),
         (batch(lambda rng, n: rng.random(n) < 0.5), r"f\(rng\)"),

@@ -1,55 +1,183 @@
-"""A Numba pipeline in which integer arithmetic raises where it would wrap, and `:=` works."""
+"""Makes compiled code raise wherever it would silently differ from Python.
 
-import dis
+Left alone, Numba wraps integers, gives NaN for `math.sqrt(-1)`, and reads 0 from a variable that
+was never set. The caller plays the trial again in Python to find out which error to show.
+"""
+
+import math
 import operator
+from functools import cached_property, reduce
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler, interpreter, lowering, typed_passes, untyped_passes
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core import cgutils, errors, ir, lowering
 
-_WITH_OVERFLOW = {
-    operator.add: "sadd_with_overflow",
-    operator.iadd: "sadd_with_overflow",
-    operator.sub: "ssub_with_overflow",
-    operator.isub: "ssub_with_overflow",
-    operator.mul: "smul_with_overflow",
-    operator.imul: "smul_with_overflow",
-}
+_SUMS = {operator.add: "sadd", operator.iadd: "sadd", operator.sub: "ssub", operator.isub: "ssub"}
+_WITH_OVERFLOW = _SUMS | {operator.mul: "smul", operator.imul: "smul"}
 _LEFT = (operator.lshift, operator.ilshift)
 _RIGHT = (operator.rshift, operator.irshift)
 _POWER = (operator.pow, operator.ipow)
-_MESSAGE = "an integer operation does not fit in 64 bits"
+_TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
+_TOO_BIG = OverflowError, "an integer operation does not fit in 64 bits"
+_NOT_FINITE = ValueError, "a result is not a finite real number"
+_UNBOUND = UnboundLocalError, "a variable was read before it was set"
+
+_SMALL_STEP = 16
+_FAR_FROM_OVERFLOW = 2**63 - 2**56
+"""From here it takes 2**52 small steps to overflow, which no trial lives to make."""
 
 
-class _CheckedLower(lowering.Lower):
-    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
-        result = super().lower_binop(resty, expr, op)
-        kinds = [self.typeof(side.name) for side in (expr.lhs, expr.rhs)]
-        if types.unliteral(resty) == types.int64 and all(map(_is_whole, kinds)):
-            a, b = (
-                self.context.cast(self.builder, self.loadvar(side.name), kind, types.int64)
-                for side, kind in zip((expr.lhs, expr.rhs), kinds, strict=True)
-            )
-            if (wrong := self._is_wrong(op, a, b, result)) is not None:
-                with cgutils.if_unlikely(self.builder, wrong):
-                    self.return_exception(OverflowError, (_MESSAGE,), loc=self.loc)
+class CheckedLower(lowering.Lower):
+    def lower_inst(self, inst: Any) -> None:
+        assigns = isinstance(inst, ir.Assign)
+        value = inst.value if assigns else None
+        name = inst.target.unversioned_name if assigns else None
+        # Where paths meet, Numba copies between versions of one variable, set or not.
+        joins = getattr(value, "op", None) == "null" or (
+            isinstance(value, ir.Var) and value.unversioned_name == name
+        )
+        if not joins and not isinstance(inst, ir.Del):
+            for variable in _read_by(inst):
+                if (is_set := self._is_set.get(variable.unversioned_name)) is not None:
+                    self._raise_if(self.builder.not_(self.builder.load(is_set)), _UNBOUND)
+        super().lower_inst(inst)
+        if name in self._is_set and not joins:
+            self.builder.store(cgutils.true_bit, self._is_set[name])
+        if id(inst) in self._counting[1]:
+            self._raise_if(self._is_huge(self.loadvar(inst.target.name)), _TOO_BIG)
+
+    def lower_call(self, resty: Any, expr: Any) -> Any:
+        function = getattr(self.typeof(expr.func.name), "typing_key", None)
+        if function in _TO_INTEGER and len(expr.args) == 1:
+            for x in self._floats(expr.args):
+                self._raise_if(self._is_beyond(x, 9.2e18), _TOO_BIG)
+        result = super().lower_call(resty, expr)
+        if getattr(function, "__module__", None) == "math":
+            self._check_finite(resty, result, expr.args)
         return result
 
-    def _is_wrong(self, op: Any, a: Any, b: Any, result: Any) -> Any:
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        sides = expr.lhs, expr.rhs
+        kinds = [types.unliteral(self.typeof(side.name)) for side in sides]
+        if op in (operator.is_, operator.is_not) and all(
+            isinstance(k, types.Number) for k in kinds
+        ):
+            raise errors.UnsupportedError("`is` between numbers; use ==", loc=self.loc)
+        result = super().lower_binop(resty, expr, op)
+        if op in _POWER:
+            self._check_finite(resty, result, sides)
+        if not isinstance(resty, types.Integer) or not all(map(_is_whole, kinds)):
+            return result
+        if op in (*_WITH_OVERFLOW, *_LEFT, *_POWER):
+            for kind in kinds:
+                if isinstance(kind, types.Integer) and kind != types.int64:
+                    message = f"arithmetic on {kind} wraps differently; apply int() first"
+                    raise errors.UnsupportedError(message, loc=self.loc)
+        if types.unliteral(resty) != types.int64 or id(expr) in self._counting[0]:
+            return result
+        a, b = (self._as(side, types.int64) for side in sides)
+        return self._checked(op, a, b, result)
+
+    def _checked(self, op: Any, a: Any, b: Any, result: Any) -> Any:
         builder = self.builder
         if op in _WITH_OVERFLOW:
-            return builder.extract_value(getattr(builder, _WITH_OVERFLOW[op])(a, b), 1)
+            pair = getattr(builder, f"{_WITH_OVERFLOW[op]}_with_overflow")(a, b)
+            self._raise_if(builder.extract_value(pair, 1), _TOO_BIG)
         if op in _LEFT or op in _RIGHT:
-            too_far = builder.icmp_unsigned(">", b, b.type(63))
-            if op in _RIGHT:
-                return too_far
-            lost = builder.icmp_signed("!=", builder.ashr(result, b), a)
-            return builder.select(too_far, too_far, lost)
+            self._raise_if(builder.icmp_unsigned(">", b, b.type(63)), _TOO_BIG)
+        if op in _LEFT:
+            self._raise_if(builder.icmp_signed("!=", builder.ashr(result, b), a), _TOO_BIG)
         if op in _POWER:
             signature = types.boolean(types.int64, types.int64)
-            return self.context.compile_internal(builder, _power_is_wrong, signature, (a, b))
+            wrong = self.context.compile_internal(builder, _power_is_wrong, signature, (a, b))
+            self._raise_if(wrong, _TOO_BIG)
+        return result
+
+    def _check_finite(self, kind: Any, result: Any, arguments: Any) -> None:
+        if isinstance(kind, types.Float):
+            given = [self._is_beyond(x, math.inf) for x in self._floats(arguments)]
+            excused = reduce(self.builder.or_, given, cgutils.false_bit)
+            wrong = self.builder.and_(self._is_beyond(result, math.inf), self.builder.not_(excused))
+            self._raise_if(wrong, _NOT_FINITE)
+
+    @cached_property
+    def _is_set(self) -> dict[str, Any]:
+        """A flag for each local variable. LLVM removes those that are always true when read."""
+        code = self.func_ir.func_id.code
+        names = code.co_varnames[code.co_argcount :]
+        return {name: cgutils.alloca_once(self.builder, cgutils.bool_t) for name in names}
+
+    @cached_property
+    def _counting(self) -> tuple[set[int], set[int]]:
+        """Steps such as `wins += 1` that need no check, and the assignments checked instead.
+
+        A check inside `if lucky: wins += 1` would force a branch that makes the loop five times
+        slower. So the values that such a variable starts from are checked where they are made.
+        """
+        sources: dict[str, list[tuple[Any, Any]]] = {}
+        steps = []
+        for label, block in self.blocks.items():
+            for inst in block.find_insts(ir.Assign):
+                sources.setdefault(inst.target.name, []).append((label, inst))
+                if (operand := self._stepped(inst.value)) is not None:
+                    steps.append((label, inst.value, operand))
+        unchecked: set[int] = set()
+        checked: set[int] = set()
+        for label, step, operand in steps:
+            origins, seen, names = [], {operand}, [operand]
+            for name in names:
+                for place, inst in sources.get(name, ()):
+                    is_copy = isinstance(inst.value, ir.Var)
+                    earlier = inst.value.name if is_copy else self._stepped(inst.value)
+                    if earlier is None:
+                        origins.append((place, inst))
+                    elif earlier not in seen:
+                        seen.add(earlier)
+                        names.append(earlier)
+            plain = all(types.unliteral(self.typeof(name)) == types.int64 for name in names)
+            if plain and all(place != label for place, _ in origins):
+                unchecked.add(id(step))
+                checked.update(id(inst) for _, inst in origins)
+        return unchecked, checked
+
+    def _stepped(self, value: Any) -> str | None:
+        """The name of x, if this is x plus or minus a small constant."""
+        if getattr(value, "op", None) in ("binop", "inplace_binop") and value.fn in _SUMS:
+            step = self.typeof(value.rhs.name)
+            if isinstance(step, types.IntegerLiteral) and abs(step.literal_value) <= _SMALL_STEP:
+                return value.lhs.name
         return None
+
+    def _as(self, variable: Any, kind: Any) -> Any:
+        value = self.loadvar(variable.name)
+        return self.context.cast(self.builder, value, self.typeof(variable.name), kind)
+
+    def _floats(self, variables: Any) -> list[Any]:
+        floats = (v for v in variables if isinstance(self.typeof(v.name), types.Float))
+        return [self._as(variable, types.float64) for variable in floats]
+
+    def _is_beyond(self, x: Any, limit: float) -> Any:
+        """True for NaN too."""
+        above = self.builder.fcmp_unordered(">=", x, x.type(limit))
+        return self.builder.or_(above, self.builder.fcmp_ordered("<=", x, x.type(-limit)))
+
+    def _is_huge(self, x: Any) -> Any:
+        above = self.builder.icmp_signed(">", x, x.type(_FAR_FROM_OVERFLOW))
+        return self.builder.or_(
+            above, self.builder.icmp_signed("<", x, x.type(-_FAR_FROM_OVERFLOW))
+        )
+
+    def _raise_if(self, condition: Any, error: tuple[type, str]) -> None:
+        with cgutils.if_unlikely(self.builder, condition):
+            self.return_exception(error[0], error[1:], loc=self.loc)
+
+
+def _read_by(inst: Any) -> list[Any]:
+    if not isinstance(inst, ir.Assign):
+        return inst.list_vars()
+    if isinstance(inst.value, ir.Var):
+        return [inst.value]
+    return inst.value.list_vars() if isinstance(inst.value, ir.Expr) else []
 
 
 def _is_whole(kind: Any) -> bool:
@@ -59,45 +187,3 @@ def _is_whole(kind: Any) -> bool:
 def _power_is_wrong(base: int, exponent: int) -> bool:
     """Numba gives 0 for a negative power, where Python gives a float."""
     return exponent < 0 or abs(float(base)) ** exponent >= 9.2e18
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _CheckedLowering(typed_passes.BaseNativeLowering):
-    _name = "exactprob_checked_lowering"
-
-    @property
-    def lowering_class(self) -> type:
-        return _CheckedLower
-
-
-class _WalrusInterpreter(interpreter.Interpreter):
-    def _var_used_in_binop(self, varname: str, expr: Any) -> bool:
-        # Answering yes stops Numba from dropping a temporary that `(x := f()) != 1` reads twice.
-        return True
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Translate(FunctionPass):
-    _name = "exactprob_translate_bytecode"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        copies = any(step.opname == "COPY" for step in dis.get_instructions(state.func_id.code))
-        reader = _WalrusInterpreter if copies else interpreter.Interpreter
-        state["func_ir"] = reader(state.func_id).interpret(state.bc)
-        return True
-
-
-class CheckedCompiler(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        steps = [step for step, _ in pipeline.passes]
-        for theirs, ours in (
-            (untyped_passes.TranslateByteCode, _Translate),
-            (typed_passes.NativeLowering, _CheckedLowering),
-        ):
-            pipeline.passes[steps.index(theirs)] = (ours, ours._name)
-        pipeline.finalize()
-        return [pipeline]

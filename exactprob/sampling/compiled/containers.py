@@ -1,4 +1,4 @@
-"""What Numba lacks: dictionaries as constants, and a buffer that suits any type of outcome."""
+"""What Numba lacks: constant dictionaries, `float(True)`, and a buffer for any type of outcome."""
 
 # See native.py for why overloads carry no annotations.
 # ruff: noqa: ANN001, ANN202
@@ -130,6 +130,11 @@ def _all_values(table):
 def _items(table):
     items = tuple(zip(table.keys, table.values, strict=True))
     return lambda table: items
+
+
+@overload(float, jit_options=_INLINE)
+def _float_of_bool(x):
+    return (lambda x: 1.0 if x else 0.0) if isinstance(x, types.Boolean) else None
 
 
 def new_buffer(first: Any, most: int) -> Any:

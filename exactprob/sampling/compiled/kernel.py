@@ -43,6 +43,9 @@ def kernel(state, most, {parameters}):
 """
 _GENERATOR = object()
 _LOCK = threading.Lock()
+_CHANGES_A_TUPLE = re.compile(
+    r"(setitem\(|delitem\(|'(append|pop|remove|extend|insert|clear|sort|reverse)' of type )(Uni)?Tuple"
+)
 _LOCATION = re.compile(r'File "(.+?)", line (\d+):')
 
 
@@ -58,7 +61,6 @@ def build_kernel(simulator: Simulator) -> Kernel:
             passed[arguments[-1]] = float(value) if isinstance(value, Fraction) else value
         elif value is not _GENERATOR:
             space[arguments[-1]] = reach.copy(value, _place(function, name))
-            arguments[-1] = f"list({arguments[-1]})" if isinstance(value, list) else arguments[-1]
     text = _TEMPLATE.format(parameters=", ".join(passed), arguments=", ".join(arguments))
     signature = (numba.uint64[::1], numba.int64, *map(numba.typeof, passed.values()))
     reach.note(text, str(signature), _toolchain())
@@ -165,11 +167,14 @@ def _explain(error: Exception, label: str) -> CompileError:
     """Numba's first sentence, and the innermost line of the user's code."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines()]
-    reason = next((x for x in lines if x and not x.startswith("Failed in ")), type(error).__name__)
+    telling = (x for x in lines if x and not x.startswith(("Failed in ", "- Resolution failure")))
+    reason = next(telling, type(error).__name__)
     if reason.startswith("No implementation of function"):
         call = next((x.removeprefix(">>> ") for x in lines if x.startswith(">>> ")), "")
         reason = f"Numba has no {call}" if call else reason
     reason = re.sub(r"Unknown attribute '(\w+)' of type rng", r"rng.\1 is not supported", reason)
+    if _CHANGES_A_TUPLE.search(text):
+        reason = "it changes a list from outside the trial. Copy that first, with list(...)"
     ours = (str(Path(__file__).parent), str(Path(numba.__file__).parent))
     places = _LOCATION.findall(text) + re.findall(r"Raised from (.+?) \((\d+)", text)
     theirs = [

@@ -104,19 +104,26 @@ def _below(_, rng, n):
 
     def generate(context, builder, signature, args):
         pointer, bound = args
-        draw, doubt, done = (builder.append_basic_block(name) for name in ("draw", "doubt", "done"))
-        builder.branch(draw)
-        builder.position_at_end(draw)
-        word = builder.zext(_next_word(builder, pointer), _WIDE)
-        product = builder.mul(word, builder.zext(bound, _WIDE))
-        low = builder.trunc(product, _WORD)
-        # The surplus is below the bound, so the division is almost never needed.
-        builder.cbranch(builder.icmp_unsigned("<", low, bound), doubt, done).set_weights([1, 9999])
-        builder.position_at_end(doubt)
-        surplus = builder.urem(builder.neg(bound), bound)
-        builder.cbranch(builder.icmp_unsigned("<", low, surplus), draw, done)
-        builder.position_at_end(done)
-        high = builder.trunc(builder.lshr(product, _WIDE(64)), _WORD)
+        product = cgutils.alloca_once(builder, _WIDE)
+
+        def draw():
+            word = builder.zext(_next_word(builder, pointer), _WIDE)
+            builder.store(builder.mul(word, builder.zext(bound, _WIDE)), product)
+
+        def is_below(limit):
+            return builder.icmp_unsigned("<", builder.trunc(builder.load(product), _WORD), limit)
+
+        draw()
+        # The surplus is below the bound, so the division and the loop are almost never needed.
+        with cgutils.if_unlikely(builder, is_below(bound)):
+            surplus = builder.urem(builder.neg(bound), bound)
+            test = builder.append_basic_block("test")
+            builder.branch(test)
+            builder.position_at_end(test)
+            with builder.if_then(is_below(surplus)):
+                draw()
+                builder.branch(test)
+        high = builder.trunc(builder.lshr(builder.load(product), _WIDE(64)), _WORD)
         builder.assume(builder.icmp_unsigned("<", high, bound))
         return high
 

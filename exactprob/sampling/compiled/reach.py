@@ -24,9 +24,9 @@ import numba
 import numpy as np
 
 from exactprob.errors import CompileError
-from exactprob.sampling.compiled.checked import CheckedCompiler
 from exactprob.sampling.compiled.containers import ConstantDict
-from exactprob.sampling.compiled.rewrite import nested_codes, rewritten
+from exactprob.sampling.compiled.pipeline import CheckedCompiler
+from exactprob.sampling.compiled.rewrite import needs_rewriting, nested_codes, rewritten
 
 _KNOWN_TO_NUMBA = {
     "builtins",
@@ -177,7 +177,7 @@ class Reach:
         code, uses = function.__code__, _uses(function)
         here = Place(function.__name__, code.co_filename, code.co_firstlineno)
         lists = [name for name, (value, _) in uses.items() if isinstance(value, list)]
-        if lists or any(inner.co_name == "<genexpr>" for inner in nested_codes(code)):
+        if lists or needs_rewriting(code):
             code = rewritten(code, lists) or code
         self.note("function", function.__name__, [_describe(inner) for inner in nested_codes(code)])
 

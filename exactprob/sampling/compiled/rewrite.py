@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator
 from types import CodeType
 
 _EAGER = {"sum", "min", "max", "sorted", "list", "set"}
-_READERS = {"len", "choice", "choices", "sample", "sum", "min", "max", "enumerate", "zip"}
 _Function = ast.FunctionDef | ast.Lambda
 
 
@@ -18,6 +17,11 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from nested_codes(constant)
+
+
+def needs_rewriting(code: CodeType) -> bool:
+    steps = (step for inner in nested_codes(code) for step in dis.get_instructions(inner))
+    return any(step.opname in ("YIELD_VALUE", "SET_ADD") for step in steps)
 
 
 def rewritten(code: CodeType, lists: Collection[str]) -> CodeType | None:
@@ -96,13 +100,13 @@ def _shape(code: CodeType) -> list[object]:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, lists: set[str], local: set[str]) -> None:
         self._lists, self._local = lists, local
-        self._read_only: set[int] = set()
+        self._copied: set[int] = set()
         self._hoisted: list[ast.stmt] = []
         self._depth = 0
         self._count = 0
 
     def visit(self, node: ast.AST) -> ast.AST | list[ast.AST]:
-        self._read_only.update(map(id, _only_read(node)))
+        self._copied.update(map(id, _copied_from(node)))
         if not isinstance(node, ast.stmt):
             scoped = isinstance(
                 node, ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp | ast.Lambda
@@ -117,9 +121,14 @@ class _Rewriter(ast.NodeTransformer):
         return [*hoisted, result] if hoisted else result
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        if node.id not in self._lists or id(node) in self._read_only:
+        if node.id not in self._lists or id(node) not in self._copied:
             return node
         return ast.copy_location(ast.Call(ast.Name("list", ast.Load()), [node], []), node)
+
+    def visit_SetComp(self, node: ast.SetComp) -> ast.AST:
+        self.generic_visit(node)
+        listed = ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+        return ast.copy_location(ast.Call(ast.Name("set", ast.Load()), [listed], []), node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
@@ -127,10 +136,14 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Call(ast.Name(name), [ast.GeneratorExp() as loop, *rest]) if (
                 name not in self._local
             ):
-                if name in ("sum", "any", "all") and not (rest or node.keywords or self._depth):
+                if name in ("sum", "any", "all", "next") and not (
+                    rest or node.keywords or self._depth
+                ):
                     return self._as_function(name, loop)
                 if name in _EAGER:
                     node.args[0] = ast.copy_location(ast.ListComp(loop.elt, loop.generators), loop)
+            case ast.Call(ast.Attribute(attr="join"), [ast.GeneratorExp() as loop]):
+                node.args[0] = ast.copy_location(ast.ListComp(loop.elt, loop.generators), loop)
         return node
 
     def _as_function(self, name: str, loop: ast.GeneratorExp) -> ast.AST:
@@ -142,15 +155,15 @@ class _Rewriter(ast.NodeTransformer):
             "sum": ("0", f"_result += ({element})"),
             "any": ("False", f"if ({element}): return True"),
             "all": ("True", f"if not ({element}): return False"),
+            "next": ("0", f"return ({element})"),
         }[name]
+        end = " raise ValueError('no first item')" if name == "next" else " return _result"
         heads = []
         for clause in loop.generators:
             heads.append(f"for {ast.unparse(clause.target)} in ({ast.unparse(clause.iter)}):")
             heads += [f"if ({ast.unparse(condition)}):" for condition in clause.ifs]
         lines = [" " * (depth + 1) + line for depth, line in enumerate([*heads, step])]
-        text = "\n".join(
-            [f"def {inner}():", f" _result = {start}", *lines, " return _result", f"{inner}()"]
-        )
+        text = "\n".join([f"def {inner}():", f" _result = {start}", *lines, end, f"{inner}()"])
         tree = ast.parse(text)
         for part in ast.walk(tree):
             ast.copy_location(part, loop)
@@ -160,15 +173,16 @@ class _Rewriter(ast.NodeTransformer):
         return call.value
 
 
-def _only_read(node: ast.AST) -> list[ast.expr]:
-    """The children for which a tuple serves as well as a list."""
+def _copied_from(node: ast.AST) -> list[ast.expr]:
+    """The children that Python would only copy or compare.
+
+    Anywhere else a list from outside stays a tuple, so that changing it fails to compile.
+    """
     match node:
-        case ast.Subscript(value, index, ast.Load()) if not isinstance(index, ast.Slice):
+        case ast.Subscript(value, ast.Slice(), ast.Load()):
             return [value]
-        case ast.For(iter=sequence) | ast.comprehension(iter=sequence):
-            return [sequence]
-        case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=sequences):
-            return sequences
-        case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name)) if name in _READERS:
-            return [*node.args, *(keyword.value for keyword in node.keywords)]
+        case ast.BinOp(left, _, right) | ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
+            return [left, right]
+        case ast.Call(ast.Attribute(value, "copy" | "count")):
+            return [value]
     return []

@@ -15,9 +15,8 @@ from exactprob.sampling.compiled.twin import Twin
 from exactprob.sampling.sources import Sink, Trail, frozen
 from exactprob.simulator import Simulator
 
-_FEWEST_COMPARED = 4
-_MOST_COMPARED = 1000
-_COMPARING_SECONDS = 0.005
+_COMPARED_TRIALS = 500
+_COMPARED_DRAWS = 2000
 _ROUNDING = 1e-12
 
 
@@ -46,10 +45,10 @@ class CompiledSource:
         return Trail()
 
     def _compare(self, state: Any) -> None:
-        began = time.perf_counter()
-        for trial in range(_MOST_COMPARED):
+        counter = int(state[-1])
+        for trial in range(_COMPARED_TRIALS):
             self._one_trial(state, trial)
-            if trial + 1 >= _FEWEST_COMPARED and time.perf_counter() - began > _COMPARING_SECONDS:
+            if (int(state[-1]) - counter) % 2**64 >= _COMPARED_DRAWS:
                 return
 
     def _find_failure(self, state: Any, start: int, size: int) -> NoReturn:
