@@ -156,7 +156,7 @@ def own_randomness_warning(run: Run) -> str | None:
 
 
 def warn_of_loose_bounds(claim: Claim, terms: Terms) -> None:
-    """The default tolerance takes half the range for the standard deviation, which may be far less."""
+    """The default tolerance takes half the range for a standard deviation that may be far less."""
     rule = claim.rule
     defaulted = terms.tol is None and terms.rel_tol is None
     if (

@@ -140,10 +140,8 @@ class BoundedMeanRule(_MeanRule):
         return gap if gap is not None and gap < self._room.max() * self.unit else None
 
     def cost(self) -> float:
-        if self.trials:
-            variance = self._seen_second_moment()
-        else:
-            variance = self._room[0] * self._room[1]  # the most that the bounds allow
+        # Before any trial, take the largest variance that the bounds allow.
+        variance = self._seen_second_moment() if self.trials else self._room[0] * self._room[1]
         distance = self._distances[1][..., None]
         with np.errstate(all="ignore"):
             spread = np.asarray(variance + self._tol**2)[..., None] / distance**2

@@ -111,4 +111,6 @@ def last_refuted(
 def log_mean_exp(terms: Floats) -> Floats:
     """The log of the average of exp(terms) along the last axis."""
     top = terms.max(axis=-1)
-    return top + np.log(np.exp(terms - top[..., None]).sum(axis=-1) / terms.shape[-1])
+    # exp is slow where it underflows, and exp(-50) is lost in the rounding of a sum with 1.
+    shares = np.exp(np.maximum(terms - top[..., None], -50))
+    return top + np.log(shares.sum(axis=-1) / terms.shape[-1])

@@ -139,6 +139,10 @@ def test_helpers_constants_and_mixed_outcomes():
     assert verify(simulator, exact_law(simulator), jit=True, tol=0.03)
 
 
+def test_a_remainder_has_pythons_sign():
+    assert set(simulate(lambda rng: rng.randint(-9, 9) % 4, 1000, jit=True)) == {0, 1, 2, 3}
+
+
 def scaled(rng):
     return SCALE * rng.randint(1, 2)
 

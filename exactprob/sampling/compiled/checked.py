@@ -17,6 +17,7 @@ _WITH_OVERFLOW = _SUMS | {operator.mul: "smul", operator.imul: "smul"}
 _LEFT = (operator.lshift, operator.ilshift)
 _RIGHT = (operator.rshift, operator.irshift)
 _POWER = (operator.pow, operator.ipow)
+_REMAINDER = (operator.mod, operator.imod)
 _TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
 _TOO_BIG = OverflowError, "an integer operation does not fit in 64 bits"
 _NOT_FINITE = ValueError, "a result is not a finite real number"
@@ -76,7 +77,17 @@ class CheckedLower(lowering.Lower):
         if types.unliteral(resty) != types.int64 or id(expr) in self._counting[0]:
             return result
         a, b = (self._as(side, types.int64) for side in sides)
+        if op in _REMAINDER and getattr(self.typeof(expr.rhs.name), "literal_value", 0) > 0:
+            return self._quick_remainder(a, b, result)
         return self._checked(op, a, b, result)
+
+    def _quick_remainder(self, a: Any, b: Any, signed: Any) -> Any:
+        """Python's rule for signs takes several steps, which most numbers do not need."""
+        builder = self.builder
+        slot = cgutils.alloca_once_value(builder, builder.urem(a, b))
+        with cgutils.if_unlikely(builder, builder.icmp_signed("<", a, a.type(0))):
+            builder.store(signed, slot)
+        return builder.load(slot)
 
     def _checked(self, op: Any, a: Any, b: Any, result: Any) -> Any:
         builder = self.builder

@@ -44,7 +44,7 @@ def kernel(state, most, {parameters}):
 _GENERATOR = object()
 _LOCK = threading.Lock()
 _CHANGES_A_TUPLE = re.compile(
-    r"(setitem\(|delitem\(|'(append|pop|remove|extend|insert|clear|sort|reverse)' of type )(Uni)?Tuple"
+    r"((set|del)item\(|'(append|pop|remove|extend|insert|clear|sort|reverse)' of type )(Uni)?Tuple"
 )
 _LOCATION = re.compile(r'File "(.+?)", line (\d+):')
 
