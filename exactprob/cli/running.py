@@ -61,7 +61,7 @@ def effort_of(arguments: argparse.Namespace, **more: Any) -> Iterator[Effort]:
             '--scheduler needs Dask. Install the extra from the checkout: pip install ".[dask]"'
         ) from None
     try:
-        client = Client(arguments.scheduler, timeout=10, set_as_default=False)
+        client = Client(arguments.scheduler, timeout=30, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {arguments.scheduler}: {error}. "
@@ -83,7 +83,7 @@ def watching(checks: int) -> Iterator[Callable[[int, str], Callable[[int, float]
     """A progress bar on a terminal. It yields a function that starts the check with an index."""
     console = Console(stderr=True)
     bar = Progress(
-        BarColumn(bar_width=24),
+        BarColumn(bar_width=16),
         TimeElapsedColumn(),
         TextColumn("{task.description}", markup=False),
         console=console,
@@ -101,7 +101,7 @@ def watching(checks: int) -> Iterator[Callable[[int, str], Callable[[int, float]
                 raise KeyboardInterrupt
             if not bar.disable:
                 done = index + min(trials / max(expected, 1), 1)
-                bar.update(task, completed=done, description=f"{label}  {trials:,} trials")
+                bar.update(task, completed=done, description=f"{label:.30}  {trials:,} trials")
 
         update(0, 1)
         return update

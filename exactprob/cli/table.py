@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from exactprob.results import Agreement, Verdict
@@ -17,25 +16,29 @@ _UNLIMITED = 1000
 
 
 def print_table(agreements: Sequence[Agreement], planned: int, seed: int) -> None:
-    console = Console(highlight=False)
-    if not console.file.isatty():
-        console.width = _UNLIMITED
-    table = Table(box=None, pad_edge=False, padding=(0, 1), collapse_padding=console.width < 130)
-    for heading in _HEADINGS:
-        table.add_column(
-            heading,
-            justify="right" if heading == "trials" else "left",
-            overflow="fold",
-            no_wrap=heading in ("estimate", "trials", "verdict"),
-        )
-    for agreement in agreements:
-        table.add_row(*_cells(agreement))
     if agreements:
-        console.print(table)
+        _print_rows([list(map(Text, _HEADINGS)), *map(_cells, agreements)])
     for agreement in agreements:
         if not agreement or agreement.notes:
             print(f"\n{agreement}")
     print("", *_legend(agreements), _summary(agreements, planned, seed), sep="\n")
+
+
+def _print_rows(rows: list[list[Text]]) -> None:
+    """Numbers are never folded. A name that leaves them no room gets a line of its own."""
+    console = Console(highlight=False, soft_wrap=True)
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    room = (console.width if console.file.isatty() else _UNLIMITED) - sum(widths[1:])
+    gap = 2 if room >= 2 * len(widths) + _SHORT else 1
+    room -= gap * (len(widths) - 1)
+    widths[0] = max((row[0].cell_len for row in rows if row[0].cell_len <= room), default=0)
+    for name, *cells in rows:
+        if name.cell_len > widths[0]:
+            console.print(name)
+            name = Text()
+        for heading, cell, width in zip(_HEADINGS[:-1], [name, *cells], widths, strict=False):
+            cell.align("right" if heading == "trials" else "left", width)
+        console.print(Text(" " * gap).join([name, *cells]))
 
 
 def _cells(a: Agreement) -> list[Text]:
@@ -72,7 +75,7 @@ def _summary(agreements: Sequence[Agreement], planned: int, seed: int) -> str:
         f"{counts[Verdict.INCONCLUSIVE]} inconclusive, with --seed {seed}."
     )
     if len(agreements) < planned:
-        text = f"Stopped after {len(agreements)} of {planned} claims: {text}"
+        text = f"Stopped after {len(agreements)} of {planned} claims.\n{text}"
     if not agreements:
         return text
     alpha, beta = max(a.alpha for a in agreements), max(a.beta for a in agreements)

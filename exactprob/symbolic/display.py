@@ -73,9 +73,9 @@ def as_html(derivation: Derivation) -> str:
 
 
 def _mathml(latex: str) -> str:
-    from latex2mathml.converter import convert
+    from exactprob.results.mathml import mathml
 
-    return f'<div style="overflow-x:auto;margin:0.5em 0">{convert(latex, display="block")}</div>'
+    return f'<div style="overflow-x:auto;margin:0.5em 0">{mathml(latex)}</div>'
 
 
 def _wrapped(text: str, first: str, later: str) -> list[str]:

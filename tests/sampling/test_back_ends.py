@@ -3,9 +3,16 @@
 import importlib
 import json
 import multiprocessing
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from random import random
 
 import pytest
@@ -87,7 +94,7 @@ def test_the_default_does_not_oversubscribe(monkeypatch):
     assert default_workers(jit=True) == 1
 
 
-def test_a_dask_cluster_that_loses_a_worker(tmp_path, capsys):
+def test_a_dask_cluster_that_loses_a_worker(tmp_path):
     from distributed import Client, LocalCluster
 
     ended = tmp_path / "ended"
@@ -95,8 +102,6 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, capsys):
     def coin(rng):
         # Ends the first worker process that gets some way into its share of the trials.
         if rng.random() < 1e-4 and multiprocessing.parent_process():
-            import os
-
             try:
                 ended.touch(exist_ok=False)
                 os._exit(1)
@@ -113,8 +118,26 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, capsys):
         assert ended.exists()
         assert result == verify(coin, 0.5, seed=11)
 
+
+def test_the_cluster_that_the_docs_start(tmp_path, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "speed.md").read_text()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        page = page.replace("8786", str(free.getsockname()[1]))
+    servers = [
+        subprocess.Popen(
+            [sys.executable, "-m", *line.split()], cwd=tmp_path, start_new_session=True
+        )
+        for line in re.findall(r"^(dask .*) &$", page, re.M)
+    ]
+    try:
+        assert len(servers) == 2
+        words = re.search(r"^exactprob (.*--scheduler.*)$", page, re.M)[1].split()
         documents = []
-        for more in ([], ["--scheduler", cluster.scheduler_address]):
-            assert main(["verify", "roll1.win(d=6)", "--seed", "11", "--json", *more]) == 0
+        for command in (words, words[:-2]):
+            assert main([*command, "--tol", "0.01", "--seed", "11", "--json"]) == 0
             documents.append(json.loads(capsys.readouterr().out))
         assert documents[0] == documents[1]
+    finally:
+        for server in servers:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
