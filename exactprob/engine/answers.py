@@ -79,7 +79,7 @@ def find_mean(calculation: Calculation) -> tuple[Exact, list[str], list[str]]:
         value = to_exact(solving.mean(graph, root))
         return value, graph.context.assumptions(), graph.context.doubts()
 
-    return calculation.run(work, for_mean=True)
+    return calculation.run(work, lambda answer: answer[0], for_mean=True)
 
 
 def find_law(calculation: Calculation, max_unexplored: Any = MAX_UNEXPLORED) -> Law:
@@ -106,7 +106,7 @@ def find_law(calculation: Calculation, max_unexplored: Any = MAX_UNEXPLORED) -> 
             values={x: to_exact(value) for x, value in graph.values.items() if value is not None},
         )
 
-    return calculation.run(work, for_mean=False, cuts_below=tolerance)
+    return calculation.run(work, dict, for_mean=False, cuts_below=tolerance)
 
 
 def _explore(graph: Graph, root: int, tolerance: Fraction) -> Any:

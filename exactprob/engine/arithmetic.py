@@ -6,19 +6,38 @@ from numbers import Number
 from typing import Any
 
 from exactprob.engine.context import COUNTERS, Context
+from exactprob.engine.integers import LazyInteger
+
+_NARROW = {"int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64", "float16", "float32"}
+_SUMS = (operator.add, operator.sub)
 
 
 def operators(context: Context) -> dict[str, Callable[..., Any]]:
     """Each uses the real operator, so that results and errors are Python's own."""
     track = context.floats.result
 
+    def finish(operation: Any, a: Any, b: Any, c: Any) -> Any:
+        if type(c) is float:
+            # A lazy integer has been settled by now, since it gave a float.
+            a = a.value() if type(a) is LazyInteger else a
+            return track(operation, a, b.value() if type(b) is LazyInteger else b, c)
+        # A counter that meets a narrow NumPy type wraps or rounds by its whole value.
+        if (
+            type(c).__name__ in _NARROW
+            and operation in _SUMS
+            and COUNTERS not in context.dropped
+            and not {type(a), type(b)}.isdisjoint((int, float, LazyInteger))
+        ):
+            context.retry(COUNTERS)
+        return c
+
     def add(a: Any, b: Any) -> Any:
         c = a + b
-        return track(operator.add, a, b, c) if type(c) is float else c
+        return c if type(c) is int else finish(operator.add, a, b, c)
 
     def sub(a: Any, b: Any) -> Any:
         c = a - b
-        return track(operator.sub, a, b, c) if type(c) is float else c
+        return c if type(c) is int else finish(operator.sub, a, b, c)
 
     def neg(a: Any) -> Any:
         c = -a
@@ -27,20 +46,20 @@ def operators(context: Context) -> dict[str, Callable[..., Any]]:
     def tracked(apply: Any, meant: Any) -> Callable[[Any, Any], Any]:
         def operate(a: Any, b: Any) -> Any:
             c = apply(a, b)
-            return track(meant, a, b, c) if type(c) is float else c
+            return c if type(c) is int else finish(meant, a, b, c)
 
         return operate
 
     def guarded(apply: Any, meant: Any) -> Callable[[Any, Any], Any]:
         def operate(a: Any, b: Any) -> Any:
             c = apply(a, b)
-            if type(c) is float:
-                return track(meant, a, b, c)
+            if type(c) is int:
+                return c
             # A number added to an array in place has a use beyond the sum: the array's aliases.
             in_place = c is a and type(a).__hash__ is None and isinstance(b, Number)
             if in_place and COUNTERS not in context.dropped:
                 context.retry(COUNTERS)
-            return c
+            return finish(meant, a, b, c)
 
         return operate
 

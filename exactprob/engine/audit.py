@@ -21,6 +21,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from exactprob.engine.reflection import (
@@ -39,7 +40,7 @@ from exactprob.engine.reflection import (
     slots_of,
 )
 from exactprob.engine.signals import Place, Refusal
-from exactprob.engine.trust import IMPURE_BUILTINS, home, is_library, is_trusted
+from exactprob.engine.trust import IMPURE_BUILTINS, home, is_impure, is_library, is_trusted
 from exactprob.engine.watch import Origin, Watch
 from exactprob.numerals import is_sympy
 
@@ -64,6 +65,8 @@ class Audit:
         """The attributes under which user code may be found."""
         self.compares_identity = False
         self.sees_types = False
+        self.catches_errors = False
+        """Whether the code may catch a TypeError or an AttributeError."""
         self._watch, self._replace = watch, replace
         self._stored: set[str] = set()
         self._uses: dict[str, Place] = {}
@@ -80,6 +83,8 @@ class Audit:
                 self._visit(*self._queue.pop())
             for holder, seen, found in self._holders:
                 self._visit_attributes(holder, seen, found)
+        self.sees_types |= "isscalar" in self.names
+        self.catches_errors |= "suppress" in self.names or "__exit__" in self.function_names
         # Copies are taken last, after every replacement has been made.
         for container, found in self._containers:
             self._watch.container(container, found)
@@ -89,8 +94,11 @@ class Audit:
         self._probes.clear()
 
     def _visit(self, value: Any, slot: Slot | None, origin: Origin) -> None:
-        if callable(value) and self._replace(value, slot, origin):
-            return
+        if callable(value):
+            if self._replace(value, slot, origin):
+                return
+            if is_impure(value):
+                self._refuse(origin)
         if id(value) in self.shared:
             return
         self.shared[id(value)] = value
@@ -211,6 +219,7 @@ class Audit:
         generated = code.co_filename == "<string>" and code.co_name.startswith("__")
         namespace, previous = function.__globals__, ""
         self.names.update(code.co_names, (c for c in code.co_consts if type(c) is str))
+        self.catches_errors |= _may_catch_type_errors(code)
         for step in dis.get_instructions(code):
             operation, name = step.opname, step.argval
             line = step.positions and step.positions.lineno
@@ -272,7 +281,10 @@ class Audit:
     def _visit_library_object(self, value: Any, origin: Origin) -> bool:
         kind, numpy = type(value), sys.modules.get("numpy")
         module = home(kind)
-        if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
+        if isinstance(value, random.Random):
+            # A subclass may keep its state anywhere.
+            if kind is not random.Random:
+                self._refuse(origin)
             self._watch.generator(value.getstate, origin)
         elif module.startswith("numpy.random") and kind.__name__ in ("Generator", "RandomState"):
             self._watch.generator(functools.partial(numpy_state, value), origin)
@@ -337,3 +349,18 @@ class Audit:
             read = functools.partial(read_slot, member, value)
             self._queue.append((read(), None, origin))
             self._watch.probe(read, origin)
+
+
+def _may_catch_type_errors(code: types.CodeType) -> bool:
+    """Any handler counts, except `except Name:` for a built-in error that is of another kind."""
+    if not code.co_exceptiontable:
+        return False
+    steps = list(dis.get_instructions(code))
+    for before, step in pairwise(steps):
+        if before.opname == "PUSH_EXC_INFO" and step.opname == "POP_TOP":
+            return True
+        if step.opname in ("CHECK_EXC_MATCH", "CHECK_EG_MATCH"):
+            kind = vars(builtins).get(before.argval) if before.opname == "LOAD_GLOBAL" else None
+            if kind is None or kind in (TypeError, AttributeError, Exception, BaseException):
+                return True
+    return False

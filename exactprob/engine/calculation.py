@@ -7,10 +7,11 @@ import gc
 import inspect
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
-from exactprob.engine.context import Context
+from exactprob.engine.context import PYTHON_SCALARS, Context
+from exactprob.engine.draws import IdealRandom
 from exactprob.engine.graph import Crash, Graph
 from exactprob.engine.limits import Budget
 from exactprob.engine.machine import Start
@@ -50,13 +51,40 @@ class Calculation:
         code = getattr(_innermost(simulator), "__code__", None)
         self._place = code and Place(code.co_filename, code.co_firstlineno)
 
-    def run(self, work: Callable[[Graph, Callable[..., Start]], T], **graph_options: Any) -> T:
-        """`work` gets an empty graph, and a function from our arguments to a starting state."""
+    def run(
+        self,
+        work: Callable[[Graph, Callable[..., Start]], T],
+        numbers: Callable[[T], object] = lambda answer: answer,
+        **graph_options: Any,
+    ) -> T:
+        """`work` gets an empty graph, and a function from our arguments to a starting state.
+
+        `numbers` gives what must be equal in two answers for them to agree.
+        """
         with _ONE_AT_A_TIME, _without_collections(), ExitStack() as undo:
             try:
-                return self.budget.spend(lambda: self._attempts(work, graph_options, undo))
+                return self.budget.spend(lambda: self._answer(work, numbers, graph_options, undo))
             except Refusal as refusal:
                 raise refusal.error(self._place) from None
+
+    def _answer(self, work: Any, numbers: Any, options: dict[str, Any], undo: ExitStack) -> Any:
+        """A uniform that has met NumPy may be Python's float or NumPy's, so both are tried."""
+        answer, context = self._attempts(work, options, undo)
+        if not context.numpy_contacts:
+            return answer
+        self.dropped.add(PYTHON_SCALARS)
+        try:
+            with suppress(SimulatorRaised):
+                if numbers(self._attempts(work, options, undo)[0]) == numbers(answer):
+                    return answer
+        finally:
+            self.dropped.remove(PYTHON_SCALARS)
+        raise Refusal(
+            "A uniform draw meets NumPy, and the answer depends on whether comparing it gives "
+            "Python's truth values or NumPy's, for which True + True is True and ~True is False.",
+            "Wrap each comparison in int() or bool(), or check it by sampling with verify().",
+            context.numpy_contacts[0],
+        )
 
     def _attempts(self, work: Any, graph_options: dict[str, Any], undo: ExitStack) -> Any:
         while True:
@@ -66,11 +94,15 @@ class Calculation:
             self.symbols = sandbox.context.symbols
             rng = sandbox.numpy if self._numpy else sandbox.python
             held = [self.simulator]
-            sandbox.audit.include(held, Origin(self.name, self._place))
+            with sandbox.suspended():
+                sandbox.audit.include(held, Origin(self.name, self._place))
             graph = Graph(sandbox, **graph_options)
             try:
-                return work(graph, functools.partial(self._start, held[0], rng))
+                return work(graph, functools.partial(self._start, held[0], rng)), graph.context
             except Retry as retry:
+                # The next attempt would take whatever this one has changed for granted.
+                sandbox.watch.check()
+                sandbox.watch.check_closely()
                 if retry.shortcut in self.dropped:
                     raise Refusal("The simulator does something that cannot be followed.") from None
                 self.dropped.add(retry.shortcut)
@@ -91,6 +123,8 @@ class Calculation:
         draws = draws_to(graph, crash.step)
         lines = [f"{self.name} raised {type(error).__name__}: {error}".removesuffix(": ")]
         lines += [f"  {place}"] if place else []
+        if isinstance(error, AttributeError) and type(error.obj) is IdealRandom:
+            lines += ['It was given a random.Random. For a NumPy Generator, pass rng="numpy".']
         lines += ["These draws lead there:", *(f"  {d}" for d in draws)] if draws else []
         return SimulatorRaised("\n".join(lines))
 

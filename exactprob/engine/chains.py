@@ -49,39 +49,46 @@ def exact_chain(
     def work(graph: Graph, begin: Callable[..., Start]) -> Chain:
         audit = graph.sandbox.audit
         first = label(start, graph.context, audit.shared)
-        states = {first: start}
-        roots = {first: graph.add_start(begin(start))}
+        # Equal states may differ, in a type or in a set's order. Each form is followed.
+        forms = {first: [(start, graph.add_start(begin(start)))]}
 
         def meet(node: int, state: Any) -> None:
-            name = graph.outcomes[node]
-            if name not in states:
+            known = forms.setdefault(graph.outcomes[node], [])
+            if not any(_alike(state, other) for other, _ in known):
                 _check_fixed(state)
                 if not _is_plain(state):
                     audit.include(state, Origin("the state that it was given", None))
-                states[name] = state
-                roots[name] = graph.add_start(begin(state))
-            elif not _alike(state, states[name]):
-                raise Refusal(
-                    f"The states {states[name]!r:.60} and {state!r:.60} are equal, but a step "
-                    "could tell them apart.",
-                    "Use one type for each part of the state, in the start too.",
-                )
+                known.append((state, graph.add_start(begin(state))))
+
+        def row(root: int) -> dict[Any, Any]:
+            return {
+                graph.outcomes[node]: p.expression() if type(p) is Ratio else p
+                for node, p in absorb(graph.rows, {root: ONE}).items()
+            }
 
         audit.include(start, Origin("the state that it was given", None))
         graph.on_outcome = meet
         graph.machine.may_drift = False
         graph.explore()
-        solving.ordered(graph, graph.rows, list(roots.values()))
-        transitions = {
-            name: {
-                graph.outcomes[node]: p.expression() if type(p) is Ratio else p
-                for node, p in absorb(graph.rows, {root: ONE}).items()
-            }
-            for name, root in roots.items()
-        }
+        solving.ordered(graph, graph.rows, [root for known in forms.values() for _, root in known])
+        transitions = {}
+        for name, ((state, root), *others) in forms.items():
+            transitions[name] = row(root)
+            for other, other_root in others:
+                if row(other_root) != transitions[name]:
+                    raise Refusal(
+                        f"The states {state!r:.60} and {other!r:.60} are equal, but the step "
+                        "tells them apart.",
+                        "Use one type for each part of the state, in the start too, and sort a "
+                        "set before looking at its order.",
+                    )
         return Chain(transitions, first, assumptions=graph.context.assumptions())
 
-    return calculation.run(work, for_mean=False)
+    return calculation.run(work, _rows, for_mean=False)
+
+
+def _rows(chain: Chain) -> dict[Any, dict[Any, Any]]:
+    return {state: dict(chain.transitions(state)) for state in chain.states}
 
 
 def _is_plain(state: Any) -> bool:
@@ -103,7 +110,7 @@ def _alike(a: Any, b: Any) -> bool:
     if a is b:
         return True
     if type(a) is not type(b):
-        return {type(a).__name__, type(b).__name__} in ({"int", "int64"}, {"str", "str_"})
+        return False
     if type(a) in PLAIN:
         return bool(a == b)
     if isinstance(a, tuple | frozenset):

@@ -1,5 +1,6 @@
 """What the parts of one attempt at an answer share."""
 
+import itertools
 import math
 import sys
 from decimal import Decimal
@@ -11,7 +12,7 @@ from flint import fmpq
 
 from exactprob.engine.floats import Floats
 from exactprob.engine.limits import Budget
-from exactprob.engine.signals import Retry
+from exactprob.engine.signals import Place, Retry, current_place
 from exactprob.engine.walker import Walker
 from exactprob.errors import OutOfReachError
 from exactprob.markov.weights import Ratio, Symbols, Weight, to_exact
@@ -23,6 +24,7 @@ REWARDS = "rewards"
 COUNTERS = "counters"
 LAZY_INTEGERS = "lazy integers"
 UNORDERED_SETS = "unordered sets"
+PYTHON_SCALARS = "python scalars"
 
 # A float has 53 bits, so it gets a chance as small as this wrong by up to one part in 256.
 FINEST_CHANCE = fmpq(1, 2**45)
@@ -40,7 +42,23 @@ class Context:
         self.stand_ins: set[object] = set()
         """The shortcuts that have put an object of ours in place of one of the simulator's."""
         self.sees_types = False
+        self.sees_dtypes = False
+        self.marks = itertools.count()
         self.measures: dict[object, Any] = {}
+        self.numpy_scalars = PYTHON_SCALARS in dropped
+        """Whether a uniform draw acts as NumPy's float, and not as Python's."""
+        self.numpy_contacts: list[Place | None] = []
+        """Where a uniform draw first met NumPy, after which it may be either kind of float."""
+
+    def meet_numpy(self) -> None:
+        if self.sees_dtypes:
+            self.walker.refuse(
+                "The simulator looks at a dtype, or copies one, which would tell an array of "
+                "uniform draws from an array of real floats.",
+                "Give shapes and dtypes outright, or check it by sampling with verify().",
+            )
+        if not self.numpy_contacts:
+            self.numpy_contacts.append(current_place())
 
     def retry(self, shortcut: object) -> NoReturn:
         self.walker.stop(Retry(shortcut))
@@ -61,6 +79,8 @@ class Context:
         numpy = sys.modules.get("numpy")
         if numpy and issubclass(kind, numpy.floating | numpy.bool_):
             return self.number(float(value))
+        if numpy and kind is numpy.ndarray and not value.ndim:
+            return self.number(value[()])
         return None
 
     def _symbolic(self, value: Any) -> Weight:
@@ -92,5 +112,7 @@ class Context:
 
     def doubts(self) -> list[str]:
         """The assumptions that nobody would take for granted."""
-        conditions = f"This holds only where {' and '.join(self.conditions)}."
-        return self.floats.doubts() + ([conditions] if self.conditions else [])
+        at_odds = [s for s in self.symbols.seen if s.is_integer or s.is_nonpositive]
+        needed = [*(f"0 < {symbol} < 1" for symbol in at_odds), *self.conditions]
+        conditions = f"This holds only where {' and '.join(needed)}."
+        return self.floats.doubts() + ([conditions] if needed else [])

@@ -45,6 +45,8 @@ class IdealRandom(random.Random):
 
     def uniform(self, a: Any, b: Any) -> Any:
         u = self.random()
+        if type(a) is LazyUniform and type(b) is LazyUniform:
+            return a + u * (b - a)  # This is linear if the width is fixed.
         return a + (u * b - u * a)
 
     def randint(self, a: int, b: int) -> Any:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+import sys
+import traceback
 from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
+from types import FrameType
 from typing import Any, NoReturn
 
 from flint import fmpq
@@ -14,11 +17,27 @@ from exactprob.engine.context import LAZY_INTEGERS, REWARDS
 from exactprob.engine.drift import guess_drift
 from exactprob.engine.integers import LazyInteger
 from exactprob.engine.limits import Overdue, raise_limit
-from exactprob.engine.machine import Finished, Machine, Start, State, is_numpy_integer
+from exactprob.engine.machine import (
+    Finished,
+    Machine,
+    Start,
+    State,
+    is_numpy_float,
+    is_numpy_integer,
+)
 from exactprob.engine.outcomes import label
 from exactprob.engine.rebuilding import Frozen
 from exactprob.engine.sandbox import Sandbox
-from exactprob.engine.signals import Cut, Place, Refusal, Retry, Signal, place_of_error
+from exactprob.engine.signals import (
+    ENGINE_FOLDER,
+    Cut,
+    Place,
+    Refusal,
+    Retry,
+    Signal,
+    is_users,
+    place_of_error,
+)
 from exactprob.engine.uniform import LazyUniform
 from exactprob.errors import ExactProbError, InputError
 from exactprob.markov.structure import Row
@@ -27,6 +46,7 @@ END, REWARD, CUT = -1, -2, -3
 """Exits: the end of a trial whose mean is wanted, that mean, and the paths that were cut short."""
 _DRIFT_CHECKS = (256, 1024, 4096)
 _MAX_BITS = 20_000
+_NEEDS_A_VALUE = ("truth value of Relational", "convert expression to float", "symbols to int")
 Step = tuple[int, tuple[int, ...], tuple[int, ...]]
 """A state, and the choices taken from it with their sizes."""
 
@@ -127,6 +147,8 @@ class Graph:
         """Walk every path out of a state. None if one was cut, and `rarest` is needed."""
         state, walker, budget, machine = self.states[node], self._walker, self._budget, self.machine
         run, check = machine.run, self.sandbox.watch.check
+        if self.sandbox.audit.catches_errors:
+            run = self._run_traced
         tops: dict[int, dict[int, Any]] = {}
         walker.begin(rarest=rarest)
         while True:
@@ -155,6 +177,34 @@ class Graph:
                 self._check_rarely()
             if not walker.advance():
                 return _row(tops)
+
+    def _run_traced(self, state: Any) -> int | Finished:
+        """Run a simulator that could catch an error which only our stand-ins have caused."""
+        caught: list[Exception] = []
+
+        def trace(frame: FrameType, event: str, argument: Any) -> Any:
+            if event == "call":
+                frame.f_trace_lines = False
+                return trace if frame.f_code.co_exceptiontable else None
+            if event == "exception" and isinstance(argument[1], TypeError | AttributeError):
+                caught.extend([argument[1]] if is_users(frame) else [])
+            return trace
+
+        previous = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            target = self.machine.run(state)
+        finally:
+            sys.settrace(previous)
+        for error in caught:
+            self._blame_stand_ins(error, self.context.stand_ins - self.context.dropped)
+            if self._walker.region is not None:
+                raise Refusal(
+                    f"The simulator catches an error that a uniform draw may have caused: {error}",
+                    "Catch a narrower kind of error, or check it by sampling with verify().",
+                    place_of_error(error),
+                )
+        return target
 
     def _check_rarely(self) -> None:
         if self._budget.paths > self._budget.max_paths:
@@ -191,12 +241,13 @@ class Graph:
         if in_use:
             raise Retry(min(in_use, key=str))
         text = str(error)
-        if "truth value of Relational" in text or "convert expression to float" in text:
+        if any(hint in text for hint in _NEEDS_A_VALUE):
             reason = (
                 "The simulator needs the value of a symbol, and not just a draw compared to it."
             )
             raise Refusal(reason, "Give the symbol a value.", place_of_error(error))
-        if LazyUniform.__name__ in text or "ufunc" in text or "dtype('O')" in text:
+        hints = (LazyUniform.__name__, "ufunc", "dtype('O')")
+        if any(hint in text for hint in hints) or _library_held_a_uniform(error):
             reason = f"A uniform draw is used where only a real float will do: {text}"
             raise Refusal(reason, place=place_of_error(error))
 
@@ -238,6 +289,8 @@ class Graph:
 
     def _is_summable(self, outcome: Any) -> bool:
         """Whether adding to this afterwards is the same as adding to it all along."""
+        if self.for_mean and is_numpy_float(outcome):
+            return True
         inexact = (float, Fraction, LazyUniform) if self.for_mean else ()
         return type(outcome) in (LazyInteger, *inexact) or is_numpy_integer(outcome)
 
@@ -291,6 +344,12 @@ class Graph:
     def place(self, node: int) -> Place | None:
         found = self.machine.live_variables(self.states[node]) if node in self.states else None
         return found[0] if found else None
+
+
+def _library_held_a_uniform(error: Exception) -> bool:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    ours = frame.f_code.co_filename.startswith(ENGINE_FOLDER)
+    return not (ours or is_users(frame)) and LazyUniform in map(type, frame.f_locals.values())
 
 
 def _row(tops: dict[int, dict[int, Any]]) -> Row:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ _MAX_STACK = 3000
 _ARITHMETIC = frozenset(
     f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")
 ) | {"__array_ufunc__"}
+_DTYPE_READERS = frozenset({"dtype", "zeros_like", "ones_like", "full_like"})
 
 
 class Start(NamedTuple):
@@ -43,6 +45,7 @@ class Machine:
         """`number` is called with each new state, and gives it a number."""
         context, audit = sandbox.context, sandbox.audit
         context.sees_types = audit.sees_types
+        context.sees_dtypes = not _DTYPE_READERS.isdisjoint(audit.names)
         if audit.sees_types or audit.compares_identity:
             context.dropped.add(LAZY_INTEGERS)
         if audit.sees_types:
@@ -182,8 +185,10 @@ class Machine:
             return kind(0) if abs(int(value)) < 2**32 else None
         if counts and not self._for_mean:
             return None
-        if kind is LazyUniform or (kind is float and value - value == 0):
+        if kind is LazyUniform:
             return 0.0
+        if kind is float or is_numpy_float(value):
+            return kind(0) if math.isfinite(value) else None
         return {LazyInteger: 0, Fraction: Fraction(0)}.get(kind)
 
     def amount(self, value: Any) -> Any:
@@ -209,7 +214,15 @@ def _are_zeros(values: list[Any]) -> bool:
 
 
 def is_numpy_integer(value: Any) -> bool:
-    return type(value).__name__ == "int64" and type(value).__module__ == "numpy"
+    return _is_numpy(value, "int64")
+
+
+def is_numpy_float(value: Any) -> bool:
+    return _is_numpy(value, "float64")
+
+
+def _is_numpy(value: Any, name: str) -> bool:
+    return type(value).__name__ == name and type(value).__module__ == "numpy"
 
 
 def place_of(frame: Frame) -> Place:

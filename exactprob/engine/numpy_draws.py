@@ -29,6 +29,7 @@ class IdealGenerator(np.random.Generator):
             self._walker.refuse("random() with out= or dtype= cannot be followed exactly.")
         if size is None:
             return draw_uniform(Region.of(self._context))
+        self._context.meet_numpy()
         draws = np.empty(size, dtype=object)
         for place in np.ndindex(draws.shape):
             draws[place] = self.random()
@@ -39,6 +40,8 @@ class IdealGenerator(np.random.Generator):
             self._walker.refuse("A uniform draw is a bound of another, which is not linear.")
         shape = np.shape(self._real.uniform(low, high, size))
         u = self.random(None if size is None and not shape else shape)
+        if not shape:
+            low, high = (x.item() if isinstance(x, np.generic) else x for x in (low, high))
         return low + (u * high - u * low)
 
     def integers(
@@ -55,7 +58,7 @@ class IdealGenerator(np.random.Generator):
             return type(model)(self._between(low, high, endpoint))
         lows, highs = (np.broadcast_to(end, model.shape).flat for end in (low, high))
         draws = [self._between(a, b, endpoint) for a, b in zip(lows, highs, strict=True)]
-        return np.array(draws, dtype=model.dtype).reshape(model.shape)
+        return _shaped(draws, model.dtype, model.shape)
 
     def _between(self, low: Any, high: Any, endpoint: bool) -> int:
         if low != int(low) or high != int(high):
@@ -85,7 +88,7 @@ class IdealGenerator(np.random.Generator):
         places = self._places(count, prod(shape), replace, weights)
         if items.ndim == 0 and size is None:
             return type(model)(places[0])
-        chosen = np.array(places, dtype=np.int64).reshape(shape)
+        chosen = _shaped(places, np.int64, shape)
         if items.ndim == 0:
             return chosen
         taken = items.take(chosen, axis=axis)
@@ -131,7 +134,12 @@ class IdealGenerator(np.random.Generator):
         draws = [self._walker.pick(ways, total**n) for _ in range(np.size(model))]
         if not isinstance(model, np.ndarray):
             return draws[0]
-        return np.array(draws, dtype=model.dtype).reshape(model.shape)
+        return _shaped(draws, model.dtype, model.shape)
+
+
+def _shaped(draws: list[int], dtype: Any, shape: tuple[int, ...]) -> Any:
+    """An array that owns its data, since a state that holds a view cannot merge."""
+    return np.array(draws, dtype=dtype).reshape(shape).copy()
 
 
 for _name in [*dir(np.random.Generator), "__reduce_ex__"]:

@@ -65,9 +65,9 @@ class Region:
             # The values below the edge are low … edge-1, so the interval is taken as half-open.
             edge, high = fmpq(edge.ceil() if rising else edge.floor() + 1), high + 1
         if self._sign(edge - low, assume=low == ZERO) <= 0:
-            return rising
+            return self._certain(rising, edge, low == ZERO)
         if self._sign(high - edge, assume=high == ONE) <= 0:
-            return not rising
+            return self._certain(not rising, edge, high == ONE)
         if not whole:
             self.context.check_fair(edge - low)
             self.context.check_fair(high - edge)
@@ -75,6 +75,16 @@ class Region:
         low, high = (edge, high) if above else (low, edge)
         self.box[variable] = low, high - 1 if whole else high
         return above == rising
+
+    def _certain(self, answer: bool, edge: Weight, outside: bool) -> bool:
+        """In `u < 1 / n`, the symbol is surely not meant to lie between 0 and 1."""
+        if outside and type(edge) is Ratio:
+            self.context.walker.refuse(
+                f"Each symbol is taken to lie between 0 and 1, where {edge.expression()} is not "
+                "a probability.",
+                "Use a symbol for the probability itself, and substitute in the result.",
+            )
+        return answer
 
     def _sign(self, value: Weight, assume: bool = False) -> int:
         """With `assume`, doubt is settled by taking a probability to lie between 0 and 1."""

@@ -53,6 +53,7 @@ class Runtime:
         for builtin in (sorted, min, max, set, frozenset):
             self._callees[id(builtin)] = functools.partial(self._without_order, builtin)
         self._callees[id(sum)] = self._sum
+        self._callees[id(float)], self._callees[id(math.fabs)] = _float, _fabs
         if not context.sees_types:
             self._callees[id(itertools.cycle)] = self._shared[id(_Cycle)] = _Cycle
         self._shared[id(self)] = self
@@ -139,6 +140,12 @@ class Runtime:
         if type(function) is types.MethodType and function.__self__ is self._rng:
             return getattr(self._rng, f"_{function.__name__}_unordered", function)
         return function
+
+    def listed(self, draw: Any, builtin: Any, items: Any) -> Any:
+        """The `list(items)` that is given to a draw. A uniform choice does not see its order."""
+        if type(items) is Unordered and self.callee(draw) in (self._rng.choice, self._rng.sample):
+            items = items.members
+        return builtin(items)
 
     def shuffle_top(self, site: object, shuffle: Any, deck: Any, count: int) -> list[Any]:
         """Shuffle as far as the first `count` places, which are all that will be seen."""
@@ -243,6 +250,14 @@ class _Cycle:
             item = self.saved.pop(0)
         self.saved.append(item)
         return item
+
+
+def _float(*args: Any) -> Any:
+    return args[0] if len(args) == 1 and type(args[0]) is LazyUniform else float(*args)
+
+
+def _fabs(x: Any, /) -> Any:
+    return abs(x) if type(x) is LazyUniform else math.fabs(x)
 
 
 def _noting(seen: list[Any], item: Any) -> Any:

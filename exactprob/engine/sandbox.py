@@ -7,8 +7,8 @@ import functools
 import random
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from exactprob.engine.audit import Audit
@@ -23,26 +23,33 @@ _OWN_GENERATOR = "Take the generator as the first argument, and draw everything 
 
 
 class Redirect:
-    """Takes the place of a function. Other threads still get the original."""
+    """Takes the place of a function, for the threads in `owners`. Others get the original.
 
-    __slots__ = ("original", "owner", "target")
+    A module that is imported during a calculation may keep one for good.
+    """
 
-    def __init__(self, original: Any, target: Callable[..., Any]) -> None:
-        self.original, self.target, self.owner = original, target, threading.get_ident()
+    __slots__ = ("original", "owners", "target")
+
+    def __init__(self, original: Any, target: Callable[..., Any], owners: set[int]) -> None:
+        self.original, self.target, self.owners = original, target, owners
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        function = self.target if threading.get_ident() == self.owner else self.original
+        function = self.target if threading.get_ident() in self.owners else self.original
         return function(*args, **kwargs)
 
 
 class Sandbox:
     def __init__(self, context: Context, undo: ExitStack) -> None:
         self.context, self._undo = context, undo
+        self._owners = {threading.get_ident()}
+        undo.callback(self._owners.clear)
         self.watch = Watch()
         self.audit = Audit(self.watch, self._replace)
         self.python = IdealRandom(context)
         self.audit.shared[id(self.python)] = self.python
         self._redirects: dict[int, Redirect] = {}
+        self._tried: dict[int, set[object]] = {}
+        """For each cache, the arguments with which its function is known not to draw."""
         self._numpy: Any = None
         self.watch.generator(
             functools.partial(_random.Random.getstate, self.python),
@@ -52,6 +59,16 @@ class Sandbox:
         self.watch.container(vars(self.python), Origin("an attribute of its generator", None))
         self._watch_libraries()
         self._redirect_python()
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """For imports, which are no part of a trial and may make generators of their own."""
+        owners = set(self._owners)
+        self._owners.clear()
+        try:
+            yield
+        finally:
+            self._owners |= owners
 
     def _watch_libraries(self) -> None:
         """Trusted libraries have generators of their own, which a few of their functions use."""
@@ -74,7 +91,7 @@ class Sandbox:
                 self._redirect(original, getattr(self.python, name), attribute_slot(random, name))
         for name in ("__init__", "seed"):
             original = getattr(random.Random, name)
-            guard = Redirect(original, self._own_generator)
+            guard = Redirect(original, self._own_generator, self._owners)
             self._put(attribute_slot(random.Random, name), _as_method(guard))
 
     def _own_generator(self, *_: Any, **__: Any) -> None:
@@ -85,9 +102,10 @@ class Sandbox:
         )
 
     def _redirect_numpy(self) -> None:
-        import numpy.random
+        with self.suspended():
+            import numpy.random
 
-        from exactprob.engine.numpy_draws import IdealGenerator, module_functions
+            from exactprob.engine.numpy_draws import IdealGenerator, module_functions
 
         rng = self._numpy = IdealGenerator(self.context)
         self.audit.shared[id(rng)] = rng
@@ -105,7 +123,7 @@ class Sandbox:
                 self._redirect(original, target, attribute_slot(numpy.random, name))
 
     def _redirect(self, original: Any, target: Callable[..., Any], slot: Slot) -> None:
-        redirect = self._redirects[id(original)] = Redirect(original, target)
+        redirect = self._redirects[id(original)] = Redirect(original, target, self._owners)
         self.audit.shared[id(redirect)] = redirect
         self._put(slot, redirect)
 
@@ -116,7 +134,9 @@ class Sandbox:
 
     def _replace(self, value: Any, slot: Slot | None, origin: Origin) -> bool:
         if type(value) is Redirect:
-            return True
+            if value.owners is self._owners:
+                return True
+            value = value.original
         if self._numpy is None and "numpy.random" in sys.modules and _is_numpy_draw(value):
             self._redirect_numpy()
         replacement: Any = self._redirects.get(id(value))
@@ -136,37 +156,29 @@ class Sandbox:
     def _checked_cache(self, cached: Any, origin: Origin) -> Callable[..., Any]:
         """A cache is harmless if the function never draws and nobody changes what it returns."""
         walker, audit = self.context.walker, self.audit
+        tried = self._tried.setdefault(id(cached), set())
 
         def progress() -> tuple[int, int]:
             return walker.depth, len(walker.region.box) if walker.region else 0
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            hash((args, *kwargs.values()))
-            before = progress()
+            # A full cache would hide a draw, and an empty one would keep what the walker chose.
+            if (key := (args, *kwargs.items())) not in tried:
+                before = progress()
+                cached.__wrapped__(*args, **kwargs)
+                if progress() != before:
+                    walker.refuse(
+                        f"{origin.name} draws and is cached, so it keeps state between trials.",
+                        "Remove the cache.",
+                    )
+                tried.add(key)
             result = cached(*args, **kwargs)
-            if progress() != before:
-                walker.refuse(
-                    f"{origin.name} draws and is cached, so it keeps state between trials.",
-                    "Remove the cache.",
-                )
             if id(result) not in audit.shared and type(result) not in (int, float, bool, str):
                 audit.include(result, Origin(f"the cached result of {origin.name}", origin.place))
             return result
 
         audit.shared[id(call)] = call
-        if not set(dir(IdealRandom)).isdisjoint(_draw_names(cached)):
-            raise Refusal(
-                f"{origin.name} draws and is cached, so it keeps state between trials.",
-                "Remove the cache.",
-                origin.place,
-            )
         return call
-
-
-def _draw_names(cached: Any) -> set[str]:
-    """A cache that is already full never calls its function, so the code is read as well."""
-    code = getattr(cached.__wrapped__, "__code__", None)
-    return {name for name in (code.co_names if code else ()) if name[0] != "_"}
 
 
 def _is_numpy_draw(value: Any) -> bool:

@@ -17,6 +17,15 @@ _IMPURE_BUILTINS_TEXT = """
     __import__ breakpoint compile dir eval exec globals hash id input locals open vars
 """
 IMPURE_BUILTINS = frozenset(_IMPURE_BUILTINS_TEXT.split())
+_IMPURE_NAMES = (
+    *(("decimal", name) for name in ("getcontext", "setcontext")),
+    *(("numpy", name) for name in ("datetime64", "empty", "empty_like")),
+)
+
+
+def is_impure(value: Any) -> bool:
+    """Whether this is a part of a trusted library that reads a clock, a setting or raw memory."""
+    return any(value is getattr(sys.modules.get(m), name, None) for m, name in _IMPURE_NAMES)
 
 
 def home(value: Any) -> str:

@@ -1,4 +1,8 @@
-"""A uniform draw, kept as a linear form until a comparison needs to know more."""
+"""A uniform draw, kept as a linear form until a comparison needs to know more.
+
+Two equal forms may be floats that were rounded differently, like `u + 0.1 - u` and `0.1`. So each
+has a mark: a hash of the operations that made it, which keeps only the laws that floats obey.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,8 @@ from exactprob.engine.volume import Form
 from exactprob.markov.weights import ONE, ZERO, Ratio, to_exact
 
 _DEFERRING = {"fractions", "sympy", "numpy", "exactprob"}
+_PRIME = 2**61 - 1
+_ADDEND, _DIVISOR = 0x1E3779B97F4A7C15, 0x1F58476D1CE4E5B9
 MAX_SCALED = 2**32
 """Scaling one float to more values than this favours some by over one part in two million."""
 
@@ -24,10 +30,11 @@ MAX_SCALED = 2**32
 class LazyUniform:
     """Stands in for a float. Whatever it cannot do exactly, it refuses."""
 
-    __slots__ = ("form", "region")
+    __slots__ = ("form", "mark", "region")
 
-    def __init__(self, region: Region, form: Form) -> None:
+    def __init__(self, region: Region, form: Form, mark: int | None = None) -> None:
         self.region, self.form = region, form
+        self.mark = (next(region.context.marks) + _DIVISOR) ** 9 % _PRIME if mark is None else mark
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -43,6 +50,8 @@ class LazyUniform:
             return other.form
         if type(other) is LazyInteger:
             other = other.value()
+        elif type(other) is not float and type(other).__module__ == "numpy":
+            self.region.context.meet_numpy()
         number = self.region.context.number(other)
         if number is None and isinstance(other, float | complex):
             self._refuse(f"arithmetic with {other}")
@@ -54,10 +63,28 @@ class LazyUniform:
             "rounding have exact answers."
         )
 
-    def _new(self, form: Form) -> LazyUniform:
-        return LazyUniform(self.region, form)
+    def _new(self, form: Form, mark: int | None = None) -> LazyUniform:
+        return LazyUniform(self.region, form, mark)
 
-    def _sum(self, form: Form) -> LazyUniform:
+    def _check_tie(self, other: Any) -> None:
+        if self.mark != _mark(other):
+            self.region.context.walker.refuse(
+                "Two numbers made from a uniform draw are equal in exact arithmetic, so rounding "
+                "decides how they compare, and an ideal generator is not a fair model.",
+                "Compare them with a tolerance, or count in integers.",
+            )
+
+    def _scalar(self, value: bool | float) -> Any:
+        """NumPy's truth values differ from Python's: there, True + True is True."""
+        if not self.region.context.numpy_scalars:
+            return value
+        return sys.modules["numpy"].array(value)[()]
+
+    def _sum(self, form: Form, left: int, right: int) -> Any:
+        if not left or not right:
+            return self._new(form, (left + right) % _PRIME)
+        if not ((left + right) % _PRIME or form.terms or form.constant):
+            return self._scalar(0.0)
         numbers = [form.constant, *form.terms.values()]
         if form.terms and Ratio not in map(type, numbers):
             sizes = list(map(abs, numbers))
@@ -66,19 +93,25 @@ class LazyUniform:
                     "A uniform draw is added to a number so much larger that a float would round "
                     "it away, so exact arithmetic is not a fair model of this sum."
                 )
-        return self._new(form)
+        return self._new(form, (left + right) ** 3 % _PRIME)
 
     def __add__(self, other: Any) -> Any:
         form = self._operand(other)
-        return NotImplemented if form is None else self._sum(self.form.plus(form))
+        if form is None:
+            return NotImplemented
+        return self._sum(self.form.plus(form), self.mark, _mark(other))
 
     def __sub__(self, other: Any) -> Any:
         form = self._operand(other)
-        return NotImplemented if form is None else self._sum(self.form.plus(form, -1))
+        if form is None:
+            return NotImplemented
+        return self._sum(self.form.plus(form, -1), self.mark, -_mark(other))
 
     def __rsub__(self, other: Any) -> Any:
         form = self._operand(other)
-        return NotImplemented if form is None else self._sum(form.plus(self.form, -1))
+        if form is None:
+            return NotImplemented
+        return self._sum(form.plus(self.form, -1), -self.mark, _mark(other))
 
     def __mul__(self, other: Any) -> Any:
         form = self._operand(other)
@@ -87,7 +120,14 @@ class LazyUniform:
         if form.terms and self.form.terms:
             self._refuse("a product with another")
         varying, factor = (form, self.form) if form.terms else (self.form, form)
-        return self._new(varying.times(factor.constant))
+        if not (mark := _mark(other)) and not (form.terms or form.constant):
+            return self._scalar(0.0)
+        return self._scaled(varying.times(factor.constant), mark, 1)
+
+    def _scaled(self, form: Form, mark: int, salt: int) -> LazyUniform:
+        if mark == _ADDEND:  # The number 1
+            return self._new(form, self.mark)
+        return self._new(form, (self.mark * mark * salt) ** 3 % _PRIME)
 
     def __truediv__(self, other: Any) -> Any:
         form = self._operand(other)
@@ -97,13 +137,13 @@ class LazyUniform:
             self._refuse("a divisor")
         if not form.constant:
             raise ZeroDivisionError("float division by zero")
-        return self._new(self.form.times(ONE / form.constant))
+        return self._scaled(self.form.times(ONE / form.constant), _mark(other), _DIVISOR)
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __floordiv__(self, other: Any) -> float:
-        return float(math.floor(self / other))
+    def __floordiv__(self, other: Any) -> Any:
+        return self._scalar(float(math.floor(self / other)))
 
     def __mod__(self, other: Any) -> Any:
         return self.__divmod__(other)[1]
@@ -111,28 +151,32 @@ class LazyUniform:
     def __divmod__(self, other: Any) -> tuple[float, Any]:
         times, divisor = math.floor(self / other), self._operand(other)
         assert divisor is not None
-        return float(times), self._new(self.form.plus(divisor, -times))
+        mark = hash((self.mark, _mark(other))) % _PRIME if times else self.mark
+        return self._scalar(float(times)), self._new(self.form.plus(divisor, -times), mark)
 
     def __neg__(self) -> LazyUniform:
-        return self._new(self.form.times(-1))
+        return self._new(self.form.times(-1), -self.mark % _PRIME)
 
     def __pos__(self) -> LazyUniform:
         return self
 
     def __abs__(self) -> LazyUniform:
+        if not (self.form.terms or self.form.constant):
+            return self._new(self.form)
         return self if self >= 0 else -self
 
     def _compare(self, other: Any, sign: int, strict: bool) -> Any:
         """Whether `sign * (self - other)` is positive. A tie has no chance unless it is certain."""
         if issubclass(type(other), float) and not math.isfinite(other):
-            return bool(sign * other < 0)
+            return self._scalar(bool(sign * other < 0))
         form = self._operand(other)
         if form is None:
             return NotImplemented
         gap = self.form.plus(form, -1) if sign > 0 else form.plus(self.form, -1)
         if not gap.terms and not gap.constant:
-            return not strict
-        return self.region.holds(gap, whole=False)
+            self._check_tie(other)
+            return self._scalar(not strict)
+        return self._scalar(self.region.holds(gap, whole=False))
 
     def __lt__(self, other: Any) -> Any:
         return self._compare(other, -1, strict=True)
@@ -148,18 +192,28 @@ class LazyUniform:
 
     def __eq__(self, other: Any) -> Any:
         if issubclass(type(other), float) and not math.isfinite(other):
-            return False
+            return self._scalar(False)
         form = self._operand(other)
         if form is None:
             return NotImplemented
         gap = self.form.plus(form, -1)
-        return not gap.terms and not gap.constant
+        if tied := not gap.terms and not gap.constant:
+            self._check_tie(other)
+        return self._scalar(tied)
+
+    def __ne__(self, other: Any) -> Any:
+        equal = self.__eq__(other)
+        return equal if equal is NotImplemented else self._scalar(not equal)
 
     def __bool__(self) -> bool:
-        return bool(self.form.terms or self.form.constant)
+        if self.region.context.numpy_contacts:
+            self._refuse("a test of truth beside NumPy")
+        return bool(self != 0)
 
     def __floor__(self) -> int:
         least, greatest = self.region.span(self.form)
+        if least == greatest == least.floor():
+            self._check_tie(int(least))
         low, high = int(least.floor()), int(greatest.ceil()) - 1
         if high - low >= MAX_SCALED:
             self.region.context.walker.refuse(
@@ -182,11 +236,9 @@ class LazyUniform:
     __int__ = __trunc__
 
     def __round__(self, digits: int | None = None) -> Any:
-        if not self.form.terms:
-            return round(float(self), digits)
         scale = fmpq(10) ** (digits or 0)
         nearest = math.floor(self._new(self.form.times(scale).shifted(fmpq(1, 2))))
-        return nearest if digits is None else float(to_exact(nearest / scale))
+        return nearest if digits is None else self._scalar(float(to_exact(nearest / scale)))
 
     def __float__(self) -> float:
         if self.form.terms or type(self.form.constant) is Ratio:
@@ -205,10 +257,27 @@ class LazyUniform:
     def __deepcopy__(self, memo: object) -> LazyUniform:
         return self
 
+    def rint(self) -> Any:
+        """What `numpy.round` calls."""
+        return round(self, 0)
+
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__array"):
+            self.region.context.meet_numpy()  # It asks for these before it stores any object.
         if name.startswith(("_", "is_")) and name != "is_integer":
             raise AttributeError(name)
+        by_numpy = str(sys._getframe(1).f_globals.get("__name__")).startswith("numpy.")
+        if by_numpy and hasattr(sys.modules["numpy"].ndarray, name):
+            raise AttributeError(name)  # NumPy then puts the draw in an array, and goes on.
         self._refuse(f"{name}()")
+
+
+def _mark(number: Any) -> int:
+    if type(number) is LazyUniform:
+        return number.mark
+    if (code := hash(number)) == -2 and number == -1:
+        code = -1  # Python never gives this hash.
+    return (code * _ADDEND % _PRIME) or int(bool(number))
 
 
 def _refusing(use: str) -> Callable[..., NoReturn]:
@@ -228,7 +297,8 @@ for _use, _names in {
 def draw_uniform(region: Region) -> LazyUniform:
     if region.context.sees_types:
         region.context.walker.refuse(
-            "The simulator calls type(), which would tell a uniform draw from a real float.",
+            "The simulator calls type() or isscalar(), which would tell a uniform draw from a "
+            "real float.",
             "Use isinstance instead, or check it by sampling with verify().",
         )
     return LazyUniform(region, region.variable(ZERO, ONE))

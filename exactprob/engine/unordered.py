@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any, NoReturn
 
 from exactprob.engine.context import UNORDERED_SETS, Context
@@ -90,7 +90,7 @@ def members_of(value: Any) -> Any:
 def _operator(name: str) -> Callable[..., Any]:
     def apply(self: Unordered, other: Any) -> Any:
         if type(members_of(other)) not in (set, frozenset):
-            if name not in ("eq", "ne"):
+            if name not in ("eq", "ne") or isinstance(other, Set):
                 self.context.retry(UNORDERED_SETS)
             return NotImplemented
         if name[0] == "r" and type(other) is set and not _is_plain_operator():

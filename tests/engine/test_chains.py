@@ -31,7 +31,7 @@ def test_a_chance_may_be_a_symbol():
 
 
 def test_equal_states_that_a_step_can_tell_apart_are_refused():
-    with pytest.raises(OutOfReachError, match="tell them apart"):
+    with pytest.raises(OutOfReachError, match="tells them apart"):
         exact_chain(lambda rng, x: 2 if repr(x) == "True" else rng.choice([1, True]), 0)
 
 
@@ -40,3 +40,13 @@ def test_states_must_be_hashable_and_finitely_many():
         exact_chain(lambda rng, x: [rng.randrange(2)], 0)
     with pytest.raises(OutOfReachError, match="max_states"):
         exact_chain(lambda rng, x: x + rng.randrange(2), 0, max_states=100)
+
+
+def test_equal_states_that_behave_alike_are_one():
+    album = exact_chain(lambda rng, seen: seen | {rng.choice([0, 8, 16])}, frozenset())
+    assert album.hitting_time(lambda seen: len(seen) == 3) == F(11, 2)
+
+
+def test_a_numpy_integer_is_not_taken_for_the_start():
+    with pytest.raises(OutOfReachError, match="tells them apart"):
+        exact_chain(lambda rng, x: rng.integers(1) + ((x >= 0) + (x >= 0) == 1), 0, rng="numpy")

@@ -4,6 +4,7 @@ The deck must be a new list in a variable of its own, shuffled by the very next 
 """
 
 import ast
+import copy
 from itertools import pairwise
 from typing import Any
 
@@ -25,8 +26,14 @@ def defer_shuffles(scope: Scope, dropped: set[object]) -> None:
 
 
 def _is_new_list(scope: Scope, source: Any) -> bool:
-    repeated = isinstance(source, ast.BinOp) and isinstance(source.op, ast.Mult | ast.Add)
-    return repeated or isinstance(source, ast.List | ast.ListComp) or scope.calls(source, list)
+    match source:
+        case ast.List() | ast.ListComp() | ast.BinOp(_, ast.Mult() | ast.Add()):
+            return True
+        case ast.Subscript(_, ast.Slice()):
+            return True
+        case ast.Call(ast.Attribute(_, "copy"), [], []):
+            return scope.kind(source) is None
+    return scope.calls(source, list, sorted, copy.copy)
 
 
 def _is_private(scope: Scope, name: str, assignment: ast.stmt) -> bool:

@@ -14,6 +14,7 @@ from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
     SCOPES,
     assign,
+    clone,
     helper,
     is_helper,
     load,
@@ -48,7 +49,21 @@ def prepare(scope: Scope, dropped: set[object]) -> list[ast.stmt]:
             node.tidy = order.is_unseen_append(node)  # type: ignore[attr-defined]
     _ = scope.cells  # Worked out now, while the tree is still as it was written.
     defer_shuffles(scope, dropped)
+    for node in (node for statement in scope.body for node in own_nodes(statement)):
+        _mark_listing(scope, node)
     return _Desugar().visit(ast.Module(scope.body, [])).body
+
+
+def _mark_listing(scope: Scope, node: ast.AST) -> None:
+    """In `choice(list(items))`, the items may be a set whose order has been forgotten."""
+    match node:
+        case ast.Call(
+            ast.Name() | ast.Attribute(ast.Name()) as draw,
+            [ast.Call(builtin, [items], []) as listing, *_],
+            [] | [ast.keyword("k")],
+        ) if scope.kind(node) == "draw" and scope.calls(listing, list, tuple):
+            if not isinstance(items, ast.Starred | ast.GeneratorExp):
+                listing.func, listing.args = runtime("listed"), [clone(draw), builtin, items]
 
 
 class _Shallow(ast.NodeTransformer):

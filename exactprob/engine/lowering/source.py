@@ -79,6 +79,9 @@ def _definitions(tree: ast.AST) -> list[Definition]:
 
 def _only_match(code: CodeType, definitions: list[Definition]) -> Definition | None:
     matches = [node for node in definitions if _matches(code, node)]
+    if code.co_name == "<lambda>":
+        # A lambda's code also lies within the body of each lambda around it.
+        matches = [m for m in matches if not any(n in matches for n in _definitions(m)[1:])]
     return matches[0] if len(matches) == 1 else None
 
 
