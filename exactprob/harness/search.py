@@ -6,10 +6,9 @@ import itertools
 import math
 import random
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
-from unittest import mock
 
 import hypothesis
 from hypothesis import strategies
@@ -20,6 +19,7 @@ from exactprob.errors import InputError
 from exactprob.harness.options import Effort, Terms, whole
 from exactprob.harness.seeds import Seeding, choose_seed, stable_text
 from exactprob.harness.substituting import terms_at, value_at
+from exactprob.harness.under_hypothesis import no_constants_from_source
 from exactprob.harness.verifying import check, recorded
 from exactprob.results import Agreement
 from exactprob.simulator import assignments, unwrap
@@ -76,7 +76,7 @@ class Search:
             verbosity=hypothesis.Verbosity.quiet,
         )
         stream = random.Random(self._seeding.seed)
-        with _no_constants_from_source(), suppress(NoSuchExample, hypothesis.errors.Unsatisfiable):
+        with no_constants_from_source(), suppress(NoSuchExample, hypothesis.errors.Unsatisfiable):
             return hypothesis.find(cases, self._fails, settings=settings, random=stream)
         return None
 
@@ -163,20 +163,3 @@ def _every_case(over: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     if math.prod(map(len, over.values())) > _MOST_CASES:
         raise InputError(f"over has more than {_MOST_CASES:,} cases. Give a Hypothesis strategy.")
     return (dict(zip(over, case, strict=True)) for case in itertools.product(*over.values()))
-
-
-@contextmanager
-def _no_constants_from_source() -> Iterator[None]:
-    """Hypothesis also tries constants from whichever modules are imported. A failure in the
-    suite would then not replay alone, and it has no public setting to turn that off."""
-    try:
-        from hypothesis.internal.conjecture.providers import HypothesisProvider
-    except ImportError:
-        yield
-        return
-    with mock.patch.object(HypothesisProvider, "_maybe_draw_constant", _nothing, create=True):
-        yield
-
-
-def _nothing(*_: Any, **__: Any) -> None:
-    return None

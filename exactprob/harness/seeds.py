@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
 from exactprob.context import derived_seed, fresh_seed, host
+from exactprob.harness.under_hypothesis import inside_hypothesis
 
 _T = TypeVar("_T")
 
@@ -24,7 +24,7 @@ def choose_seed(given: int | None, name: str, parameters: Mapping[str, Any], exa
         return Seeding(given, f"seed={given}")
     key = repr((name, stable_text(parameters), exact))
     # Hypothesis runs an example again to confirm it, and must get the same verdict.
-    repeatable = _inside_hypothesis()
+    repeatable = inside_hypothesis()
     if (run := host()) is not None:
         return Seeding(run.seed_for(key, repeatable=repeatable), run.replay())
     seed = derived_seed(_process_seed(), key) if repeatable else fresh_seed()
@@ -62,11 +62,6 @@ def _immutable_text(value: Any) -> str:
     if value is None or isinstance(value, int | float | str | bytes | Fraction | Decimal):
         return repr(value)
     return type(value).__name__
-
-
-def _inside_hypothesis() -> bool:
-    hypothesis = sys.modules.get("hypothesis")
-    return hypothesis is not None and hypothesis.currently_in_test_context()
 
 
 _process_seed = functools.cache(fresh_seed)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import math
 import sys
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from exactprob.harness.claims import Claim, make_claim
 from exactprob.harness.concluding import conclude, round_up
 from exactprob.harness.options import Effort, Terms
 from exactprob.harness.seeds import Seeding, choose_seed, noting_replay
+from exactprob.harness.under_hypothesis import off_the_clock
 from exactprob.numerals import parse_number
 from exactprob.results import Agreement, Verdict
 from exactprob.sampling.job import Job
@@ -32,7 +33,7 @@ _CAP = 12
 _LONG_SECONDS = 60
 _HOPELESS = 1e12
 _HOPELESS_AFTER = 2**20
-_PACKAGE = str(Path(__file__).parents[1])
+_OURS = (str(Path(__file__).parents[1]), contextlib.__file__)
 
 
 def verify(
@@ -87,6 +88,7 @@ def verify(
     return recorded(check(simulator, exact, terms, effort, name=name))
 
 
+@off_the_clock()
 def check(
     function: Callable[..., Any],
     exact: Any,
@@ -174,7 +176,7 @@ def warn_of_loose_bounds(claim: Claim, terms: Terms) -> None:
 def warn(text: str) -> None:
     """Warn at the user's line, however deep in the package this is."""
     level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(_OURS):
         level, frame = level + 1, frame.f_back
     warnings.warn(text, ExactProbWarning, stacklevel=level)
 
@@ -182,7 +184,7 @@ def warn(text: str) -> None:
 def _sample(run: Run, claim: Claim, forecast: _Forecast) -> tuple[Verdict, list[tuple[Any, ...]]]:
     rule, verdict = claim.rule, Verdict.INCONCLUSIVE
     states: list[tuple[Any, ...]] = []
-    with closing(run.summaries()) as summaries:
+    with contextlib.closing(run.summaries()) as summaries:
         for summary in summaries:
             claim.add(summary)
             verdict = rule.look()

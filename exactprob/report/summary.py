@@ -27,7 +27,7 @@ def headline(document: Document) -> str:
     if wrong := counts[Verdict.DISAGREES]:
         return f"{wrong:,} of {claims} {_VERBS[Verdict.DISAGREES][wrong > 1]}"
     if document.interrupted:
-        return f"Interrupted after {claims}"
+        return f"Incomplete after {claims}"
     if undecided := counts[Verdict.INCONCLUSIVE]:
         return f"{undecided:,} of {claims} {_VERBS[Verdict.INCONCLUSIVE][undecided > 1]}"
     return {0: "No claim was checked", 1: "The claim agrees"}.get(total, f"All {claims} agree")
@@ -37,7 +37,7 @@ def overview(document: Document) -> str:
     records = document.agreements
     sentences = []
     if document.interrupted:
-        sentences.append("The run stopped early, so claims that it did not finish are missing.")
+        sentences.append("The run stopped early, or a test failed without a verdict.")
     if not records:
         return " ".join([*sentences, "This report is evidence of nothing."])
     counts = Counter(record.verdict for record in records)

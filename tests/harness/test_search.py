@@ -93,5 +93,12 @@ def test_a_repeated_example_gets_the_same_result(size):
     assert once() == once()
 
 
+@settings(max_examples=2, deadline=200)
+@given(st.booleans())
+def test_trials_do_not_count_against_a_deadline(side):
+    result = verify(lambda rng: rng.getrandbits(1) == side, 0.5, tol=1e-6, max_seconds=0.4)
+    assert result.verdict == "inconclusive"
+
+
 def test_a_repeated_check_outside_hypothesis_gets_fresh_trials():
     assert len({verify(lambda rng: rng.getrandbits(1), 0.5, tol=0.2).seed for _ in range(3)}) == 3

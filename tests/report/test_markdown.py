@@ -19,7 +19,7 @@ def markdown(*agreements, **options):
     ("agreements", "options", "title"),
     [
         ([agreement()] * 2, {}, "✅ All 2 claims agree"),
-        ([agreement()] * 2, {"interrupted": True}, "⚠️ Interrupted after 2 claims"),
+        ([agreement()] * 2, {"interrupted": True}, "⚠️ Incomplete after 2 claims"),
         ([], {}, "⚠️ No claim was checked"),
         ([agreement(), undecided()], {}, "⚠️ 1 of 2 claims is inconclusive"),
         ([undecided(), wrong()], {}, "❌ 1 of 2 claims disagrees"),
