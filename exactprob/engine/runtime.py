@@ -147,13 +147,32 @@ class Runtime:
             items = items.members
         return builtin(items)
 
-    def shuffle_top(self, site: object, shuffle: Any, deck: Any, count: int) -> list[Any]:
-        """Shuffle as far as the first `count` places, which are all that will be seen."""
+    def shuffle_top(
+        self, site: object, shuffle: Any, deck: Any, count: int, built: bool
+    ) -> list[Any]:
+        """Shuffle as far as the first `count` places, which are all that will be seen.
+
+        A deck that a helper has `built` may have other ways to it, which could see more.
+        """
         if self.callee(shuffle) != self._rng.shuffle or type(deck) is not list:
+            self._context.retry(site)
+        if built and self._has_other_holder(deck):
             self._context.retry(site)
         top = [self.pop_any(deck) for _ in range(min(count, len(deck)))]
         deck[:0] = top
         return top
+
+    def _has_other_holder(self, deck: list[Any]) -> bool:
+        """Whether the deck outlives the trial, or one of its own cards leads back to it."""
+        seen: set[int] = set()
+        layer = [deck]
+        while layer := gc.get_referents(*layer):
+            fresh = {id(x): x for x in layer if id(x) not in seen and id(x) not in self._shared}
+            seen.update(fresh)
+            layer = [x for x in fresh.values() if not isinstance(x, type)]
+            if id(deck) in seen or types.FunctionType in map(type, layer):
+                return True
+        return id(deck) in self._shared
 
     def pop_any(self, deck: list[Any]) -> Any:
         if not deck:

@@ -57,7 +57,8 @@ class Retry(Signal):
 def is_users(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    if file.startswith((_OURS, "<frozen")) or package in {"numpy", "sympy"}:
+    generated = package.startswith("namedtuple_")
+    if generated or file.startswith((_OURS, "<frozen")) or package in {"numpy", "sympy"}:
         return False
     return not (file.startswith(_STANDARD) and package in sys.stdlib_module_names)
 

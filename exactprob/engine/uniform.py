@@ -30,11 +30,17 @@ MAX_SCALED = 2**32
 class LazyUniform:
     """Stands in for a float. Whatever it cannot do exactly, it refuses."""
 
-    __slots__ = ("form", "mark", "region")
+    __slots__ = ("_mark", "form", "region")
 
     def __init__(self, region: Region, form: Form, mark: int | None = None) -> None:
-        self.region, self.form = region, form
-        self.mark = (next(region.context.marks) + _DIVISOR) ** 9 % _PRIME if mark is None else mark
+        self.region, self.form, self._mark = region, form, mark
+
+    @property
+    def mark(self) -> int:
+        """Made on demand, since most draws are only compared with a constant."""
+        if self._mark is None:
+            self._mark = (next(self.region.context.marks) + _DIVISOR) ** 9 % _PRIME
+        return self._mark
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

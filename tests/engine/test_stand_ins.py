@@ -183,9 +183,41 @@ def ace_from_a_copy(rng):
     return deck[0][0] == 0
 
 
+def make_deck():
+    return [(rank, suit) for rank in range(13) for suit in "shdc"]
+
+
+def pair_from_a_helper(rng):
+    deck = make_deck()
+    rng.shuffle(deck)
+    return deck.pop()[0] == deck.pop()[0]
+
+
+def make_linked_deck():
+    deck = []
+    deck += [(rank, deck) for rank in range(3)]
+    return deck
+
+
+def peeks_through_a_card(rng):
+    deck = make_linked_deck()
+    rng.shuffle(deck)
+    return deck.pop()[1][0][0]
+
+
+def fares(rng):
+    rides = 0
+    while rng.randrange(3):
+        rides += 1
+    return 5 * rides - 3
+
+
 @pytest.mark.parametrize(
     ("simulator", "mean"),
     [
+        (pair_from_a_helper, F(1, 17)),
+        (peeks_through_a_card, 1),
+        (fares, 7),
         (nearest_is_mutual, F(1, 2)),
         (within_a_half_circle, F(3, 4)),
         (lambda rng: rng.random() * 0 + 0.1 + 0.2 == 0.3, 0),

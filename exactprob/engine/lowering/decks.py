@@ -6,6 +6,7 @@ The deck must be a new list in a variable of its own, shuffled by the very next 
 import ast
 import copy
 from itertools import pairwise
+from types import FunctionType
 from typing import Any
 
 from exactprob.engine.lowering.scope import Scope
@@ -19,10 +20,23 @@ def defer_shuffles(scope: Scope, dropped: set[object]) -> None:
             case (
                 ast.Assign([ast.Name(name)], source) | ast.AnnAssign(ast.Name(name), source),
                 ast.Expr(ast.Call(_, [ast.Name(shuffled) as argument], []) as call),
-            ) if name == shuffled and _is_new_list(scope, source) and scope.kind(call) == "draw":
-                site = ("deck", scope.file, call.lineno)
-                if site not in dropped and _is_private(scope, name, first):
-                    _rewrite(scope, call, argument, site)
+            ) if name == shuffled and scope.kind(call) == "draw":
+                site, built = ("deck", scope.file, call.lineno), _is_built(scope, source)
+                is_new = built or _is_new_list(scope, source)
+                if is_new and site not in dropped and _is_private(scope, name, first):
+                    _rewrite(scope, call, argument, site, built)
+
+
+def _is_built(scope: Scope, source: Any) -> bool:
+    """A global function that is given only constants can reach nothing else of this trial's."""
+    return (
+        isinstance(source, ast.Call)
+        and type(scope.resolve(source.func)) is FunctionType
+        and all(
+            isinstance(part, ast.Constant)
+            for part in [*source.args, *(keyword.value for keyword in source.keywords)]
+        )
+    )
 
 
 def _is_new_list(scope: Scope, source: Any) -> bool:
@@ -50,7 +64,9 @@ def _is_private(scope: Scope, name: str, assignment: ast.stmt) -> bool:
     )
 
 
-def _rewrite(scope: Scope, shuffle: ast.Call, argument: ast.Name, site: object) -> None:
+def _rewrite(
+    scope: Scope, shuffle: ast.Call, argument: ast.Name, site: object, built: bool
+) -> None:
     pops, depths = [], []
     for node in scope.nodes:
         if not (isinstance(node, ast.Name) and node.id == argument.id) or node is argument:
@@ -76,6 +92,7 @@ def _rewrite(scope: Scope, shuffle: ast.Call, argument: ast.Name, site: object) 
     if pops and depths:
         return
     shuffle.args = [constant(site), shuffle.func, argument, constant(max(depths, default=0))]
+    shuffle.args.append(constant(built))
     shuffle.func = runtime("shuffle_top")
     for pop in pops:
         pop.func, pop.args = runtime("pop_any"), [load(argument.id)]

@@ -24,6 +24,8 @@ from exactprob.engine.lowering.syntax import is_helper, names_bound, names_read,
 OTHER = "other"
 ANY = "any"
 """The coefficient on paths that never return."""
+_MAX_FACTOR = 10**6
+"""A larger one could overflow a NumPy counter."""
 
 
 @dataclass
@@ -122,7 +124,19 @@ def terms_of(node: ast.expr, sign: int) -> Iterator[tuple[ast.expr, int]]:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         yield from terms_of(node.left, sign)
         yield from terms_of(node.right, sign if isinstance(node.op, ast.Add) else -sign)
+    elif (multiple := _multiple(node)) is not None:
+        yield from terms_of(multiple[0], sign * multiple[1])
     elif isinstance(node, ast.Call) and is_helper(node) and node.func.attr == "summand":  # type: ignore[attr-defined]
         yield from terms_of(node.args[1], sign)
     else:
         yield node, sign
+
+
+def _multiple(node: ast.expr) -> tuple[ast.expr, int] | None:
+    """The parts of `5 * n` or `n * 5`. `n *= 5` is left out, since it may change an alias."""
+    if type(node) is ast.BinOp and isinstance(node.op, ast.Mult):
+        for term, factor in ((node.left, node.right), (node.right, node.left)):
+            value = factor.value if isinstance(factor, ast.Constant) else None
+            if type(value) is int and 0 < value <= _MAX_FACTOR:
+                return term, value
+    return None
