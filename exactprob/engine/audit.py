@@ -52,6 +52,7 @@ _CONSTANT = (
 _CONTAINERS = (list, dict, set, deque)
 _CACHED = type(functools.cache(len))
 _LAZY_SUBMODULES = {"random", "linalg", "special", "stats"}
+_REMOVERS = {"pop", "popitem", "clear", "delitem", "__delitem__"}
 _BY_NAME = {"getattr", "setattr", "attrgetter", "methodcaller", "__dict__", "__getattribute__"}
 
 
@@ -69,6 +70,7 @@ class Audit:
         """Whether the code may catch a TypeError or an AttributeError."""
         self._watch, self._replace = watch, replace
         self._stored: set[str] = set()
+        self._deletes = False
         self._uses: dict[str, Place] = {}
         self._holders: list[tuple[Any, set[str], Origin]] = []
         self._containers: list[tuple[Any, Origin]] = []
@@ -85,9 +87,12 @@ class Audit:
                 self._visit_attributes(holder, seen, found)
         self.sees_types |= "isscalar" in self.names
         self.catches_errors |= "suppress" in self.names or "__exit__" in self.function_names
+        reorders = self._deletes or not _REMOVERS.isdisjoint(self.names)
         # Copies are taken last, after every replacement has been made.
         for container, found in self._containers:
             self._watch.container(container, found)
+            if reorders and type(container) in (dict, defaultdict) and len(container) > 1:
+                self._watch.order(container)
         for read, found in self._probes:
             self._watch.probe(read, found)
         self._containers.clear()
@@ -243,6 +248,8 @@ class Audit:
                 self._uses[name] = place
             elif operation in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
                 self._uses.setdefault(name, place)
+            elif operation == "DELETE_SUBSCR":
+                self._deletes = True
             elif operation == "IMPORT_NAME":
                 self._import(name, namespace, Origin(name or "a relative import", place))
             elif operation == "IS_OP" and previous != "LOAD_CONST" and not generated:

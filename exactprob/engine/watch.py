@@ -18,6 +18,8 @@ class Watch:
         self._live: list[Any] = []
         self._copies: list[Any] = []
         self._origins: list[Origin] = []
+        self._dicts: list[dict[Any, Any]] = []
+        self._orders: list[list[Any]] = []
         self._probes: list[tuple[Callable[[], Any], Any, Origin]] = []
         self._generators: list[tuple[Callable[[], Any], Any, Origin]] = []
 
@@ -25,6 +27,11 @@ class Watch:
         self._live.append(container)
         self._copies.append(container.copy())
         self._origins.append(origin)
+
+    def order(self, mapping: dict[Any, Any]) -> None:
+        """Equal dicts may differ in order. The mapping must be watched as a container too."""
+        self._dicts.append(mapping)
+        self._orders.append(list(mapping))
 
     def probe(self, read: Callable[[], Any], origin: Origin) -> None:
         self._probes.append((read, read(), origin))
@@ -36,7 +43,9 @@ class Watch:
     def check(self) -> None:
         """Run after every path, since a change that is undone later would still spoil a merge."""
         try:
-            unchanged = self._live == self._copies
+            unchanged = self._live == self._copies and (
+                not self._dicts or list(map(list, self._dicts)) == self._orders
+            )
         except Exception:
             unchanged = False
         if not unchanged:

@@ -277,6 +277,18 @@ def test_state_changed_by_an_abandoned_attempt_is_seen():
         exact_mean(lambda rng: sum(skill(rng) for _ in range(3)))
 
 
+def test_a_shared_dict_that_is_only_reordered_is_kept_state():
+    recent = dict.fromkeys("abc")
+
+    def is_oldest(rng):
+        oldest, page = next(iter(recent)), rng.choice("abc")
+        recent[page] = recent.pop(page)
+        return page == oldest
+
+    with pytest.raises(OutOfReachError, match="state between trials"):
+        exact_mean(is_oldest)
+
+
 @pytest.mark.parametrize("full", [False, True])
 def test_a_cache_neither_hides_nor_keeps_a_draw(full):
     def roll():
