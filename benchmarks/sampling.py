@@ -170,7 +170,8 @@ def trials_and_time() -> Iterator[Row]:
 
     from pytest_stochastic import stochastic_test
 
-    @stochastic_test(expected=P, atol=TOL, bounds=(0, 1), failure_prob=RATE)
+    # The same Hoeffding bound as bounds=(0, 1) gives, without an extra pass that takes minutes.
+    @stochastic_test(expected=P, atol=TOL, sub_gaussian_param=0.5, failure_prob=RATE)
     def with_pytest_stochastic(rng: Any, draws: random.Random = random.Random()) -> float:  # noqa: B008
         # Its own NumPy generator is several times slower for single draws.
         return float(roll1.first_player_wins(draws, 6))

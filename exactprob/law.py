@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import html
 import numbers
+import warnings
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
-from exactprob.errors import InputError, OutOfReachError
+from exactprob.errors import ExactProbWarning, InputError, OutOfReachError
 from exactprob.numerals import Exact, decimal_text, exact_number, is_sympy, short_text, to_float
 
 _ROWS_SHOWN = 40
@@ -83,8 +84,15 @@ class Law(Mapping[Any, Exact]):
     def probability(self, event: Callable[[Any], Any] | Container[Any] | Hashable) -> Exact:
         """The chance of an event: a predicate, a set, list or range of outcomes, or one outcome.
 
-        On a partial law this is the explored share, and the truth is at most `unexplored` more.
+        On a partial law this is only the explored share, so it warns.
         """
+        if self.unexplored:
+            warnings.warn(
+                f"This law is partial, so the true chance may be up to "
+                f"{decimal_text(self.unexplored, 3)} more. exact_mean may give it exactly.",
+                ExactProbWarning,
+                stacklevel=2,
+            )
         if callable(event):
             chosen = [p for outcome, p in self.items() if event(outcome)]
         elif isinstance(event, set | list | range) or (

@@ -38,3 +38,9 @@ def test_bad_input():
         Law({1: 2})
     with pytest.raises(InputError, match="not a number"):
         Law({"heads": 1}).mean()
+
+
+def test_a_chance_from_a_partial_law_warns_that_it_is_a_lower_bound():
+    partial = Law({1: F(1, 2), 2: F(1, 4)}, unexplored=F(1, 4))
+    with pytest.warns(UserWarning, match="up to 0.25 more"):
+        assert partial.probability(lambda n: n > 1) == F(1, 4)

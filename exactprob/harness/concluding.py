@@ -32,7 +32,8 @@ def conclude(
     if doubt := rule.doubt():
         claim.notes.append(doubt)
         verdict = Verdict.INCONCLUSIVE if verdict is Verdict.AGREES else verdict
-    kept = [states[i] for i in np.unique(np.linspace(0, len(states) - 1, _LOOKS).astype(int))]
+    looks = _LOOKS if len(claim.targets) == 1 else _LOOKS // 3  # each costs a search an entry
+    kept = [states[i] for i in np.unique(np.linspace(0, len(states) - 1, looks).astype(int))]
     estimate, low, high = bounds = Bounds(*map(np.array, rule.bounds(kept, verdict)))
     ruled_out = rule.ruled_out()
     if verdict is Verdict.AGREES:

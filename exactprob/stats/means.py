@@ -252,7 +252,10 @@ def _evidence(n: Any, first: Floats, second: Floats, m: Any, distance: Any, bets
     squares = np.maximum(second - m * (first + excess), 0)
     terms = (excess / distance)[..., None] * bets
     terms += (squares / distance / distance)[..., None] * _penalty(bets)
-    evidence = log_mean_exp(terms)
+    # An average is no more than its largest term, and evidence below 0 settles nothing.
+    evidence = terms.max(axis=-1)
+    if (promising := evidence > 0).any():
+        evidence[promising] = log_mean_exp(terms[promising])
     # At the very end of the range, a single outcome above m refutes it. The margin is for rounding.
     at_end = np.where(excess > 1e-9 * n * np.abs(m), np.inf, -np.inf)
     return np.where(distance > 0, np.where(np.isnan(evidence), -np.inf, evidence), at_end)

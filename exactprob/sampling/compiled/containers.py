@@ -23,6 +23,7 @@ from numba.np.numpy_support import as_dtype
 _NUMBERS = (types.Boolean, types.Integer, types.Float)
 _INLINE = {"forceinline": True}
 _CELLS = 2**16
+_BYTES = 2**19
 _OBJECTS = 2**12
 
 
@@ -160,7 +161,8 @@ def _entry_type(outcome):
 def _new_buffer(first, most):
     if isinstance(first, _NUMBERS):
         number = as_dtype(types.unliteral(first))
-        return lambda first, most: np.empty(min(most, _CELLS), number)
+        room = _BYTES // number.itemsize
+        return lambda first, most: np.empty(min(most, room), number)
     if (entry := _entry_type(first)) is not None and not isinstance(first, types.List):
         number = as_dtype(types.unliteral(entry))
         return lambda first, most: np.empty(
