@@ -81,6 +81,8 @@ class _Run:
             from exactprob.results.document import to_record
 
             record = to_record(agreement)
+            if self._test and agreement.name.startswith("<lambda>"):
+                record["name"] += f" in {self._test.partition('::')[2]}"
         else:
             record = {"verdict": agreement.verdict.value, "alpha": agreement.alpha}
         self._unsent.append(record)

@@ -103,6 +103,8 @@ def test_a_failure_its_replay_and_its_smallest_case(run):
     assert agree >= 6
     assert f"by luck: at most {(agree + disagree) * 1e-9:.3g}" in first.stdout
 
+    assert "<lambda> in test_die[3]" in {name for name, *_ in checks(run, "first")}
+
     run(f"-m pytest -o exactprob_seed={seed} --exactprob-report=serial")
     assert checks(run, "serial") == checks(run, "first")
 
