@@ -21,6 +21,7 @@ from exactprob.engine.watch import Origin
 from exactprob.engine.witness import draws_to
 from exactprob.errors import InputError, SimulatorError
 from exactprob.markov.weights import Symbols
+from exactprob.simulator import unwrap
 
 T = TypeVar("T")
 _ONE_AT_A_TIME = threading.RLock()
@@ -48,7 +49,7 @@ class Calculation:
         self._parameter = _generator_parameter(simulator, self.name, extra)
         annotation = str(self._parameter.annotation) if self._parameter else ""
         self._numpy = rng == "numpy" or (rng is None and "Generator" in annotation)
-        code = getattr(_innermost(simulator), "__code__", None)
+        code = getattr(unwrap(simulator)[0], "__code__", None)
         self._place = code and Place(code.co_filename, code.co_firstlineno)
 
     def run(
@@ -141,19 +142,13 @@ def _without_collections() -> Iterator[None]:
 
 
 def name_of(simulator: Any) -> str:
-    function = _innermost(simulator)
+    function = unwrap(simulator)[0]
     name = getattr(function, "__name__", type(function).__name__)
     if not isinstance(simulator, functools.partial):
         return "The simulator" if name == "<lambda>" else name
     shown = [f"{a!r:.30}" for a in simulator.args]
     shown += [f"{key}={value!r:.30}" for key, value in simulator.keywords.items()]
     return f"{name}({', '.join(shown)})"
-
-
-def _innermost(simulator: Any) -> Any:
-    while isinstance(simulator, functools.partial):
-        simulator = simulator.func
-    return simulator
 
 
 def _generator_parameter(simulator: Any, name: str, extra: int) -> inspect.Parameter | None:

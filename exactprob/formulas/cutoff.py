@@ -66,10 +66,7 @@ def _payoff() -> tuple[tuple[Step, ...], Expr]:
 
 
 def _win(proof: Proof) -> Expr:
-    steps, payoff = _payoff()
-    for step in steps:
-        proof._computed(step, payoff)
-    return payoff
+    return proof._reuse(*_payoff())
 
 
 @derives(MINE, THEIRS)

@@ -63,10 +63,7 @@ def _fixed() -> tuple[tuple[Step, ...], Expr]:
 
 
 def _threshold_chance(proof: Proof) -> Expr:
-    steps, chance = _fixed()
-    for step in steps:
-        proof._computed(step, chance)
-    return chance
+    return proof._reuse(*_fixed())
 
 
 def _whole_threshold(proof: Proof, N: Expr) -> tuple[Expr, Expr]:

@@ -86,6 +86,10 @@ class Effort:
     workers: Any = None
     executor: Executor | None = None
 
+    @property
+    def unlimited(self) -> bool:
+        return self.max_trials is None and self.max_seconds is None
+
     def __post_init__(self) -> None:
         limits = {
             "seed": (0, SEED_LIMIT - 1),

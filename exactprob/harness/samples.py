@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -91,16 +91,15 @@ def verify_samples(
 
 
 def _add(claim: Claim, chunk: Chunk) -> None:
-    values, rows, counts = chunk.values, range(len(chunk.values)), None
+    values, counts = chunk.values, None
+    present: Sequence[int] = range(len(values))
     total = len(values) if chunk.counts is None else sum(chunk.counts)
     if claim.rule.trials + total > _MOST_TRIALS:
         raise InputError("The counts add up to over 1e12 trials, which is the limit. Check them.")
     if chunk.counts is not None:
         # An outcome that is listed but never happened is no evidence against anything.
-        present = [row for row in rows if chunk.counts[row]]
+        present = [row for row in present if chunk.counts[row]]
         values, counts = [values[row] for row in present], np.array(chunk.counts)[present]
-    else:
-        present = list(rows)
     if not total:
         return
 

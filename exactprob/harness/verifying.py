@@ -111,12 +111,10 @@ def check(
         warn(warning)
     name = simulator.label if name is None else str(name)
     seeding = seeding or choose_seed(effort.seed, simulator.name, simulator.parameters, claim.text)
-    unlimited = effort.max_trials is None and effort.max_seconds is None
+    cap = round_up(max(_CAP * claim.rule.cost(), 1000))
     run = Run(
         Job(simulator, claim.tally, seeding.seed, effort.jit),
-        max_trials=round_up(max(_CAP * claim.rule.cost(), 1000))
-        if unlimited
-        else effort.max_trials,
+        max_trials=cap if effort.unlimited else effort.max_trials,
         max_seconds=effort.max_seconds,
         workers=effort.workers,
         executor=effort.executor,
@@ -217,7 +215,7 @@ class _Forecast:
         run, effort = self._run, self._effort
         cost = self._claim.rule.cost()
         self._expected = min(cost, effort.max_trials or cost)
-        if cost > _HOPELESS and effort.max_trials is None and effort.max_seconds is None:
+        if cost > _HOPELESS and effort.unlimited:
             if run.trials < _HOPELESS_AFTER:
                 return True
             self._claim.notes.append(

@@ -110,7 +110,7 @@ class Job:
                 run.append(_fingerprint(outcomes))
 
             try:
-                self.source.play(self.seed, Block(_PROBE + 1, 0, trials), sink)
+                self.source.play(self.seed, Block(_PROBE, 0, trials), sink)
             except StopIteration:  # it reads from an iterator of its own, which has run out
                 return False
         return runs[0] == runs[1] and before == global_states()

@@ -173,6 +173,12 @@ class Proof:
             _requirements=tuple(self._requirements),
         )
 
+    def _reuse(self, steps: tuple[Step, ...], result: Expr) -> Expr:
+        """Take over the steps by which another proof reached this result."""
+        for step in steps:
+            self._computed(step, result)
+        return result
+
     def _computed(self, step: Step, *results: Expr) -> None:
         """Record a step that the caller has itself worked out in exact arithmetic."""
         self._steps.append(step)

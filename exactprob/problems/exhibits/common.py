@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from exactprob.context import derived_seed
 from exactprob.formulas import derive
 from exactprob.harness import simulate
 from exactprob.law import Law
@@ -28,8 +28,7 @@ class Studio:
 
     def observe(self, simulator: Callable[..., Any], trials: int, **parameters: Any) -> Law:
         """Observed frequencies, from a stream that no other picture or claim uses."""
-        key = f"exhibit {self.seed} {simulator.__name__} {sorted(parameters.items())}"
-        seed = int.from_bytes(hashlib.sha256(key.encode()).digest()[:6])
+        seed = derived_seed("exhibit", self.seed, simulator.__name__, sorted(parameters.items()))
         bound = partial(simulator, **parameters)
         return simulate(bound, trials, seed=seed, jit=True, workers=self.workers)
 
