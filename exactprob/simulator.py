@@ -68,8 +68,7 @@ def describe(function: Callable[..., Any], rng: str | None = None) -> Simulator:
             "itself, with functools.partial for its parameters; recorded outcomes go to "
             "verify_samples."
         )
-    if rng not in (None, "numpy", "random"):
-        raise InputError(f'rng is {rng!r:.60}, but it must be "numpy" or "random". See also seed=.')
+    check_rng(rng)
     inner, args, keywords, is_batch = unwrap(function)
     name = getattr(inner, "__name__", type(inner).__name__)
     bound = dict(zip(_names(inner), args, strict=False)) | keywords
@@ -87,6 +86,11 @@ def describe(function: Callable[..., Any], rng: str | None = None) -> Simulator:
         form = "numpy" if rng == "numpy" else "random"
     by_name = any(p.kind is p.KEYWORD_ONLY for p in wanted)
     return Simulator(function, form, tuple(p.name for p in wanted if by_name), name, bound)
+
+
+def check_rng(rng: object) -> None:
+    if rng not in (None, "python", "numpy"):
+        raise InputError(f'rng is {rng!r:.60}, but it must be "python" or "numpy".')
 
 
 def unwrap(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any], bool]:

@@ -59,6 +59,8 @@ def _legend(agreements: Sequence[Agreement]) -> list[str]:
     lines = []
     if any(a.enumerated for a in agreements):
         lines.append("engine: the answer from the simulator's code, or - when out of reach.")
+    if any(a.enumerated_matches and a.slack for a in agreements):
+        lines.append("equal: for a claim that declares a slack, at least within that slack.")
     if any(a.enumerated and a.enumerated_matches is None for a in agreements):
         lines.append("close: equal as far as the two can be compared, which is 12 digits or more.")
     if any(a.exact_value is None for a in agreements):

@@ -21,7 +21,7 @@ from exactprob.engine.watch import Origin
 from exactprob.engine.witness import draws_to
 from exactprob.errors import InputError, SimulatorError
 from exactprob.markov.weights import Symbols
-from exactprob.simulator import unwrap
+from exactprob.simulator import check_rng, unwrap
 
 T = TypeVar("T")
 _ONE_AT_A_TIME = threading.RLock()
@@ -40,8 +40,7 @@ class Calculation:
                 f"The simulator is {simulator!r:.60}, which cannot be called. "
                 "Pass the function itself, with its parameters bound by functools.partial."
             )
-        if rng not in (None, "python", "numpy"):
-            raise InputError(f'rng is {rng!r:.60}, but it must be "python" or "numpy".')
+        check_rng(rng)
         self.simulator, self.budget, self.name = simulator, budget, name_of(simulator)
         self.dropped: set[object] = set()
         self.symbols = Symbols()

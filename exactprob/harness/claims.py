@@ -180,7 +180,7 @@ class LawClaim(Claim):
         self._outcomes = [outcome for outcome, p in law.listed.items() if p > 0]
         self.labels = [outcome for outcome in law.listed if isinstance(outcome, str)]
         # A simulator's 0.1 stands for the law's 1/10.
-        positions = {_in_floats(x): i for i, x in enumerate(self._outcomes)}
+        positions = {in_floats(x): i for i, x in enumerate(self._outcomes)}
         positions |= {outcome: i for i, outcome in enumerate(self._outcomes)}
         listed = np.array([law.listed[outcome] for outcome in self._outcomes])
         self.rule, self.tally = (
@@ -307,9 +307,10 @@ def _latex(value: Any) -> str:
     return str(top) if bottom == 1 else rf"{'-' * (top < 0)}\frac{{{abs(top)}}}{{{bottom}}}"
 
 
-def _in_floats(outcome: Any) -> Any:
+def in_floats(outcome: Any) -> Any:
+    """A law's outcome as a simulator that works in floats would return it."""
     if type(outcome) is tuple:
-        return tuple(map(_in_floats, outcome))
+        return tuple(map(in_floats, outcome))
     return float(outcome) if type(outcome) is Fraction else outcome
 
 

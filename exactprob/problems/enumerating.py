@@ -12,6 +12,7 @@ import numpy as np
 
 from exactprob.engine import exact_law, exact_mean
 from exactprob.errors import ExactProbWarning, OutOfReachError
+from exactprob.harness.claims import in_floats
 from exactprob.harness.options import rational
 from exactprob.numerals import decimal_text, exact_number, exact_text, is_sympy, short_text
 from exactprob.problems.problem import Claim
@@ -100,6 +101,8 @@ def _ask(claim: Claim, agreement: Agreement) -> Any:
 def _compare_laws(found: Mapping[Any, Any], exact: Any, slack: Fraction) -> Enumerated:
     """The engine's probabilities are lower bounds, so none may exceed the formula's."""
     unexplored = getattr(found, "unexplored", 0)
+    if isinstance(exact, Mapping):
+        exact = {in_floats(x): p for x, p in exact.items()} | dict(exact)
     expected = {x: exact(x) if _is_function(exact) else exact.get(x, 0) for x in found}
     gaps = [rational(p, "p") - rational(expected[x], "p") for x, p in found.items()]
     excess = sum(gap for gap in gaps if gap > 0)

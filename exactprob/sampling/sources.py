@@ -67,7 +67,8 @@ class PythonSource:
                 step = 1 if deadline is not None and block.size <= _TIMED else _CHUNK
                 outcomes = self._chunk(trial, min(step, block.size - done), block.start + done)
                 sink(outcomes, block.start + done)
-                first = first or outcomes
+                if len(first) < _CHUNK:
+                    first += outcomes
                 done += len(outcomes)
                 if deadline is not None and time.monotonic() >= deadline:
                     break

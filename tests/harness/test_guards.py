@@ -133,6 +133,11 @@ def test_a_simulator_that_repeats_its_trials(simulator):
         verify(simulator, 0.5, tol=0.02)
 
 
+def test_a_cycle_is_found_under_a_time_limit_too():
+    with pytest.raises(ExactProbError, match="repeats its trials"):
+        verify(cycles(), 0.5, tol=0.02, max_seconds=100)
+
+
 @pytest.mark.parametrize(
     "simulator",
     [

@@ -1,3 +1,4 @@
+from fractions import Fraction
 from pathlib import Path
 
 from exactprob.harness.options import Effort
@@ -25,3 +26,13 @@ def test_the_engine_overrules_trials_that_cannot_see_a_bias():
     assert (fair.verdict, fair.enumerated_matches) == ("agrees", True)
     assert (modulo.verdict, modulo.enumerated_matches) == ("disagrees", False)
     assert modulo.interval[0] == 0
+
+
+def test_the_engine_and_the_trials_read_a_claim_alike():
+    problem = Problem("coins")
+    tenths = {(Fraction(1, 10), "a"): "1/2", (Fraction(1, 5), "a"): "1/2"}
+    problem.claim("tenths", lambda rng: (rng.choice([0.1, 0.2]), "a"), exact=tenths, tol=0.05)
+    problem.claim("heads", lambda rng: rng.getrandbits(1), exact="1/2", tol=0.05, rng="python")
+    for claim in claims_of([problem]):
+        result = run_claim(claim, Effort(seed=0), replay="")
+        assert (result.verdict, result.enumerated_matches) == ("agrees", True)
