@@ -126,7 +126,8 @@ def test_the_plugin_imports_nothing_heavy(run):
         "    assert 'site-packages' in sys.modules['exactprob.pytest_plugin'].__file__\n"
         "    assert not {'numpy', 'scipy', 'sympy', 'numba', 'matplotlib'} & set(sys.modules)\n"
     )
-    assert run("-m pytest light.py").returncode == 0
+    # The benchmarks' peer, if it is installed, is a plugin that imports NumPy.
+    assert run("-m pytest light.py -p no:stochastic").returncode == 0
     assert "whole number" in run("-m pytest light.py --exactprob-seed=x").stderr
 
 

@@ -185,6 +185,26 @@ def test_the_disk_cache_follows_edits_and_survives_damage(tmp_path):
     assert run(2, 1) == 2
 
 
+def test_a_second_process_runs_what_the_first_compiled(tmp_path):
+    (tmp_path / "game.py").write_text(
+        "import collections, exactprob\n"
+        "Die = collections.namedtuple('Die', 'sides')\n"
+        "DIE, NAMES = Die(3), {1: 'one', 2: 'two'}\n"
+        "def recursive(rng):\n"
+        "    if rng.random() < 0.5:\n"
+        "        return 0\n"
+        "    return 1 + recursive(rng)\n"
+        "def named(rng):\n"
+        "    return NAMES.get(rng.randint(1, DIE.sides), 'more'), rng.random() < 0.5\n"
+        "for simulator in (recursive, named):\n"
+        "    print(exactprob.simulate(simulator, 1000, seed=0, jit=True))\n"
+    )
+    environment = os.environ | {"EXACTPROB_CACHE_DIR": str(tmp_path / "cache")}
+    command = [sys.executable, "game.py"]
+    first, second = (subprocess.check_output(command, cwd=tmp_path, env=environment) for _ in "12")
+    assert first == second
+
+
 def wraps(rng, which):
     big = 2**62 if rng.random() < 1e-5 else 1
     if which == 0:

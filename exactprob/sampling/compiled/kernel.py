@@ -68,7 +68,9 @@ def build_kernel(simulator: Simulator) -> Kernel:
     with _LOCK:
         if name not in sys.modules:
             reach.name_copies(name)
-            _compile(name, text, space, signature, simulator.label)
+            # Numba's cached code crashes the process when it makes a recursive call.
+            file = None if reach.recursive else _cached_file(name, text)
+            _compile(name, text, space, signature, file, simulator.label)
     kernel, numbers = sys.modules[name].kernel, tuple(passed.values())
     return lambda state, most: kernel(state, most, *numbers)
 
@@ -104,7 +106,9 @@ def _bound(simulator: Simulator) -> tuple[FunctionType, dict[str, Any]]:
     return function, call.arguments
 
 
-def _compile(name: str, text: str, space: dict[str, Any], signature: Any, label: str) -> None:
+def _compile(
+    name: str, text: str, space: dict[str, Any], signature: Any, file: Path | None, label: str
+) -> None:
     module = sys.modules[name] = ModuleType(name)
     vars(module).update(
         space,
@@ -113,7 +117,6 @@ def _compile(name: str, text: str, space: dict[str, Any], signature: Any, label:
         new_buffer=containers.new_buffer,
         store=containers.store,
     )
-    file = _cached_file(name, text)
     try:
         exec(compile(text, str(file or name), "exec"), vars(module))
         vars(module)["kernel"] = _load(module.kernel, signature, file)

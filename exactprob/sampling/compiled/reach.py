@@ -58,6 +58,8 @@ class Reach:
         self._hash = hashlib.sha256()
         self._copies: dict[int, tuple[int, Any, Any]] = {}
         self._functions: list[FunctionType] = []
+        self._unfinished: set[int] = set()
+        self.recursive = False
 
     def note(self, *facts: object) -> None:
         self._hash.update(repr(facts).encode(errors="backslashreplace"))
@@ -172,6 +174,7 @@ class Reach:
 
     def _function(self, function: FunctionType) -> Any:
         if id(function) in self._copies:
+            self.recursive |= id(function) in self._unfinished
             self.note("again", self._copies[id(function)][0])
             return self._copies[id(function)][1]
         code, uses = function.__code__, _uses(function)
@@ -198,12 +201,14 @@ class Reach:
         )
         self._copies[id(function)] = len(self._copies), compiled, function
         self._functions.append(clone)
+        self._unfinished.add(id(function))
         attributes = frozenset(name for inner in nested_codes(code) for name in inner.co_names)
         for name, (value, line) in uses.items():
             self.note(name)
             space[name] = self.copy(value, Place(name, code.co_filename, line), attributes)
             if name in cells:
                 cells[name].cell_contents = space[name]
+        self._unfinished.remove(id(function))
         return compiled
 
 
