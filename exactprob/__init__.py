@@ -6,42 +6,50 @@ pytest imports this module in every run, so each name loads on first use.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from exactprob.core.version import VERSION
+
 if TYPE_CHECKING:
     from exactprob.conjecture import closed_form
-    from exactprob.engine import assert_exact, exact_chain, exact_law, exact_mean
+    from exactprob.core.law import Law
+    from exactprob.core.simulator import batch
+    from exactprob.engine.answers import exact_law, exact_mean
+    from exactprob.engine.chains import exact_chain
     from exactprob.errors import ExactProbError
-    from exactprob.formulas import derive
-    from exactprob.harness import assert_agrees, simulate, verify, verify_samples
-    from exactprob.law import Law
+    from exactprob.gallery.shipped import derive
+    from exactprob.harness.agreement import Agreement
+    from exactprob.harness.asserting import assert_agrees
+    from exactprob.harness.enumerating import assert_exact
+    from exactprob.harness.observing import simulate
+    from exactprob.harness.samples import verify_samples
+    from exactprob.harness.verifying import verify
     from exactprob.markov import Chain
     from exactprob.problems import Problem
-    from exactprob.results import Agreement, Verdict
-    from exactprob.simulator import batch
+    from exactprob.results.record import Verdict
     from exactprob.stats import binomial_interval
     from exactprob.symbolic import Derivation
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 _HOMES = {
-    "Agreement": "results",
+    "Agreement": "harness.agreement",
     "Chain": "markov",
     "Derivation": "symbolic",
     "ExactProbError": "errors",
-    "Law": "law",
+    "Law": "core.law",
     "Problem": "problems",
-    "Verdict": "results",
-    "assert_agrees": "harness",
-    "assert_exact": "engine",
-    "batch": "simulator",
+    "Verdict": "results.record",
+    "assert_agrees": "harness.asserting",
+    "assert_exact": "harness.enumerating",
+    "batch": "core.simulator",
     "binomial_interval": "stats",
     "closed_form": "conjecture",
-    "derive": "formulas",
-    "exact_chain": "engine",
-    "exact_law": "engine",
-    "exact_mean": "engine",
-    "simulate": "harness",
-    "verify": "harness",
-    "verify_samples": "harness",
+    "derive": "gallery.shipped",
+    "exact_chain": "engine.chains",
+    "exact_law": "engine.answers",
+    "exact_mean": "engine.answers",
+    "simulate": "harness.observing",
+    "verify": "harness.verifying",
+    "verify_samples": "harness.samples",
 }
 
 __all__ = [

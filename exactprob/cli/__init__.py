@@ -7,13 +7,14 @@ chosen one is imported, so that `--help` and small commands start quickly.
 import argparse
 import io
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
-from exactprob import __version__
 from exactprob.cli.exits import ExitCode
+from exactprob.core.version import VERSION
 from exactprob.errors import ExactProbError, OutOfReachError
 
 _COMMANDS = {
@@ -23,7 +24,7 @@ _COMMANDS = {
     "interval": ("interval", "confidence intervals for a proportion"),
     "check": ("check", "check a simulator, or recorded outcomes, against an exact answer"),
     "exact": ("exact", "compute the exact law of a simulator"),
-    "report": ("report", "draw a report again from its JSON"),
+    "report": ("redraw", "draw a report again from its JSON"),
 }
 _FLAGS = {
     "bounds=(low, high) or variance=...": "--bounds LOW HIGH or --variance V.",
@@ -50,9 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         traceback.print_exc()
         return ExitCode.ERROR
     except ExactProbError as error:
-        print("exactprob:", _in_flags(str(error)), file=sys.stderr)
+        print("exactprob:", _in_flags(str(error), words[0]), file=sys.stderr)
         for note in getattr(error, "__notes__", ()):
-            print(note, file=sys.stderr)
+            print(_in_flags(note, words[0]), file=sys.stderr)
         return ExitCode.INCONCLUSIVE if isinstance(error, OutOfReachError) else ExitCode.ERROR
     except KeyboardInterrupt:
         print("exactprob: interrupted", file=sys.stderr)
@@ -65,10 +66,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return ExitCode.ERROR
 
 
-def _in_flags(message: str) -> str:
+def _in_flags(message: str, command: str) -> str:
     """A remedy that names Python's arguments, in the command's own words."""
     for argument, flag in _FLAGS.items():
         message = message.replace(argument, flag)
+    if command in ("check", "exact"):
+        message = re.sub(
+            r"as in functools\.partial\(\S+, (\w+)=\.\.\.\)", r"as NAME=VALUE, like \1=...", message
+        )
     return message
 
 
@@ -79,7 +84,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
         epilog=_EXIT_CODES,
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"exactprob {__version__}")
+    parser.add_argument("--version", action="version", version=f"exactprob {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (home, summary) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)

@@ -14,19 +14,26 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from exactprob.claims.terms import Terms
 from exactprob.cli.exits import exit_code
 from exactprob.cli.loading import load_function, python_value, split_assignments
-from exactprob.cli.running import add_run_options, check_report_folder, effort_of, publish, watching
-from exactprob.context import fresh_seed
+from exactprob.cli.run_options import (
+    add_run_options,
+    check_report_folder,
+    publish,
+    run_options_of,
+    watching,
+)
+from exactprob.core.generators import GENERATOR_KINDS
+from exactprob.core.numerals import parse_number
+from exactprob.core.outcomes import read_outcome
+from exactprob.core.seeds import fresh_seed
 from exactprob.errors import ExactProbWarning, InputError
-from exactprob.harness import verify_samples
-from exactprob.harness.options import Terms
-from exactprob.harness.seeds import Seeding
+from exactprob.harness.agreement import Agreement
+from exactprob.harness.samples import verify_samples
+from exactprob.harness.seeding import Seeding
 from exactprob.harness.verifying import check
-from exactprob.numerals import parse_number
-from exactprob.results import Agreement
-from exactprob.results.document import make_document, to_record
-from exactprob.sampling.sources import frozen
+from exactprob.results.document import make_document, to_json
 
 _TERMS = ("tol", "rel_tol", "bounds", "variance", "slack", "alpha", "beta")
 _FOR_FILES = ("column", "counts", "decimal")
@@ -57,7 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     functions = parser.add_argument_group("for a function")
     functions.add_argument("--max-trials", metavar="N")
     functions.add_argument("--max-seconds", metavar="S")
-    functions.add_argument("--rng", choices=["numpy"], help="pass a NumPy Generator")
+    functions.add_argument("--rng", choices=GENERATOR_KINDS, help="the generator that it takes")
     files = parser.add_argument_group("for a file")
     files.add_argument("--column", help="the column of outcomes, by name or by position from 1")
     files.add_argument(
@@ -81,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
         agreement = (_check_function if is_function else _check_file)(arguments, terms)
     if not arguments.json:
         print(agreement)
-    records = [to_record(agreement)]
+    records = [to_json(agreement)]
     publish(arguments, make_document(records, seed=agreement.seed, command=agreement.replay))
     return exit_code([agreement.verdict])
 
@@ -93,10 +100,10 @@ def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
     if arguments.seed is None:
         arguments.seed = fresh_seed()
     limits = {name: getattr(arguments, name) for name in ("max_trials", "max_seconds", "rng")}
-    with effort_of(arguments, **limits) as effort, watching(1) as start:
+    with run_options_of(arguments, **limits) as run_options, watching(1) as start:
         seeding = Seeding(arguments.seed, _command(arguments))
         progress = start(0, arguments.target)
-        return check(simulator, exact, terms, effort, seeding=seeding, progress=progress)
+        return check(simulator, exact, terms, run_options, seeding=seeding, progress=progress)
 
 
 def _check_file(arguments: argparse.Namespace, terms: Terms) -> Agreement:
@@ -132,7 +139,7 @@ def _outcome(label: str) -> Any:
         value = ast.literal_eval(label)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return label
-    return frozen(value) if isinstance(value, int | float | str | tuple | list) else label
+    return read_outcome(value) if isinstance(value, int | float | str | tuple | list) else label
 
 
 def _command(arguments: argparse.Namespace) -> str:

@@ -6,8 +6,8 @@ from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import split_assignments
 from exactprob.cli.names import catalogue_of
 from exactprob.errors import InputError
-from exactprob.formulas.catalogue import SHIPPED, derive_from
-from exactprob.symbolic.display import as_latex
+from exactprob.gallery.shipped import SHIPPED
+from exactprob.symbolic.presenting import as_latex
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +33,6 @@ def run(arguments: argparse.Namespace) -> int:
     catalogue = catalogue_of(words.pop(0)) if words and words[0].endswith(".py") else SHIPPED
     if not words:
         raise InputError("Name a derivation, such as roll1.win. `exactprob list` shows the names.")
-    derivation = derive_from(catalogue, words[0], split_assignments(words[1:]))
+    derivation = catalogue.derive(words[0], **split_assignments(words[1:]))
     print(as_latex(derivation) if arguments.latex or "--latex" in arguments.words else derivation)
     return ExitCode.OK

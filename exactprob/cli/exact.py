@@ -12,12 +12,15 @@ from typing import Any
 
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import load_function, python_value, split_assignments
-from exactprob.engine import exact_law, limits
-from exactprob.engine.answers import mean_with_assumptions
-from exactprob.engine.outcomes import ContinuousOutcome
+from exactprob.core.generators import GENERATOR_KINDS
+from exactprob.core.law import Law
+from exactprob.core.numerals import Exact, decimal_text, exact_text, is_sympy, short_text, to_float
+from exactprob.core.simulator import read_simulator
+from exactprob.engine import limits
+from exactprob.engine.answers import exact_law
+from exactprob.engine.enumeration import Enumeration
+from exactprob.engine.explore.labels import ContinuousOutcomeError
 from exactprob.errors import InputError, OutOfReachError
-from exactprob.law import Law
-from exactprob.numerals import Exact, decimal_text, exact_text, is_sympy, short_text, to_float
 
 _RANGE = re.compile(r"(\w+)=(-?\d+)\.\.(-?\d+)")
 
@@ -32,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=LOW..HIGH",
         help="conjecture a closed form for the mean, from its exact values over this range",
     )
-    parser.add_argument("--rng", choices=["python", "numpy"], help="the generator that it takes")
+    parser.add_argument("--rng", choices=GENERATOR_KINDS, help="the generator that it takes")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     group = parser.add_argument_group("limits")
     for flag, kind, default in [
@@ -67,7 +70,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
 def _law(simulator: Any, options: dict[str, Any], unexplored: float) -> tuple[str, dict[str, Any]]:
     try:
         law = exact_law(simulator, max_unexplored=unexplored, **options)
-    except ContinuousOutcome:
+    except ContinuousOutcomeError:
         text, document = _mean(simulator, options)
         return f"The outcome is continuous, so only its mean is given.\n{text}", document
     mean = _mean_of(law, simulator, options)
@@ -87,16 +90,21 @@ def _mean_of(law: Law, simulator: Any, options: dict[str, Any]) -> Exact | None:
     if not law.unexplored:
         return law.mean()
     try:
-        return mean_with_assumptions(simulator, **options)[0]
+        return _mean_with_assumptions(simulator, **options)[0]
     except OutOfReachError as error:
         print(f"exactprob: the mean is not known. {error}", file=sys.stderr)
         return None
 
 
 def _mean(simulator: Any, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    mean, assumptions = mean_with_assumptions(simulator, **options)
+    mean, assumptions = _mean_with_assumptions(simulator, **options)
     text = "\n".join([_mean_line(mean), *(f"  {note}" for note in assumptions)])
     return text, {"mean": _number(mean), "assumptions": assumptions}
+
+
+def _mean_with_assumptions(simulator: Any, rng: str | None, **most: Any) -> tuple[Exact, list[str]]:
+    enumeration = Enumeration(read_simulator(simulator, rng), limits.Budget(**most))
+    return enumeration.mean(), enumeration.assumptions
 
 
 def _formula(

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from exactprob.cli.exits import ExitCode
-from exactprob.numerals import exact_number, to_float
+from exactprob.core.numerals import exact_number, to_float
 from exactprob.stats.intervals import METHODS, binomial_interval, wald_is_poor
 
 

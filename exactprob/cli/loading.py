@@ -9,8 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from exactprob.core.numerals import parse_number
 from exactprob.errors import InputError
-from exactprob.numerals import parse_number
 
 
 def load_module(path: str) -> ModuleType:

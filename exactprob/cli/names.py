@@ -6,8 +6,9 @@ import textwrap
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import load_module
 from exactprob.errors import InputError
-from exactprob.formulas.catalogue import SHIPPED, Catalogue, domain_of, summary_of
+from exactprob.gallery.shipped import SHIPPED
 from exactprob.symbolic import Parameter
+from exactprob.symbolic.catalogue import Catalogue, domain_of, summary_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,7 @@ def catalogue_of(path: str) -> Catalogue:
     }
     if not catalogue:
         raise InputError(f"{path} has no derivation. Define a Problem with derivations= in it.")
-    return catalogue
+    return Catalogue(catalogue)
 
 
 def _described(names: list[str], catalogue: Catalogue) -> str:

@@ -12,16 +12,22 @@ from typing import Any
 
 from exactprob.cli.exits import ExitCode, exit_code
 from exactprob.cli.loading import load_module
-from exactprob.cli.running import add_run_options, check_report_folder, effort_of, publish, watching
-from exactprob.cli.table import print_table
-from exactprob.context import fresh_seed
+from exactprob.cli.run_options import (
+    add_run_options,
+    check_report_folder,
+    publish,
+    run_options_of,
+    watching,
+)
+from exactprob.core.arguments import positive
+from exactprob.core.seeds import fresh_seed
 from exactprob.errors import InputError
-from exactprob.harness.options import positive
+from exactprob.harness.agreement import Agreement
 from exactprob.problems import Problem, problems_in
-from exactprob.problems.problem import Claim, claims_of
+from exactprob.problems.problem import ProblemClaim, claims_of
 from exactprob.problems.running import run_claim
-from exactprob.results import Agreement
-from exactprob.results.document import make_document, to_record
+from exactprob.report.terminal_table import print_table
+from exactprob.results.document import make_document, to_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,16 +65,19 @@ def run(arguments: argparse.Namespace) -> int:
         shown = [p for p in problems if any(c.name.startswith(f"{p.name}.") for c in claims)]
         shown = shown if arguments.report else []
         try:
-            with effort_of(arguments, seed=seed) as effort, watching(len(claims + shown)) as start:
+            with (
+                run_options_of(arguments, seed=seed) as run_options,
+                watching(len(claims + shown)) as start,
+            ):
                 for index, claim in enumerate(claims):
                     progress, replay = start(index, claim.label), command(claim.label)
                     agreements.append(
                         run_claim(
-                            claim, effort, replay=replay, tol=arguments.tol, progress=progress
+                            claim, run_options, replay=replay, tol=arguments.tol, progress=progress
                         )
                     )
                 for index, problem in enumerate(shown, len(claims)):
-                    from exactprob.problems.exhibits import section
+                    from exactprob.problems.sections import section
 
                     start(index, f"pictures of {problem.name}")
                     sections.append(
@@ -84,11 +93,11 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Interrupted, so {arguments.report} is left as it was.", file=sys.stderr)
         arguments.report = None
     document = make_document(
-        map(to_record, agreements),
+        map(to_json, agreements),
         seed=seed,
         command=command(*names),
         sections=sections,
-        interrupted=interrupted,
+        stopped_early=interrupted,
     )
     publish(arguments, document)
     code = exit_code(agreement.verdict for agreement in agreements)
@@ -97,7 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _problems(files: list[str]) -> list[Problem]:
     if not files:
-        from exactprob.problems.shipped import shipped_problems
+        from exactprob.gallery.shipped import shipped_problems
 
         return shipped_problems()
     problems = []
@@ -112,8 +121,8 @@ def _problems(files: list[str]) -> list[Problem]:
     return problems
 
 
-def _chosen(claims: list[Claim], names: list[str]) -> list[Claim]:
-    def spellings(claim: Claim) -> set[str]:
+def _chosen(claims: list[ProblemClaim], names: list[str]) -> list[ProblemClaim]:
+    def spellings(claim: ProblemClaim) -> set[str]:
         return {claim.name.partition(".")[0], claim.name, claim.label.replace(" ", "")}
 
     known = set().union(*map(spellings, claims))

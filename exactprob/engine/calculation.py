@@ -4,26 +4,32 @@ from __future__ import annotations
 
 import functools
 import gc
-import inspect
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
 from typing import Any, TypeVar
 
-from exactprob.engine.context import PYTHON_SCALARS, Context
-from exactprob.engine.draws import IdealRandom
-from exactprob.engine.graph import Crash, Graph
+from exactprob.core.simulator import Simulator, unwrap
+from exactprob.core.source import Place
+from exactprob.engine.explore.graph import Crash, Graph
+from exactprob.engine.explore.machine import Start
+from exactprob.engine.explore.measuring import Means
+from exactprob.engine.explore.witness import draws_to
+from exactprob.engine.isolation.sandbox import Sandbox
+from exactprob.engine.isolation.watch import Origin
+from exactprob.engine.libraries.python_random import IdealRandom
 from exactprob.engine.limits import Budget
-from exactprob.engine.machine import Start
-from exactprob.engine.sandbox import Sandbox
-from exactprob.engine.signals import Place, Refusal, Retry, place_of_error
-from exactprob.engine.watch import Origin
-from exactprob.engine.witness import draws_to
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.shortcuts import (
+    Shortcuts,
+)
+from exactprob.engine.signals import Drawn, Guess, Refusal, Retry, place_of_error
 from exactprob.errors import InputError, SimulatorError
-from exactprob.markov.weights import Symbols
-from exactprob.simulator import check_rng, unwrap
 
 T = TypeVar("T")
+Work = Callable[[Graph, Callable[..., Start]], T]
+"""Takes an empty graph, and a function from a step's state, if any, to where a trial starts."""
 _ONE_AT_A_TIME = threading.RLock()
 """The global `random` is redirected during a calculation."""
 
@@ -33,88 +39,119 @@ class SimulatorRaised(SimulatorError):
 
 
 class Calculation:
-    def __init__(self, simulator: Any, budget: Budget, rng: str | None, extra: int = 0) -> None:
-        """`extra` is the number of arguments that we pass after the generator."""
-        if not callable(simulator):
+    """One simulator's way to an exact answer: attempts, each with fewer shortcuts than the last."""
+
+    def __init__(self, simulator: Simulator, budget: Budget) -> None:
+        if simulator.is_batch:
             raise InputError(
-                f"The simulator is {simulator!r:.60}, which cannot be called. "
-                "Pass the function itself, with its parameters bound by functools.partial."
+                f"{simulator.label} is a batch, but the engine follows one trial at a time. "
+                "Give it a function that plays one, or check the batch by sampling with verify()."
             )
-        check_rng(rng)
-        self.simulator, self.budget, self.name = simulator, budget, name_of(simulator)
-        self.dropped: set[object] = set()
-        self.symbols = Symbols()
-        """Those of the latest attempt."""
-        self._parameter = _generator_parameter(simulator, self.name, extra)
-        annotation = str(self._parameter.annotation) if self._parameter else ""
-        self._numpy = rng == "numpy" or (rng is None and "Generator" in annotation)
-        code = getattr(unwrap(simulator)[0], "__code__", None)
+        self.simulator, self.budget = simulator, budget
+        is_nameless = simulator.label == "<lambda>"
+        self.name = "The simulator" if is_nameless else simulator.label
+        self.shortcuts = Shortcuts()
+        code = getattr(unwrap(simulator.function)[0], "__code__", None)
         self._place = code and Place(code.co_filename, code.co_firstlineno)
 
     def run(
         self,
-        work: Callable[[Graph, Callable[..., Start]], T],
+        work: Work[T],
         numbers: Callable[[T], object] = lambda answer: answer,
-        **graph_options: Any,
-    ) -> T:
-        """`work` gets an empty graph, and a function from our arguments to a starting state.
+        *,
+        means: Means | None = None,
+        cuts_below: Fraction | None = None,
+    ) -> tuple[T, Attempt]:
+        """What `work` gives, and the attempt in which it succeeded.
 
-        `numbers` gives what must be equal in two answers for them to agree.
+        `numbers` gives what must be equal in two answers for them to agree. The other arguments
+        are the graph's.
         """
         with _ONE_AT_A_TIME, _without_collections(), ExitStack() as undo:
+            make_graph = functools.partial(Graph, means=means, cuts_below=cuts_below)
+            attempts = functools.partial(self._attempts, work, make_graph, undo)
             try:
-                return self.budget.spend(lambda: self._answer(work, numbers, graph_options, undo))
+                return self.budget.spend(lambda: self._answer(attempts, numbers))
             except Refusal as refusal:
                 raise refusal.error(self._place) from None
 
-    def _answer(self, work: Any, numbers: Any, options: dict[str, Any], undo: ExitStack) -> Any:
-        """A uniform that has met NumPy may be Python's float or NumPy's, so both are tried."""
-        answer, context = self._attempts(work, options, undo)
-        if not context.numpy_contacts:
-            return answer
-        self.dropped.add(PYTHON_SCALARS)
-        try:
-            with suppress(SimulatorRaised):
-                if numbers(self._attempts(work, options, undo)[0]) == numbers(answer):
-                    return answer
-        finally:
-            self.dropped.remove(PYTHON_SCALARS)
+    def _answer(
+        self, attempts: Callable[..., tuple[T, Attempt]], numbers: Callable[[T], object]
+    ) -> tuple[T, Attempt]:
+        if self.simulator.suspect:
+            self._require_a_draw(attempts)
+        answer, attempt = attempts()
+        if not attempt.numpy_contacts:
+            return answer, attempt
+        # A uniform that has met NumPy may be Python's float or NumPy's, so both are tried.
+        with suppress(SimulatorRaised):
+            if numbers(attempts(numpy_scalars=True)[0]) == numbers(answer):
+                return answer, attempt
         raise Refusal(
             "A uniform draw meets NumPy, and the answer depends on whether comparing it gives "
             "Python's truth values or NumPy's, for which True + True is True and ~True is False.",
             "Wrap each comparison in int() or bool(), or check it by sampling with verify().",
-            context.numpy_contacts[0],
+            attempt.numpy_contacts[0],
         )
 
-    def _attempts(self, work: Any, graph_options: dict[str, Any], undo: ExitStack) -> Any:
+    def _require_a_draw(self, attempts: Callable[..., tuple[Any, Attempt]]) -> None:
+        """A simulator that draws, but never from its argument, took that for a parameter."""
+        shortcuts = self.shortcuts.for_an_attempt()
+        try:
+            attempts(tripwire=True)
+        except Drawn:
+            return
+        except Refusal as refusal:
+            refusal.remedy += f"\n{self.simulator.unbound_hint()}"
+            raise
+        finally:
+            self.shortcuts = shortcuts
+        if self.budget.paths > 1:
+            raise self.simulator.unbound_error()
+
+    def _attempts(
+        self,
+        work: Work[T],
+        make_graph: Callable[[Sandbox], Graph],
+        undo: ExitStack,
+        *,
+        numpy_scalars: bool = False,
+        tripwire: bool = False,
+    ) -> tuple[T, Attempt]:
         while True:
             undo.close()
             self.budget.paths = 0
-            sandbox = Sandbox(Context(self.budget, set(self.dropped)), undo)
-            self.symbols = sandbox.context.symbols
-            rng = sandbox.numpy if self._numpy else sandbox.python
-            held = [self.simulator]
+            attempt = Attempt(self.budget, self.shortcuts.for_an_attempt(), numpy_scalars)
+            sandbox = Sandbox(attempt, undo)
+            kind = self.simulator.generator
+            given = [(sandbox.tripwire if tripwire else sandbox.generator)(kind)] if kind else []
+            held = [self.simulator.function]
             with sandbox.suspended():
                 sandbox.audit.include(held, Origin(self.name, self._place))
-            graph = Graph(sandbox, **graph_options)
+            graph = make_graph(sandbox)
             try:
-                return work(graph, functools.partial(self._start, held[0], rng)), graph.context
-            except Retry as retry:
+                return work(graph, functools.partial(self._start, held[0], *given)), attempt
+            except (Retry, Guess, Drawn) as signal:
                 # The next attempt would take whatever this one has changed for granted.
                 sandbox.watch.check()
                 sandbox.watch.check_closely()
-                if retry.shortcut in self.dropped:
-                    raise Refusal("The simulator does something that cannot be followed.") from None
-                self.dropped.add(retry.shortcut)
+                self._learn_from(signal)
             except Crash as crash:
                 raise self._report(graph, crash) from crash.__cause__
 
-    def _start(self, simulator: Any, rng: Any, *arguments: Any) -> Start:
-        if self._parameter is None:
-            return Start(simulator, arguments)
-        if self._parameter.kind is self._parameter.KEYWORD_ONLY:
-            return Start(functools.partial(simulator, **{self._parameter.name: rng}), arguments)
-        return Start(simulator, (rng, *arguments))
+    def _learn_from(self, signal: Retry | Guess | Drawn) -> None:
+        if isinstance(signal, Drawn):
+            raise signal
+        if isinstance(signal, Guess):
+            self.shortcuts.guess(signal.drift)
+        elif self.shortcuts.allows(signal.shortcut):
+            self.shortcuts.drop(signal.shortcut)
+        else:
+            raise Refusal("The simulator does something that cannot be followed.") from None
+
+    def _start(self, function: Any, *values: Any) -> Start:
+        positional, named = self.simulator.arguments(*values)
+        return Start(functools.partial(function, **named) if named else function, positional)
 
     def _report(self, graph: Graph, crash: Crash) -> SimulatorRaised:
         error = crash.__cause__
@@ -125,6 +162,7 @@ class Calculation:
         lines += [f"  {place}"] if place else []
         if isinstance(error, AttributeError) and type(error.obj) is IdealRandom:
             lines += ['It was given a random.Random. For a NumPy Generator, pass rng="numpy".']
+        lines += [self.simulator.unbound_hint()] if self.simulator.suspect else []
         lines += ["These draws lead there:", *(f"  {d}" for d in draws)] if draws else []
         return SimulatorRaised("\n".join(lines))
 
@@ -138,40 +176,3 @@ def _without_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
-
-
-def name_of(simulator: Any) -> str:
-    function = unwrap(simulator)[0]
-    name = getattr(function, "__name__", type(function).__name__)
-    if not isinstance(simulator, functools.partial):
-        return "The simulator" if name == "<lambda>" else name
-    shown = [f"{a!r:.30}" for a in simulator.args]
-    shown += [f"{key}={value!r:.30}" for key, value in simulator.keywords.items()]
-    return f"{name}({', '.join(shown)})"
-
-
-def _generator_parameter(simulator: Any, name: str, extra: int) -> inspect.Parameter | None:
-    """The parameter that takes the generator, or None if the simulator uses the global one."""
-    try:
-        signature = inspect.signature(simulator)
-    except (TypeError, ValueError):
-        return None
-    listed = list(signature.parameters.values())
-    positional = [p for p in listed if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    required = [p for p in positional if p.default is p.empty]
-    named = signature.parameters.get("rng")
-    if len(required) > extra or (positional and positional[0] is named):
-        parameter, arguments, keywords = positional[0], extra + 1, {}
-    elif named is not None and (named.default is None or named.default is named.empty):
-        parameter, arguments, keywords = named.replace(kind=named.KEYWORD_ONLY), extra, {"rng": 0}
-    else:
-        parameter, arguments, keywords = None, extra, {}
-    try:
-        signature.bind(*range(arguments), **keywords)
-    except TypeError as error:
-        form = "step(rng, state)" if extra else "simulator(rng)"
-        raise InputError(
-            f"{name} cannot be called as {form}: {error}. "
-            "Bind its other parameters with functools.partial, or give them as NAME=VALUE."
-        ) from None
-    return parameter

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from exactprob.engine import solving
+from exactprob.core.outcomes import PLAIN
+from exactprob.core.simulator import read_simulator
 from exactprob.engine.calculation import Calculation
-from exactprob.engine.context import LAZY_INTEGERS, REWARDS, UNORDERED_SETS
-from exactprob.engine.graph import Graph
+from exactprob.engine.explore import solving
+from exactprob.engine.explore.graph import Graph
+from exactprob.engine.explore.machine import Start
+from exactprob.engine.isolation.watch import Origin
 from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
-from exactprob.engine.machine import Start
-from exactprob.engine.outcomes import PLAIN, label
+from exactprob.engine.shortcuts import (
+    Shortcut,
+)
 from exactprob.engine.signals import Refusal
-from exactprob.engine.watch import Origin
 from exactprob.errors import InputError
 from exactprob.markov import Chain
 from exactprob.markov.elimination import absorb
@@ -29,11 +32,27 @@ def exact_chain(
     max_paths: int = MAX_PATHS,
     max_seconds: float = MAX_SECONDS,
 ) -> Chain:
-    """The chain of every state that `step(rng, state)` can reach from `start`.
+    """The Markov chain of every state that a step function can reach.
 
-    >>> walk = exact_chain(lambda rng, x: (x + rng.choice([-1, 1])) % 6, 0)
-    >>> walk.hitting_time(3)
-    Fraction(9, 1)
+    Args:
+        step: `step(rng, state)`, which returns the next state.
+        start: The first state. States must be hashable.
+        rng: The generator that it takes: `"python"`, `"numpy"` or `"legacy"`. By default its
+            signature decides.
+        max_states: The most states to keep.
+        max_paths: The most paths to follow.
+        max_seconds: The most time to spend.
+
+    Returns:
+        The chain, with exact probabilities.
+
+    Raises:
+        OutOfReachError: The step cannot be followed exactly, or there are too many states.
+
+    Examples:
+        >>> walk = exact_chain(lambda rng, x: (x + rng.choice([-1, 1])) % 6, 0)
+        >>> walk.hitting_time(3)
+        Fraction(9, 1)
     """
     try:
         hash(start)
@@ -42,13 +61,15 @@ def exact_chain(
             f"The start is {start!r:.60}, which can change, so it cannot label a state. "
             "Use a number, a string, a tuple or a frozen dataclass."
         ) from None
-    calculation = Calculation(step, Budget(max_states, max_paths, max_seconds), rng, extra=1)
+    calculation = Calculation(
+        read_simulator(step, rng, is_step=True), Budget(max_states, max_paths, max_seconds)
+    )
     # What a step returns is passed to the next one, so it must be the real thing.
-    calculation.dropped |= {REWARDS, LAZY_INTEGERS, UNORDERED_SETS}
+    calculation.shortcuts.drop(Shortcut.REWARDS, Shortcut.LAZY_INTEGERS, Shortcut.UNORDERED_SETS)
 
     def work(graph: Graph, begin: Callable[..., Start]) -> Chain:
         audit = graph.sandbox.audit
-        first = label(start, graph.context, audit.shared)
+        first = graph.label(start)
         # Equal states may differ, in a type or in a set's order. Each form is followed.
         forms = {first: [(start, graph.add_start(begin(start)))]}
 
@@ -82,9 +103,9 @@ def exact_chain(
                         "Use one type for each part of the state, in the start too, and sort a "
                         "set before looking at its order.",
                     )
-        return Chain(transitions, first, assumptions=graph.context.assumptions())
+        return Chain(transitions, first, assumptions=graph.attempt.assumptions())
 
-    return calculation.run(work, _rows, for_mean=False)
+    return calculation.run(work, _rows)[0]
 
 
 def _rows(chain: Chain) -> dict[Any, dict[Any, Any]]:

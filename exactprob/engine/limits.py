@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TypeVar
 
-from exactprob.engine.signals import Place, Refusal, Signal, is_users
+from exactprob.core.source import Place
+from exactprob.engine.signals import Refusal, Signal, is_users
 from exactprob.errors import InputError
 
 MAX_STATES = 500_000
@@ -72,7 +73,9 @@ def raise_limit(name: str) -> str:
 
 
 class _Watchdog(threading.Thread):
-    """A thread, because a simulator may loop for ever without calling the engine."""
+    """Interrupts the calculation at a limit. It is a thread, because a simulator may loop for ever
+    without calling the engine.
+    """
 
     def __init__(self, budget: Budget) -> None:
         super().__init__(name="exactprob limits", daemon=True)

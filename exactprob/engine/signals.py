@@ -1,12 +1,12 @@
 """How the engine breaks out of a simulator, and how it says where."""
 
-import linecache
 import os
 import sys
 import sysconfig
 from types import FrameType
-from typing import NamedTuple
 
+from exactprob.core.source import Place
+from exactprob.engine.shortcuts import Drift, Droppable
 from exactprob.errors import OutOfReachError
 
 USE_VERIFY = "Check it by sampling instead, with verify()."
@@ -15,24 +15,16 @@ _OURS = os.path.dirname(ENGINE_FOLDER) + os.sep
 _STANDARD = sysconfig.get_path("stdlib")
 
 
-class Place(NamedTuple):
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        source = linecache.getline(self.file, self.line).strip()
-        where = f"{os.path.basename(self.file)}, line {self.line}"
-        return f"{where}: {source}" if source else where
-
-
 class Signal(BaseException):
-    """Not an `Exception`, so that a simulator's own `except Exception` lets it through."""
+    """Breaks out of a simulator. It is no `Exception`, so that the simulator's own `except
+    Exception` lets it through.
+    """
 
 
 class Refusal(Signal):
     """No exact answer can be given."""
 
-    kind = OutOfReachError
+    error_type = OutOfReachError
 
     def __init__(self, reason: str, remedy: str = USE_VERIFY, place: Place | None = None) -> None:
         self.reason, self.remedy = reason, remedy
@@ -40,7 +32,9 @@ class Refusal(Signal):
 
     def error(self, fallback: Place | None) -> OutOfReachError:
         place = self.place or fallback
-        return self.kind("\n".join([self.reason, *([f"  {place}"] if place else []), self.remedy]))
+        return self.error_type(
+            "\n".join([self.reason, *([f"  {place}"] if place else []), self.remedy])
+        )
 
 
 class Cut(Refusal):
@@ -50,8 +44,19 @@ class Cut(Refusal):
 class Retry(Signal):
     """A shortcut does not suit this simulator, so the work starts again without it."""
 
-    def __init__(self, shortcut: object) -> None:
+    def __init__(self, shortcut: Droppable) -> None:
         self.shortcut = shortcut
+
+
+class Guess(Signal):
+    """The states seem to grow without end, so the work starts again with a guess at why."""
+
+    def __init__(self, drift: Drift) -> None:
+        self.drift = drift
+
+
+class Drawn(Signal):
+    """The simulator does draw from the argument that was suspected of being no generator."""
 
 
 def is_users(frame: FrameType) -> bool:

@@ -1,8 +1,1 @@
-"""Draw, test, stop. Nothing here knows about any particular problem."""
-
-from exactprob.harness.asserting import assert_agrees
-from exactprob.harness.observing import simulate
-from exactprob.harness.samples import verify_samples
-from exactprob.harness.verifying import verify
-
-__all__ = ["assert_agrees", "simulate", "verify", "verify_samples"]
+"""The public calls that check a claim. Nothing here knows a kind of claim, or a problem."""

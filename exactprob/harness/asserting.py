@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from typing import Any, overload
 
-from exactprob.harness.options import Effort, Terms
-from exactprob.harness.verifying import check, recorded
-from exactprob.results import Agreement
+from exactprob.claims.terms import Terms
+from exactprob.harness.agreement import Agreement
+from exactprob.harness.host import tell_host
+from exactprob.harness.options import RunOptions
+from exactprob.harness.verifying import check
 
 
 @overload
@@ -45,15 +47,48 @@ def assert_agrees(  # type: ignore[misc]
     executor: Executor | None = None,
     name: str | None = None,
 ) -> Agreement | tuple[Agreement, ...]:
-    """Like `verify`, but raise AssertionError unless the verdict is agrees.
+    """Run a simulator until it has a verdict, and fail unless that is *agrees*.
 
-    `over` maps parameters to Hypothesis strategies, from which up to `examples` are drawn, or to
-    collections, which are tried whole. `exact`, `bounds`, `variance` and the tolerances may then
-    be expressions in the parameters, or functions of them. A failure is shrunk to a smallest case.
+    Args:
+        simulator: `f(rng)`, `f()` on the global generators, or a `batch`, with its parameters
+            bound.
+        exact: A probability, a mean, a vector of means, a discrete law or a continuous
+            distribution. Text such as `"1/n"` may name the simulator's bound parameters.
+        over: Parameters to search, each mapped to a Hypothesis strategy or to a collection that is
+            tried whole. `exact`, `bounds`, `variance` and the tolerances may then be expressions
+            in them, or functions of them. A failure is shrunk to a smallest case.
+        examples: How many cases to draw from the strategies.
+        tol: The gap that agreement rules out. The default is 1% of a standard deviation, or 0.01
+            for a law or a CDF.
+        rel_tol: `tol` as a share of the exact value.
+        bounds: `(low, high)` that hold every outcome. It makes a number a mean, and a sequence or
+            a mapping a vector of means.
+        variance: The outcomes' variance, or more, which is assumed. It makes a number a mean.
+        slack: How far an approximate formula may itself be off.
+        alpha: The chance that a correct simulator disagrees, at most.
+        beta: The chance that a simulator that is off by `slack + tol` agrees, at most.
+        seed: A whole number that replays the trials. By default it comes from the pytest run, or
+            is fresh.
+        max_trials: When to give up as inconclusive. With no limit given, that is at 12 times the
+            trials that a correct simulator needs.
+        max_seconds: The same, in time. Compiling is not counted.
+        rng: The generator that the simulator takes: `"python"`, `"numpy"` or `"legacy"`. By
+            default its signature decides.
+        jit: Whether to compile the simulator with Numba.
+        workers: How many processes play the trials, or threads for compiled code.
+        executor: A `concurrent.futures.Executor` to play them on, such as Dask's.
+        name: The name in messages and reports.
 
-    >>> one_in = lambda rng, n: rng.randrange(n) == 0
-    >>> len(assert_agrees(one_in, "1/n", over={"n": [2, 3]}, tol=0.02))
-    2
+    Returns:
+        The result, or with `over`, one for each case.
+
+    Raises:
+        AssertionError: The simulator disagrees, or the check is inconclusive.
+
+    Examples:
+        >>> one_in = lambda rng, n: rng.randrange(n) == 0
+        >>> len(assert_agrees(one_in, "1/n", over={"n": [2, 3]}, tol=0.02))
+        2
     """
     __tracebackhide__ = True
     terms = Terms(
@@ -65,7 +100,7 @@ def assert_agrees(  # type: ignore[misc]
         alpha=alpha,
         beta=beta,
     )
-    effort = Effort(
+    run_options = RunOptions(
         seed=seed,
         max_trials=max_trials,
         max_seconds=max_seconds,
@@ -77,8 +112,10 @@ def assert_agrees(  # type: ignore[misc]
     if over is not None:
         from exactprob.harness.search import Search
 
-        return Search(simulator, exact, terms, effort, name).run(over, examples)
-    agreement = recorded(check(simulator, exact, terms, effort, name=name))
-    if not agreement:
-        raise AssertionError(str(agreement))
+        return Search(simulator, exact, terms, run_options, name).run(over, examples)
+    agreement = check(simulator, exact, terms, run_options, name=name)
+    failure = None if agreement else AssertionError(str(agreement))
+    tell_host(agreement, failure)
+    if failure is not None:
+        raise failure
     return agreement

@@ -8,14 +8,15 @@ from concurrent.futures import Executor
 from fractions import Fraction
 from typing import Any
 
-from exactprob.harness.options import Effort, whole
-from exactprob.harness.seeds import choose_seed, noting_replay
-from exactprob.harness.tallies import OutcomeTally
-from exactprob.harness.verifying import own_randomness_warning, warn
-from exactprob.law import Law
-from exactprob.sampling.job import Job
-from exactprob.sampling.run import Run
-from exactprob.simulator import describe
+from exactprob.claims.frequencies import OutcomeTally
+from exactprob.core.arguments import whole
+from exactprob.core.law import Law
+from exactprob.core.outcomes import OutcomeIndex
+from exactprob.core.simulator import read_simulator
+from exactprob.harness.live import LiveStream
+from exactprob.harness.options import RunOptions
+from exactprob.harness.seeding import choose_seed, noting_replay
+from exactprob.harness.warning import warn
 
 
 def simulate(
@@ -28,23 +29,40 @@ def simulate(
     workers: int | None = None,
     executor: Executor | None = None,
 ) -> Law:
-    """The observed frequencies of a simulator's outcomes. Lists and arrays count as tuples.
+    """The observed frequencies of a simulator's outcomes, with no claim to test.
 
-    >>> simulate(lambda rng: rng.choice("HT"), 1000).trials
-    1000
+    Args:
+        simulator: `f(rng)`, `f()` on the global generators, or a `batch`, with its parameters
+            bound.
+        trials: How many to play.
+        seed: A whole number that replays the trials. By default it comes from the pytest run, or
+            is fresh.
+        rng: The generator that the simulator takes: `"python"`, `"numpy"` or `"legacy"`. By
+            default its signature decides.
+        jit: Whether to compile the simulator with Numba.
+        workers: How many processes play the trials, or threads for compiled code.
+        executor: A `concurrent.futures.Executor` to play them on, such as Dask's.
+
+    Returns:
+        A law whose `trials` is set. Lists and arrays count as tuples.
+
+    Examples:
+        >>> simulate(lambda rng: rng.choice("HT"), 1000).trials
+        1000
     """
     trials = whole(trials, "trials", 1, 10**18)
-    effort = Effort(seed=seed, rng=rng, jit=jit, workers=workers, executor=executor)
-    described = describe(simulator, rng)
-    seeding = choose_seed(effort.seed, described.name, described.parameters, f"{trials} trials")
-    job = Job(described, OutcomeTally({}), seeding.seed, jit)
-    run = Run(job, max_trials=trials, workers=effort.workers, executor=executor)
+    run_options = RunOptions(
+        seed=seed, max_trials=trials, jit=jit, workers=workers, executor=executor
+    )
+    read = read_simulator(simulator, rng)
+    seeding = choose_seed(run_options.seed, read.name, read.parameters, f"{trials} trials")
+    stream = LiveStream(read, seeding.seed, run_options, read.label)
     counts: Counter[Any] = Counter()
 
     def count() -> str | None:
-        for summary in run.summaries():
+        for summary in stream.summaries(OutcomeTally(OutcomeIndex(())), trials):
             counts.update(summary.others)
-        return own_randomness_warning(run)
+        return stream.own_randomness_warning()
 
     if warning := noting_replay(seeding, count):
         warn(warning)

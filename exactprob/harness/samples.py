@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from exactprob.claims.base import Claim
+from exactprob.claims.selection import make_claim
+from exactprob.claims.terms import Terms
+from exactprob.core.arguments import whole
+from exactprob.core.expected import read_expected
+from exactprob.core.law import Law
+from exactprob.core.outcomes import read_outcome
+from exactprob.core.tally import Tally
 from exactprob.errors import InputError, SimulatorError
-from exactprob.harness.claims import Claim, make_claim
+from exactprob.harness.agreement import Agreement
 from exactprob.harness.concluding import conclude
-from exactprob.harness.options import Terms, whole
-from exactprob.harness.verifying import recorded, warn, warn_of_loose_bounds
-from exactprob.law import Law
+from exactprob.harness.host import tell_host
+from exactprob.harness.judging import judge
+from exactprob.harness.warning import warn
 from exactprob.recorded import Chunk, read_outcomes
-from exactprob.results import Agreement, Verdict
-from exactprob.sampling.sources import frozen
 
 _CHUNK = 2**14
 _MOST_TRIALS = 10**12
@@ -42,11 +48,34 @@ def verify_samples(
 ) -> Agreement:
     """Judge recorded outcomes once, at their final number, so that their order cannot matter.
 
-    `data` is an array, an iterable, a mapping from outcome to count, or the path of a file
-    ("-" for standard input). The other arguments are those of `verify`, and docs/recorded.md's.
+    Args:
+        data: An array, an iterable, a mapping from outcome to count, or the path of a file. `"-"`
+            is standard input.
+        exact: A probability, a mean, a vector of means, a discrete law or a continuous
+            distribution.
+        column: The outcomes' name. Or their position: from 1 in a file, and from 0 in Python.
+        counts: In a file, the column that says how often each outcome occurred, or `"none"`.
+        decimal: In a file, the decimal mark, where the file does not show it.
+        tol: The gap that agreement rules out. The default is 1% of a standard deviation, or 0.01
+            for a law or a CDF.
+        rel_tol: `tol` as a share of the exact value.
+        bounds: `(low, high)` that hold every outcome. It makes a number a mean, and a sequence or
+            a mapping a vector of means.
+        variance: The outcomes' variance, or more, which is assumed. It makes a number a mean.
+        slack: How far an approximate formula may itself be off.
+        alpha: The chance that a correct simulator disagrees, at most.
+        beta: The chance that a simulator that is off by `slack + tol` agrees, at most.
+        name: The name in messages and reports.
 
-    >>> verify_samples({True: 5_230, False: 4_770}, "11/21", tol=0.05).verdict
-    <Verdict.AGREES: 'agrees'>
+    Returns:
+        The verdict with its evidence. With too few outcomes it is inconclusive.
+
+    Raises:
+        InputError: An argument or an outcome cannot be used as given.
+
+    Examples:
+        >>> verify_samples({True: 5_230, False: 4_770}, "11/21", tol=0.05).verdict
+        <Verdict.AGREES: 'agrees'>
     """
     terms = Terms(
         tol=tol,
@@ -57,7 +86,9 @@ def verify_samples(
         alpha=alpha,
         beta=beta,
     )
-    claim = make_claim(exact, terms, one_look=True)
+    claim = make_claim(
+        read_expected(exact, {}, has_bounds=bounds is not None), terms, one_look=True
+    )
     for warning in claim.warnings:
         warn(warning)
     if isinstance(data, str | os.PathLike):
@@ -67,47 +98,61 @@ def verify_samples(
             column=column,
             counts=counts,
             decimal=decimal,
-            numeric=claim.kind != "law",
-            labels=claim.labels,
+            numeric=claim.labels is None,
+            labels=claim.labels or (),
             note=claim.notes.append,
         )
     elif counts is not None or decimal is not None:
         raise InputError("counts and decimal are for files. Give counts as {outcome: count}.")
     else:
         label, chunks = "the sample", _chunks(data, column)
-    for chunk in chunks:
-        _add(claim, chunk)
-    if not claim.rule.trials:
-        raise InputError(f"There are no outcomes in {label}. Record at least one.")
+    (judgement,) = judge(RecordedStream(chunks, label), [claim])
     claim.assumptions.append("The outcomes are independent, and none was left out for its value.")
-    verdict = claim.rule.look()
-    if verdict is Verdict.AGREES:
-        warn_of_loose_bounds(claim, terms)
     name = name or (label if column is None else f"{label}, column {column}")
-    states = [claim.rule.state()]
-    return recorded(
-        conclude(claim, verdict, states, name=name, parameters={}, seed=None, replay=None)
-    )
+    agreement = conclude(judgement, name=name, parameters={}, seed=None, replay=None)
+    tell_host(agreement)
+    return agreement
 
 
-def _add(claim: Claim, chunk: Chunk) -> None:
+class RecordedStream:
+    """Outcomes from elsewhere, as a stream for `judge`. They may be sorted, so all are read."""
+
+    is_sequential = False
+
+    def __init__(self, chunks: Iterable[Chunk], label: str) -> None:
+        self._chunks, self._label = chunks, label
+        self.played = 0
+
+    def summaries(self, tally: Tally, cost: float) -> Generator[Any, None, None]:
+        for chunk in self._chunks:
+            total = len(chunk.values) if chunk.counts is None else sum(chunk.counts)
+            self.played += total
+            if self.played > _MOST_TRIALS:
+                raise InputError(
+                    "The counts add up to over 1e12 trials, which is the limit. Check them."
+                )
+            if total:
+                yield _summary(tally, chunk)
+        if not self.played:
+            raise InputError(f"There are no outcomes in {self._label}. Record at least one.")
+
+    def worth_going_on(self, undecided: Sequence[Claim]) -> bool:
+        return True
+
+
+def _summary(tally: Tally, chunk: Chunk) -> Any:
     values, counts = chunk.values, None
     present: Sequence[int] = range(len(values))
-    total = len(values) if chunk.counts is None else sum(chunk.counts)
-    if claim.rule.trials + total > _MOST_TRIALS:
-        raise InputError("The counts add up to over 1e12 trials, which is the limit. Check them.")
     if chunk.counts is not None:
         # An outcome that is listed but never happened is no evidence against anything.
         present = [row for row in present if chunk.counts[row]]
         values, counts = [values[row] for row in present], np.array(chunk.counts)[present]
-    if not total:
-        return
 
-    def blame(index: int, value: Any) -> str:
+    def locate(index: int, value: Any) -> str:
         return f"{chunk.where(present[index])} holds {value!r:.80}"
 
     try:
-        claim.add(claim.tally(values, blame, counts))
+        return tally(values, locate, counts)
     except SimulatorError as error:
         raise InputError(str(error)) from None
 
@@ -129,7 +174,7 @@ def _chunks(data: Any, column: str | int | None) -> Iterator[Chunk]:
     items, start = iter(data), 0
     while True:
         if array is None:
-            values: Any = [frozen(item) for item in islice(items, _CHUNK)]
+            values: Any = [read_outcome(item) for item in islice(items, _CHUNK)]
         else:
             values = array[start : start + _CHUNK]
         if not len(values):

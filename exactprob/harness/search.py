@@ -14,15 +14,18 @@ import hypothesis
 from hypothesis import strategies
 from hypothesis.errors import NoSuchExample
 
-from exactprob.context import derived_seed
+from exactprob.claims.terms import Terms
+from exactprob.core.arguments import whole
+from exactprob.core.seeds import derived_seed
+from exactprob.core.simulator import assignments, name_and_parameters
 from exactprob.errors import InputError
-from exactprob.harness.options import Effort, Terms, whole
-from exactprob.harness.seeds import Seeding, choose_seed, stable_text
+from exactprob.harness.agreement import Agreement
+from exactprob.harness.host import tell_host
+from exactprob.harness.options import RunOptions
+from exactprob.harness.seeding import Seeding, choose_seed, stable_text
 from exactprob.harness.substituting import terms_at, value_at
 from exactprob.harness.under_hypothesis import no_constants_from_source
-from exactprob.harness.verifying import check, recorded
-from exactprob.results import Agreement
-from exactprob.simulator import assignments, unwrap
+from exactprob.harness.verifying import check
 
 _MOST_CASES = 100_000
 _PHASES = (hypothesis.Phase.generate, hypothesis.Phase.shrink)
@@ -36,29 +39,34 @@ class Search:
         simulator: Callable[..., Any],
         exact: Any,
         terms: Terms,
-        effort: Effort,
+        run_options: RunOptions,
         name: str | None,
     ) -> None:
         self._simulator, self._exact, self._name = simulator, exact, name
-        self._terms, self._effort = terms, effort
+        self._terms, self._run_options = terms, run_options
         self._results: dict[str, Agreement | Exception] = {}
         self._first_failure: tuple[dict[str, Any], Agreement | Exception] | None = None
 
     def run(self, over: Mapping[str, Any], examples: int) -> tuple[Agreement, ...]:
         __tracebackhide__ = True
         _check_domains(over)
-        inner, _, bound, _ = unwrap(self._simulator)
-        name = getattr(inner, "__name__", type(inner).__name__)
-        self._seeding = choose_seed(self._effort.seed, name, bound, repr(sorted(over)))
+        name, bound = name_and_parameters(self._simulator)
+        self._seeding = choose_seed(self._run_options.seed, name, bound, repr(sorted(over)))
         if any(isinstance(values, strategies.SearchStrategy) for values in over.values()):
             smallest = self._find(over, whole(examples, "examples", 1, _MOST_CASES))
         else:
             smallest = next(filter(self._fails, _every_case(over)), None)
+        failure = None
         if self._first_failure is not None:
-            raise self._failure(smallest or self._first_failure[0], *self._first_failure)
-        if not self._results:
+            failure = self._failure(smallest or self._first_failure[0], *self._first_failure)
+        judged = tuple(result for result in self._results.values() if isinstance(result, Agreement))
+        for agreement in judged:
+            tell_host(agreement, failure)
+        if failure is not None:
+            raise failure
+        if not judged:
             raise InputError("over gave no example to check. Loosen its strategies' filters.")
-        return tuple(result for result in self._results.values() if isinstance(result, Agreement))
+        return judged
 
     def _find(self, over: Mapping[str, Any], examples: int) -> dict[str, Any] | None:
         cases = strategies.tuples(
@@ -92,18 +100,18 @@ class Search:
         key = _key(case)
         if key not in self._results:
             try:
-                self._results[key] = recorded(self._check(case))
+                self._results[key] = self._check(case)
             except Exception as error:
                 self._results[key] = error
         return self._results[key]
 
     def _check(self, case: dict[str, Any]) -> Agreement:
-        values = unwrap(self._simulator)[2] | case
+        values = name_and_parameters(self._simulator)[1] | case
         return check(
             partial(self._simulator, **case),
             value_at(self._exact, values),
             terms_at(self._terms, values),
-            self._effort,
+            self._run_options,
             name=self._name and f"{self._name}({assignments(case)})",
             seeding=Seeding(
                 derived_seed(self._seeding.seed, stable_text(case)), self._seeding.replay

@@ -5,9 +5,9 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from exactprob.claims.terms import Terms
+from exactprob.core.numerals import intended_number, is_sympy, parse_number
 from exactprob.errors import InputError
-from exactprob.harness.options import Terms
-from exactprob.numerals import exact_number, is_sympy, parse_number
 
 
 def terms_at(terms: Terms, values: Mapping[str, Any]) -> Terms:
@@ -22,7 +22,7 @@ def value_at(value: Any, values: Mapping[str, Any]) -> Any:
         return value.at(**{name: x for name, x in values.items() if name in names})
     if is_sympy(value):
         symbols = [s for s in value.free_symbols if s.is_Symbol and s.name in values]
-        return value.subs({s: exact_number(values[s.name], s.name) for s in symbols})
+        return value.subs({s: intended_number(values[s.name], s.name) for s in symbols})
     if isinstance(value, str):
         return parse_number(value, values)
     if isinstance(value, tuple | list):

@@ -10,12 +10,12 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
+from exactprob.core.law import Law
+from exactprob.core.numerals import Exact, exact_number, short_text
 from exactprob.errors import InputError, OutOfReachError
-from exactprob.law import Law
 from exactprob.markov.elimination import absorb, add_scaled, visits
-from exactprob.markov.structure import Row, components, is_closed
+from exactprob.markov.structure import SparseRow, components, is_closed
 from exactprob.markov.weights import ONE, ZERO, Symbols, to_exact
-from exactprob.numerals import Exact, exact_number, short_text
 
 _STEPS = -1
 _MAX_DENSE = 400
@@ -41,7 +41,7 @@ class Chain:
         self._assumptions = tuple(assumptions)
         self._states = [start]
         self._index = {start: 0}
-        self._rows: dict[int, Row] = {}
+        self._rows: dict[int, SparseRow] = {}
         symbols = Symbols()
         for node, state in enumerate(self._states):
             if state not in transitions:
@@ -51,8 +51,8 @@ class Chain:
                 )
             self._rows[node] = self._read_row(state, transitions[state], symbols)
 
-    def _read_row(self, state: Hashable, given: Mapping[Any, Any], symbols: Symbols) -> Row:
-        row: Row = {}
+    def _read_row(self, state: Hashable, given: Mapping[Any, Any], symbols: Symbols) -> SparseRow:
+        row: SparseRow = {}
         for target, chance in given.items():
             if type(chance) is not fmpq:
                 chance = symbols.weight(exact_number(chance, f"A chance out of {state!r:.60}"))
@@ -120,14 +120,14 @@ class Chain:
             type(weight) is fmpq for row in self._rows.values() for weight in row.values()
         ):
             return self._law(self._after_by_matrix(int(steps)))
-        mass: Row = {0: ONE}
+        mass: SparseRow = {0: ONE}
         for _ in range(steps):
             before, mass = mass, {}
             for node, weight in before.items():
                 add_scaled(mass, self._rows[node], weight)
         return self._law(mass)
 
-    def _after_by_matrix(self, steps: int) -> Row:
+    def _after_by_matrix(self, steps: int) -> SparseRow:
         size = len(self._rows)
         matrix, mass = fmpq_mat(size, size), fmpq_mat(1, size)
         for node, row in self._rows.items():
@@ -212,6 +212,6 @@ class Chain:
                     queue.append(target)
         return period
 
-    def _law(self, mass: Row, *notes: str) -> Law:
+    def _law(self, mass: SparseRow, *notes: str) -> Law:
         chances = {self._states[node]: to_exact(mass[node]) for node in sorted(mass)}
         return Law(chances, assumptions=(*self._assumptions, *notes))

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from flint import fmpq, fmpq_mat
 
-from exactprob.markov.structure import Row, Rows, components, lump
+from exactprob.markov.structure import SparseRow, SparseRows, components, lump
 from exactprob.markov.weights import ZERO, Weight
 
 # FLINT cannot be interrupted, so a dense system is kept to a size that takes seconds.
@@ -17,7 +17,9 @@ _MAX_DENSE = 600
 _CHEAP_FILL = 16
 
 
-def absorb(rows: Rows, inflow: Row, order: Iterable[list[int]] | None = None) -> Row:
+def absorb(
+    rows: SparseRows, inflow: SparseRow, order: Iterable[list[int]] | None = None
+) -> SparseRow:
     """The mass that reaches each exit. `order` is the components, if they are already known."""
     mass = dict(inflow)
     for members in components(rows, inflow) if order is None else order:
@@ -36,7 +38,7 @@ def absorb(rows: Rows, inflow: Row, order: Iterable[list[int]] | None = None) ->
     return mass
 
 
-def visits(rows: Rows, inflow: Row) -> Row:
+def visits(rows: SparseRows, inflow: SparseRow) -> SparseRow:
     """The mean number of visits to each node that has a row."""
     system = _System(rows, list(rows), inflow)
     system.eliminate()
@@ -46,7 +48,7 @@ def visits(rows: Rows, inflow: Row) -> Row:
     return counts
 
 
-def add_scaled(total: Row, row: Row, factor: Weight) -> None:
+def add_scaled(total: SparseRow, row: SparseRow, factor: Weight) -> None:
     for target, weight in row.items():
         if target in total:
             total[target] += factor * weight
@@ -54,7 +56,7 @@ def add_scaled(total: Row, row: Row, factor: Weight) -> None:
             total[target] = factor * weight
 
 
-def _outflow(rows: Rows, members: list[int], inflow: Row) -> Row:
+def _outflow(rows: SparseRows, members: list[int], inflow: SparseRow) -> SparseRow:
     system = _System(rows, members, inflow)
     if system.rational and not system.eliminate(only_cheap=True):
         # Later nodes are lumped too, since members are alike only if their exits are. They come
@@ -73,8 +75,8 @@ def _outflow(rows: Rows, members: list[int], inflow: Row) -> Row:
     return {node: weight for node, weight in mass.items() if node not in system.rows}
 
 
-def _renamed(row: Row, names: dict[int, int]) -> Row:
-    merged: Row = {}
+def _renamed(row: SparseRow, names: dict[int, int]) -> SparseRow:
+    merged: SparseRow = {}
     for target, weight in row.items():
         name = names.get(target, target)
         merged[name] = merged.get(name, ZERO) + weight
@@ -84,7 +86,7 @@ def _renamed(row: Row, names: dict[int, int]) -> Row:
 class _System:
     """Nodes are removed one at a time, and what flowed through each is sent straight on."""
 
-    def __init__(self, rows: Rows, members: list[int], inflow: Row) -> None:
+    def __init__(self, rows: SparseRows, members: list[int], inflow: SparseRow) -> None:
         self.rows = {node: dict(rows[node]) for node in members}
         self.mass = dict(inflow)
         self.sources: dict[int, set[int]] = {node: set() for node in members}
@@ -146,7 +148,7 @@ class _System:
         self.eliminated.append((node, entering, column, staying))
         return sources
 
-    def solve_rest(self) -> Row:
+    def solve_rest(self) -> SparseRow:
         """The visits to the nodes that are left, from one dense system."""
         if not self.rows:
             return {}

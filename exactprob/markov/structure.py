@@ -7,12 +7,12 @@ from typing import TypeAlias
 
 from exactprob.markov.weights import Weight
 
-Row: TypeAlias = dict[int, Weight]
-Rows: TypeAlias = Mapping[int, Row]
+SparseRow: TypeAlias = dict[int, Weight]
+SparseRows: TypeAlias = Mapping[int, SparseRow]
 """The weights out of each node. A node that has no row is an exit."""
 
 
-def components(rows: Rows, roots: Iterable[int]) -> list[list[int]]:
+def components(rows: SparseRows, roots: Iterable[int]) -> list[list[int]]:
     """The components reachable from the roots, each before those that it leads to (Tarjan)."""
     found: list[list[int]] = []
     low: dict[int, int] = {}
@@ -48,13 +48,13 @@ def components(rows: Rows, roots: Iterable[int]) -> list[list[int]]:
     return found
 
 
-def is_closed(rows: Rows, members: list[int]) -> bool:
+def is_closed(rows: SparseRows, members: list[int]) -> bool:
     """Whether nothing ever leaves this component."""
     inside = set(members)
     return all(inside.issuperset(rows[node]) for node in members)
 
 
-def lump(rows: Rows, members: list[int]) -> dict[int, int]:
+def lump(rows: SparseRows, members: list[int]) -> dict[int, int]:
     """Map each member to the first member that behaves like it.
 
     The classes are the coarsest in which members send equal weight to each class and to each

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx
 
+from exactprob.core.numerals import Exact
 from exactprob.errors import OutOfReachError
-from exactprob.numerals import Exact
 
 Weight: TypeAlias = Any
 """An `fmpq`, or a `Ratio` where the value holds symbols."""

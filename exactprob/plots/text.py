@@ -1,6 +1,7 @@
-"""Labels that are safe to draw."""
+"""Labels that are safe to draw, and columns of text."""
 
 import unicodedata
+from collections.abc import Sequence
 
 # Controls and surrogates are not legal in XML, and the direction overrides would reorder the
 # numbers that follow a name.
@@ -18,3 +19,9 @@ def visible(text: str, width: int | None = None) -> str:
             for character in text
         )
     return text if width is None or len(text) <= width else text[: width - 1] + "…"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The indented lines of a table."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -9,18 +9,23 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+from exactprob.claims.terms import Terms
+from exactprob.core.simulator import assignments
 from exactprob.errors import InputError
-from exactprob.formulas.catalogue import derive_from
-from exactprob.harness.options import Effort, Terms
-from exactprob.simulator import assignments
+from exactprob.harness.options import RunOptions
 from exactprob.symbolic import Derivation
+from exactprob.symbolic.catalogue import Catalogue
 
 _TERMS = {field.name for field in dataclasses.fields(Terms)}
-_EFFORT = {field.name for field in dataclasses.fields(Effort)} - {"seed", "workers", "executor"}
+_RUN_OPTIONS = {field.name for field in dataclasses.fields(RunOptions)} - {
+    "seed",
+    "workers",
+    "executor",
+}
 
 
 @dataclass(frozen=True)
-class Claim:
+class ProblemClaim:
     """That a simulator agrees with an exact answer at some parameters."""
 
     name: str
@@ -28,7 +33,7 @@ class Claim:
     parameters: Mapping[str, Any]
     exact: Any
     terms: Terms
-    effort: Effort
+    run_options: RunOptions
     engine: bool | Callable[..., Any]
 
     @property
@@ -39,10 +44,15 @@ class Claim:
 class Problem:
     """Pairs derivations with simulators. `exactprob verify FILE.py` runs those of a file.
 
-    `derivations` maps a short name to a function that takes parameters and gives a `Derivation`.
+    Args:
+        name: Its name, which has no dot.
+        rules: The game in words, for the report.
+        derivations: Short names, each mapped to a function that takes parameters and gives a
+            `Derivation`.
 
-    >>> coins = Problem("coins", rules="Toss n fair coins.")
-    >>> coins.claim("all_heads", lambda rng, n: rng.getrandbits(n) == 0, {"n": 3}, exact="1/2^n")
+    Examples:
+        >>> coins = Problem("coins", rules="Toss n fair coins.")
+        >>> coins.claim("heads", lambda rng, n: rng.getrandbits(n) == 0, {"n": 3}, exact="1/2^n")
     """
 
     def __init__(
@@ -57,7 +67,7 @@ class Problem:
         self.name = name
         self.rules = rules
         self.derivations = dict(derivations or {})
-        self._claims: list[Claim] = []
+        self._claims: list[ProblemClaim] = []
 
     def claim(
         self,
@@ -71,14 +81,21 @@ class Problem:
     ) -> None:
         """Claim that `simulator(rng, **parameters)` agrees with the derivation called `name`.
 
-        `exact` gives another answer instead. It and `options`, which are those of `verify`, may
-        be expressions in the parameters or functions of them. `engine=False` leaves out the
-        exact engine; a function of the parameters replaces the way that the engine is asked.
+        Args:
+            name: The claim's name, and that of its derivation.
+            simulator: As for `verify`, but with its parameters unbound.
+            parameters: Their values.
+            exact: Another answer, in place of the derivation. It and the options may be
+                expressions in the parameters, or functions of them.
+            engine: False leaves out the exact engine. A function of the parameters gives the
+                simulator's exact answer in its place.
+            **options: Those of `verify`, but for `seed`, `workers`, `executor` and `name`.
         """
         parameters = dict(parameters or {})
-        for option in options.keys() - _TERMS - _EFFORT:
+        known = _TERMS | _RUN_OPTIONS
+        for option in options.keys() - known:
             raise InputError(
-                f"A claim has no option {option}. It takes {', '.join(sorted(_TERMS | _EFFORT))}; "
+                f"A claim has no option {option}. It takes {', '.join(sorted(known))}; "
                 f"a simulator's parameters go in a mapping, as in {{{option!r}: ...}}."
             )
         if exact is None:
@@ -91,9 +108,11 @@ class Problem:
                 return self._derive(name, values)
 
         terms = Terms(**{key: options[key] for key in options.keys() & _TERMS})
-        effort = Effort(**{key: options[key] for key in options.keys() & _EFFORT})
+        run_options = RunOptions(**{key: options[key] for key in options.keys() & _RUN_OPTIONS})
         self._claims.append(
-            Claim(f"{self.name}.{name}", simulator, parameters, exact, terms, effort, engine)
+            ProblemClaim(
+                f"{self.name}.{name}", simulator, parameters, exact, terms, run_options, engine
+            )
         )
 
     def shown(self) -> list[Derivation]:
@@ -114,10 +133,10 @@ class Problem:
 
     def _derive(self, name: str, parameters: Mapping[str, Any]) -> Derivation:
         full = f"{self.name}.{name}"
-        return derive_from({full: self.derivations[name]}, full, parameters)
+        return Catalogue({full: self.derivations[name]}).derive(full, **parameters)
 
 
-def claims_of(problems: Iterable[Problem]) -> list[Claim]:
+def claims_of(problems: Iterable[Problem]) -> list[ProblemClaim]:
     return [claim for problem in problems for claim in problem._claims]
 
 

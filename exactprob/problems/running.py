@@ -5,55 +5,60 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from exactprob.context import derived_seed
-from exactprob.harness.options import Effort
-from exactprob.harness.seeds import Seeding
+from exactprob.core.expected import read_expected
+from exactprob.core.numerals import is_sympy
+from exactprob.core.seeds import derived_seed
+from exactprob.harness.agreement import Agreement
+from exactprob.harness.live import Progress
+from exactprob.harness.options import RunOptions
+from exactprob.harness.seeding import Seeding
 from exactprob.harness.substituting import terms_at, value_at
-from exactprob.harness.verifying import Progress, check
-from exactprob.numerals import is_sympy
-from exactprob.problems.enumerating import enumerate_claim
-from exactprob.problems.problem import Claim
-from exactprob.results import Agreement, Verdict
+from exactprob.harness.verifying import check
+from exactprob.problems.engine_column import decide_claim
+from exactprob.problems.problem import ProblemClaim
+from exactprob.results.record import Verdict
 
 
 def run_claim(
-    claim: Claim,
-    effort: Effort,
+    claim: ProblemClaim,
+    run_options: RunOptions,
     *,
     replay: str,
     tol: object = None,
     progress: Progress | None = None,
 ) -> Agreement:
-    """`effort` gives the run's seed and workers. A claim's own seed depends on its label alone."""
+    """`run_options` gives the run's seed and workers. A claim's seed then depends on its label."""
     exact = value_at(claim.exact, claim.parameters)
     terms = terms_at(claim.terms, claim.parameters)
     if tol is not None:
         terms = replace(terms, tol=tol, rel_tol=None)
+    expected = read_expected(exact, claim.parameters, has_bounds=terms.bounds is not None)
     numbers = {name: float(x) if is_sympy(x) else x for name, x in claim.parameters.items()}
     agreement = check(
         partial(claim.simulator, **numbers),
-        exact,
+        expected,
         terms,
         replace(
-            claim.effort,
-            workers=effort.workers,
-            executor=effort.executor,
-            jit=effort.jit or claim.effort.jit,
+            claim.run_options,
+            workers=run_options.workers,
+            executor=run_options.executor,
+            jit=run_options.jit or claim.run_options.jit,
         ),
         name=claim.label,
         parameters=claim.parameters,
-        seeding=Seeding(derived_seed(effort.seed, claim.label), replay),
+        seeding=Seeding(derived_seed(run_options.seed, claim.label), replay),
         progress=progress,
     )
     agreement = replace(agreement, problem=claim.name.partition(".")[0])
-    if (found := enumerate_claim(claim, exact, agreement)) is None:
+    if (decision := decide_claim(claim, expected, terms)) is None:
         return agreement
-    agreement = replace(agreement, enumerated=found.text, enumerated_matches=found.matches)
-    if found.matches is not False:
+    agreement = replace(agreement, enumerated=decision.found, enumerated_matches=decision.matches)
+    if decision.matches is not False:
         return agreement
     return replace(
         agreement,
         verdict=Verdict.DISAGREES,
         trials_needed=None,
+        notes=tuple(dict.fromkeys((*agreement.notes, *decision.notes))),
         meaning="Enumerating the simulator's code gives another answer, so equality is ruled out.",
     )

@@ -21,17 +21,17 @@ _MAX_TITLE_ROWS = 100
 _HOLDS_A_NUMBER = re.compile(r"(?<![\w])\d")
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     line: int
     cells: list[str]
 
 
 class Layout(NamedTuple):
     separator: str
-    header: Row | None
-    rows: list[Row]
+    header: Line | None
+    rows: list[Line]
     """The first rows of data, without the empty ones."""
-    titles: list[Row]
+    titles: list[Line]
 
 
 def csv_reader(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
@@ -77,12 +77,12 @@ def filled(cells: Sequence[str]) -> int:
     return max((i + 1 for i, cell in enumerate(cells) if cell.strip()), default=0)
 
 
-def _rows(head: Sequence[str], separator: str) -> Iterator[Row]:
+def _rows(head: Sequence[str], separator: str) -> Iterator[Line]:
     reader, line = csv_reader(head, separator, strict=False), 1
     try:
         for cells in reader:
             if filled(cells):
-                yield Row(line, cells)
+                yield Line(line, cells)
             line = reader.line_num + 1
     except csv.Error:
         # If this is the right separator, the strict reading meets the same fault and reports it.
@@ -96,13 +96,13 @@ def _refuse_unreadable(head: Sequence[str], request: Request) -> None:
     raise request.error(line, "this is too long to be a row of a table. Write one trial a line.")
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
+def _usual_width(rows: Sequence[Line]) -> int:
     """The commonest number of cells. A tie goes to the last rows, as titles come first."""
     widths = Counter(len(row.cells) for row in reversed(rows))
     return widths.most_common(1)[0][0] if rows else 0
 
 
-def _by_name(tables: dict[str, list[Row]], names: list[str], request: Request) -> Layout | None:
+def _by_name(tables: dict[str, list[Line]], names: list[str], request: Request) -> Layout | None:
     """The row that holds the names, preferring one that is as wide as the rows below it."""
     wanted = {folded(name) for name in names}
     found: list[tuple[tuple[bool, ...], Layout]] = []
@@ -131,7 +131,7 @@ def _by_name(tables: dict[str, list[Row]], names: list[str], request: Request) -
     return layout
 
 
-def _name_not_found(rows: list[Row], names: list[str], request: Request) -> InputError:
+def _name_not_found(rows: list[Line], names: list[str], request: Request) -> InputError:
     width = _usual_width(rows)
     first = next((row for row in rows if filled(row.cells) == width), rows[0])
     header = [""] * width if all(is_outcome(x, request) for x in first.cells) else first.cells
@@ -140,7 +140,7 @@ def _name_not_found(rows: list[Row], names: list[str], request: Request) -> Inpu
     return request.error(first.line, no_such_column(missing, header))
 
 
-def _likeliest_separator(tables: dict[str, list[Row]], request: Request) -> str:
+def _likeliest_separator(tables: dict[str, list[Line]], request: Request) -> str:
     if WHOLE_LINE not in tables:
         return next(iter(tables))
     lines = [row.cells[0] for row in tables[WHOLE_LINE]]
@@ -161,7 +161,7 @@ def _likeliest_separator(tables: dict[str, list[Row]], request: Request) -> str:
 
 
 def _is_one_number_a_line(
-    tables: dict[str, list[Row]], titles: list[str], request: Request
+    tables: dict[str, list[Line]], titles: list[str], request: Request
 ) -> bool:
     """Whether something shows that the commas and spaces lie within numbers."""
     for separator in (",", " "):
@@ -175,7 +175,7 @@ def _is_one_number_a_line(
     return True
 
 
-def _by_content(separator: str, rows: list[Row], request: Request) -> Layout:
+def _by_content(separator: str, rows: list[Line], request: Request) -> Layout:
     """Without a name to look for, the header is the row just above the first outcome."""
     width = _usual_width(rows)
     wanted = request.column or request.counts
@@ -211,18 +211,18 @@ def _by_content(separator: str, rows: list[Row], request: Request) -> Layout:
     return layout
 
 
-def _is_remark(row: Row, request: Request) -> bool:
+def _is_remark(row: Line, request: Request) -> bool:
     """Whether a short row is words, and not a row of data that was cut off."""
     return not any(is_outcome(cell, request) or is_missing(cell) for cell in row.cells)
 
 
-def _is_numbered_header(rows: list[Row]) -> bool:
+def _is_numbered_header(rows: list[Line]) -> bool:
     """pandas heads its row numbers with nothing, and columns without names with 0, 1, 2."""
     corner, *names = rows[0].cells
     return not corner.strip() and bool(names) and is_index([row.cells[0] for row in rows[1:]])
 
 
-def _all_text(separator: str, rows: list[Row], request: Request) -> Layout:
+def _all_text(separator: str, rows: list[Line], request: Request) -> Layout:
     """No cell is a known outcome. For a number that is a fault, which the first row will show."""
     first, below = rows[0], rows[1:]
     if any(row.cells == first.cells for row in below):
@@ -270,7 +270,7 @@ def _unclear_header(line: int, cell: str, request: Request) -> InputError:
     )
 
 
-def _refuse_row_numbers(rows: list[Row], request: Request) -> None:
+def _refuse_row_numbers(rows: list[Line], request: Request) -> None:
     """R gives its row numbers no header, so that 1,0 and 2,1 would pass for decimals."""
     parts = [re.split("[, ]", row.cells[0].strip()) for row in rows]
     if len(rows) > 2 and min(map(len, parts)) > 1 and is_index([cells[0] for cells in parts]):

@@ -33,10 +33,10 @@ def read_table(head: Sequence[str], rest: Iterable[str], request: Request) -> It
     if declared := declared_separator(head):
         head = ["\n", *head[1:]]
     layout = find_layout(head, declared, request)
-    return in_chunks(_Table(layout, request).rows(head, rest), request)
+    return in_chunks(_TableReader(layout, request).rows(head, rest), request)
 
 
-class _Table:
+class _TableReader:
     def __init__(self, layout: Layout, request: Request) -> None:
         self.layout, self.request = layout, request
         self.sample = sample = [row.cells for row in layout.rows if row.cells != self.header]

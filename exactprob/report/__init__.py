@@ -1,4 +1,4 @@
-"""Reports: the JSON of a run, and the Markdown and the page that are drawn from it."""
+"""All rendering of results: the terminal, a notebook, the page and the Markdown."""
 
 from exactprob.report.files import check_destination, read_report, write_report
 

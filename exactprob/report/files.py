@@ -8,11 +8,14 @@ import secrets
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exactprob.errors import InputError
-from exactprob.results import Agreement
-from exactprob.results.document import make_document, to_record
+from exactprob.results.document import make_document, to_json
+from exactprob.results.record import Record
+
+if TYPE_CHECKING:
+    from exactprob.results.schema import Document
 
 _MAX_BYTES = 500_000_000
 # Found near the start of each page that exactprob wrote.
@@ -20,20 +23,34 @@ _SIGNATURES = {"index.html": b'content="exactprob"', "report.md": b"<!-- exactpr
 
 
 def write_report(
-    directory: str | os.PathLike[str], report: Mapping[str, Any] | Iterable[Agreement]
+    directory: str | os.PathLike[str], report: Mapping[str, Any] | Iterable[Record]
 ) -> Path:
-    """Write report.json, report.md and index.html, and return the path of the page.
+    """Write report.json, report.md and index.html. None is replaced until all three are whole.
 
-    `report` is a document, or the agreements to make one of. No file is replaced until all
-    three are whole on the disk.
+    Args:
+        directory: Where to write them. It is made if need be.
+        report: The `Agreement`s to report, or a stored report's decoded JSON.
+
+    Returns:
+        The path of the page.
+
+    Raises:
+        InputError: The directory cannot be written, or holds someone else's page.
+
+    Examples:
+        >>> import tempfile
+        >>> from exactprob import verify
+        >>> coin = verify(lambda rng: rng.random() < 0.5, "1/2", tol=0.05)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     write_report(folder, [coin]).name
+        'index.html'
     """
     from exactprob.report.markdown import render_markdown
     from exactprob.report.page import render_page
-    from exactprob.results.schema import parse_document
 
     check_destination(directory)
     data = dict(report) if isinstance(report, Mapping) else _document_of(report)
-    document = parse_document(data, "The report")
+    document = _parse(data, "The report")
     texts = {
         "report.json": _json_text(data),
         "report.md": render_markdown(document),
@@ -69,8 +86,6 @@ def check_destination(directory: str | os.PathLike[str]) -> None:
 
 def read_report(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The document in a report.json, or in the one within a directory, checked for damage."""
-    from exactprob.results.schema import parse_document
-
     file = Path(path, "report.json") if os.path.isdir(path) else Path(path)
     try:
         if file.stat().st_size > _MAX_BYTES:
@@ -85,16 +100,28 @@ def read_report(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"{file} is damaged, or is not JSON: {error}. Give the report.json that --report "
             "wrote, or run the checks again."
         ) from None
-    parse_document(data, str(file))
+    _parse(data, str(file))
     return data
 
 
-def _document_of(agreements: Iterable[Agreement]) -> dict[str, Any]:
-    listed = [agreements] if isinstance(agreements, Agreement) else list(agreements)
+def _parse(data: Any, source: str) -> Document:
+    # pytest's plugin checks its destination at startup, when these would be slow to import.
+    from exactprob.claims.selection import display_for
+    from exactprob.results.schema import damaged, parse_document
+
+    document = parse_document(data, source)
+    for record in document.agreements:
+        if display_for(record).per_entry not in (None, isinstance(record.estimate, tuple)):
+            raise damaged(source, f"an estimate does not have the shape of a {record.kind}")
+    return document
+
+
+def _document_of(agreements: Iterable[Record]) -> dict[str, Any]:
+    listed = [agreements] if isinstance(agreements, Record) else list(agreements)
     for item in listed:
-        if not isinstance(item, Agreement):
+        if not isinstance(item, Record):
             raise InputError(f"A report is made of what verify returns, not of {item!r:.60}.")
-    return make_document(map(to_record, listed))
+    return make_document(map(to_json, listed))
 
 
 def _refuse(constant: str) -> None:
@@ -120,10 +147,7 @@ def _json_text(data: Mapping[str, Any]) -> str:
             return f" {dumped(key)}: [\n  " + ",\n  ".join(map(dumped, value)) + "\n ]"
         return f" {dumped(key)}: {dumped(value)}"
 
-    try:
-        return "{\n" + ",\n".join(entry(*item) for item in data.items()) + "\n}\n"
-    except ValueError:
-        raise InputError("The report holds a number that is not finite. Write null.") from None
+    return "{\n" + ",\n".join(entry(*item) for item in data.items()) + "\n}\n"
 
 
 def _replace_all(folder: Path, texts: Mapping[str, str]) -> None:

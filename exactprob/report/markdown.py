@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterable, Sequence
 
 from exactprob.plots.text import visible
-from exactprob.report.summary import failures_first, headline, overview, provenance
-from exactprob.results import Verdict
-from exactprob.results.cells import cells, remarks
-from exactprob.results.schema import Document, Record
+from exactprob.report.facts import remarks, table_line, verdict_words
+from exactprob.report.summary import failures_first, headline, is_failure, overview, provenance
+from exactprob.results.record import Record, Verdict
+from exactprob.results.schema import Document
 
 # GitHub drops a job summary of more than 1 MiB.
 _TABLE_BYTES, _DETAIL_BYTES = 600_000, 300_000
 _MAX_TEXT = 1000
 _MARKS = {Verdict.AGREES: "✅", Verdict.DISAGREES: "❌", Verdict.INCONCLUSIVE: "⚠️"}
+_EXPECTED_MARK = "☑️"
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _SYNTAX = re.compile(
     r"""[\\`*\[\]<>&|$~\#@]
@@ -31,13 +32,13 @@ def render_markdown(document: Document) -> str:
     blocks = [
         "<!-- exactprob report -->",
         f"# {_MARKS[document.verdict]} {headline(document)}",
-        overview(document),
+        _text(overview(document)),
     ]
     if records:
         rows, note = _within([_row(record) for record in records], _TABLE_BYTES)
         head = ["| Verdict | Claim | Exact | Estimate | Interval | Trials |"]
         blocks += ["\n".join([*head, "|---|---|--:|--:|--:|--:|", *rows]), note]
-    if failures := [record for record in records if record.verdict is not Verdict.AGREES]:
+    if failures := [record for record in records if is_failure(record)]:
         details, note = _within([_details(record) for record in failures], _DETAIL_BYTES)
         blocks += ["## What failed", *details, note]
     if caveats := _caveats(record for record in records if record.verdict is Verdict.AGREES):
@@ -48,9 +49,11 @@ def render_markdown(document: Document) -> str:
 
 
 def _row(record: Record) -> str:
-    verdict = f"{_MARKS[record.verdict]} {record.verdict}{' (weak)' if record.weak else ''}"
-    exact, *measured = cells(record)
-    return "| " + " | ".join([verdict, _text(record.name), _text(exact), *measured]) + " |"
+    mark = _EXPECTED_MARK if record.expected else _MARKS[record.verdict]
+    verdict = f"{mark} {verdict_words(record)}{' (weak)' if record.weak else ''}"
+    exact, estimate, interval, trials = table_line(record)
+    cells = [verdict, _text(record.name), _text(exact), _text(estimate), interval, trials]
+    return f"| {' | '.join(cells)} |"
 
 
 def _details(record: Record) -> str:

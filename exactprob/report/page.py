@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from exactprob.claims.selection import display_for
 from exactprob.plots.charts import Chart, Table
 from exactprob.plots.markup import UNDRAWABLE, chart_svg
+from exactprob.plots.mathml import mathml
 from exactprob.plots.sketch import chart_sketch
 from exactprob.plots.text import visible
-from exactprob.report.summary import failures_first, headline, overview, provenance
-from exactprob.results.cells import cells, facts, remarks
-from exactprob.results.evidence import evidence
-from exactprob.results.mathml import mathml
-from exactprob.results.schema import Document, Record
+from exactprob.report.facts import facts, remarks, table_line, verdict_words
+from exactprob.report.summary import failures_first, headline, is_failure, overview, provenance
+from exactprob.results.record import Record
+from exactprob.results.schema import Document
 
 _LEADING_CLAIMS = 20
 """These are unfolded if they failed, and always get plots with axes."""
@@ -30,7 +31,7 @@ class _Figure(NamedTuple):
     svg: Markup
 
 
-class _Claim(NamedTuple):
+class _Panel(NamedTuple):
     anchor: str
     record: Record
     pictures: list[_Figure | Table]
@@ -47,7 +48,13 @@ def render_page(document: Document) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(cells=cells, facts=facts, remarks=remarks, mathml=mathml)
+    environment.globals.update(
+        table_line=table_line,
+        verdict_words=verdict_words,
+        facts=facts,
+        remarks=remarks,
+        mathml=mathml,
+    )
     exhibits = [
         [_picture(one, f"problem-{i}-{j}", full=True) for j, one in enumerate(section.exhibits)]
         for i, section in enumerate(document.sections)
@@ -62,15 +69,16 @@ def render_page(document: Document) -> str:
     )
 
 
-def _claims(document: Document) -> Iterator[_Claim]:
+def _claims(document: Document) -> Iterator[_Panel]:
     total = len(document.agreements)
     for index, record in enumerate(failures_first(document)):
         anchor = f"claim-{index + 1}"
         leading = index < _LEADING_CLAIMS
         full = leading or total <= _LARGE_SUITE
-        pictures = [_picture(one, anchor, full=full) for one in evidence(record)]
-        unfolded = total <= _LEADING_CLAIMS or (leading and record.verdict != "agrees")
-        yield _Claim(anchor, record, pictures, unfolded)
+        drawn = display_for(record).pictures(record)
+        pictures = [_picture(one, anchor, full=full) for one in drawn]
+        unfolded = total <= _LEADING_CLAIMS or (leading and is_failure(record))
+        yield _Panel(anchor, record, pictures, unfolded)
 
 
 def _picture(picture: Chart | Table, key: str, *, full: bool) -> _Figure | Table:

@@ -1,5 +1,1 @@
-"""The outcome of a check, and the report that stores many of them."""
-
-from exactprob.results.agreement import Agreement, Verdict
-
-__all__ = ["Agreement", "Verdict"]
+"""What a check found: one model, its JSON, and one formatter of its figures."""

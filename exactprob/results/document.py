@@ -15,9 +15,9 @@ from fractions import Fraction
 from pathlib import PurePath
 from typing import Any
 
-from exactprob import __version__
-from exactprob.numerals import exact_text
-from exactprob.results.agreement import Agreement, Verdict
+from exactprob.core.numerals import exact_text
+from exactprob.core.version import VERSION
+from exactprob.results.record import Record, Verdict
 
 FORMAT = 1
 
@@ -29,13 +29,13 @@ _MAX_DEPTH = 4
 _MAX_CHARACTERS = 500
 
 
-def to_record(agreement: Agreement) -> dict[str, Any]:
-    """An agreement's fields as JSON values. A number that is not finite becomes null."""
-    fields = {field.name: getattr(agreement, field.name) for field in dataclasses.fields(agreement)}
-    fields["exact"] = agreement.exact_text
-    fields["parameters"] = {name: _parameter(value) for name, value in agreement.parameters.items()}
-    fields["trace"] = [look._asdict() for look in agreement.trace]
-    fields["rows"] = [row._asdict() for row in agreement.rows]
+def to_json(record: Record) -> dict[str, Any]:
+    """A record's fields as JSON values. A number that is not finite becomes null."""
+    fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(Record)}
+    fields["exact"] = record.exact_text
+    fields["parameters"] = {name: stored_parameter(x) for name, x in record.parameters.items()}
+    fields["trace"] = [look._asdict() for look in record.trace]
+    fields["rows"] = [row._asdict() for row in record.rows]
     return _plain(fields)
 
 
@@ -45,14 +45,22 @@ def make_document(
     seed: int | None = None,
     command: str | None = None,
     sections: Iterable[Mapping[str, Any]] = (),
-    interrupted: bool = False,
+    stopped_early: bool = False,
+    failed_tests: Iterable[str] = (),
 ) -> dict[str, Any]:
-    """The report of one run. It holds no date, host or folder, so equal runs give equal files."""
-    agreements = [dict(record) for record in records]
+    """The report of one run. It holds no date, host or folder, so equal runs give equal files.
+
+    `failed_tests` are those that failed with no verdict to show for it.
+    """
+    agreements, failed = [dict(record) for record in records], list(failed_tests)
+    interrupted = bool(stopped_early or failed)
+    verdicts = [(record["verdict"], record.get("expected", False)) for record in agreements]
     return {
         "format": FORMAT,
-        "verdict": overall_verdict((record["verdict"] for record in agreements), interrupted).value,
-        "interrupted": bool(interrupted),
+        "verdict": overall_verdict(verdicts, interrupted).value,
+        "interrupted": interrupted,
+        "stopped_early": bool(stopped_early),
+        "failed_tests": _plain(failed),
         "seed": _plain(seed),
         "command": _plain(command),
         "versions": _versions(),
@@ -61,9 +69,12 @@ def make_document(
     }
 
 
-def overall_verdict(verdicts: Iterable[str], interrupted: bool) -> Verdict:
-    """A run agrees only if it finished, checked something, and every check agreed."""
-    seen = set(verdicts)
+def overall_verdict(verdicts: Iterable[tuple[str, bool]], interrupted: bool) -> Verdict:
+    """A run agrees only if it finished, checked something, and had no failure but expected ones.
+
+    Each verdict comes with whether it is an expected failure.
+    """
+    seen = {Verdict.AGREES if expected else verdict for verdict, expected in verdicts}
     if Verdict.DISAGREES in seen:
         return Verdict.DISAGREES
     return Verdict.AGREES if seen == {Verdict.AGREES} and not interrupted else Verdict.INCONCLUSIVE
@@ -72,7 +83,7 @@ def overall_verdict(verdicts: Iterable[str], interrupted: bool) -> Verdict:
 def _versions() -> dict[str, str]:
     from importlib import metadata
 
-    versions = {"exactprob": __version__, "python": platform.python_version()}
+    versions = {"exactprob": VERSION, "python": platform.python_version()}
     for library in _LIBRARIES:
         try:
             versions[library] = metadata.version(library)
@@ -98,7 +109,7 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value]
 
 
-def _parameter(value: Any, depth: int = 0) -> Any:
+def stored_parameter(value: Any, depth: int = 0) -> Any:
     """The value itself where JSON holds it without loss, and otherwise its text."""
     if hasattr(value, "dtype") and getattr(value, "size", math.inf) <= _MAX_ITEMS:
         value = value.tolist()
@@ -112,9 +123,9 @@ def _parameter(value: Any, depth: int = 0) -> Any:
         return exact_text(value)
     if isinstance(value, list | tuple | dict) and len(value) <= _MAX_ITEMS and depth < _MAX_DEPTH:
         if not isinstance(value, dict):
-            return [_parameter(item, depth + 1) for item in value]
+            return [stored_parameter(item, depth + 1) for item in value]
         if all(isinstance(key, str) for key in value):
-            return {key: _parameter(item, depth + 1) for key, item in value.items()}
+            return {key: stored_parameter(item, depth + 1) for key, item in value.items()}
     text = _describe(value)
     return text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…"
 

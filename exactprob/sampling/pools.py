@@ -7,16 +7,21 @@ import pickle
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.job import Failed, Job, Played
 
+_GRACE_SECONDS = 1
+
 
 class Pool(NamedTuple):
+    """Workers that are ready to play the blocks of one job."""
+
     submit: Callable[[Sequence[Block]], Future[Any]]
     unpack: Callable[[Any], list[Played | Failed]]
     width: int
@@ -40,19 +45,13 @@ def cores() -> int:
 
 
 @contextmanager
-def open_pool(job: Job, workers: int | None, executor: Executor | None) -> Iterator[Pool]:
+def open_pool(
+    job: Job, workers: int | None, executor: Executor | None, deadline: float | None
+) -> Iterator[Pool]:
     width = workers or getattr(executor, "_max_workers", None) or cores()
     if isinstance(executor, ThreadPoolExecutor) or (executor is None and job.jit):
-        threads = executor or ThreadPoolExecutor(width, thread_name_prefix="exactprob")
-        stop = threading.Event()
-        try:
-            yield Pool(
-                lambda task: threads.submit(job.play_all, task, stop.is_set), list, width, 0.02
-            )
-        finally:
-            stop.set()
-            if executor is None:
-                threads.shutdown(wait=False, cancel_futures=True)
+        with _threads(job, width, executor, deadline) as pool:
+            yield pool
         return
 
     from exactprob.sampling.shipping import pack, play_packed
@@ -67,6 +66,34 @@ def open_pool(job: Job, workers: int | None, executor: Executor | None) -> Itera
         if executor is None:
             processes.shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]
         raise
+
+
+@contextmanager
+def _threads(
+    job: Job, width: int, executor: Executor | None, deadline: float | None
+) -> Iterator[Pool]:
+    threads = executor or ThreadPoolExecutor(width, thread_name_prefix="exactprob")
+    stop = threading.Event()
+    unfinished: set[Future[Any]] = set()
+
+    def submit(task: Sequence[Block]) -> Future[Any]:
+        unfinished.add(future := threads.submit(job.play_all, task, stop.is_set))
+        future.add_done_callback(unfinished.discard)
+        return future
+
+    try:
+        yield Pool(submit, list, width, 0.02)
+    finally:
+        stop.set()
+        if executor is None:
+            threads.shutdown(wait=False, cancel_futures=True)
+        # A Python block that outlived the check would go on changing what the caller sees, such
+        # as the global generators.
+        if not job.jit and not isinstance(sys.exception(), KeyboardInterrupt):
+            left = (
+                None if deadline is None else max(deadline - time.monotonic(), 0) + _GRACE_SECONDS
+            )
+            wait([future for future in unfinished.copy() if not future.cancel()], left)
 
 
 def _processes(width: int) -> Executor:

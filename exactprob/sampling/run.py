@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
 
 from exactprob.errors import SimulatorError
 from exactprob.sampling.blocks import Block, blocks
-from exactprob.sampling.job import Failed, Job, Played, global_states
+from exactprob.sampling.job import Failed, Job, Played
 from exactprob.sampling.pools import Pool, default_workers, open_pool
 from exactprob.sampling.repeats import RepeatGuard
+from exactprob.sampling.replaying import Replay, replay
 
 _TRIALS_AT_HOME = 128
 _TASKS_A_WORKER = 2
+_MOST_REPLAYS = 40
+_PROBE = 2**40
+"""A block number that no run reaches."""
 
 
 class Run:
@@ -37,6 +42,8 @@ class Run:
         self.trials = 0
         self.drew = False
         """Whether the simulator ever used the generator that it was given."""
+        self.was_kept_home = False
+        """Whether workers were asked for, and could not safely be used."""
         self.width = 1
         self._seconds = self._latest = 0.0
         self._plan = blocks(max_trials)
@@ -44,7 +51,7 @@ class Run:
         self._executor = executor
         self._own_randomness = False
         _ = job.source  # compiling is not sampling time
-        self._globals = global_states()
+        self._moved_globals: Block | None = None
         self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
 
     def summaries(self) -> Generator[Any, None, None]:
@@ -52,10 +59,12 @@ class Run:
         guard = RepeatGuard(self.job.simulator.label)
         with ExitStack() as stack:
             for played in self._played(stack):
-                guard.watch(played.trail.marks, played.trail.repeated_bits)
-                guard.weigh(played.trail.imbalance)
+                guard.watch(played.diagnostics.marks, played.diagnostics.repeated_bits)
+                guard.weigh(played.diagnostics.imbalance)
                 self.trials += played.trials
-                self.drew |= not played.trail.untouched
+                self.drew |= not played.diagnostics.untouched
+                if played.globals_changed and self._moved_globals is None:
+                    self._moved_globals = played.block
                 self._seconds += played.seconds
                 self._latest = played.seconds / played.trials
                 yield played.summary
@@ -67,17 +76,30 @@ class Run:
         return min(self._seconds / self.trials, self._latest) / self.width
 
     def has_own_randomness(self) -> bool:
+        """Whether the simulator is shown to depend on more than its stream.
+
+        A global generator that moved shows nothing by itself: another thread may have drawn from
+        it, or the simulator may have seeded it. So trials are played again and compared.
+        """
+        if self._own_randomness or self.job.jit:
+            return self._own_randomness
+        probe = self._probe()
+        is_its_doing = not self.drew or threading.active_count() == 1
+        if not probe.same_outcomes or (probe.globals_run_on and is_its_doing):
+            return True
+        if (block := self._moved_globals) is None or self._out_of_time():
+            return False
+        # One rare draw from elsewhere may well give the same outcome a few times running.
+        times = min(self.trials // (10 * block.size), _MOST_REPLAYS)
+        return times > 1 and not replay(self.job.source, self.job.seed, block, times).same_outcomes
+
+    def _probe(self) -> Replay:
         """Plays a few trials twice. Together they cost about 1% of a long run."""
         least = 0 if self._out_of_time() else min(self.trials, _TRIALS_AT_HOME)
-        # A scheduler's client may use the global generators itself.
-        used_globals = (
-            self.width == 1 and self._executor is None and self._globals != global_states()
-        )
-        return (
-            self._own_randomness
-            or used_globals
-            or not self.job.replays(min(max(least, self.trials // 200), 2**16))
-        )
+        size = min(max(least, self.trials // 200), 2**16)
+        if self.job.jit or not size:
+            return Replay(same_outcomes=True, globals_run_on=False)
+        return replay(self.job.source, self.job.seed, Block(_PROBE, 0, size), 2)
 
     def _out_of_time(self) -> bool:
         return self._deadline is not None and time.monotonic() >= self._deadline
@@ -96,15 +118,17 @@ class Run:
                 yield self.job.play(block, self._deadline)
 
     def _open(self, stack: ExitStack) -> Pool | None:
-        """None for a simulator with randomness of its own, which workers would duplicate."""
+        """None for a simulator that may have randomness of its own, which workers would repeat."""
         from exactprob.sampling.shipping import OwnGeneratorError
 
-        try:
-            if not self.has_own_randomness():
-                return stack.enter_context(open_pool(self.job, self._workers, self._executor))
-        except OwnGeneratorError:
-            pass
-        self._own_randomness = True
+        probe = self._probe()
+        self._own_randomness = not probe.same_outcomes
+        if probe.same_outcomes and not probe.globals_run_on:
+            with suppress(OwnGeneratorError):
+                return stack.enter_context(
+                    open_pool(self.job, self._workers, self._executor, self._deadline)
+                )
+        self.was_kept_home = True
         return None
 
     def _from_pool(self, pool: Pool, stack: ExitStack) -> Iterator[Played]:

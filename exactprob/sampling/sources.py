@@ -8,18 +8,18 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from exactprob.core.generators import GeneratorKind
+from exactprob.core.outcomes import can_change, read_outcome
+from exactprob.core.simulator import Simulator
+from exactprob.core.tally import Outcomes
 from exactprob.errors import SimulatorError
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.repeats import History, identical_bits, imbalance
-from exactprob.simulator import Simulator
 
-Outcomes = Any
-"""A list of outcomes, or an array whose first axis runs over trials."""
 Sink = Callable[[Outcomes, int], None]
 """Takes some outcomes, and the number of trials before them."""
 
@@ -30,8 +30,8 @@ _GLOBAL_LOCK = threading.RLock()
 
 
 @dataclass
-class Trail:
-    """What a block leaves behind for the guard against repeated trials."""
+class Diagnostics:
+    """What a block shows about how the simulator draws, for the guards."""
 
     marks: tuple[int, ...] = ()
     """The next draw of each generator. Two blocks share one only if their streams have merged."""
@@ -44,7 +44,11 @@ class Trail:
 
 
 class Source(Protocol):
-    def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
+    """Plays the blocks of one simulator."""
+
+    def play(
+        self, seed: int, block: Block, sink: Sink, deadline: float | None = None
+    ) -> Diagnostics:
         """Give the block's outcomes to the sink in order. A deadline may cut the block short."""
 
 
@@ -55,9 +59,11 @@ class PythonSource:
         self._simulator = simulator
         self._history = History()
         # Threads would share a simulator's scratch space, and the global generators.
-        self._lock = _GLOBAL_LOCK if simulator.form == "global" else threading.RLock()
+        self._lock = _GLOBAL_LOCK if simulator.generator is None else threading.RLock()
 
-    def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
+    def play(
+        self, seed: int, block: Block, sink: Sink, deadline: float | None = None
+    ) -> Diagnostics:
         with self._lock, self._seeded(block.stream(seed)) as (trial, mark):
             # Each generator's first draw shows later whether the simulator used it.
             unused = mark(True)
@@ -74,21 +80,24 @@ class PythonSource:
                     break
             marks = mark(False)
         untouched = marks == unused
-        return Trail(marks, self._history.add(first) if untouched else None, untouched)
+        return Diagnostics(marks, self._history.add(first) if untouched else None, untouched)
 
     @contextmanager
     def _seeded(
         self, stream: np.random.SeedSequence
     ) -> Iterator[tuple[tuple[Callable[..., Any], Any], Callable[[bool], tuple[int, ...]]]]:
         """How to play a trial, and how to read the next draws of fresh or used generators."""
-        call, form = self._simulator.caller(), self._simulator.form
-        if form == "numpy":
-            generator = np.random.default_rng(stream)
-            yield (call, generator), partial(_numpy_mark, generator, stream)
+        call, kind = self._simulator.caller(), self._simulator.generator
+        if kind in ("numpy", "legacy"):
+            generator = _numpy_generator(kind, stream)
+            yield (
+                (call, generator),
+                lambda fresh: _numpy_mark(_numpy_generator(kind, stream) if fresh else generator),
+            )
             return
         words = stream.generate_state(8)
         number = int.from_bytes(words[:4].astype("<u4").tobytes())
-        if form == "random":
+        if kind == "python":
             rng = random.Random(number)
             yield (
                 (call, rng),
@@ -120,11 +129,12 @@ class PythonSource:
         outcomes: list[Any] = []
         try:
             first = call() if rng is None else call(rng)
-            outcomes.append(frozen(first))
-            if outcomes[0] is not first:
+            may_change = can_change(first)
+            outcomes.append(read_outcome(first) if may_change else first)
+            if may_change:
                 # A simulator may return one list again and again, changing it in between.
                 for _ in range(size - 1):
-                    outcomes.append(frozen(call() if rng is None else call(rng)))
+                    outcomes.append(read_outcome(call() if rng is None else call(rng)))
             elif rng is None:
                 for _ in range(size - 1):
                     outcomes.append(call())
@@ -146,14 +156,17 @@ class BatchSource:
         self._simulator = simulator
         self._lock = threading.RLock()
 
-    def play(self, seed: int, block: Block, sink: Sink, deadline: float | None = None) -> Trail:
+    def play(
+        self, seed: int, block: Block, sink: Sink, deadline: float | None = None
+    ) -> Diagnostics:
         stream = block.stream(seed)
-        generator = np.random.default_rng(stream)
+        generator = _numpy_generator(self._simulator.generator, stream)
+        unused = _numpy_mark(_numpy_generator(self._simulator.generator, stream))
         calls = -(-block.size // _LARGEST_CALL)
         if calls == 1 and block.size >= 4 and (block.number < 16 or block.number % 2):
             calls = 2
         size, done = block.size // calls, 0
-        trail, first = Trail(), None
+        diagnostics, first = Diagnostics(), None
         with self._lock:
             for call in range(calls):
                 wanted = size if call < calls - 1 else block.size - done
@@ -165,12 +178,13 @@ class BatchSource:
                 if call == 0 and calls > 1:
                     first = outcomes.copy()
                 elif call == 1:
-                    trail.repeated_bits = identical_bits(first, outcomes[:size])
-                    trail.imbalance = imbalance(first, outcomes[:size])
-        trail.marks = _numpy_mark(generator, stream, False)
-        return trail
+                    diagnostics.repeated_bits = identical_bits(first, outcomes[:size])
+                    diagnostics.imbalance = imbalance(first, outcomes[:size])
+        diagnostics.marks = _numpy_mark(generator)
+        diagnostics.untouched = diagnostics.marks == unused
+        return diagnostics
 
-    def _call(self, generator: np.random.Generator, size: int, start: int) -> Outcomes:
+    def _call(self, generator: Any, size: int, start: int) -> Outcomes:
         label = self._simulator.label
         try:
             outcomes = self._simulator.caller()(generator, size)
@@ -193,25 +207,11 @@ class BatchSource:
         return outcomes
 
 
-def frozen(outcome: Any) -> Any:
-    """An outcome that cannot change later: lists and arrays become tuples, sets frozensets."""
-    if isinstance(outcome, np.ndarray):
-        if outcome.ndim == 1 and outcome.dtype != object:
-            return tuple(outcome.tolist())
-        return frozen(outcome.tolist())
-    if isinstance(outcome, set):
-        return frozenset(outcome)
-    if isinstance(outcome, list | tuple):
-        items = tuple(map(frozen, outcome))
-        same = isinstance(outcome, tuple) and all(
-            a is b for a, b in zip(items, outcome, strict=True)
-        )
-        return outcome if same else items
-    return outcome
+def _numpy_generator(kind: GeneratorKind | None, stream: np.random.SeedSequence) -> Any:
+    if kind == "legacy":
+        return np.random.RandomState(np.random.MT19937(stream))
+    return np.random.default_rng(stream)
 
 
-def _numpy_mark(
-    generator: np.random.Generator, stream: np.random.SeedSequence, fresh: bool
-) -> tuple[int, ...]:
-    bits = np.random.PCG64(stream) if fresh else generator.bit_generator
-    return (int(bits.random_raw()) << 64 | int(bits.random_raw()),)
+def _numpy_mark(generator: Any) -> tuple[int, ...]:
+    return (int.from_bytes(generator.bytes(16)),)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from exactprob.results.agreement import Verdict
-from exactprob.stats.probability import likely_range, log_beta_mixture
+from exactprob.results.record import Verdict
+from exactprob.stats.proportions import likely_range, log_beta_mixture
 from exactprob.stats.rule import (
     MOST_TRIALS,
     Bounds,
@@ -36,11 +36,11 @@ class Counts(NamedTuple):
 class _DistanceRule(Rule[_Summary]):
     """Agrees by Hoeffding's bound on the one event where the simulator is furthest off."""
 
-    def __init__(self, promise: Promise, blur: float, one_look: bool) -> None:
+    def __init__(self, promise: Promise, cell_width: float, one_look: bool) -> None:
         super().__init__(promise)
         self.distance = 0.0
         self._tol, self._slack = float(promise.tol), float(promise.slack)
-        self._blur = blur
+        self._cell_width = cell_width
         self._one_look = one_look
         self._looks = 0
         self._low, self._high = 0.0, 1.0
@@ -58,7 +58,9 @@ class _DistanceRule(Rule[_Summary]):
         disagrees = self._measure()
         n, needed = self.trials, self.promise.to_agree
         bet = math.sqrt(8 * needed / n) if self._one_look else 3 * self._tol
-        self._high = min(self._high, self.distance + self._blur + bet / 8 + needed / (n * bet))
+        self._high = min(
+            self._high, self.distance + self._cell_width + bet / 8 + needed / (n * bet)
+        )
         return verdict_of(disagrees, self._high <= self._slack + self._tol)
 
     def _level(self) -> float:
@@ -80,7 +82,7 @@ class _DistanceRule(Rule[_Summary]):
     def _upper(self, n: Any, distance: Any) -> Any:
         """Hoeffding's bound at its best for each n, which pays for that choice with n(n+1)."""
         needed = self.promise.to_agree + (0 if self._one_look else np.log(n * (n + 1.0)))
-        return np.minimum(distance + self._blur + np.sqrt(needed / (2 * n)), 1.0)
+        return np.minimum(distance + self._cell_width + np.sqrt(needed / (2 * n)), 1.0)
 
     def ruled_out(self) -> float | None:
         agreed = self._high <= self._slack + self._tol
@@ -90,10 +92,10 @@ class _DistanceRule(Rule[_Summary]):
     def cost(self) -> float:
         t, noise, needed = self._tol, self._noise(), self.promise.to_agree
         if self._one_look:
-            root = (noise + 0.5 + math.sqrt(needed / 2)) / (t - self._blur)
+            root = (noise + 0.5 + math.sqrt(needed / 2)) / (t - self._cell_width)
         else:
             # Solve 3t (room × n - noise × √n) = B for √n.
-            room = 5 * t / 8 - self._blur
+            room = 5 * t / 8 - self._cell_width
             root = (noise + math.sqrt(noise**2 + 4 * room * needed / (3 * t))) / (2 * room)
         return min(root, math.sqrt(MOST_TRIALS)) ** 2
 

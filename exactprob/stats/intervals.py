@@ -4,8 +4,8 @@ import math
 from statistics import NormalDist
 from typing import Any
 
+from exactprob.core.numerals import exact_number, to_float
 from exactprob.errors import InputError
-from exactprob.numerals import exact_number, to_float
 
 METHODS = ("wald", "wilson", "clopper_pearson")
 _MOST_TRIALS = 10**15

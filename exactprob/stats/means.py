@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactprob.results.agreement import Verdict
+from exactprob.results.record import Verdict
 from exactprob.stats.rule import (
     MOST_TRIALS,
     Bounds,
@@ -206,7 +206,7 @@ class VarianceMeanRule(_MeanRule):
         return np.where(tested, np.maximum(lower, self._slack), lower)
 
     def ruled_out(self) -> float | None:
-        if self.doubt():
+        if self.violated_assumption():
             return None
         if self._refuted.all():
             return super().ruled_out()
@@ -216,7 +216,7 @@ class VarianceMeanRule(_MeanRule):
             gap = -float(self._mixture_lower(n, first, second, self.promise.to_agree).min())
         return gap * self.unit if math.isfinite(gap) else None
 
-    def doubt(self) -> str | None:
+    def violated_assumption(self) -> str | None:
         # y² is never negative, so the bets for a bounded mean can refute E[y²] ≤ moment.
         moment = np.array([self._moment])
         with np.errstate(all="ignore"):

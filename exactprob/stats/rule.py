@@ -12,7 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from exactprob.results.agreement import Verdict
+from exactprob.results.record import Verdict
 
 Floats = NDArray[np.float64]
 Summary = TypeVar("Summary")
@@ -86,7 +86,7 @@ class Rule(ABC, Generic[Summary]):
     def cost(self) -> float:
         """About how many trials a correct simulator needs, given what has been seen."""
 
-    def doubt(self) -> str | None:
+    def violated_assumption(self) -> str | None:
         """Why the trials contradict an assumption of this rule, if they do."""
         return None
 

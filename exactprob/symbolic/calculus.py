@@ -14,7 +14,7 @@ from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.region import Bound, Region, linear_form
 
 
-class Term(NamedTuple):
+class GuardedTerm(NamedTuple):
     """A value that counts where all of the bounds hold, and is zero elsewhere."""
 
     bounds: tuple[Bound, ...]
@@ -25,7 +25,7 @@ class NoClosedFormError(DerivationError):
     """A sum or an integral that is well defined, but that has no closed form within reach."""
 
 
-def eliminate(term: Term, x: Expr, region: Region, discrete: bool) -> Iterator[Term]:
+def eliminate(term: GuardedTerm, x: Expr, region: Region, discrete: bool) -> Iterator[GuardedTerm]:
     """Sum or integrate a term over x, for each choice of the bounds on x that bind."""
     if term.value == 0:
         return
@@ -50,7 +50,7 @@ def eliminate(term: Term, x: Expr, region: Region, discrete: bool) -> Iterator[T
             if not inside.is_empty():
                 start = low - 1 if discrete else low
                 value = _at(primitive, x, high, inside) - _at(primitive, x, start, inside)
-                yield Term((*others, *binding), value)
+                yield GuardedTerm((*others, *binding), value)
 
 
 def antidifference(term: Expr, k: Expr, region: Region) -> Expr:

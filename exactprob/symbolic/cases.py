@@ -16,7 +16,13 @@ from sympy.logic.boolalg import Boolean
 from exactprob.errors import DerivationError, InputError
 from exactprob.symbolic.algebra import is_zero, require_defined
 from exactprob.symbolic.balls import Expr, FiniteSum
-from exactprob.symbolic.calculus import NoClosedFormError, Term, closed_product, eliminate, limit
+from exactprob.symbolic.calculus import (
+    GuardedTerm,
+    NoClosedFormError,
+    closed_product,
+    eliminate,
+    limit,
+)
 from exactprob.symbolic.piecewise import Piecewise
 from exactprob.symbolic.region import Bound, Region
 
@@ -116,7 +122,7 @@ def _extends(candidate: Tree, other: Tree, region: Region) -> bool:
     return True
 
 
-def _split(expr: Expr, region: Region, given: Expr, totals: dict[Expr, list[Term]]) -> Tree:
+def _split(expr: Expr, region: Region, given: Expr, totals: dict[Expr, list[GuardedTerm]]) -> Tree:
     try:
         resolver = _Resolver(region, totals)
         if not resolver.holds(given):
@@ -135,7 +141,7 @@ def _split(expr: Expr, region: Region, given: Expr, totals: dict[Expr, list[Term
 class _Resolver:
     """Rewrites an expression for one region, or names a condition that the region leaves open."""
 
-    def __init__(self, region: Region, totals: dict[Expr, list[Term]]) -> None:
+    def __init__(self, region: Region, totals: dict[Expr, list[GuardedTerm]]) -> None:
         self.region, self.totals = region, totals
 
     def resolve(self, expr: Expr) -> Expr:
@@ -226,7 +232,7 @@ def _require_no_kink(expr: Expr, region: Region) -> None:
             require_defined(1 / power.base, region)
 
 
-def _total(expr: Expr, region: Region) -> list[Term]:
+def _total(expr: Expr, region: Region) -> list[GuardedTerm]:
     discrete = isinstance(expr, sympy.Sum)
     body: Expr = expr.function
     limits: list[tuple[Expr, ...]] = []
@@ -244,7 +250,7 @@ def _total(expr: Expr, region: Region) -> list[Term]:
     for x, low, high in reversed(limits):
         inner = inner.where(*_range(expr, x, low, high, inner))
     terms = [
-        Term(tuple(bound for bound in part.bounds if bound not in region.bounds), value)
+        GuardedTerm(tuple(bound for bound in part.bounds if bound not in region.bounds), value)
         for part, value in cases(body, inner)
     ]
     try:
@@ -252,7 +258,7 @@ def _total(expr: Expr, region: Region) -> list[Term]:
             terms = [new for term in terms for new in eliminate(term, x, outer, discrete)]
     except NoClosedFormError:
         if discrete and not expr.has(sympy.oo, -sympy.oo):
-            return [Term((), FiniteSum(expr.function, *expr.limits))]
+            return [GuardedTerm((), FiniteSum(expr.function, *expr.limits))]
         raise
     return terms
 

@@ -3,73 +3,27 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import sympy
 
 from exactprob.errors import InputError
-from exactprob.numerals import short_text
-from exactprob.symbolic import printing
 from exactprob.symbolic.balls import Expr, FiniteSum
+from exactprob.symbolic.formulas import (
+    FrozenMapping,
+    as_expression,
+    assignments,
+    map_formula,
+    symbols_of,
+)
 from exactprob.symbolic.parameter import Parameter
+from exactprob.symbolic.presenting import as_html, as_latex, as_text
+from exactprob.symbolic.step import Step
 
 _MAX_TERMS_ADDED = 200
 _MAX_OPERATIONS_TIDIED = 60
-_RELATIONS = {"=": "=", "≥": r"\geq", "≤": r"\leq", ">": ">", "<": "<", "≈": r"\approx"}
-
-
-class Table(Mapping[Any, Any]):
-    """An immutable mapping that keeps its order."""
-
-    def __init__(self, items: Mapping[Any, Any] | Iterable[tuple[Any, Any]] = ()) -> None:
-        self._items = dict(items)
-
-    def __getitem__(self, key: Any) -> Any:
-        return self._items[key]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._items.items()))
-
-    def __repr__(self) -> str:
-        return repr(self._items)
-
-
-@dataclass(frozen=True)
-class Step:
-    """One sentence and one equation: a premise, or a consequence that was checked."""
-
-    text: str
-    sides: tuple[Any, ...]
-    """The SymPy expressions, or names in words, that the relation joins."""
-    _: KW_ONLY
-    premise: bool = False
-    relation: str = "="
-    given: Expr = sympy.true
-    """A condition under which the equation is claimed."""
-
-    @property
-    def latex(self) -> str:
-        """The equation as LaTeX."""
-        equation = f" {_RELATIONS[self.relation]} ".join(map(printing.latex, self.sides))
-        if self.given == sympy.true:
-            return equation
-        return rf"{equation} \quad \text{{for}}\ {printing.latex(self.given)}"
-
-    @property
-    def equation(self) -> str:
-        """The equation as one line of text."""
-        equation = f" {self.relation} ".join(map(printing.plain, self.sides))
-        return equation + (
-            "" if self.given == sympy.true else f"  for {printing.plain(self.given)}"
-        )
 
 
 class Requirement(NamedTuple):
@@ -92,7 +46,7 @@ class Derivation:
     steps: tuple[Step, ...] = ()
     proved: bool = False
     """Whether each step after the premises was checked. False for a conjecture."""
-    parameters: Mapping[str, Any] = field(default_factory=Table)
+    parameters: Mapping[str, Any] = field(default_factory=FrozenMapping)
     """The values that were given."""
     _: KW_ONLY
     summary: str = ""
@@ -104,7 +58,7 @@ class Derivation:
     def __post_init__(self) -> None:
         object.__setattr__(self, "formula", map_formula(as_expression, self.formula))
         object.__setattr__(self, "steps", tuple(self.steps))
-        object.__setattr__(self, "parameters", Table(self.parameters))
+        object.__setattr__(self, "parameters", FrozenMapping(self.parameters))
         declared = {parameter.name for parameter in self.domain}
         extra = sorted({symbol.name for symbol in symbols_of(self.formula)} - declared)
         object.__setattr__(self, "domain", (*self.domain, *map(Parameter, extra)))
@@ -145,52 +99,15 @@ class Derivation:
         return replace(self, formula=formula, parameters=parameters)
 
     def __str__(self) -> str:
-        from exactprob.symbolic.display import as_text
-
         return as_text(self)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from exactprob.symbolic.display import as_html
-
         return as_html(self)
 
     def _repr_latex_(self) -> str:
-        from exactprob.symbolic.display import as_latex
-
         return as_latex(self)
-
-
-def as_expression(value: Any) -> Expr:
-    """A SymPy object. A float means the decimal that was written, and text is never parsed."""
-    try:
-        expr = sympy.sympify(value, strict=True)
-    except sympy.SympifyError:
-        raise InputError(f"Expected a number or a SymPy expression, not {value!r:.60}.") from None
-    if isinstance(value, float) and expr.is_Float:
-        return sympy.Rational(str(value))
-    return expr.xreplace({f: sympy.Rational(str(f)) for f in expr.atoms(sympy.Float)})
-
-
-def map_formula(function: Callable[[Expr], Expr], formula: Any) -> Any:
-    """Apply a function to each expression of a formula, keeping its shape."""
-    if isinstance(formula, Mapping):
-        return Table((key, function(value)) for key, value in formula.items())
-    if isinstance(formula, tuple | list):
-        return tuple(map(function, formula))
-    return function(formula)
-
-
-def parts_of(formula: Any) -> list[Expr]:
-    """The expressions of a formula."""
-    if isinstance(formula, Mapping):
-        return list(formula.values())
-    return list(formula) if isinstance(formula, tuple | list) else [formula]
-
-
-def symbols_of(formula: Any) -> set[Expr]:
-    return {symbol for part in parts_of(formula) for symbol in part.free_symbols}
 
 
 def read_parameters(
@@ -206,14 +123,6 @@ def read_parameters(
             takes = ", ".join(known) or "none"
             raise InputError(f"{name} has no parameter {key}: it takes {takes}.{hint}")
     return {key: parameter.read(values[key]) for key, parameter in known.items() if key in values}
-
-
-def assignments(values: Mapping[str, Any]) -> str:
-    """Such as `d=6, p=1/2`."""
-    return ", ".join(
-        f"{name}={value if isinstance(value, str | bool) else short_text(value)}"
-        for name, value in values.items()
-    )
 
 
 def _substitute(expr: Expr, values: Mapping[str, Any]) -> Expr:

@@ -18,8 +18,8 @@ from exactprob.symbolic.algebra import (
 )
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.cases import cases, joined, split
-from exactprob.symbolic.derivation import Step
 from exactprob.symbolic.region import Bound, Region, constant_sign, linear_form
+from exactprob.symbolic.step import Step
 
 Pieces = list[tuple[Region, Expr]]
 

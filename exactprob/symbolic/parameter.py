@@ -8,8 +8,8 @@ from typing import Any
 
 import sympy
 
+from exactprob.core.numerals import exact_number, is_sympy, short_text
 from exactprob.errors import InputError, OutOfReachError
-from exactprob.numerals import exact_number, is_sympy, short_text
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.region import Bound, Region, constant_sign
 

@@ -14,18 +14,12 @@ from exactprob.symbolic import games, recurrences
 from exactprob.symbolic.algebra import counterexample, is_zero, signs, tidy, with_positive_factors
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.cases import cases, joined, split
-from exactprob.symbolic.derivation import (
-    Derivation,
-    Requirement,
-    Step,
-    as_expression,
-    map_formula,
-    parts_of,
-    symbols_of,
-)
+from exactprob.symbolic.derivation import Derivation, Requirement
+from exactprob.symbolic.formulas import as_expression, map_formula, parts_of, symbols_of
 from exactprob.symbolic.parameter import Parameter, region_of
 from exactprob.symbolic.printing import plain
 from exactprob.symbolic.region import Bound, Region
+from exactprob.symbolic.step import Step
 
 _ALLOWED_SIGNS = {"=": {0}, "≥": {0, 1}, ">": {1}}
 

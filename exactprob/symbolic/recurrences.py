@@ -15,8 +15,8 @@ from exactprob.symbolic.algebra import (
 )
 from exactprob.symbolic.balls import Expr, FiniteSum
 from exactprob.symbolic.calculus import NoClosedFormError, antidifference, closed_product
-from exactprob.symbolic.derivation import Step
 from exactprob.symbolic.region import Bound, Region
+from exactprob.symbolic.step import Step
 
 
 def solve(

@@ -112,7 +112,7 @@ def linear_form(expr: Expr) -> tuple[dict[Expr, Fraction], Any]:
     return terms, constant
 
 
-class _Row(NamedTuple):
+class _Inequality(NamedTuple):
     terms: dict[Expr, Fraction]
     constant: Any
     strict: bool
@@ -133,13 +133,16 @@ def _is_empty(bounds: frozenset[Bound], whole: frozenset[Expr]) -> bool:
 
 def _project(
     bounds: frozenset[Bound], whole: frozenset[Expr], keep: Expr = None
-) -> list[_Row] | None:
+) -> list[_Inequality] | None:
     """Fourier-Motzkin elimination of all unknowns but `keep`. None if the region is empty."""
-    rows = [_Row(*linear_form(bound.expr), bound.strict) for bound in bounds]
+    rows = [_Inequality(*linear_form(bound.expr), bound.strict) for bound in bounds]
     for unknown in {unknown for row in rows for unknown in row.terms}:
         if isinstance(unknown, sympy.floor | sympy.ceiling):
             gap = (unknown.args[0] - unknown) * (1 if isinstance(unknown, sympy.floor) else -1)
-            rows += [_Row(*linear_form(gap), False), _Row(*linear_form(1 - gap), True)]
+            rows += [
+                _Inequality(*linear_form(gap), False),
+                _Inequality(*linear_form(1 - gap), True),
+            ]
     rows = [_tightened(row, whole) for row in rows]
     while True:
         for row in rows:
@@ -159,14 +162,14 @@ def _project(
         rows += [_tightened(_combined(a, b, unknown), whole) for a in below for b in above]
 
 
-def _combined(a: _Row, b: _Row, unknown: Expr) -> _Row:
+def _combined(a: _Inequality, b: _Inequality, unknown: Expr) -> _Inequality:
     s, t = -b.terms[unknown], a.terms[unknown]
     terms = {u: s * a.terms.get(u, 0) + t * b.terms.get(u, 0) for u in a.terms | b.terms}
     constant = s * a.constant + t * b.constant
-    return _Row({u: c for u, c in terms.items() if c}, constant, a.strict or b.strict)
+    return _Inequality({u: c for u, c in terms.items() if c}, constant, a.strict or b.strict)
 
 
-def _tightened(row: _Row, whole: frozenset[Expr]) -> _Row:
+def _tightened(row: _Inequality, whole: frozenset[Expr]) -> _Inequality:
     """Scale to coprime whole multiples; among whole numbers, `x > 1/2` then becomes `x >= 1`."""
     if not row.terms:
         return row
@@ -177,15 +180,15 @@ def _tightened(row: _Row, whole: frozenset[Expr]) -> _Row:
     terms, constant = {u: c * scale for u, c in row.terms.items()}, row.constant * scale
     if isinstance(constant, Fraction) and all(_is_whole(unknown, whole) for unknown in terms):
         rounded = math.ceil(constant) - 1 if row.strict else math.floor(constant)
-        return _Row(terms, Fraction(rounded), False)
-    return _Row(terms, constant, row.strict)
+        return _Inequality(terms, Fraction(rounded), False)
+    return _Inequality(terms, constant, row.strict)
 
 
 @lru_cache(maxsize=4096)
 def _pinned(region: Region) -> tuple[tuple[Expr, Expr], ...]:
     found: list[tuple[Expr, Expr]] = []
     for bound in region.bounds:
-        row = _tightened(_Row(*linear_form(bound.expr), bound.strict), region.whole)
+        row = _tightened(_Inequality(*linear_form(bound.expr), bound.strict), region.whole)
         gap = sympy.Add(row.constant, *(c * unknown for unknown, c in row.terms.items()))
         if row.strict or not region.implies(Bound(-gap)):
             continue

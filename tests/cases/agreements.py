@@ -3,7 +3,8 @@
 import math
 from fractions import Fraction
 
-from exactprob.results.agreement import Agreement, Look, Row, Verdict
+from exactprob import Agreement
+from exactprob.results.record import Look, Row, Verdict
 
 HOSTILE = (
     "<script>document.title='x'</script><img src=x onerror=alert(1)></svg></style> "

@@ -38,6 +38,7 @@ dice.claim("six", one_in, {"n": 6}, exact="1/n", tol=0.03)
 dice.claim("nearly", one_in, {"n": 6}, exact="1/n + 1e-9", tol=0.03)
 dice.claim("short", one_in, {"n": 6}, exact="1/n", max_trials=100)
 dice.claim("rounded", one_in, exact=1 / 6, tol=0.03)
+dice.claim("digits", one_in, exact=0.16666666666667, tol=0.03)
 dice.claim("faces", face, exact=dict.fromkeys(range(1, 7), "1/6"), tol=0.05, engine=False)
 """
 
@@ -66,10 +67,11 @@ def command(capsys, tmp_path, monkeypatch):
         ("verify --tol 0", 2, "--tol"),
         ("verify game.py dice.six", 0, "1 agree, 0 disagree"),
         ("verify game.py dice.nearly", 1, "DIFFERS"),
-        ("verify game.py dice.rounded", 0, "close"),
+        ("verify game.py dice.rounded", 0, "1/6    equal"),
+        ("verify game.py dice.digits", 0, "close"),
         ("check game.py:pair --exact '(0, 1)=1/2; (1, 0)=1/2' --tol 0.05", 0, "agrees"),
         ("verify game.py dice.short", 3, "inconclusive"),
-        ("verify game.py", 1, "3 agree, 1 disagree, 1 inconclusive"),
+        ("verify game.py", 1, "4 agree, 1 disagree, 1 inconclusive"),
         ("verify missing.py", 2, "no Python file"),
         ("check game.py:one_in --exact 1/6 --tol 0.03", 0, "one_in agrees with 1/6"),
         ("check game.py:one_in n=5 --exact 1/n --jit", 0, "one_in(n=5) agrees with 1/5"),

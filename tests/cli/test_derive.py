@@ -1,7 +1,7 @@
 import pytest
 
 from exactprob.cli import main
-from exactprob.formulas.catalogue import SHIPPED
+from exactprob.gallery.shipped import SHIPPED
 
 MINE = '''
 from sympy import S, Sum, Symbol

@@ -3,12 +3,12 @@ import json
 import pytest
 
 from exactprob.cli import main
-from exactprob.results.document import make_document, to_record
+from exactprob.results.document import make_document, to_json
 from tests.cases.agreements import agreement, undecided, wrong
 
 
 def stored(*agreements, **options):
-    return json.dumps(make_document(map(to_record, agreements), **options))
+    return json.dumps(make_document(map(to_json, agreements), **options))
 
 
 GOOD = stored(agreement(trace=()))

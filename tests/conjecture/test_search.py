@@ -7,7 +7,7 @@ import pytest
 import sympy
 
 from exactprob import closed_form
-from exactprob.conjecture.search import conjecture
+from exactprob.conjecture.guessing import conjecture
 from exactprob.errors import InputError, OutOfReachError
 
 n, d, N = sympy.symbols("n d N")

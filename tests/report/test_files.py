@@ -7,7 +7,7 @@ import pytest
 
 from exactprob.errors import InputError
 from exactprob.report import check_destination, read_report, write_report
-from exactprob.results.document import make_document, to_record
+from exactprob.results.document import make_document, to_json
 from tests.cases.agreements import agreement, undecided
 
 FROZEN = Path(__file__).with_name("format-1.json")
@@ -36,13 +36,13 @@ def test_the_frozen_format_1_report_still_opens(tmp_path):
 
 
 def test_every_key_of_format_1_is_still_written():
-    stored, fresh = json.loads(FROZEN.read_bytes()), make_document([to_record(agreement())])
+    stored, fresh = json.loads(FROZEN.read_bytes()), make_document([to_json(agreement())])
     assert set(stored) <= set(fresh)
     assert set(stored["agreements"][0]) <= set(fresh["agreements"][0])
 
 
 def test_keys_from_a_later_release_are_kept(tmp_path):
-    document = make_document([to_record(undecided()) | {"later": 1}]) | {"later": [2]}
+    document = make_document([to_json(undecided()) | {"later": 1}]) | {"later": [2]}
     assert read_report(write_report(tmp_path, document).parent) == document
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from exactprob.report.markdown import render_markdown
-from exactprob.results.document import make_document, to_record
+from exactprob.results.document import make_document, to_json
 from exactprob.results.schema import parse_document
 from tests.cases.agreements import HOSTILE, agreement, undecided, wrong
 
@@ -12,14 +12,14 @@ PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def markdown(*agreements, **options):
-    return render_markdown(parse_document(make_document(map(to_record, agreements), **options), ""))
+    return render_markdown(parse_document(make_document(map(to_json, agreements), **options), ""))
 
 
 @pytest.mark.parametrize(
     ("agreements", "options", "title"),
     [
         ([agreement()] * 2, {}, "✅ All 2 claims agree"),
-        ([agreement()] * 2, {"interrupted": True}, "⚠️ Incomplete after 2 claims"),
+        ([agreement()] * 2, {"stopped_early": True}, "⚠️ Incomplete after 2 claims"),
         ([], {}, "⚠️ No claim was checked"),
         ([agreement(), undecided()], {}, "⚠️ 1 of 2 claims is inconclusive"),
         ([undecided(), wrong()], {}, "❌ 1 of 2 claims disagrees"),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from exactprob.report import read_report, write_report
-from exactprob.results.document import make_document, to_record
+from exactprob.results.document import make_document, to_json
 from tests.cases.agreements import HOSTILE, agreement, hostile, wrong
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -50,7 +50,7 @@ def report(tmp_path_factory):
     derivation = {"name": HOSTILE, "steps": [step], "proved": False}
     section = {"name": HOSTILE, "rules": HOSTILE, "derivations": [derivation], "exhibits": [table]}
     document = make_document(
-        [*stored["agreements"], to_record(hostile())],
+        [*stored["agreements"], to_json(hostile())],
         seed=48213,
         command=HOSTILE,
         sections=[*stored["sections"], section],

@@ -9,33 +9,36 @@ import numpy as np
 import pytest
 
 from exactprob import Agreement
-from exactprob.results.document import make_document, to_record
-from exactprob.results.schema import Record, parse_document
+from exactprob.results.document import make_document, to_json
+from exactprob.results.schema import parse_document
 from tests.cases.agreements import agreement, every_kind, hostile, undecided, wrong
 
 FIELDS = {field.name for field in dataclasses.fields(Agreement)}
 
 
 def test_a_record_has_the_fields_of_its_agreement():
-    record = to_record(agreement())
+    record = to_json(agreement())
     assert set(record) == FIELDS
     assert (record["exact"], record["verdict"], record["seed"]) == ("11/21", "agrees", 48213)
     assert set(record["trace"][0]) == {"trials", "estimate", "low", "high"}
 
 
-def test_the_schema_reads_every_field():
-    assert set(Record.model_fields) == FIELDS - {"exact_text"}
+def test_every_field_is_read_back():
+    originals = [*every_kind(), wrong(expected=True)]
+    stored = parse_document(make_document(map(to_json, originals)), "it").agreements
+    for original, record in zip(originals, stored, strict=True):
+        assert vars(record) | {"exact": original.exact} == vars(original)
 
 
 def test_a_document_is_strict_json_that_reads_back_equal():
-    document = make_document(map(to_record, [*every_kind(), hostile()]), seed=np.int64(7))
+    document = make_document(map(to_json, [*every_kind(), hostile()]), seed=np.int64(7))
     encoded = json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
     assert json.loads(encoded) == document
     assert len(parse_document(document, "it").agreements) == 10
 
 
 def test_numbers_that_are_not_finite_become_null():
-    record = to_record(agreement(estimate=math.nan, interval=(-math.inf, np.float32(0.5))))
+    record = to_json(agreement(estimate=math.nan, interval=(-math.inf, np.float32(0.5))))
     assert (record["estimate"], record["interval"]) == (None, [None, 0.5])
 
 
@@ -57,7 +60,7 @@ def test_parameters_are_kept_or_become_text(tmp_path):
         (loop, [[[["[[...]]"]]]]),
     ]
     for value, expected in cases:
-        assert to_record(agreement(parameters={"x": value}))["parameters"] == {"x": expected}
+        assert to_json(agreement(parameters={"x": value}))["parameters"] == {"x": expected}
 
 
 @pytest.mark.parametrize(
@@ -71,7 +74,7 @@ def test_parameters_are_kept_or_become_text(tmp_path):
     ],
 )
 def test_a_run_agrees_only_when_it_is_whole(agreements, interrupted, verdict):
-    assert make_document(map(to_record, agreements), interrupted=interrupted)["verdict"] == verdict
+    assert make_document(map(to_json, agreements), stopped_early=interrupted)["verdict"] == verdict
 
 
 def test_making_a_document_imports_nothing_heavy():

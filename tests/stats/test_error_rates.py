@@ -12,7 +12,7 @@ from scipy import stats
 from exactprob.sampling.blocks import blocks
 from exactprob.stats.distances import CdfRule, Counts, LawRule
 from exactprob.stats.means import BoundedMeanRule, Sums, VarianceMeanRule
-from exactprob.stats.probability import ProbabilityRule, RecordedProbabilityRule, Successes
+from exactprob.stats.proportions import ProbabilityRule, RecordedProbabilityRule, Successes
 from exactprob.stats.rule import Promise
 
 RATE = 0.05

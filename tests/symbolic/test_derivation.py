@@ -9,7 +9,7 @@ from latex2mathml.converter import convert
 
 from exactprob import Derivation, derive
 from exactprob.errors import InputError
-from exactprob.formulas.catalogue import SHIPPED
+from exactprob.gallery.shipped import SHIPPED
 from exactprob.symbolic import Step
 
 d, N, z = sympy.symbols("d N z")

@@ -1,4 +1,4 @@
-"""Compiles a function twice over: as a twin that runs straight through, and as a program."""
+"""Compiles a function twice over: instrumented to run straight through, and as a program."""
 
 from __future__ import annotations
 
@@ -9,41 +9,72 @@ import warnings
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
 from typing import Any
 
-from exactprob.engine.audit import Audit
-from exactprob.engine.context import Context
-from exactprob.engine.lowering.blocks import Call, Pause, reachable
+from exactprob.core.source import (
+    FUTURE_FLAGS,
+    Definition,
+    definition_within,
+    find_definition,
+    nested_codes,
+)
+from exactprob.engine.isolation.audit import Audit
+from exactprob.engine.isolation.sandbox import Redirect
+from exactprob.engine.isolation.trust import home, is_library
+from exactprob.engine.lowering.basic_blocks import Call, Pause, reachable
 from exactprob.engine.lowering.emit import FRAME, RECEIVED, Emitter
 from exactprob.engine.lowering.instrument import Instrument, prepare
 from exactprob.engine.lowering.liveness import analyse
+from exactprob.engine.lowering.program import Program
 from exactprob.engine.lowering.scope import Scope
-from exactprob.engine.lowering.source import FUTURE_FLAGS, Definition, Sources
 from exactprob.engine.lowering.statements import can_pause, lower
 from exactprob.engine.lowering.syntax import RUNTIME, clone, helper, parameters
-from exactprob.engine.program import Program
-from exactprob.engine.sandbox import Redirect
-from exactprob.engine.trust import home, is_library
+from exactprob.engine.replay.attempt import Attempt
+
+
+class Sources:
+    """The syntax tree behind each code object of one attempt, our own compiled code included."""
+
+    def __init__(self) -> None:
+        self._found: dict[int, tuple[types.CodeType, Definition | None]] = {}
+
+    def definition(self, function: Any) -> Definition | None:
+        code = function.__code__
+        if id(code) not in self._found:
+            self._found[id(code)] = code, find_definition(function)
+        return self._found[id(code)][1]
+
+    def adopt(self, compiled: types.CodeType, definition: Definition) -> None:
+        """The functions nested in what we compiled from a definition are its nested functions."""
+        for code in nested_codes(compiled):
+            if code is not compiled:
+                self._found[id(code)] = code, definition_within(definition, code)
 
 
 class Compiler:
-    def __init__(self, context: Context, audit: Audit, runtime: Any) -> None:
-        self._context, self._audit, self._runtime = context, audit, runtime
+    """Compiles each of the user's functions on first call, in two forms.
+
+    The instrumented copy runs straight through, with its arithmetic and calls sent to the runtime.
+    The program does the same, and can also pause and resume.
+    """
+
+    def __init__(self, attempt: Attempt, audit: Audit, runtime: Any) -> None:
+        self._attempt, self._audit, self._runtime = attempt, audit, runtime
         self._sources = Sources()
-        self._twins: dict[object, types.CodeType | None] = {}
+        self._instrumented: dict[object, types.CodeType | None] = {}
         self._programs: dict[object, Program | None] = {}
         self._drawing: dict[int, bool] = {}
         self.unread: list[str] = []
         """The functions of the user's whose source was not to be had."""
 
-    def twin(self, function: Any) -> types.CodeType | None:
+    def instrumented(self, function: Any) -> types.CodeType | None:
         key = id(function.__code__), id(function.__globals__)
-        if key not in self._twins:
-            self._twins[key] = None
+        if key not in self._instrumented:
+            self._instrumented[key] = None
             if (scope := self._scope(function)) is not None:
-                body = prepare(scope, self._context.dropped)
-                self._twins[key] = self._compile(
+                body = prepare(scope, self._attempt.shortcuts)
+                self._instrumented[key] = self._compile(
                     function, self._signature(function), body, scope.free
                 )
-        return self._twins[key]
+        return self._instrumented[key]
 
     def program(self, function: Any) -> Program | None:
         """None where there is nothing to gain by pausing inside the function, or no way to."""
@@ -57,7 +88,7 @@ class Compiler:
         if scope is None or not can_pause(scope.body) or not any(map(scope.may_draw, scope.body)):
             return None
         blocks = reachable(
-            lower(scope, prepare(scope, self._context.dropped), self._context.dropped)
+            lower(scope, prepare(scope, self._attempt.shortcuts), self._attempt.shortcuts)
         )
         exits = [block.exit for block in blocks]
         pauses = [way for way in exits if isinstance(way, Pause)]
@@ -145,7 +176,7 @@ class Compiler:
         return code
 
     def _literal(self, value: float) -> int:
-        self._runtime.literals.append(self._context.floats.literal(value))
+        self._runtime.literals.append(self._attempt.floats.literal(value))
         return len(self._runtime.literals) - 1
 
     def _link(self, code: types.CodeType) -> types.CodeType:

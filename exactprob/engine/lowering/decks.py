@@ -11,9 +11,14 @@ from typing import Any
 
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import constant, load, names_bound, runtime
+from exactprob.engine.shortcuts import (
+    LocalShortcut,
+    Shortcut,
+    Shortcuts,
+)
 
 
-def defer_shuffles(scope: Scope, dropped: set[object]) -> None:
+def defer_shuffles(scope: Scope, shortcuts: Shortcuts) -> None:
     """Popping a shuffled deck is popping at random, and a look at its top shuffles only the top."""
     for first, second in pairwise(scope.body):
         match first, second:
@@ -21,10 +26,11 @@ def defer_shuffles(scope: Scope, dropped: set[object]) -> None:
                 ast.Assign([ast.Name(name)], source) | ast.AnnAssign(ast.Name(name), source),
                 ast.Expr(ast.Call(_, [ast.Name(shuffled) as argument], []) as call),
             ) if name == shuffled and scope.kind(call) == "draw":
-                site, built = ("deck", scope.file, call.lineno), _is_built(scope, source)
+                shortcut = LocalShortcut(Shortcut.PARTIAL_SHUFFLE, scope.file, call.lineno)
+                built = _is_built(scope, source)
                 is_new = built or _is_new_list(scope, source)
-                if is_new and site not in dropped and _is_private(scope, name, first):
-                    _rewrite(scope, call, argument, site, built)
+                if is_new and shortcuts.allows(shortcut) and _is_private(scope, name, first):
+                    _rewrite(scope, call, argument, shortcut, built)
 
 
 def _is_built(scope: Scope, source: Any) -> bool:
@@ -65,7 +71,7 @@ def _is_private(scope: Scope, name: str, assignment: ast.stmt) -> bool:
 
 
 def _rewrite(
-    scope: Scope, shuffle: ast.Call, argument: ast.Name, site: object, built: bool
+    scope: Scope, shuffle: ast.Call, argument: ast.Name, shortcut: LocalShortcut, built: bool
 ) -> None:
     pops, depths = [], []
     for node in scope.nodes:
@@ -91,7 +97,12 @@ def _rewrite(
                 return
     if pops and depths:
         return
-    shuffle.args = [constant(site), shuffle.func, argument, constant(max(depths, default=0))]
+    shuffle.args = [
+        constant(shortcut.key),
+        shuffle.func,
+        argument,
+        constant(max(depths, default=0)),
+    ]
     shuffle.args.append(constant(built))
     shuffle.func = runtime("shuffle_top")
     for pop in pops:

@@ -6,8 +6,8 @@ import ast
 from collections import Counter
 from typing import Any
 
-from exactprob.engine.lowering.blocks import (
-    Block,
+from exactprob.engine.lowering.basic_blocks import (
+    BasicBlock,
     Branch,
     Call,
     Jump,
@@ -17,6 +17,7 @@ from exactprob.engine.lowering.blocks import (
     successors,
 )
 from exactprob.engine.lowering.liveness import ANY, OTHER, Uses, terms_of
+from exactprob.engine.lowering.program import POSITION, VARIABLES, Position
 from exactprob.engine.lowering.syntax import (
     SCOPES,
     assign,
@@ -27,7 +28,6 @@ from exactprob.engine.lowering.syntax import (
     runtime,
     store,
 )
-from exactprob.engine.program import Position
 
 FRAME, RECEIVED = ".frame", ".received"
 _RUNNER, _AT, _SAVED, _SPINS = ".runner", ".at", ".saved", ".spins"
@@ -36,7 +36,11 @@ _MAX_SPINS = 2000
 
 
 class Emitter:
-    def __init__(self, blocks: list[Block], uses: dict[Block, Uses], line: int) -> None:
+    """Writes basic blocks as the cases of one dispatching loop, with code to save and restore the
+    live variables at each pause.
+    """
+
+    def __init__(self, blocks: list[BasicBlock], uses: dict[BasicBlock, Uses], line: int) -> None:
         self._blocks, self._uses = blocks, uses
         self._numbers = {block: number for number, block in enumerate(blocks)}
         self.positions: dict[int, Position] = {}
@@ -54,12 +58,14 @@ class Emitter:
                     self._labelled.update(successors(block))
 
     def _add_position(
-        self, block: Block, line: int, is_loop: bool = False, result: str = ""
+        self, block: BasicBlock, line: int, is_loop: bool = False, result: str = ""
     ) -> None:
         uses = self._uses[block]
         names = tuple(sorted(set(uses.roles) - {result}))
         weights = [_coefficient(uses.role(name)) for name in names]
-        counters = tuple((i, weight) for i, weight in enumerate(weights, 2) if weight is not None)
+        counters = tuple(
+            (i, weight) for i, weight in enumerate(weights, VARIABLES) if weight is not None
+        )
         passes_on = _coefficient(uses.role(result)) if result else None
         only_adds = _constant_added(block) if passes_on == 1 and None not in weights else None
         negates = bool(result) and not names and _only_negates(block, result)
@@ -77,7 +83,7 @@ class Emitter:
             ast.If(_is_at(self._numbers[block]), self._block(block), []) for block in labelled
         ]
         return [
-            assign(_AT, ast.Subscript(load(FRAME), constant(1), ast.Load())),
+            assign(_AT, ast.Subscript(load(FRAME), constant(POSITION), ast.Load())),
             assign(_SPINS, constant(0)),
             *restore,
             ast.While(constant(True), cases, []),
@@ -94,19 +100,19 @@ class Emitter:
             steps.append(assign(result, load(RECEIVED)))
         return steps
 
-    def _save(self, block: Block) -> ast.stmt:
+    def _save(self, block: BasicBlock) -> ast.stmt:
         number = self._numbers[block]
         values = [load(_RUNNER), constant(number), *map(load, self.positions[number].names)]
         slowly = helper("gather", load(_RUNNER), constant(number), helper("locals"))
         unbound = ast.ExceptHandler(runtime("NameError"), None, [assign(_SAVED, slowly)])
         return ast.Try([assign(_SAVED, ast.Tuple(values, ast.Load()))], [unbound], [], [])
 
-    def _go(self, block: Block) -> list[ast.stmt]:
+    def _go(self, block: BasicBlock) -> list[ast.stmt]:
         if block in self._labelled:
             return [assign(_AT, constant(self._numbers[block]))]
         return self._block(block)
 
-    def _block(self, block: Block) -> list[ast.stmt]:
+    def _block(self, block: BasicBlock) -> list[ast.stmt]:
         steps = list(block.statements)
         match block.exit:
             case Jump(to):
@@ -119,8 +125,8 @@ class Emitter:
                 due: ast.expr = ast.Attribute(runtime("walker"), "depth", ast.Load())
                 if is_loop:
                     steps.append(ast.AugAssign(store(_SPINS), ast.Add(), constant(1)))
-                    dizzy = ast.Compare(load(_SPINS), [ast.Gt()], [constant(_MAX_SPINS)])
-                    due = ast.BoolOp(ast.Or(), [due, dizzy])
+                    overdue = ast.Compare(load(_SPINS), [ast.Gt()], [constant(_MAX_SPINS)])
+                    due = ast.BoolOp(ast.Or(), [due, overdue])
                 steps += [
                     ast.If(due, [self._save(to), ast.Return(load(_SAVED))], []),
                     *self._go(to),
@@ -172,12 +178,12 @@ def _is_at(number: int) -> ast.expr:
 
 def _is_tail(call: Call) -> bool:
     match call.to:
-        case Block([], Return(ast.Name(name))):
+        case BasicBlock([], Return(ast.Name(name))):
             return name == call.result
     return False
 
 
-def _constant_added(block: Block) -> int | None:
+def _constant_added(block: BasicBlock) -> int | None:
     """The constant, if the block only returns a sum of variables and whole numbers."""
     if block.statements or not isinstance(block.exit, Return):
         return None
@@ -190,9 +196,9 @@ def _constant_added(block: Block) -> int | None:
     return total
 
 
-def _only_negates(block: Block, result: str) -> bool:
+def _only_negates(block: BasicBlock, result: str) -> bool:
     match block:
-        case Block([], Return(ast.UnaryOp(ast.Not(), ast.Name(name)))):
+        case BasicBlock([], Return(ast.UnaryOp(ast.Not(), ast.Name(name)))):
             return name == result
     return False
 

@@ -9,7 +9,8 @@ import ast
 from itertools import count
 from typing import Any
 
-from exactprob.engine.lowering.blocks import Block, Branch, Call, Exit, Jump, Pause
+from exactprob.engine.isolation.reflection import MISSING
+from exactprob.engine.lowering.basic_blocks import BasicBlock, Branch, Call, Exit, Jump, Pause
 from exactprob.engine.lowering.instrument import Thunk
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
@@ -25,13 +26,19 @@ from exactprob.engine.lowering.syntax import (
     parameters,
     runtime,
 )
-from exactprob.engine.reflection import MISSING
+from exactprob.engine.shortcuts import (
+    LocalShortcut,
+    Shortcut,
+    Shortcuts,
+)
 
 
 class Expressions:
-    def __init__(self, scope: Scope, dropped: set[object]) -> None:
-        self.scope, self._dropped = scope, dropped
-        self.block = Block()
+    """Builds the basic blocks for expressions. It is the base of the builder for statements."""
+
+    def __init__(self, scope: Scope, shortcuts: Shortcuts) -> None:
+        self.scope, self._shortcuts = scope, shortcuts
+        self.block = BasicBlock()
         self.at: ast.AST = scope.body[0]
         self._numbers = count()
 
@@ -44,14 +51,14 @@ class Expressions:
     def _placed(self, node: Any) -> Any:
         return node if hasattr(node, "lineno") else ast.copy_location(node, self.at)
 
-    def close(self, way_out: Exit | None, then: Block | None = None) -> None:
-        self.block.exit, self.block = way_out, then or Block()
+    def close(self, way_out: Exit | None, then: BasicBlock | None = None) -> None:
+        self.block.exit, self.block = way_out, then or BasicBlock()
 
-    def branch(self, test: ast.expr, yes: Block, no: Block, then: Block) -> None:
+    def branch(self, test: ast.expr, yes: BasicBlock, no: BasicBlock, then: BasicBlock) -> None:
         self.close(Branch(self._placed(test), yes, no), then)
 
     def pause(self, is_loop: bool = False) -> None:
-        after = Block()
+        after = BasicBlock()
         self.close(Pause(after, getattr(self.at, "lineno", 0), is_loop), after)
 
     def keep(self, value: ast.expr) -> ast.expr:
@@ -66,10 +73,12 @@ class Expressions:
             self.pause()
         return self._flatten(node)
 
-    def begin_loop(self, iterable: ast.expr, pauses: bool) -> tuple[ast.expr, Block, Block]:
+    def begin_loop(
+        self, iterable: ast.expr, pauses: bool
+    ) -> tuple[ast.expr, BasicBlock, BasicBlock]:
         """Leaves the body open. Gives the item, the head, and where the loop runs out."""
         iterator = self.keep(helper("iterate", iterable))
-        head, body, done = Block(), Block(), Block()
+        head, body, done = BasicBlock(), BasicBlock(), BasicBlock()
         self.close(Jump(head), head)
         if pauses:
             self.pause(is_loop=True)
@@ -124,7 +133,7 @@ class Expressions:
         ]
 
     def _choose(self, node: ast.IfExp) -> ast.expr:
-        result, yes, no, after = self.temporary(), Block(), Block(), Block()
+        result, yes, no, after = self.temporary(), BasicBlock(), BasicBlock(), BasicBlock()
         self.branch(self._flatten(node.test), yes, no, yes)
         for arm, following in ((node.body, no), (node.orelse, after)):
             self.emit(assign(result, self._flatten(arm)))
@@ -132,10 +141,10 @@ class Expressions:
         return load(result)
 
     def _short_circuit(self, node: ast.BoolOp) -> ast.expr:
-        result, after = self.temporary(), Block()
+        result, after = self.temporary(), BasicBlock()
         for operand in node.values[:-1]:
             self.emit(assign(result, self._flatten(operand)))
-            more = Block()
+            more = BasicBlock()
             yes, no = (more, after) if isinstance(node.op, ast.And) else (after, more)
             self.branch(load(result), yes, no, more)
         self.emit(assign(result, self._flatten(node.values[-1])))
@@ -157,7 +166,7 @@ class Expressions:
         if not steps_in:
             return node
         self.pause()
-        result, after = self.temporary(), Block()
+        result, after = self.temporary(), BasicBlock()
         self.close(Call(node, result, after), after)
         return load(result)
 
@@ -169,7 +178,7 @@ class Expressions:
         lazy = isinstance(source, ast.GeneratorExp)
         if function is sorted and all(isinstance(k.value, ast.Constant) for k in call.keywords):
             return sorted if self._is_loop(source, False) else None
-        if call.keywords or self._site(call) in self._dropped:
+        if call.keywords or not self._shortcuts.allows(self._at(call, Shortcut.FOLD)):
             return None
         if any(function is f for f in (sum, min, max, *((any, all, set) if lazy else ()))):
             return function if self._is_loop(source, True) else None
@@ -184,16 +193,17 @@ class Expressions:
         merges = merges or isinstance(node, ast.SetComp) or getattr(node, "unseen", False)
         return self.scope.has(node, "helper") or (merges and self.scope.may_draw(node))
 
-    def _site(self, node: Any, shortcut: str = "fold") -> tuple[Any, ...]:
-        return shortcut, self.scope.file, node.lineno, node.col_offset
+    def _at(self, node: Any, shortcut: Shortcut) -> LocalShortcut:
+        return LocalShortcut(shortcut, self.scope.file, node.lineno, node.col_offset)
 
     def _collect(self, node: Any, function: Any, call: ast.Call | None = None) -> ast.expr:
         """Run a comprehension as loops that build `function` of its items as they go."""
         unseen = getattr(node, "unseen", False) and function in (list, sorted)
         if (function is sum or unseen) and self._is_repetition(node):
-            site, thunk = constant(self._site(node, "repeat")), Thunk(parameters(), node.elt)
+            shortcut = constant(self._at(node, Shortcut.REPETITION).key)
+            thunk = Thunk(parameters(), node.elt)
             times = self._flatten(node.generators[0].iter)
-            result = self.keep(helper("repeat", site, thunk, times, constant(function is sum)))
+            result = self.keep(helper("repeat", shortcut, thunk, times, constant(function is sum)))
         else:
             result = self._accumulate(node, function, unseen, call)
         if call is not None and function in (sorted, tuple, min, max):
@@ -211,7 +221,7 @@ class Expressions:
             and loop.target.id not in names_read(node.elt)
             and self.scope.calls(loop.iter, range)
             and not any(isinstance(part, ast.NamedExpr) for part in ast.walk(node.elt))
-            and self._site(node, "repeat") not in self._dropped
+            and self._shortcuts.allows(self._at(node, Shortcut.REPETITION))
         )
 
     def _accumulate(
@@ -220,7 +230,7 @@ class Expressions:
         iterable = self.keep(self._flatten(node.generators[0].iter))
         node.generators[0].iter = constant(None)
         self._rename_targets(node)
-        result, after = self.temporary(), Block()
+        result, after = self.temporary(), BasicBlock()
         empty = {sum: constant(0), any: constant(False), all: constant(True), set: helper("set")}
         self.emit(assign(result, empty.get(function, ast.List([], ast.Load()))))
         head = after
@@ -232,15 +242,17 @@ class Expressions:
             done.exit = Jump(outer)
             self.emit(ast.Assign([loop.target], item))
             for test in loop.ifs:
-                self.branch(self._flatten(test), passed := Block(), head, passed)
+                self.branch(self._flatten(test), passed := BasicBlock(), head, passed)
         value = self._flatten(node.elt)
         if function in (any, all):
-            decided = Block([self._placed(assign(result, constant(function is any)))], Jump(after))
+            decided = BasicBlock(
+                [self._placed(assign(result, constant(function is any)))], Jump(after)
+            )
             yes, no = (decided, head) if function is any else (head, decided)
             self.branch(value, yes, no, after)
             return load(result)
         if function is sum:
-            checked = helper("summand", constant(self._site(call)), value)
+            checked = helper("summand", constant(self._at(call, Shortcut.FOLD).key), value)
             self.emit(assign(result, ast.BinOp(load(result), ast.Add(), checked)))
         elif function in (min, max):
             self.emit(assign(result, helper(function.__name__, load(result), value)))

@@ -22,6 +22,9 @@ from exactprob.engine.lowering.syntax import (
     runtime,
     store,
 )
+from exactprob.engine.shortcuts import (
+    Shortcuts,
+)
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow"}
 
@@ -37,7 +40,7 @@ class Thunk(ast.Lambda):
     """A lambda of ours, whose body is the function's own code."""
 
 
-def prepare(scope: Scope, dropped: set[object]) -> list[ast.stmt]:
+def prepare(scope: Scope, shortcuts: Shortcuts) -> list[ast.stmt]:
     """Mark the draws whose order is never seen, and spell out augmented assignments."""
     order = Order(scope)
     for node in (node for statement in scope.body for node in own_nodes(statement)):
@@ -48,7 +51,7 @@ def prepare(scope: Scope, dropped: set[object]) -> list[ast.stmt]:
         elif isinstance(node, ast.Expr):
             node.tidy = order.is_unseen_append(node)  # type: ignore[attr-defined]
     _ = scope.cells  # Worked out now, while the tree is still as it was written.
-    defer_shuffles(scope, dropped)
+    defer_shuffles(scope, shortcuts)
     for node in (node for statement in scope.body for node in own_nodes(statement)):
         _mark_listing(scope, node)
     return _Desugar().visit(ast.Module(scope.body, [])).body
@@ -67,6 +70,8 @@ def _mark_listing(scope: Scope, node: ast.AST) -> None:
 
 
 class _Shallow(ast.NodeTransformer):
+    """A rewrite that leaves nested functions alone, and keeps the lines of what it replaces."""
+
     def visit(self, node: Any) -> Any:
         if isinstance(node, SCOPES) and not isinstance(node, Thunk):
             return node
@@ -78,6 +83,8 @@ class _Shallow(ast.NodeTransformer):
 
 
 class _Desugar(_Shallow):
+    """Spells out `a += b` and annotated assignments as plain assignments."""
+
     def __init__(self) -> None:
         self._numbers = count()
 
@@ -121,6 +128,8 @@ def _summands(node: ast.expr) -> list[ast.expr]:
 
 
 class Instrument(_Shallow):
+    """Sends arithmetic, float literals and calls through the runtime."""
+
     def __init__(self, literal: Callable[[float], int]) -> None:
         self._literal = literal
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from exactprob.engine.lowering.blocks import (
-    Block,
+from exactprob.engine.lowering.basic_blocks import (
+    BasicBlock,
     Branch,
     Call,
     Opaque,
@@ -30,6 +30,8 @@ _MAX_FACTOR = 10**6
 
 @dataclass
 class Uses:
+    """The variables that are live at one point, with their roles, and whether a return follows."""
+
     roles: dict[str, Any] = field(default_factory=dict)
     returns: bool = False
 
@@ -37,7 +39,7 @@ class Uses:
         return self.roles.get(name, 0 if self.returns else ANY)
 
 
-def analyse(blocks: list[Block], tracked: set[str]) -> dict[Block, Uses]:
+def analyse(blocks: list[BasicBlock], tracked: set[str]) -> dict[BasicBlock, Uses]:
     """The uses on entry to each block. `tracked` is the locals; our temporaries count as well."""
     analysis = _Analysis(tracked)
     uses = {block: Uses() for block in blocks}
@@ -60,6 +62,8 @@ def _join(ways: list[Uses]) -> Uses:
 
 
 class _Analysis:
+    """The backward data-flow step: from the uses after a block to those before it."""
+
     def __init__(self, tracked: set[str]) -> None:
         self._tracked = tracked
         self._names: dict[ast.AST, tuple[list[str], set[str]]] = {}
@@ -67,7 +71,7 @@ class _Analysis:
     def _tracks(self, name: str) -> bool:
         return name in self._tracked or name[0] == "."
 
-    def before(self, block: Block, following: list[Uses]) -> Uses:
+    def before(self, block: BasicBlock, following: list[Uses]) -> Uses:
         match block.exit:
             case Return(value):
                 uses = Uses(returns=True)

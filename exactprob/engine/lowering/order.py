@@ -8,6 +8,12 @@ from exactprob.engine.lowering.scope import Scope
 
 
 class Order:
+    """Finds the lists of one function whose order is never seen, so that they can be kept sorted.
+
+    That is sound when every use of the list ignores order, as `sum`, `sorted`, `len` and `in` do,
+    and equal items are alike in every way.
+    """
+
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._following: dict[ast.AST, ast.AST] = {}

@@ -10,18 +10,20 @@ from functools import cached_property
 from inspect import CO_VARARGS, CO_VARKEYWORDS
 from typing import Any
 
+from exactprob.engine.isolation.reflection import MISSING
+from exactprob.engine.libraries.registry import DRAW_NAMES
 from exactprob.engine.lowering.syntax import SCOPES, is_helper, names_bound, own_nodes
-from exactprob.engine.reflection import MISSING
 
-_DRAW_TEXT = """
-    random uniform randint randrange getrandbits choice choices sample shuffle integers permutation
-    binomial rand random_sample shuffle_top pop_any
-"""
-DRAWS = frozenset(_DRAW_TEXT.split())
+DRAWS = DRAW_NAMES | {"shuffle_top", "pop_any"}
+"""The libraries' draws, and the runtime's own."""
 _EAGER = (sum, min, max, sorted, any, all, list, tuple, set, frozenset, dict, next, Counter)
 
 
 class Scope:
+    """One function's body, with which names are local, which are captured, and which calls may
+    draw.
+    """
+
     def __init__(
         self,
         function: Any,

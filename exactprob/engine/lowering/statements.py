@@ -5,15 +5,18 @@ from __future__ import annotations
 import ast
 import itertools
 
-from exactprob.engine.lowering.blocks import Block, Jump, Opaque, Return
+from exactprob.engine.lowering.basic_blocks import BasicBlock, Jump, Opaque, Return
 from exactprob.engine.lowering.expressions import Expressions
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import assign, clone, constant, load, names_bound, own_nodes
+from exactprob.engine.shortcuts import (
+    Shortcuts,
+)
 
 
-def lower(scope: Scope, body: list[ast.stmt], dropped: set[object]) -> Block:
+def lower(scope: Scope, body: list[ast.stmt], shortcuts: Shortcuts) -> BasicBlock:
     """The entry of the graph."""
-    builder = _Statements(scope, dropped)
+    builder = _Statements(scope, shortcuts)
     entry = builder.block
     builder.run(body)
     builder.close(Return(constant(None)))
@@ -21,7 +24,9 @@ def lower(scope: Scope, body: list[ast.stmt], dropped: set[object]) -> Block:
 
 
 class _Statements(Expressions):
-    loop: tuple[Block, Block] | None = None
+    """Builds the basic blocks for a function's statements."""
+
+    loop: tuple[BasicBlock, BasicBlock] | None = None
 
     def run(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -44,7 +49,7 @@ class _Statements(Expressions):
             case ast.Return():
                 self.close(Return(self._placed(self.value(node.value or constant(None)))))
             case ast.If():
-                yes, no, after = Block(), Block(), Block()
+                yes, no, after = BasicBlock(), BasicBlock(), BasicBlock()
                 self.branch(self.value(node.test), yes, no, yes)
                 for arm, following in ((node.body, no), (node.orelse, after)):
                     self.run(arm)
@@ -62,7 +67,7 @@ class _Statements(Expressions):
             case ast.Try() | ast.TryStar() | ast.With() | ast.Match():
                 if self.scope.may_draw(node):
                     self.pause()
-                after = Block()
+                after = BasicBlock()
                 self.close(Opaque(node, after, self.loop), after)
             case ast.Global() | ast.Nonlocal() | ast.Pass():
                 pass
@@ -72,7 +77,7 @@ class _Statements(Expressions):
                 self.emit(node)
 
     def _while(self, node: ast.While) -> None:
-        head, body, done = Block(), Block(), Block()
+        head, body, done = BasicBlock(), BasicBlock(), BasicBlock()
         self.close(Jump(head), head)
         self.pause(is_loop=True)
         if isinstance(node.test, ast.Constant) and node.test.value:
@@ -86,10 +91,10 @@ class _Statements(Expressions):
             # As a plain variable, the count can be a counter instead of part of the state.
             name, start = counting
             self.emit(assign(name, constant(start - 1)))
-            self.close(Jump(head := Block()), head)
+            self.close(Jump(head := BasicBlock()), head)
             self.pause(is_loop=True)
             self.emit(assign(name, ast.BinOp(load(name), ast.Add(), constant(1))))
-            self._finish_loop(node, head, Block())
+            self._finish_loop(node, head, BasicBlock())
             return
         pauses = any(map(self.scope.may_draw, node.body))
         item, head, done = self.begin_loop(self.value(node.iter), pauses)
@@ -111,8 +116,8 @@ class _Statements(Expressions):
         plain = name in self.scope.locals - self.scope.cells and type(start) is int
         return (name, start) if plain and not rebound else None
 
-    def _finish_loop(self, node: ast.While | ast.For, head: Block, done: Block) -> None:
-        after, outer = Block(), self.loop
+    def _finish_loop(self, node: ast.While | ast.For, head: BasicBlock, done: BasicBlock) -> None:
+        after, outer = BasicBlock(), self.loop
         self.loop = head, after
         self.run(node.body)
         self.loop = outer

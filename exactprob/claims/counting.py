@@ -1,0 +1,44 @@
+"""What the tallies share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from exactprob.core.outcomes import outcome_label, read_outcome
+from exactprob.core.tally import Locate, Outcomes
+from exactprob.errors import SimulatorError
+from exactprob.results.record import Row
+from exactprob.stats.rule import Floats
+
+MOST_ROWS = 200
+
+
+def as_numbers(outcomes: Outcomes) -> Any:
+    """The outcomes as an array of machine numbers, or None if they need a closer look."""
+    try:
+        array = np.asarray(outcomes)
+    except ValueError:
+        return None
+    return array if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8 else None
+
+
+def as_list(outcomes: Outcomes) -> list[Any]:
+    return outcomes.tolist() if isinstance(outcomes, np.ndarray) else outcomes
+
+
+def refuse(locate: Locate, index: int, outcome: Any, reason: str) -> NoReturn:
+    raise SimulatorError(f"{locate(index, read_outcome(outcome))}, but {reason}")
+
+
+def chosen_rows(outcomes: Sequence[Any], exact: Floats, observed: Floats) -> tuple[Row, ...]:
+    """The worst quarter and the likeliest of the rest, in their own order."""
+    badness = np.abs(observed - exact) + ((exact == 0) & (observed != 0))
+    worst = np.argsort(-badness, kind="stable")[: MOST_ROWS // 4].tolist()
+    likeliest = np.argsort(-exact, kind="stable")[:MOST_ROWS].tolist()
+    chosen = sorted(list(dict.fromkeys(worst + likeliest))[:MOST_ROWS])
+    return tuple(
+        Row(outcome_label(outcomes[i]), float(exact[i]), float(observed[i])) for i in chosen
+    )

@@ -1,0 +1,97 @@
+"""What a check claims beyond its exact answer, read exactly and refused before any trial."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from exactprob.core.arguments import FLOAT_RANGE, positive, rational
+from exactprob.errors import InputError
+from exactprob.stats.rule import Promise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """What is claimed, and how sure the verdict must be."""
+
+    tol: Any = None
+    rel_tol: Any = None
+    bounds: Any = None
+    variance: Any = None
+    slack: Any = 0
+    alpha: Any = 1e-9
+    beta: Any = 1e-9
+
+    def promise(self, default_tol: Fraction, size: Fraction | None = None) -> Promise:
+        """`size` is what `rel_tol` is a share of; a law and a CDF have none."""
+        if self.rel_tol is None:
+            tol = default_tol if self.tol is None else positive(self.tol, "tol")
+        elif self.tol is not None:
+            raise InputError("Both tol and rel_tol are given. Give one of them.")
+        elif not size:
+            what = "A law or a CDF has no one value" if size is None else "The exact value is 0"
+            raise InputError(f"{what}, so rel_tol has nothing to be a share of. Give tol instead.")
+        else:
+            tol = positive(self.rel_tol, "rel_tol") * size
+        if tol * FLOAT_RANGE < 1:
+            raise InputError("The tolerance is 0, or too small for a float. Give a larger tol.")
+        return Promise(tol, self.read_slack(), _rate(self.alpha, "alpha"), _rate(self.beta, "beta"))
+
+    def distance_promise(self) -> Promise:
+        """For a whole distribution, whose gap is a difference of two chances."""
+        if self.bounds is not None or self.variance is not None:
+            raise InputError(
+                "exact is a whole distribution, so bounds and variance do not apply. "
+                "Leave them out, or give its mean as exact."
+            )
+        promise = self.promise(Fraction(1, 100))
+        if promise.gap > 1:
+            raise InputError("No two laws are more than 1 apart. Make slack + tol 1 or less.")
+        return promise
+
+    def read_slack(self) -> Fraction:
+        slack = rational(self.slack, "slack")
+        if slack < 0:
+            raise InputError(f"slack is {self.slack}, but it must be 0 or more.")
+        return slack
+
+    def read_bounds(self) -> tuple[Fraction, Fraction]:
+        try:
+            low, high = [self.bounds] if isinstance(self.bounds, str) else self.bounds
+        except (TypeError, ValueError):
+            raise InputError(
+                f"bounds is {self.bounds!r:.60}, but it must be (low, high)."
+            ) from None
+        try:
+            low, high = rational(low, "The lower bound"), rational(high, "The upper bound")
+        except InputError as error:
+            raise InputError(f"{error} For outcomes without a bound, give variance=.") from None
+        if low > high:
+            raise InputError(f"bounds is ({low}, {high}), but low must not be more than high.")
+        return low, high
+
+    def read_variance(self) -> Fraction | None:
+        if self.variance is None:
+            return None
+        variance = rational(self.variance, "variance")
+        if variance < 0:
+            raise InputError(f"variance is {self.variance}, but it must be 0 or more.")
+        return variance
+
+
+def one_percent_of_root(variance: Fraction) -> Fraction:
+    """The default tolerance. It is rounded down to three digits, so that it reads well."""
+    if variance < 1e-300:
+        return Fraction(0)
+    root = math.sqrt(variance) / 100
+    step = Fraction(10) ** (math.floor(math.log10(root)) - 2)
+    return math.floor(Fraction(root) / step + Fraction(1, 10**9)) * step
+
+
+def _rate(value: Any, what: str) -> float:
+    number = rational(value, what)
+    if not Fraction(1, FLOAT_RANGE) <= number < 1:
+        raise InputError(f"{what} is {value}, but an error rate must lie between 1e-300 and 1.")
+    return float(number)

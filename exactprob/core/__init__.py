@@ -1,0 +1,1 @@
+"""The ideas that every part shares: a simulator, an expected answer, an outcome, a law."""

@@ -1,0 +1,134 @@
+"""What an expected answer can be, once it has been read."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from exactprob.core.float_reading import ROUNDING, read_float, read_probability
+from exactprob.core.numerals import Exact, exact_number, is_sympy, parse_number, short_text
+from exactprob.core.outcomes import number_in
+from exactprob.errors import InputError
+
+TAIL = 1e-6
+"""An infinite law is listed until this much is left. The rest is looked up when it is seen."""
+SUM_ERROR = 1e-9
+"""How far from 1 rounded probabilities may sum."""
+_READINGS_SHOWN = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    """An answer that a simulator is claimed to have. Each kind of claim accepts some subclass."""
+
+    value: Any
+    """What a result holds as its `exact`."""
+    text: str
+    assumptions: tuple[str, ...] = ()
+    rounding: Fraction = Fraction(0)
+    """How far floats may have moved it from what its author meant."""
+
+
+class ExpectedNumber(Expected):
+    """A probability or a mean. Its value may hold symbols."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedMeans(Expected):
+    """The mean of each entry of a vector, in order."""
+
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedCdf(Expected):
+    """A continuous law, by its CDF on an array."""
+
+    cdf: Callable[[Any], Any]
+
+
+class LawTable(NamedTuple):
+    """The outcomes of a law that are worth listing, with their chances, and the mass left over."""
+
+    listed: dict[Any, float]
+    rest: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedLaw(Expected, ABC):
+    """A discrete law, in floats for sampling and exactly for the engine."""
+
+    unexplored: Fraction = Fraction(0)
+
+    @abstractmethod
+    def table(self) -> LawTable:
+        """In floats. It refuses a law that holds symbols."""
+
+    def unlisted_chance(self, outcome: Any) -> float:
+        """The chance of an outcome that the table leaves out: 0 only if it is impossible."""
+        return 0.0
+
+    @abstractmethod
+    def exactly(self, outcomes: Iterable[Any]) -> Mapping[Any, Exact]:
+        """Exact chances that cover these outcomes. One that matches none of them is impossible."""
+
+
+def as_float_chance(p: Fraction) -> float:
+    """A chance too small for a float must not look impossible."""
+    return max(float(p), 1e-300) if p else 0.0
+
+
+def infinite_table(listed: dict[Any, float]) -> LawTable:
+    total = math.fsum(listed.values())
+    if total > 1 + SUM_ERROR:
+        raise InputError(f"The probabilities in exact sum to {total:.9g} or more. Correct the law.")
+    return LawTable(listed, max(1 - total, 0.0))
+
+
+def with_neighbours(outcomes: Iterable[Any]) -> list[Any]:
+    """The numbers among the outcomes, and those a step away, where a law may have missed mass."""
+    numbers = {number for outcome in outcomes if (number := number_in(outcome)) is not None}
+    # An outcome such as 2.9999999999999996 should be shown beside the 3 that was meant.
+    numbers |= {Fraction(round(number) + step) for number in numbers for step in (-1, 0, 1)}
+    return [int(x) if x.denominator == 1 else x for x in sorted(numbers)]
+
+
+class NumberReader:
+    """Reads the numbers of one expected answer, and remembers what it made of each float."""
+
+    def __init__(self, parameters: Mapping[str, Any], has_bounds: bool = False) -> None:
+        self._parameters = parameters
+        # A mean that was moved by its last places could end up outside its own bounds.
+        self._read_float = read_float if has_bounds else read_probability
+        self._readings: dict[float, Fraction] = {}
+        self.rounding = Fraction(0)
+
+    def __call__(self, value: Any, what: str) -> Exact:
+        value = getattr(value, "formula", value)
+        if isinstance(value, str):
+            return parse_number(value, self._parameters)
+        if is_sympy(value) and value.is_Float and value == float(value):
+            value = float(value)
+        written = exact_number(value, what)
+        if not isinstance(value, float):
+            return written
+        if (simple := self._read_float(float(value))) is None:
+            self.rounding = ROUNDING
+            return written
+        if simple != written:
+            self._readings[float(value)] = simple
+        return simple
+
+    def notes(self) -> list[str]:
+        pairs = [f"{value!r} as {short_text(exact)}" for value, exact in self._readings.items()]
+        if len(pairs) > _READINGS_SHOWN:
+            pairs[_READINGS_SHOWN:] = [f"and {len(pairs) - _READINGS_SHOWN:,} more"]
+        return (
+            [f"Floats in the exact answer are read as fractions: {', '.join(pairs)}."]
+            if pairs
+            else []
+        )

@@ -1,0 +1,47 @@
+"""The exact number that a float stands for."""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+
+ROUNDING = Fraction(1, 10**12)
+"""How far an answer may be off when it rests on a float that has no simple reading."""
+
+_SIMPLE = 10**12
+_SIMPLER = 10**10
+"""Bounds on a fraction's numerator times its denominator."""
+_LAST_PLACES = 8
+_LARGEST_NEAR = 10**6
+
+
+@lru_cache(maxsize=4096)
+def read_float(value: float) -> Fraction | None:
+    """The short decimal or simple fraction that rounds to this finite float, if there is one.
+
+    Both are short enough that about one float in ten thousand has one by accident.
+    """
+    decimal = Decimal(repr(value)).normalize()
+    digits = len(decimal.as_tuple().digits)
+    if digits > 9 and float(simple := _closest(value, _SIMPLE)) == value:
+        return simple
+    return Fraction(decimal) if digits <= 12 else None
+
+
+@lru_cache(maxsize=4096)
+def read_probability(value: float) -> Fraction | None:
+    """Like `read_float`, but a simple fraction within 8 units in the last place also counts.
+
+    Probabilities are often computed, as in `w / w.sum()`, which rounds more than once. These
+    fractions are simpler still, so only one float in a hundred thousand is near one by accident.
+    """
+    if (exact := read_float(value)) is not None or abs(value) > _LARGEST_NEAR:
+        return exact
+    simple = _closest(value, _SIMPLER)
+    near = simple and abs(simple - Fraction(value)) <= _LAST_PLACES * Fraction(math.ulp(value))
+    return simple if near else None
+
+
+def _closest(value: float, simplicity: int) -> Fraction:
+    denominator = math.isqrt(int(simplicity / Fraction(abs(value))))
+    return Fraction(value).limit_denominator(denominator or 1)

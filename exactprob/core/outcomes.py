@@ -1,0 +1,174 @@
+"""What a simulator returns, as a value that can be counted and matched with a law's outcome."""
+
+from __future__ import annotations
+
+import enum
+import math
+import numbers
+import struct
+import sys
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from exactprob.core.numerals import is_sympy, short_text
+
+PLAIN = frozenset({int, bool, str, type(None)})
+_UNCHANGED = PLAIN | {float}
+_NEAR = 1e-9
+
+
+def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any:
+    """Lists and arrays become tuples, sets become frozensets, and NumPy's scalars Python's.
+
+    `resolve` is shown each part that is not plain first. The engine replaces its stand-ins by it.
+    """
+    unchanged = _UNCHANGED if resolve is None else PLAIN
+    if type(value) in unchanged:
+        return value
+    if resolve is not None:
+        value = resolve(value)
+    if isinstance(value, list | tuple):
+        parts = [x if type(x) in unchanged else read_outcome(x, resolve) for x in value]
+        is_named = hasattr(value, "_fields")
+        return tuple.__new__(type(value), parts) if is_named else tuple(parts)  # type: ignore[type-var]
+    if isinstance(value, set | frozenset):
+        return frozenset(read_outcome(member, resolve) for member in value)
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(value, numpy.ndarray):
+        if resolve is None and value.ndim == 1 and value.dtype != object:
+            return tuple(value.tolist())
+        return read_outcome(value.tolist(), resolve)
+    return value.item() if numpy and isinstance(value, numpy.generic) else value
+
+
+def can_change(value: Any) -> bool:
+    """Whether it holds a list, a set or an array, which a later trial might alter."""
+    if isinstance(value, tuple):
+        return any(map(can_change, value))
+    return type(value).__hash__ is None
+
+
+def is_missing(outcome: Any, inside: bool = False) -> bool:
+    """None, NaN and infinity, which usually stand for a trial that went wrong."""
+    if isinstance(outcome, tuple):
+        return any(is_missing(item, True) for item in outcome)
+    if isinstance(outcome, float | Decimal):
+        return not math.isfinite(outcome)
+    return outcome is None and not inside
+
+
+def number_in(value: Any) -> Fraction | None:
+    """The value of an outcome that is a finite number, and None for any other."""
+    outcome = read_outcome(value)
+    if isinstance(outcome, numbers.Rational):
+        return Fraction(int(outcome.numerator), int(outcome.denominator))
+    if _is_sympy_number(outcome):
+        outcome = float(outcome)
+    if hasattr(outcome, "as_integer_ratio") and math.isfinite(outcome):
+        return Fraction(*outcome.as_integer_ratio())
+    return None
+
+
+def bounds_text(bounds: tuple[Fraction, Fraction]) -> str:
+    """The end of the message for an outcome outside its bounds."""
+    low, high = (repr(float(end)) if end.denominator > 1 else short_text(end) for end in bounds)
+    return f"the bounds are ({low}, {high}). Correct the outcome or the bounds."
+
+
+def outcome_label(outcome: Any) -> str:
+    return (outcome if isinstance(outcome, str) else repr(outcome))[:200]
+
+
+class OutcomeIndex:
+    """Finds a simulator's outcome among the outcomes of a law.
+
+    They match when they are equal, or when one is a float and the other rounds to it. So 0.1,
+    `Fraction(1, 10)` and `Decimal("0.1")` are one outcome, on either side and inside tuples too.
+    """
+
+    def __init__(self, outcomes: Iterable[Any]) -> None:
+        self.outcomes = list(outcomes)
+        self._places = {outcome: place for place, outcome in enumerate(self.outcomes)}
+        self._in_floats: dict[Any, list[int]] | None = None
+
+    def find(self, outcome: Any) -> int | None:
+        """Its place among the law's outcomes. None if it matches none, or several alike."""
+        if (place := self._places.get(outcome)) is not None:
+            return place
+        if self._in_floats is None:
+            in_floats: dict[Any, list[int]] = {}
+            for place, listed in enumerate(self.outcomes):
+                in_floats.setdefault(_rounded(listed), []).append(place)
+            self._in_floats = in_floats
+        candidates = self._in_floats.get(_rounded(outcome), ())
+        matches = [place for place in candidates if _alike(outcome, self.outcomes[place])]
+        return matches[0] if len(matches) == 1 else None
+
+    def near_miss(self, outcome: Any) -> str | None:
+        """Why an outcome that matches nothing was probably meant as one of the law's."""
+        for listed in self.outcomes[:10_000]:
+            if cause := _cause_of_miss(outcome, listed):
+                return f"The law has {listed!r:.60}, which is not {outcome!r:.60}: {cause}"
+        return None
+
+
+def _is_sympy_number(value: Any) -> bool:
+    return is_sympy(value) and bool(getattr(value, "is_number", False) and value.is_real)
+
+
+def _rounded(outcome: Any) -> Any:
+    """The outcome as a simulator that works in floats would return it."""
+    if isinstance(outcome, tuple):
+        return tuple(map(_rounded, outcome))
+    if isinstance(outcome, frozenset):
+        return frozenset(map(_rounded, outcome))
+    exact = isinstance(outcome, Fraction | Decimal) or _is_sympy_number(outcome)
+    return float(outcome) if exact and number_in(outcome) and abs(outcome) < 1e308 else outcome
+
+
+def _alike(a: Any, b: Any) -> bool:
+    """Of two outcomes that round alike: whether a float is the only cause of any difference."""
+    if isinstance(a, tuple):
+        return all(map(_alike, a, b))
+    if isinstance(a, frozenset):
+        partners = {_rounded(member): member for member in b}
+        return len(a) == len(b) and all(_alike(x, partners[_rounded(x)]) for x in a)
+    return isinstance(a, float) or isinstance(b, float) or bool(a == b)
+
+
+def _cause_of_miss(outcome: Any, listed: Any) -> str | None:
+    if isinstance(outcome, tuple) and isinstance(listed, tuple):
+        if len(outcome) != len(listed):
+            return None
+        unequal = [(a, b) for a, b in zip(outcome, listed, strict=True) if _differ(a, b)]
+        causes = [_cause_of_miss(a, b) for a, b in unequal]
+        return causes[0] if causes and all(causes) else None
+    a, b = number_in(outcome), number_in(listed)
+    if a is not None and b is not None:
+        return _rounding_between(a, b)
+    for member, other in ((outcome, listed), (listed, outcome)):
+        if isinstance(member, enum.Enum) and other in (member.name, member.value):
+            return "an Enum member is neither its name nor its value. Use the same on both sides."
+    if isinstance(outcome, str) != isinstance(listed, str) and str(outcome) == str(listed):
+        return "one is text, and the other is not. Use one type on both sides."
+    return None
+
+
+def _differ(a: Any, b: Any) -> bool:
+    return bool(_rounded(a) != _rounded(b)) or not _alike(a, b)
+
+
+def _rounding_between(a: Fraction, b: Fraction) -> str | None:
+    if a == b or max(abs(a), abs(b)) > 1e38 or (a.denominator == b.denominator == 1):
+        return None
+    if a == _single(b) or b == _single(a):
+        return "one was rounded to a float32. Compute in float64, or round the outcome."
+    if abs(a - b) <= _NEAR * max(abs(a), abs(b)) or (not a * b and abs(a - b) < 1e-14):
+        return "they differ by a float's rounding. Round the outcome, or count in whole numbers."
+    return None
+
+
+def _single(number: Fraction) -> Fraction:
+    return Fraction(struct.unpack("f", struct.pack("f", float(number)))[0])

@@ -1,0 +1,275 @@
+"""The one reading of a simulator: how to call it, with which generator, and what it is called."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, ParamSpec, TypeVar
+
+from exactprob.core.generators import (
+    GENERATOR_KINDS,
+    GeneratorKind,
+    Use,
+    is_bound_generator,
+    is_generator,
+    kind_wanted,
+    use_of,
+)
+from exactprob.errors import InputError
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_BATCH_MARK = "_exactprob_batch"
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+def batch(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Mark a simulator as playing many trials a call.
+
+    Args:
+        function: `function(rng, size)`, which returns `size` independent outcomes, one a row.
+            `rng` is a NumPy `Generator`, or a `RandomState` where it asks for one.
+
+    Returns:
+        A function that behaves the same, and that the sampling functions call in batches.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> coins = batch(lambda rng, size: rng.random(size) < 0.5)
+        >>> print(verify(coins, "1/2").verdict)
+        agrees
+    """
+    if not callable(function):
+        raise InputError(f"batch needs a function f(rng, size), not {function!r:.60}.")
+
+    @functools.wraps(function)
+    def marked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        return function(*args, **kwargs)
+
+    setattr(marked, _BATCH_MARK, True)
+    return marked
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """A user's callable, with how to call it."""
+
+    function: Callable[..., Any]
+    name: str
+    parameters: Mapping[str, Any]
+    generator: GeneratorKind | None
+    """What it is given to draw from. None when it uses the global generators."""
+    is_batch: bool
+    keywords: tuple[str | None, ...]
+    """The keyword for the generator, and for a size or a state; None to pass one by position."""
+    suspect: str | None
+    """The parameter that gets the generator, if nothing shows that it was meant for one."""
+
+    @property
+    def label(self) -> str:
+        """Such as `first_player_wins(d=6)`."""
+        return f"{self.name}({assignments(self.parameters)})" if self.parameters else self.name
+
+    def arguments(self, *values: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The generator, and any size or state, as positional and keyword arguments."""
+        pairs = list(zip(self.keywords, values, strict=True))
+        return tuple(x for key, x in pairs if not key), {key: x for key, x in pairs if key}
+
+    def caller(self) -> Callable[..., Any]:
+        """The function, taking the generator and any size by position."""
+        function, keywords = self.function, self.keywords
+        if not any(keywords):
+            return function
+        if len(keywords) == 1:
+            key = str(keywords[0])
+            return lambda value: function(**{key: value})
+
+        def call(*values: Any) -> Any:
+            positional, named = self.arguments(*values)
+            return function(*positional, **named)
+
+        return call
+
+    def unbound_hint(self) -> str:
+        """For a failure that the suspect parameter may explain."""
+        return (
+            f"{self.name} was given the generator as {self.suspect}. If that is a "
+            f"parameter, bind it, as in functools.partial({self.name}, {self.suspect}=...)."
+        )
+
+    def unbound_error(self) -> InputError:
+        """For a simulator that draws, but never from its suspect parameter."""
+        return InputError(
+            f"{self.name} needs a value for {self.suspect}, which it never draws from. "
+            f"{_how_to_bind(self.name, str(self.suspect))} If it is the generator, name it rng."
+        )
+
+
+def read_simulator(
+    function: Callable[..., Any], rng: str | None = None, *, is_step: bool = False
+) -> Simulator:
+    """Work out how to call a simulator, or refuse it. A step also takes a chain's state."""
+    if not callable(function):
+        raise InputError(
+            f"The simulator is {function!r:.60}, which cannot be called. Pass the function "
+            "itself, with functools.partial for its parameters; recorded outcomes go to "
+            "verify_samples."
+        )
+    if rng is not None and rng not in GENERATOR_KINDS:
+        raise InputError(f'rng is {rng!r:.60}, but it must be "python", "numpy" or "legacy".')
+    inner, _, _, is_batch = unwrap(function)
+    name, bound = name_and_parameters(function)
+    free = _free_parameters(function, name, bound)
+    generator, second = _choose(free, name, inner, is_batch, is_step)
+    wanted = [parameter for parameter in (generator, second) if parameter is not None]
+    kind: GeneratorKind | None = None
+    suspect = None
+    if generator is not None:
+        kind = next((k for k in GENERATOR_KINDS if k == rng), None) or kind_wanted(inner, generator)
+        kind = ("legacy" if kind == "legacy" else "numpy") if is_batch else kind or "python"
+        use = Use.GENERATOR if generator.kind in _VARIADIC else use_of(inner, generator)
+        if use is Use.VALUE:
+            raise InputError(
+                f"{name} needs a value for {generator.name}, which it does not use as a generator. "
+                + _how_to_bind(name, generator.name)
+            )
+        suspect = generator.name if use is Use.UNKNOWN else None
+    return Simulator(function, name, bound, kind, is_batch, _keywords(wanted, free), suspect)
+
+
+def name_and_parameters(function: Any) -> tuple[str, dict[str, Any]]:
+    """A simulator's name, and the values that `partial` has bound."""
+    inner, args, keywords, _ = unwrap(function)
+    name = getattr(inner, "__name__", type(inner).__name__)
+    return name, dict(zip(_names(inner), args, strict=False)) | keywords
+
+
+def unwrap(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any], bool]:
+    """The function under any `partial` and `batch`, its bound arguments, and if it is a batch."""
+    args: tuple[Any, ...] = ()
+    keywords: dict[str, Any] = {}
+    is_batch = False
+    while True:
+        if isinstance(function, functools.partial):
+            args, keywords = function.args + args, function.keywords | keywords
+            function = function.func
+        elif inspect.isfunction(function) and _BATCH_MARK in vars(function):
+            function, is_batch = vars(function)["__wrapped__"], True
+        else:
+            return function, args, keywords, is_batch
+
+
+def assignments(parameters: Mapping[str, Any]) -> str:
+    """Such as `d=6, p=1/3`."""
+    return ", ".join(f"{name}={_shown(value)}" for name, value in parameters.items())
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Fraction) or getattr(value, "ndim", None) == 0:
+        text = str(value)
+    else:
+        text = getattr(value, "__name__", None) or repr(value)
+    text = " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())
+    return text if len(text) <= 60 else f"{text[:59]}…"
+
+
+def _names(function: Any) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        return []
+
+
+def _free_parameters(function: Any, name: str, bound: Mapping[str, Any]) -> list[inspect.Parameter]:
+    inner = unwrap(function)[0]
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        if bound and _names(inner):
+            raise InputError(
+                f"{name} does not take the parameters ({assignments(bound)}). "
+                f"Its parameters are: {', '.join(_names(inner))}."
+            ) from None
+        return []
+    if taken := [key for key, value in bound.items() if is_bound_generator(key, value)]:
+        raise InputError(
+            f"{name} has its generator {taken[0]} bound already. Leave it open, so that the "
+            "check can supply one."
+        )
+    return [
+        parameter
+        for parameter in signature.parameters.values()
+        if parameter.name not in bound
+        or (bound[parameter.name] is None and is_generator(parameter))
+    ]
+
+
+def _choose(
+    free: list[inspect.Parameter], name: str, inner: Any, is_batch: bool, is_step: bool
+) -> tuple[inspect.Parameter | None, inspect.Parameter | None]:
+    """The parameter for the generator, and the one for a batch's size or a step's state."""
+    named = [p for p in free if p.kind not in _VARIADIC]
+    required = [p for p in named if p.default is p.empty]
+    generator = next((p for p in required + named if is_generator(p)), None)
+    spare = required[: len(required) - is_step]
+    if spare and (generator is None or _outranks(spare[0], generator, inner)):
+        generator = spare[0]
+    rest = [p for p in required if p is not generator]
+    second = None
+    if is_batch or is_step:
+        optional = [p for p in named if p is not generator and (is_step or p.name in {"size", "n"})]
+        second = rest.pop(0) if rest else next(iter(optional), None)
+    if rest:
+        hint = " If it plays many trials a call, wrap it in exactprob.batch."
+        raise InputError(
+            f"{name} needs a value for {', '.join(p.name for p in rest)}. "
+            f"{_how_to_bind(name, rest[0].name)}{'' if is_batch or is_step else hint}"
+        )
+    if varying := next((p for p in free if p.kind is p.VAR_POSITIONAL), None):
+        if free[0] is varying and not is_step and (is_batch or _wraps_a_generator_form(inner)):
+            generator = generator or varying
+        second = second or (varying if is_batch or is_step else None)
+    if is_batch and None in (generator, second):
+        raise InputError(f"{name} is marked as a batch, so it must take (rng, size).")
+    if is_step and second is None:
+        raise InputError(f"{name} takes no state, but a step is called as step(rng, state).")
+    return generator, second
+
+
+def _outranks(first: inspect.Parameter, marked: inspect.Parameter, inner: Any) -> bool:
+    """Whether the first parameter is the generator, although a later one is named like one."""
+    if first is marked or marked.name == "rng":
+        return False
+    use = use_of(inner, first)
+    return use is Use.GENERATOR or (use is Use.UNKNOWN and marked.default is not marked.empty)
+
+
+def _wraps_a_generator_form(function: Any) -> bool:
+    """Whether `f(*args)` should get a generator: not when it just wraps a function of nothing."""
+    if inspect.isbuiltin(function) or inspect.ismethod(function):
+        return False
+    wrapped = []
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # The cell is empty.
+            wrapped += [cell.cell_contents] if inspect.isfunction(cell.cell_contents) else []
+    if len(wrapped) != 1:
+        return True
+    parameters = inspect.signature(wrapped[0]).parameters.values()
+    return any(p.default is p.empty or is_generator(p) for p in parameters)
+
+
+def _keywords(
+    wanted: list[inspect.Parameter], free: list[inspect.Parameter]
+) -> tuple[str | None, ...]:
+    if wanted == free[: len(wanted)] and all(p.kind is not p.KEYWORD_ONLY for p in wanted):
+        return (None,) * len(wanted)
+    return tuple(None if p.kind in (p.POSITIONAL_ONLY, *_VARIADIC) else p.name for p in wanted)
+
+
+def _how_to_bind(name: str, parameter: str) -> str:
+    return f"Bind it first, as in functools.partial({name}, {parameter}=...)."

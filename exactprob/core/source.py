@@ -1,0 +1,134 @@
+"""Finding a function's source: its syntax tree, and the line that a message should show."""
+
+import __future__
+
+import ast
+import functools
+import linecache
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any, NamedTuple
+
+Definition = ast.FunctionDef | ast.Lambda
+FUTURE_FLAGS = __future__.annotations.compiler_flag
+PYTEST_HELPERS = "@pytest_ar"
+"""A global that pytest adds to each module whose `assert` statements it rewrites."""
+
+
+class Place(NamedTuple):
+    """A line of a file."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        source = linecache.getline(self.file, self.line).strip()
+        where = f"{os.path.basename(self.file)}, line {self.line}"
+        return f"{where}: {source}" if source else where
+
+
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    """This code, and that of every function, class and comprehension within it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_codes(constant)
+
+
+def find_definition(function: Any) -> Definition | None:
+    """The function as it was written, only if that is surely what it was built from.
+
+    The file may have been edited since it was imported, so it is compiled again and compared. The
+    tree is shared between callers, who must copy it before they change it.
+    """
+    code, namespace = function.__code__, function.__globals__
+    if (found := _find(code, namespace)) is None:
+        linecache.checkcache(code.co_filename)  # The module may have been edited and reloaded.
+        found = _find(code, namespace)
+    return found
+
+
+def definition_within(tree: ast.AST, code: CodeType) -> Definition | None:
+    """The function in this tree that the code was compiled from."""
+    return _only_match(code, _definitions(tree))
+
+
+def parse(text: str) -> ast.Module:
+    """The shared syntax tree of a file's text."""
+    return _parse(text)[0]
+
+
+def _find(code: CodeType, namespace: dict[str, Any]) -> Definition | None:
+    text = "".join(linecache.getlines(code.co_filename, namespace))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            modules = _compilations(text, code, namespace)
+            if text and any(code in nested_codes(module) for module in modules):
+                return _only_match(code, _parse(text)[1])
+    except (SyntaxError, ValueError, RecursionError):
+        pass
+    return None
+
+
+def _compilations(text: str, code: CodeType, namespace: dict[str, Any]) -> Iterator[CodeType]:
+    """Each way in which the text may have been compiled."""
+    file, flags = code.co_filename, code.co_flags & FUTURE_FLAGS | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    if PYTEST_HELPERS in namespace:
+        # With this setting on, pytest writes other code for an assert.
+        config = getattr(namespace.get("__loader__"), "config", None)
+        hooked = config is not None and config.getini("enable_assertion_pass_hook")
+        yield _compile_as_pytest(text, file, flags, config if hooked else None)
+    yield _compile(text, file, flags)
+    # A notebook compiles each statement alone, and the bytecode depends on the imports in sight.
+    for statement in parse(text).body:
+        if code.co_firstlineno <= (statement.end_lineno or 0):
+            yield compile(ast.Module([statement], []), file, "exec", flags, True)
+            return
+
+
+@functools.lru_cache(maxsize=32)
+def _parse(text: str) -> tuple[ast.Module, list[Definition]]:
+    tree = ast.parse(text)
+    return tree, _definitions(tree)
+
+
+@functools.lru_cache(maxsize=32)
+def _compile(text: str, file: str, flags: int) -> CodeType:
+    return compile(parse(text), file, "exec", flags, True)
+
+
+@functools.lru_cache(maxsize=32)
+def _compile_as_pytest(text: str, file: str, flags: int, config: Any) -> CodeType:
+    tree = ast.parse(text)
+    if rewrite := getattr(sys.modules.get("_pytest.assertion.rewrite"), "rewrite_asserts", None):
+        rewrite(tree, text.encode(), file, config)
+    return compile(tree, file, "exec", flags, True)
+
+
+def _definitions(tree: ast.AST) -> list[Definition]:
+    return [node for node in ast.walk(tree) if isinstance(node, Definition)]
+
+
+def _only_match(code: CodeType, definitions: list[Definition]) -> Definition | None:
+    matches = [node for node in definitions if _matches(code, node)]
+    if code.co_name == "<lambda>":
+        # A lambda's code also lies within the body of each lambda around it.
+        matches = [m for m in matches if not any(n in matches for n in _definitions(m)[1:])]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _matches(code: CodeType, node: Definition) -> bool:
+    if isinstance(node, ast.FunctionDef):
+        first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
+        return (node.name, first) == (code.co_name, code.co_firstlineno)
+    if (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
+        return False
+    body = node.body
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    return any(
+        None not in span and start <= (span[0], span[2]) < (span[1], span[3]) <= end
+        for span in code.co_positions()
+    )

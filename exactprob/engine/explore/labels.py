@@ -1,0 +1,72 @@
+"""Outcomes that hold stand-ins, as the plain values that can be counted."""
+
+import enum
+import sys
+from typing import Any
+
+from exactprob.core.outcomes import read_outcome
+from exactprob.engine.signals import Refusal
+from exactprob.engine.values.drift import Drifting
+from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.uniform import LazyUniform
+from exactprob.engine.values.unordered import Unordered
+from exactprob.errors import OutOfReachError, SimulatorError
+
+_CONTAINERS = (tuple, list, set, frozenset)
+
+
+class ContinuousOutcomeError(OutOfReachError):
+    """The outcome has no law of separate values, though it may have an exact mean."""
+
+
+class _ContinuousRefusal(Refusal):
+    """A refusal that callers can tell from the others, and then ask for the mean."""
+
+    error_type = ContinuousOutcomeError
+
+
+class Labels:
+    """Reads the outcomes of one attempt. `shared` holds the objects that outlive a trial."""
+
+    def __init__(self, shared: dict[int, Any]) -> None:
+        self._shared = shared
+
+    def label(self, value: Any) -> Any:
+        return read_outcome(value, self._resolve)
+
+    def _resolve(self, value: Any) -> Any:
+        kind: Any = type(value)
+        if kind is tuple or kind is list:
+            return value
+        if kind is LazyInteger:
+            return value.value()
+        if kind is Unordered:
+            return value.members
+        if kind is Drifting:
+            value.refute()
+        if kind is LazyUniform:
+            if value.form.terms:
+                raise _ContinuousRefusal(
+                    "The outcome is a continuous number, so it has no law of separate outcomes.",
+                    "Ask exact_mean for its mean, return a comparison, or check its CDF with "
+                    "verify().",
+                )
+            return float(value)
+        numpy = sys.modules.get("numpy")
+        if not (isinstance(value, _CONTAINERS) or (numpy and isinstance(value, numpy.ndarray))):
+            self._require_countable(value, kind)
+        return value
+
+    def _require_countable(self, value: Any, kind: Any) -> None:
+        # An object that equals only itself can be counted if every trial returns that same one.
+        is_lasting = id(value) in self._shared or isinstance(value, enum.Enum)
+        if kind.__hash__ is None or (kind.__eq__ is object.__eq__ and not is_lasting):
+            raise SimulatorError(
+                f"The simulator returned a {kind.__name__}, which cannot be counted as an "
+                "outcome.\nReturn a number, a string, a tuple or a frozen dataclass."
+            )
+        if value != value:
+            raise SimulatorError(
+                f"The simulator returned {value!r}, which is not equal to itself.\n"
+                "Return a marker such as None in its place."
+            )

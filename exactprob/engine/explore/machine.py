@@ -1,0 +1,265 @@
+"""Runs a simulator from one state to the next, along the walker's current path."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from exactprob.core.source import Place
+from exactprob.engine.explore.rebuilding import Builder, Frozen
+from exactprob.engine.explore.runtime import Runtime
+from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
+from exactprob.engine.isolation.sandbox import Sandbox
+from exactprob.engine.libraries.python_random import IdealRandom
+from exactprob.engine.lowering.program import (
+    POSITION,
+    RUNNER,
+    VARIABLES,
+    Entry,
+    FixedRunner,
+    Frame,
+    Position,
+    place_of,
+    pop_frame,
+    position_of,
+    variables_of,
+)
+from exactprob.engine.shortcuts import (
+    Shortcut,
+)
+from exactprob.engine.values.drift import Drifting, widen
+from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.uniform import LazyUniform
+
+_PLAIN = frozenset({int, bool, str, type(None), FixedRunner, IdealRandom})
+_MAX_STACK = 3000
+_ARITHMETIC = frozenset(
+    f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")
+) | {"__array_ufunc__"}
+_DTYPE_READERS = frozenset({"dtype", "zeros_like", "ones_like", "full_like"})
+
+
+class Start(NamedTuple):
+    """The state before a trial begins: the call that plays it."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
+class Finished(NamedTuple):
+    """The end of a trial, with what it returned."""
+
+    outcome: Any
+
+
+State = Start | Frozen | Frame
+"""A frame that holds only plain values is its own snapshot. Callers' frames follow the callee's."""
+
+
+class Machine:
+    """An interpreter for paused programs, with a call stack of its own.
+
+    It resumes a state, runs the simulator along the walker's path to the next pause, takes out the
+    counters, and looks the result up among the states already seen.
+    """
+
+    def __init__(self, sandbox: Sandbox, number: Callable[[State], int], for_mean: bool) -> None:
+        """`number` is called with each new state, and gives it a number."""
+        attempt, audit = sandbox.attempt, sandbox.audit
+        attempt.sees_types = audit.sees_types
+        attempt.sees_dtypes = not _DTYPE_READERS.isdisjoint(audit.names)
+        if audit.sees_types or audit.compares_identity:
+            attempt.shortcuts.drop(Shortcut.LAZY_INTEGERS)
+        if audit.sees_types:
+            attempt.shortcuts.drop(Shortcut.UNORDERED_SETS)
+        if not _ARITHMETIC.isdisjoint(audit.names | audit.function_names):
+            attempt.shortcuts.drop(Shortcut.COUNTERS)
+        self._attempt, self._number, self._for_mean = attempt, number, for_mean
+        self._snapshots = Snapshots(attempt, audit)
+        self._builder = Builder(attempt, self._snapshots.atoms)
+        self.runtime = Runtime(sandbox, self._snapshots)
+        self._plain = frozenset() if audit.compares_identity else _PLAIN
+        self._counts = attempt.shortcuts.allows(Shortcut.COUNTERS)
+        self._rewards = self._counts and attempt.shortcuts.allows(Shortcut.REWARDS)
+        self._drifts = attempt.shortcuts.drifts()
+        self.may_drift = not (audit.sees_types or audit.compares_identity or self._drifts)
+        self._tables: dict[tuple[type, ...], dict[Any, int] | None] = {}
+        self._frozen: dict[Any, int] = {}
+        self.reward: Any = 0
+        """What the counters gained on the last path."""
+        self.has_rewards = False
+        self.obstacle: tuple[str, Place] | None = None
+        """What last kept a loop from merging."""
+
+    def run(self, state: Any) -> int | Finished:
+        """The number of the state at which the path pauses, or how the trial ends."""
+        self.reward = 0
+        callers: Frame = ()
+        if type(state) is Start:
+            out = self.runtime.enter(state.function)(*state.arguments)
+            if type(out) is not Entry:
+                return Finished(out)
+        else:
+            if type(state) is Frozen:
+                state = self._builder.thaw(state)
+            if position_of(state).width < len(state):
+                state, callers = pop_frame(state)
+            out = state[RUNNER].function(state, None)
+        while True:
+            if type(out) is tuple:
+                if (number := self._merge(out, callers)) is not None:
+                    return number
+                out = out[RUNNER].function(out, None)
+            elif type(out) is Entry:
+                frame, callers = out.frame, out.caller + callers
+                callers = _without_double_negation(callers)
+                if len(callers) > _MAX_STACK:
+                    raise RecursionError
+                out = frame[RUNNER].function(frame, None)
+            elif callers:
+                frame, callers = pop_frame(callers)
+                out = frame[RUNNER].function(frame, out[0])
+            else:
+                return Finished(out[0])
+
+    def _merge(self, frame: Frame, callers: Frame) -> int | None:
+        position = frame[RUNNER].program.positions[frame[POSITION]]
+        if self._drifts and position.is_loop:
+            frame = self._widened(frame, position)
+        state, reward = frame + callers, 0
+        if self._counts and (position.counters or callers):
+            state, reward = self._without_counters(state, len(frame))
+        kinds = tuple(map(type, state))
+        try:
+            table = self._tables[kinds]
+        except KeyError:
+            table = self._tables[kinds] = {} if self._plain.issuperset(kinds) else None
+        if table is None:
+            table = self._frozen
+            try:
+                state = self._snapshots.freeze(state)
+            except Unmergeable as obstacle:
+                if position.is_loop:
+                    self.obstacle = str(obstacle), place_of(frame)
+                return None
+            except Entangled as entangled:
+                if position.is_loop:
+                    self._attempt.retry(entangled.shortcut)
+                return None
+        if reward:
+            self.reward, self.has_rewards = reward, True
+        if (number := table.get(state)) is None:
+            number = table[state] = self._number(state)
+        return number
+
+    def _widened(self, frame: Frame, position: Position) -> Frame:
+        drift = self._drifts.get(place_of(frame))
+        if drift is None or not set(drift.names) <= set(position.names):
+            return frame
+        values = variables_of(frame)
+        widened = widen(self._attempt, drift, [values[name] for name in drift.names])
+        values.update(zip(drift.names, widened, strict=True))
+        return *frame[:VARIABLES], *values.values()
+
+    def _without_counters(self, state: Frame, size: int) -> tuple[Frame, Any]:
+        """Set the counters to zero, and give what they would have added to the outcome.
+
+        `scale` is the coefficient in the outcome of a frame's result, if that is only added up.
+        """
+        values, reward, starts = list(state), 0, [0]
+        while size < len(state):
+            starts.append(size)
+            size += position_of(state, size).width
+        scale = 1 if self._rewards else None
+        for start in reversed(starts):
+            position = position_of(state, start)
+            for index, coefficient in position.counters:
+                if coefficient and scale is None:
+                    continue
+                value, weight = values[start + index], coefficient * (scale or 0)
+                if type(value) is int:
+                    values[start + index] = 0
+                    reward += weight * value
+                elif (zero := self._zero(value, bool(weight))) is not None:
+                    values[start + index] = zero
+                    reward += weight and weight * self.amount(value)
+            if not start:
+                break
+            end = start + position.width
+            if (
+                scale
+                and position.only_adds is not None
+                and _are_zeros(values[start + VARIABLES : end])
+            ):
+                # Nothing is left for this caller to do, so recursion need not deepen the state.
+                reward += scale * position.only_adds
+                self.has_rewards = True
+                del values[start:end]
+            elif position.passes_on is None or (scale is None and position.passes_on):
+                scale = None
+            else:
+                scale = position.passes_on * (scale or 0)
+        return tuple(values), reward
+
+    def _zero(self, value: Any, counts: bool) -> Any:
+        """The zero that may replace a counter's value, or None if it must stay as it is."""
+        kind = type(value)
+        if is_numpy_integer(value):
+            return kind(0) if abs(int(value)) < 2**32 else None
+        if counts and not self._for_mean:
+            return None
+        if kind is LazyUniform:
+            return 0.0
+        if kind is float or is_numpy_float(value):
+            return kind(0) if math.isfinite(value) else None
+        return {LazyInteger: 0, Fraction: Fraction(0)}.get(kind)
+
+    def amount(self, value: Any) -> Any:
+        """A number's exact value, or its mean given the path so far. None if it is no number."""
+        if type(value) is Drifting:
+            value.refute()
+        if type(value) is LazyUniform or type(value) is LazyInteger:
+            return value.polytope.mean(value.form, whole=type(value) is LazyInteger)
+        return int(value) if is_numpy_integer(value) else self._attempt.number(value)
+
+    def live_variables(self, state: Any) -> tuple[Place, bool, dict[str, Any]] | None:
+        """Where a state is, whether at a loop, and the encoding of each innermost variable."""
+        if type(state) is Start:
+            return None
+        codes = state.values if type(state) is Frozen else state
+        frame = self._builder.frame_head(codes) if type(state) is Frozen else state
+        position = position_of(frame)
+        return (
+            place_of(frame),
+            position.is_loop,
+            dict(zip(position.names, codes[VARIABLES:], strict=False)),
+        )
+
+
+def _without_double_negation(callers: Frame) -> Frame:
+    """An odd number of `return not f()` acts as one, so keep only the parity of a run of them.
+
+    Two are not dropped alone, since they turn a result into a bool. Such frames hold no variables.
+    """
+    starts = range(0, 3 * VARIABLES, VARIABLES)
+    if len(callers) >= 3 * VARIABLES and all(position_of(callers, i).only_negates for i in starts):
+        return callers[2 * VARIABLES :]
+    return callers
+
+
+def _are_zeros(values: list[Any]) -> bool:
+    return all(type(value) is int and not value for value in values)
+
+
+def is_numpy_integer(value: Any) -> bool:
+    return _is_numpy(value, "int64")
+
+
+def is_numpy_float(value: Any) -> bool:
+    return _is_numpy(value, "float64")
+
+
+def _is_numpy(value: Any, name: str) -> bool:
+    return type(value).__name__ == name and type(value).__module__ == "numpy"

@@ -1,0 +1,69 @@
+"""The numbers whose means are wanted, read from an outcome that may hold stand-ins."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from exactprob.core.numerals import counted
+from exactprob.core.outcomes import bounds_text
+from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.uniform import LazyUniform
+from exactprob.errors import InputError, SimulatorError
+
+
+@dataclass(frozen=True)
+class Means:
+    """A request for the mean of a number, or with `size`, of each entry of a vector."""
+
+    size: int | None = None
+    bounds: tuple[Fraction, Fraction] | None = None
+    """Where given, an entry that can lie outside them is an error."""
+
+    def amounts(self, outcome: Any, amount: Callable[[Any], Any]) -> list[Any]:
+        """What this path adds to each mean. `amount` gives a number's value, or None."""
+        entries = [outcome] if self.size is None else self._entries(outcome)
+        # A comparison may teach the path more about a draw, so all come before any mean.
+        for entry in entries if self.bounds else ():
+            if amount(entry) is not None:
+                self._check_bounds(entry)
+        amounts = [x if type(x) in (int, bool) else amount(x) for x in entries]
+        for entry, found in zip(entries, amounts, strict=True):
+            if found is None:
+                raise InputError(
+                    f"The simulator returned {_described(entry)}, but a mean needs a finite "
+                    "number.\nReturn a number, or ask exact_law for the law."
+                )
+        return amounts
+
+    def _entries(self, outcome: Any) -> list[Any]:
+        entries = outcome.tolist() if hasattr(type(outcome), "tolist") else outcome
+        if not issubclass(type(entries), list | tuple) or len(entries) != self.size:
+            raise SimulatorError(
+                f"The simulator returned {_described(entries)}, but exact has {self.size} entries. "
+                "Return a tuple of as many."
+            )
+        return list(entries)
+
+    def _check_bounds(self, entry: Any) -> None:
+        assert self.bounds is not None
+        # A float that a bound rounds to is at that bound.
+        low, high = map(float, self.bounds) if issubclass(type(entry), float) else self.bounds
+        if entry < low or entry > high:
+            shown = "a number outside them" if _is_lazy(entry) else entry
+            raise SimulatorError(
+                f"The simulator can return {shown}, but {bounds_text(self.bounds)}"
+            )
+
+
+def _is_lazy(value: Any) -> bool:
+    return type(value) in (LazyUniform, LazyInteger)
+
+
+def _described(value: Any) -> str:
+    """A stand-in refuses to be shown, so nothing that may hold one is."""
+    if issubclass(type(value), list | tuple):
+        return f"a {type(value).__name__} of {counted(len(value), 'item')}"
+    return "a single number" if _is_lazy(value) else f"{value!r:.60}"

@@ -1,0 +1,310 @@
+"""What rewritten code calls."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import itertools
+import math
+import operator
+import sys
+import types
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from exactprob.engine.explore.arithmetic import operators
+from exactprob.engine.explore.repetition import Repetitions
+from exactprob.engine.explore.snapshot import Snapshots
+from exactprob.engine.isolation.reflection import MISSING
+from exactprob.engine.isolation.sandbox import Redirect, Sandbox
+from exactprob.engine.isolation.trust import home, is_library
+from exactprob.engine.libraries.modelling import deal
+from exactprob.engine.lowering.compiler import Compiler
+from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner
+from exactprob.engine.replay.multisets import sortable
+from exactprob.engine.shortcuts import (
+    LocalKey,
+    LocalShortcut,
+    Shortcut,
+)
+from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.uniform import LazyUniform
+from exactprob.engine.values.unordered import Unordered
+
+_VIEWS: tuple[type, ...] = (dict, type({}.keys()), type({}.values()), type({}.items()))
+_BLIND_TO_LAZINESS = (
+    *(abs, all, any, bool, divmod, enumerate, int, isinstance, len, list, max, min, next, range),
+    *(reversed, set, sorted, sum, tuple, zip),
+)
+"""These use an integer only through its operators."""
+
+
+class Runtime:
+    """The object through which rewritten code does its arithmetic, its calls and its shortcuts.
+
+    The compiler links it into that code as a constant, so its attributes are named there by text.
+    """
+
+    def __init__(self, sandbox: Sandbox, snapshots: Snapshots) -> None:
+        self._attempt = attempt = sandbox.attempt
+        self._shared, self._rng = sandbox.audit.shared, sandbox.generator("python")
+        self.compiler = Compiler(attempt, sandbox.audit, self)
+        self.walker = attempt.walker
+        self.literals: list[float] = []
+        self.MISSING, self.Entry, self.NameError = MISSING, Entry, NameError
+        self.type, self.next, self.locals, self.set = type, next, locals, set
+        self.repeat = Repetitions(sandbox, snapshots).repeat
+        vars(self).update(operators(attempt))
+        self._entries: dict[int, Any] = {}
+        self._runners: dict[object, FixedRunner] = {}
+        self._callees: dict[int, Any] = {id(f): f for f in _BLIND_TO_LAZINESS}
+        for builtin in (sorted, min, max, set, frozenset):
+            self._callees[id(builtin)] = functools.partial(self._without_order, builtin)
+        self._callees[id(sum)] = self._sum
+        self._callees[id(float)], self._callees[id(math.fabs)] = _float, _fabs
+        if not attempt.sees_types:
+            self._callees[id(itertools.cycle)] = self._shared[id(_Cycle)] = _Cycle
+        self._shared[id(self)] = self
+
+    def callee(self, function: Any) -> Any:
+        """What to call in place of the function: its instrumented copy, where it has one."""
+        kind = type(function)
+        if kind is types.MethodType and function.__self__ is self._rng:
+            return function
+        if (known := self._callees.get(id(function))) is not None:
+            return known
+        if kind is Redirect:
+            return function.target
+        if kind is types.BuiltinFunctionType and type(function.__self__) in (list, dict, set):
+            return function
+        if kind is not types.FunctionType:
+            instrumented = self._through(function, self.callee)
+        elif (code := self.compiler.instrumented(function)) is not None:
+            instrumented = _like(function, code)
+            if id(function) in self._shared:
+                self._callees[id(function)] = instrumented
+        else:
+            instrumented = None
+        if instrumented is not None:
+            return instrumented
+        polytope = self.walker.polytope
+        if polytope is not None and polytope.origins:
+            self._attempt.retry(
+                Shortcut.LAZY_INTEGERS
+            )  # Unread code might tell one from a real int.
+        return function
+
+    def enter(self, function: Any) -> Any:
+        """Like `callee`, but a function that can pause gives an `Entry` instead of running."""
+        if (known := self._entries.get(id(function))) is not None:
+            return known
+        if type(function) is not types.FunctionType:
+            return self._through(function, self.enter) or self.callee(function)
+        merges = self._attempt.shortcuts.allows(Shortcut.MERGING)
+        program = self.compiler.program(function) if merges else None
+        if program is None:
+            return self.callee(function)
+        bind = _like(function, program.binder)
+
+        def begin(*args: Any, **kwargs: Any) -> Entry:
+            values = bind(*args, **kwargs)
+            return Entry(self.gather(self._runner(function, program, values), 0, values))
+
+        if id(function) in self._shared:
+            self._entries[id(function)] = begin
+        return begin
+
+    def _through(self, function: Any, route: Callable[[Any], Any]) -> Any:
+        """Route the function behind a method, a partial or a callable object."""
+        kind = type(function)
+        if kind is functools.partial:
+            return functools.partial(route(function.func), *function.args, **function.keywords)
+        if kind is types.MethodType:
+            inner, owner = function.__func__, function.__self__
+        else:
+            methods = (vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base))
+            inner, owner = next(methods, None), function
+        if type(inner) is not types.FunctionType or is_library(home(inner)):
+            return None
+        return types.MethodType(route(inner), owner)
+
+    def _runner(self, function: Any, program: Program, values: dict[str, Any]) -> Runner:
+        fixed = not program.cells and (id(function) in self._shared or not function.__closure__)
+        key = program, function.__closure__ and id(function)
+        if fixed and key in self._runners:
+            return self._runners[key]
+        own = {n: types.CellType(*([values[n]] if n in values else [])) for n in program.cells}
+        closure = _closure(function, program.code, own)
+        body = types.FunctionType(program.code, function.__globals__, None, None, closure)
+        if not fixed:
+            return Runner(program, body)
+        return self._runners.setdefault(key, FixedRunner(program, body))
+
+    @staticmethod
+    def gather(runner: Runner, position: int, values: dict[str, Any]) -> Frame:
+        names = runner.program.positions[position].names
+        return (runner, position, *[values.get(name, MISSING) for name in names])
+
+    def unordered(self, function: Any) -> Any:
+        """Like `callee`, for a call whose result is never looked at in order."""
+        function = self.callee(function)
+        if type(function) is types.MethodType and function.__self__ is self._rng:
+            return getattr(self._rng, f"_{function.__name__}_unordered", function)
+        return function
+
+    def listed(self, draw: Any, builtin: Any, items: Any) -> Any:
+        """The `list(items)` that is given to a draw. A uniform choice does not see its order."""
+        if type(items) is Unordered and self.callee(draw) in (self._rng.choice, self._rng.sample):
+            items = items.members
+        return builtin(items)
+
+    def shuffle_top(
+        self, key: LocalKey, shuffle: Any, deck: Any, count: int, built: bool
+    ) -> list[Any]:
+        """Shuffle as far as the first `count` places, which are all that will be seen.
+
+        A deck that a helper has `built` may have other ways to it, which could see more.
+        """
+        if self.callee(shuffle) != self._rng.shuffle or type(deck) is not list:
+            self._attempt.retry(LocalShortcut.from_key(key))
+        if built and self._has_other_holder(deck):
+            self._attempt.retry(LocalShortcut.from_key(key))
+        top = [self.pop_any(deck) for _ in range(min(count, len(deck)))]
+        deck[:0] = top
+        return top
+
+    def _has_other_holder(self, deck: list[Any]) -> bool:
+        """Whether the deck outlives the trial, or one of its own cards leads back to it."""
+        seen: set[int] = set()
+        layer = [deck]
+        while layer := gc.get_referents(*layer):
+            fresh = {id(x): x for x in layer if id(x) not in seen and id(x) not in self._shared}
+            seen.update(fresh)
+            layer = [x for x in fresh.values() if not isinstance(x, type)]
+            if id(deck) in seen or types.FunctionType in map(type, layer):
+                return True
+        return id(deck) in self._shared
+
+    def pop_any(self, deck: list[Any]) -> Any:
+        if not deck:
+            return deck.pop()
+        (card,) = deal(self._attempt, deck, 1)
+        del deck[next(place for place, other in enumerate(deck) if other is card)]
+        return card
+
+    def iterate(self, iterable: Any) -> Any:
+        """A dict's iterator cannot be copied, but a dict that no trial may change can be listed."""
+        if type(iterable) in _VIEWS:
+            owner = iterable if type(iterable) is dict else gc.get_referents(iterable)[0]
+            if id(owner) in self._shared:
+                return iter(tuple(iterable))
+        return iter(iterable)
+
+    @staticmethod
+    def tidy(items: Any) -> None:
+        if type(items) is list and sortable(items):
+            items.sort()
+
+    def append_unseen(self, items: list[Any], item: Any) -> None:
+        items.append(item)
+        self.tidy(items)
+
+    append = staticmethod(list.append)
+
+    @staticmethod
+    def insert(items: Any, item: Any) -> None:
+        items.add(item)
+
+    @staticmethod
+    def min(best: list[Any], item: Any) -> list[Any]:
+        return [min([*best, item])]
+
+    @staticmethod
+    def max(best: list[Any], item: Any) -> list[Any]:
+        return [max([*best, item])]
+
+    def summand(self, key: LocalKey, item: Any) -> Any:
+        """`sum` is repeated addition only for numbers, and from Python 3.12 not for floats."""
+        kind = type(item)
+        plain = kind in (int, bool, Fraction, LazyInteger, LazyUniform)
+        if not (plain or (kind is float and sys.version_info < (3, 12))):
+            if not (kind.__module__ == "numpy" and kind.__hash__ is not None):
+                self._attempt.retry(LocalShortcut.from_key(key))
+        return item
+
+    def _without_order(self, builtin: Any, *args: Any, **kwargs: Any) -> Any:
+        if args and type(args[0]) is Unordered:
+            members = args[0].members
+            if builtin is set or builtin is frozenset:
+                return Unordered(self._attempt, builtin(members, *args[1:], **kwargs))
+            if len(args) == 1 and "key" not in kwargs and (sortable(members) or not members):
+                return builtin(members, **kwargs)
+        return builtin(*args, **kwargs)
+
+    def _sum(self, items: Any, /, start: Any = 0) -> Any:
+        if type(items) is Unordered and type(start) is int and {*map(type, items.members)} <= {int}:
+            return sum(items.members, start)
+        if type(items) not in (list, tuple):
+            # A generator may give the same list again and again, changing it in between.
+            seen: list[Any] = []
+            total = sum(map(functools.partial(_noting, seen), items), start)
+            items = seen
+        else:
+            total = sum(items, start)
+        if type(total) is not float or not math.isfinite(total):
+            return total
+        floats, running = self._attempt.floats, start
+        for item in items:
+            before, running = running, running + item
+            if type(running) is float:
+                running = floats.result(operator.add, before, item, running)
+        return running if running == total else floats.alike(total, running)
+
+
+class _Cycle:
+    """`itertools.cycle`, with a position that can be read."""
+
+    def __init__(self, iterable: Any, /) -> None:
+        self.source: Any = iter(iterable)
+        self.saved: list[Any] = []
+
+    def __iter__(self) -> _Cycle:
+        return self
+
+    def __next__(self) -> Any:
+        item = MISSING if self.source is None else next(self.source, MISSING)
+        if item is MISSING:
+            self.source = None
+            if not self.saved:
+                raise StopIteration
+            item = self.saved.pop(0)
+        self.saved.append(item)
+        return item
+
+
+def _float(*args: Any) -> Any:
+    return args[0] if len(args) == 1 and type(args[0]) is LazyUniform else float(*args)
+
+
+def _fabs(x: Any, /) -> Any:
+    return abs(x) if type(x) is LazyUniform else math.fabs(x)
+
+
+def _noting(seen: list[Any], item: Any) -> Any:
+    seen.append(item)
+    return item
+
+
+def _closure(function: Any, code: types.CodeType, own: dict[str, Any]) -> tuple[Any, ...]:
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)) | own
+    return tuple(cells[name] for name in code.co_freevars)
+
+
+def _like(function: Any, code: types.CodeType) -> Any:
+    closure = _closure(function, code, {})
+    instrumented = types.FunctionType(
+        code, function.__globals__, None, function.__defaults__, closure
+    )
+    instrumented.__kwdefaults__ = function.__kwdefaults__
+    return instrumented

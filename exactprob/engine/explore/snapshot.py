@@ -1,0 +1,275 @@
+"""States as values: equal only where no later code could tell them apart.
+
+An encoding records the exact type of everything, the order of dicts, and which references are to
+the same object. What it does not understand, it declines, and the path carries on unmerged.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import itertools
+import sys
+import types
+from collections import Counter, OrderedDict, defaultdict, deque
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from exactprob.core.numerals import is_sympy
+from exactprob.engine.explore.rebuilding import Builder, Frozen
+from exactprob.engine.isolation.audit import Audit
+from exactprob.engine.isolation.reflection import (
+    MISSING,
+    native_base,
+    read_cell,
+    read_slot,
+    slots_of,
+)
+from exactprob.engine.lowering.program import FixedRunner, Runner
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.shortcuts import (
+    LocalShortcut,
+    Shortcut,
+)
+from exactprob.engine.values.drift import Drifting
+from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.uniform import LazyUniform
+from exactprob.engine.values.unordered import Unordered, UnorderedMethod, members_of
+from exactprob.engine.values.volume import LinearForm
+
+_SIMPLE = frozenset({int, str, type(None)})
+_ITERATORS = frozenset(
+    {
+        *map(type, map(iter, ([], (), "", "é", b"", range(0), range(1 << 70)))),
+        *(type(reversed([])), reversed, enumerate, zip),
+    }
+)
+_STATELESS = (
+    *(types.ModuleType, types.CodeType, types.MethodDescriptorType, types.WrapperDescriptorType),
+    *(FixedRunner, enum.Enum),
+)
+
+
+class Unmergeable(Exception):
+    """The state holds something that cannot be copied faithfully."""
+
+
+class Entangled(Exception):
+    """The state holds a lazy integer that is no longer a plain range."""
+
+    def __init__(self, shortcut: LocalShortcut) -> None:
+        self.shortcut = shortcut
+
+
+class Snapshots:
+    """Encodes states as hashable values, so that equal states can be found and rebuilt.
+
+    An encoding is an int, a str or None, or else a tuple of a builder and its arguments.
+    """
+
+    def __init__(self, attempt: Attempt, audit: Audit) -> None:
+        self._attempt, self._shared = attempt, audit.shared
+        self._sees_dicts = "__dict__" in audit.names
+        self._by_identity = audit.compares_identity
+        self._simple = frozenset({type(None)}) if self._by_identity else _SIMPLE
+        self.atoms: dict[int, Any] = {}
+        self._numbers: dict[int, int] = {}
+        self._kept: list[Any] = []
+        self._variables: dict[int, int] = {}
+        self._ranges: dict[LocalShortcut, set[tuple[int, ...]]] = {}
+
+    def freeze(self, values: tuple[Any, ...]) -> Frozen:
+        self._numbers, self._kept, self._variables = {}, [], {}
+        try:
+            encoded = self._each(values)
+        except RecursionError:
+            raise Unmergeable("a structure that is nested too deeply") from None
+        return Frozen(encoded, self._freeze_polytope() if self._variables else None)
+
+    def _each(self, values: Any) -> tuple[Any, ...]:
+        simple, encode = self._simple, self._encode
+        return tuple([value if type(value) in simple else encode(value) for value in values])
+
+    def _atom(self, value: Any) -> tuple[Any, ...]:
+        self.atoms[id(value)] = value
+        return Builder.atom, id(value)
+
+    def _encode(self, value: Any) -> Any:
+        kind, identity = type(value), id(value)
+        if kind is int and -5 <= value <= 256:
+            return value  # CPython keeps one object for each of these.
+        if kind is FixedRunner or kind is bool or value is MISSING:
+            self.atoms[identity] = value
+            return Builder.atom, identity
+        if identity in self._numbers:
+            return Builder.again, self._numbers[identity]
+        if not self._by_identity and (code := self._immutable(value, kind)) is not None:
+            return code
+        if identity in self._shared:
+            return self._atom(value)
+        self._numbers[identity] = len(self._numbers)
+        self._kept.append(value)
+        if kind is list:
+            return Builder.new_list, self._each(value)
+        if kind is dict:
+            return Builder.new_dict, self._each(value), self._each(value.values())
+        if kind in _ITERATORS:
+            maker, arguments, *position = value.__reduce__()
+            return Builder.iterator, maker, self._each(arguments), *position
+        if self._by_identity and (code := self._immutable(value, kind)) is not None:
+            return Builder.numbered, code
+        return self._encode_rarer(value, kind)
+
+    def _immutable(self, value: Any, kind: type) -> Any:
+        if kind is tuple:
+            return Builder.new_tuple, self._each(value)
+        if kind is range:
+            return Builder.call, range, value.start, value.stop, value.step
+        if kind is float:
+            if id(value) in self._attempt.floats.meanings:
+                return self._atom(value)
+            return Builder.call, float.fromhex, value.hex()
+        if kind in (int, str, bytes, Fraction):
+            return Builder.value, kind, value
+        if kind is Decimal or kind is complex:
+            return Builder.call, kind, str(value)
+        return None
+
+    def _encode_rarer(self, value: Any, kind: type) -> Any:
+        numpy = sys.modules.get("numpy")
+        if kind is LazyUniform or kind is LazyInteger:
+            return Builder.lazy, kind, self._freeze_form(value, kind)
+        if kind is Drifting:
+            home = self._atom(value.attempt), self._atom(value.drift), self._encode(value.excess)
+            return Builder.numbered, (Builder.call, Drifting, *home, value.base, value.slope)
+        if kind in (set, frozenset, Unordered):
+            return self._encode_set(members_of(value))
+        if kind is Runner:
+            return Builder.runner, value.program, self._encode(value.function)
+        if kind is types.FunctionType:
+            return self._encode_function(value)
+        if kind is types.MethodType:
+            function = value.__func__
+            ours = type(value.__self__).__module__.startswith("exactprob.")
+            parts = (
+                self._atom(function) if ours else self._encode(function),
+                self._encode(value.__self__),
+            )
+            return Builder.numbered, (Builder.call, types.MethodType, *parts)
+        if kind is types.BuiltinFunctionType or kind is UnorderedMethod:
+            owner = value.__self__
+            if owner is None or type(owner) is types.ModuleType:
+                return Builder.numbered, self._atom(value)
+            return Builder.numbered, (Builder.call, getattr, *self._each([owner]), value.__name__)
+        if kind is functools.partial and not vars(value):
+            return Builder.partial, self._each((value.func, value.args, value.keywords))
+        if kind is types.SimpleNamespace and not self._sees_dicts:
+            return Builder.namespace, self._each(vars(value)), self._each(vars(value).values())
+        if kind is itertools.count and "." not in (text := repr(value)) and "," not in text:
+            return Builder.numbered, (Builder.call, itertools.count, int(text[6:-1]))
+        if isinstance(value, _STATELESS) or (
+            isinstance(value, type) and native_base(value) is value
+        ):
+            return Builder.numbered, self._atom(value)
+        if is_sympy(value):
+            return Builder.numbered, (Builder.value, kind, value)
+        if numpy and isinstance(value, numpy.number | numpy.bool_ | numpy.str_):
+            return Builder.numbered, (Builder.value, (kind, value.tobytes()), value)
+        if numpy and kind is numpy.ndarray:
+            flags = value.flags
+            if (
+                value.base is None
+                and flags.c_contiguous
+                and flags.writeable
+                and not value.dtype.hasobject
+            ):
+                return Builder.array, value.dtype, value.shape, value.tobytes()
+            raise Unmergeable("a view of an array, or an array of objects")
+        return self._encode_instance(value, kind)
+
+    def _encode_function(self, function: Any) -> Any:
+        cells, contents = [], []
+        for cell in function.__closure__ or ():
+            if id(cell) in self._shared or id(cell) in self._numbers:
+                cells.append(self._encode(cell))
+            else:
+                self._numbers[id(cell)] = len(self._numbers)
+                cells.append((Builder.cell,))
+                contents.append(read_cell(cell))
+        self._kept.append(held := tuple(contents))
+        rest = self._each((held, function.__defaults__, function.__kwdefaults__, vars(function)))
+        home = self._atom(function.__code__), self._atom(function.__globals__)
+        return Builder.function, home, function.__name__, tuple(cells), rest
+
+    def _encode_set(self, members: Any) -> Any:
+        if not self._attempt.shortcuts.allows(Shortcut.UNORDERED_SETS):
+            raise Unmergeable("a set whose order the code looks at (sort it, or use a list)")
+        if set(map(type, members)) <= _SIMPLE and not self._by_identity:
+            return Builder.new_set, type(members), frozenset(members)
+        if not all(self._is_plain(member) for member in members):
+            raise Unmergeable("a set of objects")
+        # A member can only be got at by iterating, so its identity never matters.
+        typed = frozenset((member, repr(member), type(member)) for member in members)
+        return Builder.new_set, type(members), frozenset(members), typed
+
+    def _is_plain(self, value: Any) -> bool:
+        if type(value) is tuple:
+            return all(map(self._is_plain, value))
+        numpy = sys.modules.get("numpy")
+        return (
+            type(value) in (*_SIMPLE, bool, Fraction)
+            or issubclass(type(value), enum.Enum)
+            or bool(numpy and issubclass(type(value), numpy.integer | numpy.str_))
+        )
+
+    def _encode_instance(self, value: Any, kind: type) -> Any:
+        native = native_base(kind)
+        known = id(kind) in self._shared or kind in (Counter, OrderedDict, defaultdict, deque)
+        if not known or hasattr(kind, "__del__"):
+            raise Unmergeable(f"a {kind.__name__}")
+        extra: Any = None
+        if native in (dict, defaultdict, OrderedDict):
+            items = [part for pair in native.items(value) for part in pair]
+            extra = value.default_factory if native is defaultdict else None
+        elif native in (list, deque, tuple):
+            items = list(native.__iter__(value))
+            extra = value.maxlen if native is deque else None
+        elif native is object:
+            items = []
+        else:
+            raise Unmergeable(f"a {kind.__name__}")
+        contents = self._each([extra, *items])
+        attributes = object.__getattribute__(value, "__dict__") if kind.__dictoffset__ else None
+        slots = [read_slot(member, value) for member in slots_of(kind)]
+        return Builder.instance, kind, contents, self._each([attributes, *slots])
+
+    def _freeze_form(self, value: Any, kind: type) -> Any:
+        form = value.form
+        if kind is LazyInteger and len(form.terms) > 1:
+            raise Entangled(value.polytope.origins[max(form.terms)][0])
+        for variable in form.terms:
+            self._variables.setdefault(variable, len(self._variables))
+        return _renumbered(form, self._variables)
+
+    def _freeze_polytope(self) -> Any:
+        polytope, numbers = self._attempt.walker.polytope, self._variables
+        box, constraints = polytope.seen_from(numbers)
+        for variable in numbers.keys() & polytope.origins.keys():
+            shortcut, size = polytope.origins[variable]
+            ranges = self._ranges.setdefault(shortcut, set())
+            ranges.add(tuple(map(int, box[variable])))
+            linked = polytope.part([variable])[0].keys()
+            # Ranges are a saving only while there are fewer of them than of values.
+            if not (linked & box.keys()) <= numbers.keys() or len(ranges) > size:
+                raise Entangled(shortcut)
+        for variable in sorted(box):
+            numbers.setdefault(variable, len(numbers))
+        return (
+            tuple((*box[v], polytope.origins.get(v)) for v in numbers),
+            frozenset(_renumbered(constraint, numbers) for constraint in constraints),
+        )
+
+
+def _renumbered(form: LinearForm, numbers: dict[int, int]) -> Any:
+    return tuple(sorted((numbers[v], c) for v, c in form.terms.items())), form.constant

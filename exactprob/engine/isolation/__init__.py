@@ -1,0 +1,1 @@
+"""What keeps a calculation apart from real randomness and from shared state."""

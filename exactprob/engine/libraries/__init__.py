@@ -1,0 +1,1 @@
+"""One module for each library whose draws are modelled, behind one registry."""

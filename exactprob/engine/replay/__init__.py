@@ -1,0 +1,1 @@
+"""Replay: running the same code once for each path through its choices."""

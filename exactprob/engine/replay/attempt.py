@@ -1,0 +1,119 @@
+"""What the parts of one attempt at an answer share."""
+
+import itertools
+import math
+import sys
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Rational
+from typing import Any, NoReturn
+
+from flint import fmpq
+
+from exactprob.core.numerals import is_sympy
+from exactprob.core.source import Place
+from exactprob.engine.limits import Budget
+from exactprob.engine.replay.floats import Floats
+from exactprob.engine.replay.walker import Walker
+from exactprob.engine.shortcuts import Droppable, Shortcuts
+from exactprob.engine.signals import Retry, current_place
+from exactprob.errors import OutOfReachError
+from exactprob.markov.weights import Ratio, Symbols, Weight, to_exact
+
+# A float has 53 bits, so it gets a chance as small as this wrong by up to one part in 256.
+FINEST_CHANCE = fmpq(1, 2**45)
+
+
+class Attempt:
+    """One try at an answer, with one choice of shortcuts.
+
+    It holds what the stand-ins and the explorer share: the walker on its current path, the meanings
+    of floats, the symbols met, and the assumptions made so far.
+    """
+
+    def __init__(self, budget: Budget, shortcuts: Shortcuts, numpy_scalars: bool) -> None:
+        self.budget = budget
+        self.shortcuts = shortcuts
+        self.walker = Walker(budget)
+        self.floats = Floats()
+        self.symbols = Symbols()
+        self.conditions: dict[str, None] = {}
+        """What symbols must satisfy, beyond lying between 0 and 1."""
+        self.sees_types = False
+        self.sees_dtypes = False
+        self.marks = itertools.count()
+        self.measures: dict[object, Any] = {}
+        self.numpy_scalars = numpy_scalars
+        """Whether a uniform draw acts as NumPy's float, and not as Python's."""
+        self.numpy_contacts: list[Place | None] = []
+        """Where a uniform draw first met NumPy, after which it may be either kind of float."""
+
+    def meet_numpy(self) -> None:
+        if self.sees_dtypes:
+            self.walker.refuse(
+                "The simulator looks at a dtype, or copies one, which would tell an array of "
+                "uniform draws from an array of real floats.",
+                "Give shapes and dtypes outright, or check it by sampling with verify().",
+            )
+        if not self.numpy_contacts:
+            self.numpy_contacts.append(current_place())
+
+    def retry(self, shortcut: Droppable) -> NoReturn:
+        self.walker.stop(Retry(shortcut))
+
+    def number(self, value: Any, is_chance: bool = False) -> Weight | None:
+        """Any of the simulator's finite real numbers as a weight, and None for anything else.
+
+        `is_chance` says that it sets a probability, as a weight or as a threshold for a draw.
+        """
+        kind = type(value)
+        if kind is int or kind is bool:
+            return fmpq(int(value))
+        if issubclass(kind, float):
+            return self.floats.exact(value, is_chance) if math.isfinite(value) else None
+        if is_sympy(value):
+            return self._symbolic(value)
+        if issubclass(kind, Rational | Integral):
+            return fmpq(int(value.numerator), int(value.denominator))
+        if kind is Decimal and value.is_finite():
+            return fmpq(*value.as_integer_ratio())
+        numpy = sys.modules.get("numpy")
+        if numpy and issubclass(kind, numpy.floating | numpy.bool_):
+            return self.number(float(value), is_chance)
+        if numpy and kind is numpy.ndarray and not value.ndim:
+            return self.number(value[()], is_chance)
+        return None
+
+    def _symbolic(self, value: Any) -> Weight:
+        import sympy
+
+        floats = {f: to_exact(self.floats.exact(float(f))) for f in value.atoms(sympy.Float)}
+        try:
+            return self.symbols.weight(value.xreplace({f: sympy.S(x) for f, x in floats.items()}))
+        except OutOfReachError as error:
+            self.walker.refuse(*str(error).split(". ", 1))
+
+    def assume_positive(self, value: Ratio) -> None:
+        self.conditions[f"{value.expression()} > 0"] = None
+
+    def check_fair(self, chance: Weight) -> None:
+        if type(chance) is fmpq and chance < FINEST_CHANCE:
+            self.walker.refuse(
+                f"A chance of {float(Fraction(int(chance.p), int(chance.q))):.3g} is too fine for "
+                "a 53-bit float, so an ideal generator is not a fair model of this draw.",
+                "Draw it in integers, with randrange, or check it by sampling with verify().",
+            )
+
+    def assumptions(self) -> list[str]:
+        notes = self.floats.notes()
+        if self.symbols.seen:
+            ranges = [f"0 < {symbol} < 1" for symbol in self.symbols.seen]
+            notes.append(f"This holds for {' and '.join([*ranges, *self.conditions])}.")
+        return notes
+
+    def caveats(self) -> list[str]:
+        """The assumptions that nobody would take for granted."""
+        at_odds = [s for s in self.symbols.seen if s.is_integer or s.is_nonpositive]
+        needed = [*(f"0 < {symbol} < 1" for symbol in at_odds), *self.conditions]
+        conditions = f"This holds only where {' and '.join(needed)}."
+        return self.floats.caveats() + ([conditions] if needed else [])

@@ -1,0 +1,150 @@
+"""The engine's shortcuts, and when each is sound.
+
+A shortcut changes the cost of an answer and never the answer. Each is tried first. Code that finds
+its condition broken raises `Retry`, and the calculation starts again without it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from exactprob.core.source import Place
+
+
+class Shortcut(StrEnum):
+    """A way to follow fewer paths than plain replay would."""
+
+    MERGING = "merging"
+    """Paths that pause in equal states continue as one.
+
+    Sound when the state's encoding holds all that later code can see, and can be rebuilt: then the
+    future depends on the state alone, so the states form a Markov chain.
+    """
+    COUNTERS = "counters"
+    """A variable that is only ever added to is set to zero in the state.
+
+    Sound when addition is that of numbers: no class overloads it, no narrow NumPy type wraps or
+    rounds, and no array is changed in place. Then the variable's value cannot steer the game.
+    """
+    REWARDS = "rewards"
+    """What such a counter had gained is added to the outcome afterwards.
+
+    Sound when the outcome is the counter times a constant, plus the rest, and the order of the
+    additions cannot matter: for a mean with any finite numbers, and for a law with whole numbers.
+    """
+    LAZY_INTEGERS = "lazy integers"
+    """A draw from a wide range stays a range while it is only added and compared.
+
+    Sound when no code can tell the stand-in from an int, by `type`, by `is`, or in code that the
+    engine cannot read. Any other use branches over its values. It is also dropped for one line.
+    """
+    UNORDERED_SETS = "unordered sets"
+    """Sets with equal members are one state, whatever order they would iterate in.
+
+    Sound when no code looks at the order. The stand-in for such a set notices any attempt to.
+    """
+    PARTIAL_SHUFFLE = "partial shuffle"
+    """A shuffle decides only the cards that are popped, or read near the top.
+
+    Sound when the deck is a new list that nothing else can reach, and is used in no other way: the
+    cards of a uniform order, taken in turn, are uniform draws without replacement.
+    """
+    FOLD = "fold"
+    """`sum`, `min`, `max`, `any`, `all` or `set` of a comprehension runs as a loop that merges.
+
+    Sound when the loop gives what the built-in would. For `sum` the items must be numbers, and from
+    Python 3.12 not floats, which `sum` adds with extra precision.
+    """
+    REPETITION = "repetition"
+    """An expression that is repeated n times, and then only summed or counted, is one draw.
+
+    Sound when the expression leaves the state as it found it. Its results are then independent with
+    one law, so their sum is a convolution and their multiset is multinomial.
+    """
+
+
+LocalKey = tuple[str, str, int, int]
+"""A `LocalShortcut` as plain values, which compiled code can hold as a constant."""
+
+
+class LocalShortcut(NamedTuple):
+    """A shortcut at one place in the source, which can be dropped there alone."""
+
+    shortcut: Shortcut
+    file: str
+    line: int
+    column: int = 0
+
+    @property
+    def key(self) -> LocalKey:
+        return self.shortcut.value, self.file, self.line, self.column
+
+    @classmethod
+    def from_key(cls, key: LocalKey) -> LocalShortcut:
+        name, file, line, column = key
+        return cls(Shortcut(name), file, line, column)
+
+
+class Drift(NamedTuple):
+    """The guess that, at one loop and above a floor, variables matter only by their differences.
+
+    They are given a common unknown excess, and the code is run for every excess at once. It is
+    sound when each test then comes out the same for all of them, which the stand-ins check.
+    """
+
+    place: Place
+    names: tuple[str, ...]
+    floor: int
+
+
+Droppable = Shortcut | LocalShortcut | Drift
+
+
+@dataclass
+class Shortcuts:
+    """Which shortcuts one attempt may take, and which have left a stand-in in the simulator."""
+
+    _dropped: set[Droppable] = field(default_factory=set)
+    _drifts: list[Drift] = field(default_factory=list)
+    _stand_ins: set[Droppable] = field(default_factory=set)
+
+    def allows(self, shortcut: Droppable) -> bool:
+        return shortcut not in self._dropped
+
+    def drop(self, *shortcuts: Droppable) -> None:
+        self._dropped.update(shortcuts)
+
+    @contextmanager
+    def without(self, shortcut: Droppable) -> Iterator[None]:
+        added = {shortcut} - self._dropped
+        self._dropped |= added
+        try:
+            yield
+        finally:
+            self._dropped -= added
+
+    def guess(self, drift: Drift) -> None:
+        self._drifts.append(drift)
+
+    def has_guessed(self, drift: Drift) -> bool:
+        return drift in self._drifts
+
+    def drifts(self) -> dict[Place, Drift]:
+        """The guesses that have not been refuted, by their loops."""
+        return {drift.place: drift for drift in self._drifts if self.allows(drift)}
+
+    def note_stand_in(self, shortcut: Droppable) -> None:
+        """It has put an object of ours in place of one of the simulator's."""
+        self._stand_ins.add(shortcut)
+
+    def with_stand_ins(self) -> set[Droppable]:
+        """Those that may be to blame for a TypeError or an AttributeError in the simulator."""
+        return self._stand_ins - self._dropped
+
+    def for_an_attempt(self) -> Shortcuts:
+        """A copy, since what an attempt drops without starting again holds for it alone."""
+        return Shortcuts(set(self._dropped), list(self._drifts))

@@ -1,0 +1,155 @@
+"""A draw from a wide range of integers, kept as a range while it is only added and compared."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from flint import fmpq
+
+from exactprob.engine.shortcuts import (
+    LocalShortcut,
+    Shortcut,
+)
+from exactprob.engine.values.drift import Drifting
+from exactprob.engine.values.polytope import Polytope
+from exactprob.engine.values.volume import LinearForm
+
+_MAX_TERMS = 4
+
+
+class LazyInteger:
+    """Stands in for an int that is linear in draws from ranges.
+
+    Adding and comparing keep it lazy. Any other use branches over its values, and goes to that int.
+    """
+
+    __slots__ = ("form", "polytope")
+    __array_ufunc__ = None
+
+    def __init__(self, polytope: Polytope, form: LinearForm) -> None:
+        self.polytope, self.form = polytope, form
+
+    def value(self) -> int:
+        settle = self.polytope.settle
+        return int(sum((c * settle(v) for v, c in self.form.terms.items()), self.form.constant))
+
+    def _combined(self, other: Any, sign: int) -> LinearForm | None:
+        if type(other) is int or type(other) is bool:
+            return self.form.shifted(sign * other)
+        if type(other) is Drifting:
+            other.refute()
+        if type(other) is LazyInteger:
+            form = self.form.plus(other.form, sign)
+            return form if len(form.terms) <= _MAX_TERMS else None
+        return None
+
+    def __add__(self, other: Any) -> Any:
+        form = self._combined(other, 1)
+        return self.value() + other if form is None else LazyInteger(self.polytope, form)
+
+    def __radd__(self, other: Any) -> Any:
+        return self + other if type(other) is int else _reflected(operator.add)(self, other)
+
+    def __sub__(self, other: Any) -> Any:
+        form = self._combined(other, -1)
+        return self.value() - other if form is None else LazyInteger(self.polytope, form)
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other if type(other) is int else _reflected(operator.sub)(self, other)
+
+    def __neg__(self) -> LazyInteger:
+        return LazyInteger(self.polytope, self.form.times(-1))
+
+    def __abs__(self) -> LazyInteger:
+        return self if self >= 0 else -self
+
+    def _compare(self, other: Any, test: Callable[[Any, Any], Any]) -> Any:
+        if type(other) is Fraction or (type(other) is float and math.isfinite(other)):
+            other = math.ceil(other) if test in (operator.lt, operator.ge) else math.floor(other)
+        gap = self._combined(other, -1)
+        if gap is None:
+            return test(self.value(), other)
+        if test in (operator.gt, operator.le):
+            gap = gap.shifted(-1)
+        return self.polytope.holds(gap, whole=True) == (test in (operator.gt, operator.ge))
+
+    def __lt__(self, other: Any) -> Any:
+        return self._compare(other, operator.lt)
+
+    def __le__(self, other: Any) -> Any:
+        return self._compare(other, operator.le)
+
+    def __gt__(self, other: Any) -> Any:
+        return self._compare(other, operator.gt)
+
+    def __ge__(self, other: Any) -> Any:
+        return self._compare(other, operator.ge)
+
+    def __eq__(self, other: Any) -> Any:
+        if other is None:
+            return False
+        if self._combined(other, -1) is None:
+            return self.value() == other
+        return self >= other and self <= other
+
+    def __ne__(self, other: Any) -> Any:
+        equal = self == other
+        return not equal if type(equal) is bool else self.value() != other
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return int
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.value(), name)
+
+
+def _forward(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *others: function(self.value(), *others)
+
+
+def _reflected(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def apply(self: LazyInteger, other: Any) -> Any:
+        # Python also comes here for `other *= self`, which must change a list or array in place.
+        if type(other).__hash__ is None:
+            self.polytope.attempt.retry(Shortcut.LAZY_INTEGERS)
+        return function(other, self.value())
+
+    return apply
+
+
+_BINARY: dict[str, Callable[..., Any]] = {
+    name: getattr(operator, f"__{name}__")
+    for name in ("mul", "truediv", "floordiv", "mod", "lshift", "rshift", "and", "or", "xor")
+} | {"pow": pow, "divmod": divmod}
+_UNARY: list[Callable[..., Any]] = [
+    *(int, float, complex, hash, repr, str, format, round),
+    *(operator.index, operator.pos, operator.invert, math.floor, math.ceil, math.trunc),
+]
+for _name, _function in _BINARY.items():
+    setattr(LazyInteger, f"__{_name}__", _forward(_function))
+    setattr(LazyInteger, f"__r{_name}__", _reflected(_function))
+for _function in _UNARY:
+    setattr(LazyInteger, f"__{_function.__name__}__", _forward(_function))
+
+
+def draw_integers(
+    polytope: Polytope, values: range, count: int, shortcut: LocalShortcut
+) -> list[LazyInteger]:
+    """So many different values from a range with step 1, in random order."""
+    polytope.attempt.shortcuts.note_stand_in(Shortcut.LAZY_INTEGERS)
+    forms = [polytope.variable(fmpq(values[0]), fmpq(values[-1])) for _ in range(count)]
+    for form in forms:
+        polytope.origins[next(iter(form.terms))] = shortcut, values.stop - values.start
+    # Every order is as likely, and within one order the values are uniform on a chain.
+    for i in range(1, count):
+        polytope.constraints.append(forms[i].plus(forms[i - 1], -1).shifted(-1))
+    below = polytope.attempt.walker.below
+    return [LazyInteger(polytope, forms.pop(below(left))) for left in range(count, 0, -1)]

@@ -1,0 +1,203 @@
+"""What one path has learned about its lazy draws: they are uniform on a polytope."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from flint import fmpq
+
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.shortcuts import (
+    LocalShortcut,
+)
+from exactprob.engine.signals import Cut
+from exactprob.engine.values.volume import Box, LinearForm, measure
+from exactprob.markov.weights import ONE, ZERO, Ratio, Weight
+
+MAX_LINKED = 17
+
+
+class Polytope:
+    """The values that one path's lazy draws may still have, on which they are uniform.
+
+    It is a box, cut by the linear constraints of the comparisons made so far. Real and whole
+    variables share the numbering, but no constraint holds both kinds.
+    """
+
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt = attempt
+        self.box: Box = {}
+        self.constraints: list[LinearForm] = []
+        self.origins: dict[int, tuple[LocalShortcut, int]] = {}
+        """For each whole variable, the shortcut that made it, and how many values it began with."""
+
+    @staticmethod
+    def of(attempt: Attempt) -> Polytope:
+        walker = attempt.walker
+        if walker.polytope is None:
+            walker.polytope = Polytope(attempt)
+        return walker.polytope
+
+    def variable(self, low: Weight, high: Weight) -> LinearForm:
+        self.box[number := len(self.box)] = low, high
+        return LinearForm({number: ONE}, ZERO)
+
+    def holds(self, form: LinearForm, whole: bool) -> bool:
+        """Whether the form is ≥ 0. Where it may go either way, the path branches."""
+        if not form.terms:
+            return self._sign(form.constant) >= 0
+        if len(form.terms) == 1:
+            ((variable, coefficient),) = form.terms.items()
+            if not any(variable in constraint.terms for constraint in self.constraints):
+                return self._split_interval(variable, coefficient, form.constant, whole)
+        box, constraints = self._numeric_part(form)
+        least, greatest = form.span(box)
+        if least >= 0 or greatest < 0:
+            return bool(least >= 0)
+        inside = self._measure(box, [*constraints, form], whole)
+        chance = inside / self._measure(box, constraints, whole)
+        if chance in (0, 1):
+            return bool(chance)
+        if not whole:
+            self.attempt.check_fair(min(-least, greatest) / (greatest - least))
+        answer = self.attempt.walker.flip(chance)
+        self.constraints.append(form if answer else form.times(-1).shifted(-int(whole)))
+        return answer
+
+    def _split_interval(self, variable: int, slope: Weight, constant: Weight, whole: bool) -> bool:
+        low, high = self.box[variable]
+        rising, edge = self._sign(slope) > 0, -constant / slope
+        if whole:
+            # The values below the edge are low … edge-1, so the interval is taken as half-open.
+            edge, high = fmpq(edge.ceil() if rising else edge.floor() + 1), high + 1
+        if self._sign(edge - low, assume=low == ZERO) <= 0:
+            return self._certain(rising, edge, low == ZERO)
+        if self._sign(high - edge, assume=high == ONE) <= 0:
+            return self._certain(not rising, edge, high == ONE)
+        if not whole:
+            self.attempt.check_fair(edge - low)
+            self.attempt.check_fair(high - edge)
+        above = not self.attempt.walker.flip((edge - low) / (high - low))
+        low, high = (edge, high) if above else (low, edge)
+        self.box[variable] = low, high - 1 if whole else high
+        return above == rising
+
+    def _certain(self, answer: bool, edge: Weight, outside: bool) -> bool:
+        """In `u < 1 / n`, the symbol is surely not meant to lie between 0 and 1."""
+        if outside and type(edge) is Ratio:
+            self.attempt.walker.refuse(
+                f"Each symbol is taken to lie between 0 and 1, where {edge.expression()} is not "
+                "a probability.",
+                "Use a symbol for the probability itself, and substitute in the result.",
+            )
+        return answer
+
+    def _sign(self, value: Weight, assume: bool = False) -> int:
+        """With `assume`, doubt is settled by taking a probability to lie between 0 and 1."""
+        if type(value) is not Ratio:
+            return 1 if value > 0 else -1 if value else 0
+        sign = value.sign()
+        if sign is None and assume:
+            self.attempt.assume_positive(value)
+            return 1
+        if sign is None:
+            self.attempt.walker.refuse(
+                f"The answer depends on the sign of {value.expression()}, which is not known.",
+                "Give the symbols values, or use a fresh draw for each comparison.",
+            )
+        return sign
+
+    def settle(self, variable: int) -> Any:
+        """Branch over the values of a whole variable, and fix it."""
+        low, high = self.box[variable]
+        if low == high:
+            return low
+        shortcut, size = self.origins[variable]
+        if 2 * (high - low) >= size:
+            self.attempt.retry(
+                shortcut
+            )  # Nothing was gained by waiting, and plain ints are quicker.
+        if any(variable in constraint.terms for constraint in self.constraints):
+            self.attempt.walker.afford(int(high - low) + 1)
+            while low < high:
+                middle = fmpq(((low + high) / 2).ceil())
+                above = self.holds(LinearForm({variable: ONE}, -middle), whole=True)
+                low, high = (middle, high) if above else (low, middle - 1)
+            fixed = [constraint.fixing(variable, low) for constraint in self.constraints]
+            self.constraints = [constraint for constraint in fixed if constraint.terms]
+        else:
+            low += self.attempt.walker.below(int(high - low) + 1)
+        self.box[variable] = low, low
+        return low
+
+    def mean(self, form: LinearForm, whole: bool) -> Weight:
+        linked = {variable for constraint in self.constraints for variable in constraint.terms}
+        if linked.isdisjoint(form.terms):
+            middles = (c * (self.box[v][0] + self.box[v][1]) / 2 for v, c in form.terms.items())
+            return sum(middles, form.constant)
+        box, constraints = self._numeric_part(form)
+        return measure(box, constraints, whole, form) / self._measure(box, constraints, whole)
+
+    def span(self, form: LinearForm) -> tuple[Any, Any]:
+        """Bounds on the form, which need not be tight."""
+        return form.span(self._numeric_part(form)[0])
+
+    def part(self, variables: Iterable[int]) -> tuple[Box, list[LinearForm]]:
+        """These variables and all that are linked to them. The rest are independent of them."""
+        box = {variable: self.box[variable] for variable in variables}
+        linked: list[LinearForm] = []
+        waiting = self.constraints
+        while touching := [c for c in waiting if not box.keys().isdisjoint(c.terms)]:
+            waiting = [c for c in waiting if box.keys().isdisjoint(c.terms)]
+            linked += touching
+            box.update((v, self.box[v]) for constraint in touching for v in constraint.terms)
+        return box, linked
+
+    def seen_from(self, variables: Iterable[int]) -> tuple[Box, list[LinearForm]]:
+        """Like `part`, without the other whole variables that an equality ties to these."""
+        live = list(variables)
+        box, constraints = self.part(live)
+        for variable in [v for v in box if v in self.origins and v not in live]:
+            for tie in constraints:
+                if tie.terms.get(variable) == 1 and tie.times(-1) in constraints:
+                    low, high = box.pop(variable)
+                    ends = [LinearForm({variable: ONE}, -low), LinearForm({variable: -ONE}, high)]
+                    freed = [c.plus(tie, -c.terms.get(variable, 0)) for c in constraints + ends]
+                    constraints = [c for c in freed if c.terms and not self._implied(c, box)]
+                    break
+        return box, constraints
+
+    @staticmethod
+    def _implied(constraint: LinearForm, box: Box) -> bool:
+        return bool(constraint.span(box)[0] >= 0)
+
+    def _numeric_part(self, form: LinearForm) -> tuple[Box, list[LinearForm]]:
+        box, constraints = self.part(form.terms)
+        numbers = [form.constant, *form.terms.values(), *(x for ends in box.values() for x in ends)]
+        if Ratio in map(type, numbers):
+            self.attempt.walker.refuse(
+                "A uniform draw meets both a symbol and another draw, or is rounded after "
+                "meeting a symbol, so the answer may be piecewise.",
+                "Give the symbols values.",
+            )
+        if len(box) > MAX_LINKED:
+            self.attempt.walker.stop(
+                Cut(f"More than {MAX_LINKED} draws are linked by comparisons with each other.")
+            )
+        return dict(sorted(box.items())), constraints
+
+    def _measure(self, box: Box, constraints: list[LinearForm], whole: bool) -> Any:
+        position = {variable: i for i, variable in enumerate(box)}
+        key = (
+            whole,
+            str(list(box.values())),
+            frozenset(
+                (str(sorted((position[v], k) for v, k in c.terms.items())), str(c.constant))
+                for c in constraints
+            ),
+        )
+        known = self.attempt.measures
+        if key not in known:
+            known[key] = measure(box, constraints, whole)
+        return known[key]

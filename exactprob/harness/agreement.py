@@ -1,0 +1,41 @@
+"""The result that a check returns: a record that can show itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from exactprob.report.terminal import message
+from exactprob.results.record import Record
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Agreement(Record):
+    """The verdict of one check, with its inputs and its evidence. True only when it agrees.
+
+    Checks make these, and they are frozen. For a probability or a mean, `estimate` and `interval`
+    are about that number. For a vector they hold one item an entry. For a law or a CDF they are
+    about the distance from `exact`.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> result = verify(lambda rng: rng.randint(1, 6) == 6, "1/6", tol=0.02)
+        >>> bool(result), result.exact
+        (True, Fraction(1, 6))
+        >>> low, high = result.interval
+        >>> low <= 1 / 6 <= high
+        True
+    """
+
+    exact: Any = field(compare=False)
+    """A Fraction or SymPy constant, a tuple of them, a Law, or a distribution as it was given."""
+
+    def __str__(self) -> str:
+        return message(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from exactprob.report.notebook import record_html
+
+        return record_html(self)

@@ -1,0 +1,136 @@
+"""Trials that are played now, as a stream for `judge`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from exactprob.claims.base import Claim
+from exactprob.core.simulator import Simulator
+from exactprob.core.tally import Tally
+from exactprob.harness.concluding import round_up
+from exactprob.harness.host import announce
+from exactprob.harness.options import RunOptions
+from exactprob.sampling.job import Job
+from exactprob.sampling.run import Run
+
+Progress = Callable[[int, float], None]
+"""Told the trials so far, and about how many are expected."""
+
+_CAP = 12
+"""With no limit given, a run stops at this many times the trials that it should need."""
+_LONG_SECONDS = 60
+_HOPELESS = 1e12
+_HOPELESS_AFTER = 2**20
+
+
+class LiveStream:
+    """Plays a simulator within its limits, and keeps the user told what that will cost."""
+
+    is_sequential = True
+    _run: Run
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        seed: int,
+        run_options: RunOptions,
+        name: str,
+        progress: Progress | None = None,
+    ) -> None:
+        self._simulator, self._seed, self._run_options = simulator, seed, run_options
+        self._name, self._progress = name, progress
+        self._expected = 0.0
+        self._announced = False
+
+    @property
+    def played(self) -> int:
+        return self._run.trials
+
+    @property
+    def drew(self) -> bool:
+        """Whether the simulator ever used the generator that it was given."""
+        return self._run.drew
+
+    def summaries(self, tally: Tally, cost: float) -> Generator[Any, None, None]:
+        run_options, compiled = self._run_options, None
+        if run_options.jit:
+            from exactprob.jit import CompiledSource
+
+            compiled = CompiledSource
+        self._run = Run(
+            Job(self._simulator, tally, self._seed, compiled),
+            max_trials=round_up(max(_CAP * cost, 1000))
+            if run_options.unlimited
+            else run_options.max_trials,
+            max_seconds=run_options.max_seconds,
+            workers=run_options.workers,
+            executor=run_options.executor,
+        )
+        with self._hinting(), closing(self._run.summaries()) as summaries:
+            for summary in summaries:
+                yield summary
+                if self._progress:
+                    self._progress(self.played, self._expected)
+
+    def worth_going_on(self, undecided: Sequence[Claim]) -> bool:
+        run, run_options = self._run, self._run_options
+        cost = max(claim.rule.cost() for claim in undecided)
+        self._expected = min(cost, run_options.max_trials or cost)
+        if cost > _HOPELESS and run_options.unlimited:
+            if run.trials < _HOPELESS_AFTER:
+                return True
+            for claim in undecided:
+                claim.notes.append(
+                    "Stopped early, since the check would take over 1e12 trials. Give a wider "
+                    "tolerance, use importance sampling, or set max_trials to run it anyway."
+                )
+            return False
+        seconds = min(self._expected * run.seconds_a_trial, run_options.max_seconds or math.inf)
+        timed = run.trials * run.seconds_a_trial > 0.2
+        if timed and not self._announced and seconds > _LONG_SECONDS:
+            self._announced = True
+            announce(
+                f"{self._name} needs about {round_up(cost):,} trials, and will run for about "
+                f"{_duration(seconds)}. Twice the tolerance costs a quarter as much; "
+                "see also jit=True, workers= and max_seconds=."
+            )
+        return True
+
+    def own_randomness_warning(self) -> str | None:
+        """Once the trials are over, play a few again, to see that the seed decides them."""
+        simulator = self._simulator
+        if not self._run.has_own_randomness():
+            if self._run.was_kept_home:
+                announce(
+                    f"{simulator.label} ran on one worker, since it holds a generator or the "
+                    "global one was in use. Each worker would have had a copy of it."
+                )
+            return None
+        if simulator.suspect and not self.drew:
+            raise simulator.unbound_error()
+        remedy = "Draw only from the generator that is passed in."
+        if simulator.generator is None:
+            remedy = "Draw only from the global generators, and let no other thread use them."
+        return (
+            f"{simulator.label} has randomness or state of its own, so the seed will not "
+            f"replay it and it runs on one worker. {remedy}"
+        )
+
+    @contextmanager
+    def _hinting(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if self._simulator.suspect and not self.drew:
+                error.add_note(self._simulator.unbound_hint())
+            raise
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} seconds"

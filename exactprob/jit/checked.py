@@ -1,0 +1,204 @@
+"""Makes compiled code raise wherever it would silently differ from Python.
+
+Left alone, Numba wraps integers, gives NaN for `math.sqrt(-1)`, and reads 0 from a variable that
+was never set. The caller plays the trial again in Python to find out which error to show.
+"""
+
+import math
+import operator
+from functools import cached_property, reduce
+from typing import Any
+
+from numba import types
+from numba.core import cgutils, errors, ir, lowering
+
+_SUMS = {operator.add: "sadd", operator.iadd: "sadd", operator.sub: "ssub", operator.isub: "ssub"}
+_WITH_OVERFLOW = _SUMS | {operator.mul: "smul", operator.imul: "smul"}
+_LEFT = (operator.lshift, operator.ilshift)
+_RIGHT = (operator.rshift, operator.irshift)
+_POWER = (operator.pow, operator.ipow)
+_REMAINDER = (operator.mod, operator.imod)
+_TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
+_TOO_BIG = OverflowError, "an integer operation does not fit in 64 bits"
+_NOT_FINITE = ValueError, "a result is not a finite real number"
+_UNBOUND = UnboundLocalError, "a variable was read before it was set"
+
+_SMALL_STEP = 16
+_FAR_FROM_OVERFLOW = 2**63 - 2**56
+"""From here it takes 2**52 small steps to overflow, which no trial lives to make."""
+
+
+class CheckedLower(lowering.Lower):
+    """Numba's translation of typed code to LLVM, with a check around each operation that could
+    differ from Python's.
+    """
+
+    def lower_inst(self, inst: Any) -> None:
+        assigns = isinstance(inst, ir.Assign)
+        value = inst.value if assigns else None
+        name = inst.target.unversioned_name if assigns else None
+        # Where paths meet, Numba copies between versions of one variable, set or not.
+        joins = getattr(value, "op", None) == "null" or (
+            isinstance(value, ir.Var) and value.unversioned_name == name
+        )
+        if not joins and not isinstance(inst, ir.Del):
+            for variable in _read_by(inst):
+                if (is_set := self._is_set.get(variable.unversioned_name)) is not None:
+                    self._raise_if(self.builder.not_(self.builder.load(is_set)), _UNBOUND)
+        super().lower_inst(inst)
+        if name in self._is_set and not joins:
+            self.builder.store(cgutils.true_bit, self._is_set[name])
+        if id(inst) in self._counting[1]:
+            self._raise_if(self._is_huge(self.loadvar(inst.target.name)), _TOO_BIG)
+
+    def lower_call(self, resty: Any, expr: Any) -> Any:
+        function = getattr(self.typeof(expr.func.name), "typing_key", None)
+        if function in _TO_INTEGER and len(expr.args) == 1:
+            for x in self._floats(expr.args):
+                self._raise_if(self._is_beyond(x, 9.2e18), _TOO_BIG)
+        result = super().lower_call(resty, expr)
+        if getattr(function, "__module__", None) == "math":
+            self._check_finite(resty, result, expr.args)
+        return result
+
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        sides = expr.lhs, expr.rhs
+        kinds = [types.unliteral(self.typeof(side.name)) for side in sides]
+        if op in (operator.is_, operator.is_not) and all(
+            isinstance(k, types.Number) for k in kinds
+        ):
+            raise errors.UnsupportedError("`is` between numbers; use ==", loc=self.loc)
+        result = super().lower_binop(resty, expr, op)
+        if op in _POWER:
+            self._check_finite(resty, result, sides)
+        if not isinstance(resty, types.Integer) or not all(map(_is_whole, kinds)):
+            return result
+        if op in (*_WITH_OVERFLOW, *_LEFT, *_POWER):
+            for kind in kinds:
+                if isinstance(kind, types.Integer) and kind != types.int64:
+                    message = f"arithmetic on {kind} wraps differently; apply int() first"
+                    raise errors.UnsupportedError(message, loc=self.loc)
+        if types.unliteral(resty) != types.int64 or id(expr) in self._counting[0]:
+            return result
+        a, b = (self._as(side, types.int64) for side in sides)
+        if op in _REMAINDER and getattr(self.typeof(expr.rhs.name), "literal_value", 0) > 0:
+            return self._quick_remainder(a, b, result)
+        return self._checked(op, a, b, result)
+
+    def _quick_remainder(self, a: Any, b: Any, signed: Any) -> Any:
+        """Python's rule for signs takes several steps, which most numbers do not need."""
+        builder = self.builder
+        slot = cgutils.alloca_once_value(builder, builder.urem(a, b))
+        with cgutils.if_unlikely(builder, builder.icmp_signed("<", a, a.type(0))):
+            builder.store(signed, slot)
+        return builder.load(slot)
+
+    def _checked(self, op: Any, a: Any, b: Any, result: Any) -> Any:
+        builder = self.builder
+        if op in _WITH_OVERFLOW:
+            pair = getattr(builder, f"{_WITH_OVERFLOW[op]}_with_overflow")(a, b)
+            self._raise_if(builder.extract_value(pair, 1), _TOO_BIG)
+        if op in _LEFT or op in _RIGHT:
+            self._raise_if(builder.icmp_unsigned(">", b, b.type(63)), _TOO_BIG)
+        if op in _LEFT:
+            self._raise_if(builder.icmp_signed("!=", builder.ashr(result, b), a), _TOO_BIG)
+        if op in _POWER:
+            signature = types.boolean(types.int64, types.int64)
+            wrong = self.context.compile_internal(builder, _power_is_wrong, signature, (a, b))
+            self._raise_if(wrong, _TOO_BIG)
+        return result
+
+    def _check_finite(self, kind: Any, result: Any, arguments: Any) -> None:
+        if isinstance(kind, types.Float):
+            given = [self._is_beyond(x, math.inf) for x in self._floats(arguments)]
+            excused = reduce(self.builder.or_, given, cgutils.false_bit)
+            wrong = self.builder.and_(self._is_beyond(result, math.inf), self.builder.not_(excused))
+            self._raise_if(wrong, _NOT_FINITE)
+
+    @cached_property
+    def _is_set(self) -> dict[str, Any]:
+        """A flag for each local variable. LLVM removes those that are always true when read."""
+        code = self.func_ir.func_id.code
+        names = code.co_varnames[code.co_argcount :]
+        return {name: cgutils.alloca_once(self.builder, cgutils.bool_t) for name in names}
+
+    @cached_property
+    def _counting(self) -> tuple[set[int], set[int]]:
+        """Steps such as `wins += 1` that need no check, and the assignments checked instead.
+
+        A check inside `if lucky: wins += 1` would force a branch that makes the loop five times
+        slower. So the values that such a variable starts from are checked where they are made.
+        """
+        sources: dict[str, list[tuple[Any, Any]]] = {}
+        steps = []
+        for label, block in self.blocks.items():
+            for inst in block.find_insts(ir.Assign):
+                sources.setdefault(inst.target.name, []).append((label, inst))
+                if (operand := self._stepped(inst.value)) is not None:
+                    steps.append((label, inst.value, operand))
+        unchecked: set[int] = set()
+        checked: set[int] = set()
+        for label, step, operand in steps:
+            origins, seen, names = [], {operand}, [operand]
+            for name in names:
+                for place, inst in sources.get(name, ()):
+                    is_copy = isinstance(inst.value, ir.Var)
+                    earlier = inst.value.name if is_copy else self._stepped(inst.value)
+                    if earlier is None:
+                        origins.append((place, inst))
+                    elif earlier not in seen:
+                        seen.add(earlier)
+                        names.append(earlier)
+            plain = all(types.unliteral(self.typeof(name)) == types.int64 for name in names)
+            if plain and all(place != label for place, _ in origins):
+                unchecked.add(id(step))
+                checked.update(id(inst) for _, inst in origins)
+        return unchecked, checked
+
+    def _stepped(self, value: Any) -> str | None:
+        """The name of x, if this is x plus or minus a small constant."""
+        if getattr(value, "op", None) in ("binop", "inplace_binop") and value.fn in _SUMS:
+            step = self.typeof(value.rhs.name)
+            if isinstance(step, types.IntegerLiteral) and abs(step.literal_value) <= _SMALL_STEP:
+                return value.lhs.name
+        return None
+
+    def _as(self, variable: Any, kind: Any) -> Any:
+        value = self.loadvar(variable.name)
+        return self.context.cast(self.builder, value, self.typeof(variable.name), kind)
+
+    def _floats(self, variables: Any) -> list[Any]:
+        floats = (v for v in variables if isinstance(self.typeof(v.name), types.Float))
+        return [self._as(variable, types.float64) for variable in floats]
+
+    def _is_beyond(self, x: Any, limit: float) -> Any:
+        """True for NaN too."""
+        above = self.builder.fcmp_unordered(">=", x, x.type(limit))
+        return self.builder.or_(above, self.builder.fcmp_ordered("<=", x, x.type(-limit)))
+
+    def _is_huge(self, x: Any) -> Any:
+        above = self.builder.icmp_signed(">", x, x.type(_FAR_FROM_OVERFLOW))
+        return self.builder.or_(
+            above, self.builder.icmp_signed("<", x, x.type(-_FAR_FROM_OVERFLOW))
+        )
+
+    def _raise_if(self, condition: Any, error: tuple[type, str]) -> None:
+        with cgutils.if_unlikely(self.builder, condition):
+            self.return_exception(error[0], error[1:], loc=self.loc)
+
+
+def _read_by(inst: Any) -> list[Any]:
+    if not isinstance(inst, ir.Assign):
+        return inst.list_vars()
+    if isinstance(inst.value, ir.Var):
+        return [inst.value]
+    return inst.value.list_vars() if isinstance(inst.value, ir.Expr) else []
+
+
+def _is_whole(kind: Any) -> bool:
+    return isinstance(getattr(kind, "type", kind), types.Integer | types.Boolean)
+
+
+def _power_is_wrong(base: int, exponent: int) -> bool:
+    """Numba gives 0 for a negative power, where Python gives a float."""
+    return exponent < 0 or abs(float(base)) ** exponent >= 9.2e18

@@ -1,0 +1,187 @@
+"""Builds the compiled loop around a simulator, through a cache on disk."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import inspect
+import os
+import re
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+import platformdirs
+
+from exactprob.core.simulator import Simulator, unwrap
+from exactprob.errors import CompileError
+from exactprob.jit import containers, native
+from exactprob.jit.reach import Reach, Reference, compile_error
+
+Kernel = Callable[[Any, int], Any]
+"""Takes a generator's state and a number of trials. It plays them, or as many as fit a buffer."""
+
+_TEMPLATE = """\
+def kernel(state, most, {parameters}):
+    rng = open_generator(state)
+    first = play({arguments})
+    buffer = new_buffer(first, most)
+    store(buffer, 0, first)
+    for index in range(1, len(buffer)):
+        store(buffer, index, play({arguments}))
+    close_generator(rng, state)
+    return buffer
+"""
+_GENERATOR = object()
+_LOCK = threading.Lock()
+_CHANGES_A_TUPLE = re.compile(
+    r"((set|del)item\(|'(append|pop|remove|extend|insert|clear|sort|reverse)' of type )(Uni)?Tuple"
+)
+_LOCATION = re.compile(r'File "(.+?)", line (\d+):')
+
+
+def build_kernel(simulator: Simulator) -> Kernel:
+    """Numbers bound by `partial` are passed at run time, so a new value needs no compiling."""
+    function, values = _bound(simulator)
+    reach = Reach()
+    space = {"play": reach.copy(function, _place(function, simulator.name))}
+    passed, arguments = {}, []
+    for i, (name, value) in enumerate(values.items()):
+        arguments.append("rng" if value is _GENERATOR else f"argument_{i}")
+        if type(value) in (bool, float, Fraction) or isinstance(value, np.number) or _small(value):
+            passed[arguments[-1]] = float(value) if isinstance(value, Fraction) else value
+        elif value is not _GENERATOR:
+            space[arguments[-1]] = reach.copy(value, _place(function, name))
+    text = _TEMPLATE.format(parameters=", ".join(passed), arguments=", ".join(arguments))
+    signature = (numba.uint64[::1], numba.int64, *map(numba.typeof, passed.values()))
+    reach.note(text, str(signature), _toolchain())
+    name = f"_exactprob_kernel_{reach.digest()}"
+    with _LOCK:
+        if name not in sys.modules:
+            reach.name_copies(name)
+            # Numba's cached code crashes the process when it makes a recursive call.
+            file = None if reach.recursive else _cached_file(name, text)
+            _compile(name, text, space, signature, file, simulator.label)
+    kernel, numbers = sys.modules[name].kernel, tuple(passed.values())
+    return lambda state, most: kernel(state, most, *numbers)
+
+
+def _small(value: Any) -> bool:
+    return type(value) is int and -(2**63) <= value < 2**63
+
+
+def _place(function: FunctionType, name: str) -> Reference:
+    return Reference(name, function.__code__.co_filename, function.__code__.co_firstlineno)
+
+
+def _bound(simulator: Simulator) -> tuple[FunctionType, dict[str, Any]]:
+    """The function under any `partial`, and the value of each of its parameters in order."""
+    function, args, keywords, _ = unwrap(simulator.function)
+    function = getattr(function, "py_func", function)
+    if simulator.generator != "python" or not isinstance(function, FunctionType):
+        raise CompileError(
+            f"{simulator.label} cannot be compiled: jit=True takes a function f(rng) that draws "
+            "from the random.Random passed in. Write it that way, or leave out jit=True."
+        )
+    positional, named = simulator.arguments(_GENERATOR)
+    args, keywords = args + positional, keywords | named
+    signature = inspect.signature(function, follow_wrapped=False)
+    if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in signature.parameters.values()):
+        place = _place(function, simulator.name)
+        problem = f"{simulator.label} cannot be compiled: it takes *args or **kwargs."
+        raise compile_error(problem, place.file, place.line, "Name its parameters")
+    call = signature.bind(*args, **keywords)
+    call.apply_defaults()
+    return function, call.arguments
+
+
+def _compile(
+    name: str, text: str, space: dict[str, Any], signature: Any, file: Path | None, label: str
+) -> None:
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(
+        space,
+        open_generator=native.open_generator,
+        close_generator=native.close_generator,
+        new_buffer=containers.new_buffer,
+        store=containers.store,
+    )
+    try:
+        exec(compile(text, str(file or name), "exec"), vars(module))
+        vars(module)["kernel"] = _load(module.kernel, signature, file)
+    except BaseException as error:
+        del sys.modules[name]
+        if isinstance(error, Exception):
+            raise _explain(error, label) from None
+        raise
+
+
+def _load(function: FunctionType, signature: Any, file: Path | None) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", numba.NumbaWarning)
+        if file is not None:
+            try:
+                return numba.njit(signature, nogil=True, cache=True)(function)
+            except numba.core.errors.NumbaError:
+                raise
+            except Exception:
+                # A damaged or unwritable cache costs a compile, and no more.
+                for damaged in file.parent.glob(f"__pycache__/{file.stem}.*"):
+                    with suppress(OSError):
+                        damaged.unlink()
+        return numba.njit(signature, nogil=True)(function)
+
+
+def _cached_file(name: str, text: str) -> Path | None:
+    """Numba caches beside a source file, so each digest gets a file of its own."""
+    folder = Path(os.environ.get("EXACTPROB_CACHE_DIR") or platformdirs.user_cache_dir("exactprob"))
+    file = folder / f"{name}.py"
+    try:
+        if not file.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+                draft.write(text)
+            os.replace(draft.name, file)
+    except OSError:
+        return None
+    return file
+
+
+@functools.cache
+def _toolchain() -> tuple[str, ...]:
+    ours = hashlib.sha256(
+        b"".join(f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py")))
+    )
+    return sys.version, numba.__version__, np.__version__, ours.hexdigest()
+
+
+def _explain(error: Exception, label: str) -> CompileError:
+    """Numba's first sentence, and the innermost line of the user's code."""
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    lines = [line.strip() for line in text.splitlines()]
+    telling = (x for x in lines if x and not x.startswith(("Failed in ", "- Resolution failure")))
+    reason = next(telling, type(error).__name__)
+    if reason.startswith("No implementation of function"):
+        call = next((x.removeprefix(">>> ") for x in lines if x.startswith(">>> ")), "")
+        reason = f"Numba has no {call}" if call else reason
+    reason = re.sub(r"Unknown attribute '(\w+)' of type rng", r"rng.\1 is not supported", reason)
+    if _CHANGES_A_TUPLE.search(text):
+        reason = "it changes a list from outside the trial. Copy that first, with list(...)"
+    ours = (str(Path(__file__).parent), str(Path(numba.__file__).parent))
+    places = _LOCATION.findall(text) + re.findall(r"Raised from (.+?) \((\d+)", text)
+    theirs = [
+        (file, int(line))
+        for file, line in places
+        if int(line) and not os.path.abspath(file).startswith(ours) and "_exactprob_k" not in file
+    ]
+    file, line = theirs[0] if theirs else (None, 0)
+    return compile_error(f"{label} cannot be compiled: {reason[:200].rstrip('.')}.", file, line)

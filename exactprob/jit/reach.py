@@ -1,0 +1,298 @@
+"""Copies all that a simulator reaches into a form that Numba compiles, and fingerprints it.
+
+Numba's own cache looks at one function's file only, so it runs old code after an edit to a
+helper or a constant. The digest here covers every function and value that is reached.
+"""
+
+from __future__ import annotations
+
+import builtins
+import dis
+import enum
+import functools
+import hashlib
+import inspect
+import random
+import sys
+from fractions import Fraction
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple, NoReturn
+
+import numba
+import numpy as np
+
+from exactprob.core.source import Place, nested_codes
+from exactprob.errors import CompileError
+from exactprob.jit.containers import ConstantDict
+from exactprob.jit.pipeline import CheckedCompiler
+from exactprob.jit.rewrite import needs_rewriting, rewritten
+
+_KNOWN_TO_NUMBA = {
+    "builtins",
+    "cmath",
+    "heapq",
+    "_heapq",
+    "math",
+    "numba",
+    "numpy",
+    "operator",
+    "_operator",
+}
+_LONGEST_TUPLE = 1000
+_INLINED_BYTES = 2000
+
+
+class Reference(NamedTuple):
+    """A name, and the line that uses it."""
+
+    name: str
+    file: str
+    line: int
+
+
+class Reach:
+    """One walk over a simulator's functions and constants."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+        self._copies: dict[int, tuple[int, Any, Any]] = {}
+        self._functions: list[FunctionType] = []
+        self._unfinished: set[int] = set()
+        self.recursive = False
+
+    def note(self, *facts: object) -> None:
+        self._hash.update(repr(facts).encode(errors="backslashreplace"))
+
+    def digest(self) -> str:
+        return self._hash.hexdigest()[:32]
+
+    def name_copies(self, module: str) -> None:
+        """Machine code is linked by name, so two versions of a helper must never share one."""
+        for function in self._functions:
+            function.__module__ = function.__globals__["__name__"] = module
+
+    def copy(self, value: Any, place: Reference, attributes: frozenset[str] = frozenset()) -> Any:
+        """`attributes` are the names that the code may look up on a module."""
+        if isinstance(value, numba.core.dispatcher.Dispatcher):
+            value = value.py_func
+        if _draws_elsewhere(value):
+            _refuse(place, "it has randomness of its own", "Draw from the rng that is passed in")
+        if isinstance(value, ModuleType):
+            return self._module(value, place, attributes)
+        if callable(value) and _library(value) in _KNOWN_TO_NUMBA and not _is_bound(value):
+            self.note("library", _library(value), getattr(value, "__qualname__", repr(value)))
+            return value
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        if isinstance(value, functools.partial):
+            return self._partial(value, place)
+        if isinstance(value, type):
+            return self._class(value, place)
+        return self._constant(value, place)
+
+    def _constant(self, value: Any, place: Reference) -> Any:
+        self.note(type(value).__qualname__)
+        if isinstance(value, enum.Enum):
+            self._class(type(value), place)
+        elif isinstance(value, Fraction):
+            value = float(value)
+        elif isinstance(value, np.ndarray) and value.dtype != object:
+            self.note(value.dtype.descr, value.shape, hashlib.sha256(value.tobytes()).hexdigest())
+            value = value.copy()
+            value.flags.writeable = False
+            return value
+        elif isinstance(value, tuple | list | set | frozenset | range):
+            return self._sequence(value, place)
+        elif type(value) is dict and 0 < len(value) <= _LONGEST_TUPLE:
+            keys, values = (
+                self._sequence(tuple(value), place),
+                self._sequence([*value.values()], place),
+            )
+            if len({type(item) for item in values}) > 1:
+                _refuse(place, "its values are of mixed types", "Give them all one type")
+            return ConstantDict(keys, values, self.digest())
+        elif not (
+            value is None or isinstance(value, int | float | complex | str | bytes | np.generic)
+        ):
+            _refuse(
+                place,
+                f"Numba has no constants like this {type(value).__name__}",
+                "Use numbers, strings, tuples, lists, arrays and small dictionaries",
+            )
+        if type(value) is int and not -(2**63) <= value < 2**63:
+            _refuse(place, "it does not fit in 64 bits", "Use a smaller number")
+        self.note(value)
+        return value
+
+    def _sequence(self, value: Any, place: Reference) -> Any:
+        if len(value) > _LONGEST_TUPLE:
+            if len(value) > 10**7 or {type(item) for item in value} not in ({int}, {float}):
+                _refuse(place, f"it has {len(value):,} items", "Make it a NumPy array")
+            return self._constant(np.array(list(value)), place)
+        self.note(len(value))
+        items = [self.copy(item, place) for item in value]
+        if type(value) is list and {type(item) for item in items} == {int, float}:
+            items = list(map(float, items))
+        if hasattr(value, "_fields"):
+            return self._class(type(value), place)(*items)
+        return tuple(items)
+
+    def _class(self, kind: type, place: Reference) -> Any:
+        if issubclass(kind, enum.Enum):
+            self.note(kind.__qualname__, [(name, m.value) for name, m in kind.__members__.items()])
+        elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            self.note(kind.__qualname__, kind._fields, kind._field_defaults)  # type: ignore[attr-defined]
+        else:
+            _refuse(place, "Numba does not compile classes", "Use a NamedTuple or plain variables")
+        return kind
+
+    def _module(self, module: ModuleType, place: Reference, attributes: frozenset[str]) -> Any:
+        self.note("module", module.__name__)
+        if module.__name__.partition(".")[0] in _KNOWN_TO_NUMBA:
+            return module
+        stand_in = ModuleType(module.__name__)
+        for name in sorted(attributes & vars(module).keys()):
+            self.note(name)
+            inner = place._replace(name=f"{place.name}.{name}")
+            setattr(stand_in, name, self.copy(vars(module)[name], inner, attributes - {name}))
+        return stand_in
+
+    def _partial(self, bound: functools.partial[Any], place: Reference) -> Any:
+        """A helper made by `partial`, as a plain function of its open parameters."""
+        parameters = inspect.signature(bound).parameters
+        names = [name for name in parameters if name not in bound.keywords]
+        space = {"_function": bound.func, "__name__": __name__}
+        space |= {f"_{i}": value for i, value in enumerate(bound.args)}
+        space |= {f"_{name}_": value for name, value in bound.keywords.items()}
+        given = [f"_{i}" for i in range(len(bound.args))] + [f"{name}={name}" for name in names]
+        given += [f"{name}=_{name}_" for name in bound.keywords]
+        function = eval(f"lambda {', '.join(names)}: _function({', '.join(given)})", space)
+        defaults = (parameters[name].default for name in names)
+        function.__defaults__ = tuple(x for x in defaults if x is not inspect.Parameter.empty)
+        return self._function(function)
+
+    def _function(self, function: FunctionType) -> Any:
+        if id(function) in self._copies:
+            self.recursive |= id(function) in self._unfinished
+            self.note("again", self._copies[id(function)][0])
+            return self._copies[id(function)][1]
+        code, uses = function.__code__, _uses(function)
+        here = Reference(function.__name__, code.co_filename, code.co_firstlineno)
+        lists = [name for name, (value, _) in uses.items() if isinstance(value, list)]
+        if lists or needs_rewriting(code):
+            code = rewritten(function, lists) or code
+        self.note("function", function.__name__, [_describe(inner) for inner in nested_codes(code)])
+
+        # Numba passes keyword-only arguments wrongly, so they become ordinary ones.
+        count = code.co_argcount + code.co_kwonlyargcount
+        code = code.replace(co_argcount=count, co_kwonlyargcount=0, co_posonlyargcount=0)
+        space: dict[str, Any] = {"__builtins__": builtins, "__name__": __name__}
+        cells = {name: CellType() for name in code.co_freevars}
+        clone = FunctionType(code, space, function.__name__, None, tuple(cells.values()))
+        clone.__defaults__ = tuple(self.copy(value, here) for value in _defaults(function))
+        compiled = numba.njit(
+            clone,
+            pipeline_class=CheckedCompiler,
+            boundscheck=True,
+            forceinline=len(code.co_code) < _INLINED_BYTES,
+            no_cpython_wrapper=True,
+            no_cfunc_wrapper=True,
+        )
+        self._copies[id(function)] = len(self._copies), compiled, function
+        self._functions.append(clone)
+        self._unfinished.add(id(function))
+        attributes = frozenset(name for inner in nested_codes(code) for name in inner.co_names)
+        for name, (value, line) in uses.items():
+            self.note(name)
+            space[name] = self.copy(value, Reference(name, code.co_filename, line), attributes)
+            if name in cells:
+                cells[name].cell_contents = space[name]
+        self._unfinished.remove(id(function))
+        return compiled
+
+
+def _uses(function: FunctionType) -> dict[str, tuple[Any, int]]:
+    """The globals and closure variables that a function reads, each with a line that does."""
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    uses: dict[str, tuple[Any, int]] = {}
+    for code in nested_codes(function.__code__):
+        previous = None
+        for step in dis.get_instructions(code):
+            name = step.argval
+            line = (step.positions and step.positions.lineno) or code.co_firstlineno
+            place = Reference(name, code.co_filename, line)
+            if step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and name in cells):
+                _refuse(place, "it is kept between trials", "Make it a local variable")
+            if previous is np and step.opname in ("LOAD_ATTR", "LOAD_METHOD") and name == "random":
+                place = place._replace(name="np.random")
+                _refuse(
+                    place, "it has randomness of its own", "Draw from the rng that is passed in"
+                )
+            previous = None
+            if step.opname == "LOAD_GLOBAL" and name.startswith("@"):
+                continue  # pytest's own names, which go when its asserts are compiled afresh.
+            if step.opname == "LOAD_GLOBAL" and name in function.__globals__:
+                previous = uses.setdefault(name, (function.__globals__[name], line))[0]
+            elif step.opname == "LOAD_DEREF" and name in cells:
+                previous = uses.setdefault(name, (cells[name].cell_contents, line))[0]
+    return uses
+
+
+def _defaults(function: FunctionType) -> list[Any]:
+    """The defaults of the trailing parameters that have them."""
+    defaults: list[Any] = []
+    for parameter in inspect.signature(function, follow_wrapped=False).parameters.values():
+        if parameter.default is not parameter.empty:
+            defaults.append(parameter.default)
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            defaults.clear()
+    return defaults
+
+
+def _describe(code: CodeType) -> tuple[Any, ...]:
+    constants = [
+        sorted(map(repr, c)) if isinstance(c, frozenset) else c
+        for c in code.co_consts
+        if not isinstance(c, CodeType)
+    ]
+    places = [i for i, c in enumerate(code.co_consts) if isinstance(c, CodeType)]
+    names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+    shape = code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_exceptiontable
+    return code.co_code, constants, places, names, shape
+
+
+def _library(value: Any) -> str:
+    module = "numpy" if isinstance(value, np.ufunc) and hasattr(np, value.__name__) else None
+    return (module or getattr(value, "__module__", None) or "").partition(".")[0]
+
+
+def _is_bound(value: Any) -> bool:
+    return not isinstance(getattr(value, "__self__", sys), ModuleType | None)
+
+
+def _draws_elsewhere(value: Any) -> bool:
+    owners = random.Random, np.random.RandomState, np.random.Generator
+    generator = isinstance(getattr(value, "__self__", value), owners)
+    return (
+        generator
+        or value is random
+        or value is np.random
+        or _home(value).startswith("numpy.random")
+    )
+
+
+def _home(value: Any) -> str:
+    return str(getattr(value, "__module__", "")) if callable(value) else ""
+
+
+def _refuse(place: Reference, reason: str, remedy: str) -> NoReturn:
+    raise compile_error(
+        f"{place.name} cannot be compiled: {reason}.", place.file, place.line, remedy
+    )
+
+
+def compile_error(
+    problem: str, file: str | None, line: int, remedy: str = "Change it"
+) -> CompileError:
+    lines = [problem, f"  {Place(file, line)}"] if file else [problem]
+    return CompileError("\n".join([*lines, f"{remedy}, or leave out jit=True."]))

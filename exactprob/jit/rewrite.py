@@ -1,0 +1,142 @@
+"""Rewrites common Python that Numba refuses into equal Python that it accepts."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import dis
+from collections.abc import Collection
+from types import CodeType, FunctionType
+
+from exactprob.core.source import PYTEST_HELPERS, find_definition, nested_codes
+
+_EAGER = {"sum", "min", "max", "sorted", "list", "set"}
+
+
+def needs_rewriting(code: CodeType) -> bool:
+    """For a generator expression, a set comprehension, or an `assert` that pytest has rewritten."""
+    codes = list(nested_codes(code))
+    steps = (step for inner in codes for step in dis.get_instructions(inner))
+    return any(PYTEST_HELPERS in inner.co_names for inner in codes) or any(
+        step.opname in ("YIELD_VALUE", "SET_ADD") for step in steps
+    )
+
+
+def rewritten(original: FunctionType, lists: Collection[str]) -> CodeType | None:
+    """Code in which generator expressions are loops, and the tuples named in `lists` act as lists.
+
+    Its free variables have become globals. None when the source is missing or has changed.
+    """
+    code, node = original.__code__, copy.deepcopy(find_definition(original))
+    if node is None:
+        return None
+    if isinstance(node, ast.Lambda):
+        body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
+    else:
+        body = node.body
+    function = ast.parse("def f(): pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    function.args, function.body = node.args, body
+    ast.copy_location(function, node)
+    for argument in ast.walk(node.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+    local = {name for inner in nested_codes(code) for name in inner.co_varnames + inner.co_cellvars}
+    _Rewriter(set(lists) - local, local).visit(function)
+    module = ast.fix_missing_locations(ast.Module([function], []))
+    compiled = compile(module, code.co_filename, "exec", dont_inherit=True)
+    result = next(c for c in nested_codes(compiled) if c.co_name == "f")
+    return result.replace(co_name=code.co_name)
+
+
+class _Rewriter(ast.NodeTransformer):
+    """Turns generator expressions into loops, and copies of a constant list into real lists."""
+
+    def __init__(self, lists: set[str], local: set[str]) -> None:
+        self._lists, self._local = lists, local
+        self._copied: set[int] = set()
+        self._hoisted: list[ast.stmt] = []
+        self._depth = 0
+        self._count = 0
+
+    def visit(self, node: ast.AST) -> ast.AST | list[ast.AST]:
+        self._copied.update(map(id, _copied_from(node)))
+        if not isinstance(node, ast.stmt):
+            scoped = isinstance(
+                node, ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp | ast.Lambda
+            )
+            self._depth += scoped
+            result = super().visit(node)
+            self._depth -= scoped
+            return result
+        outer, self._hoisted = self._hoisted, []
+        result = super().visit(node)
+        hoisted, self._hoisted = self._hoisted, outer
+        return [*hoisted, result] if hoisted else result
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        if node.id not in self._lists or id(node) not in self._copied:
+            return node
+        return ast.copy_location(ast.Call(ast.Name("list", ast.Load()), [node], []), node)
+
+    def visit_SetComp(self, node: ast.SetComp) -> ast.AST:
+        self.generic_visit(node)
+        listed = ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+        return ast.copy_location(ast.Call(ast.Name("set", ast.Load()), [listed], []), node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name(name), [ast.GeneratorExp() as loop, *rest]) if (
+                name not in self._local
+            ):
+                if name in ("sum", "any", "all", "next") and not (
+                    rest or node.keywords or self._depth
+                ):
+                    return self._as_function(name, loop)
+                if name in _EAGER:
+                    node.args[0] = ast.copy_location(ast.ListComp(loop.elt, loop.generators), loop)
+            case ast.Call(ast.Attribute(attr="join"), [ast.GeneratorExp() as loop]):
+                node.args[0] = ast.copy_location(ast.ListComp(loop.elt, loop.generators), loop)
+        return node
+
+    def _as_function(self, name: str, loop: ast.GeneratorExp) -> ast.AST:
+        """A loop in an inner function: `sum` needs no list, and `any` stops drawing early."""
+        self._count += 1
+        inner = f"_{name}_{self._count}"
+        element = ast.unparse(loop.elt)
+        start, step = {
+            "sum": ("0", f"_result += ({element})"),
+            "any": ("False", f"if ({element}): return True"),
+            "all": ("True", f"if not ({element}): return False"),
+            "next": ("0", f"return ({element})"),
+        }[name]
+        end = " raise ValueError('no first item')" if name == "next" else " return _result"
+        heads = []
+        for clause in loop.generators:
+            heads.append(f"for {ast.unparse(clause.target)} in ({ast.unparse(clause.iter)}):")
+            heads += [f"if ({ast.unparse(condition)}):" for condition in clause.ifs]
+        lines = [" " * (depth + 1) + line for depth, line in enumerate([*heads, step])]
+        text = "\n".join([f"def {inner}():", f" _result = {start}", *lines, end, f"{inner}()"])
+        tree = ast.parse(text)
+        for part in ast.walk(tree):
+            ast.copy_location(part, loop)
+        definition, call = tree.body
+        assert isinstance(call, ast.Expr)
+        self._hoisted.append(definition)
+        return call.value
+
+
+def _copied_from(node: ast.AST) -> list[ast.expr]:
+    """The children that Python would only copy or compare.
+
+    Anywhere else a list from outside stays a tuple, so that changing it fails to compile.
+    """
+    match node:
+        case ast.Subscript(value, ast.Slice(), ast.Load()):
+            return [value]
+        case ast.BinOp(left, _, right) | ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
+            return [left, right]
+        case ast.Call(ast.Attribute(value, "copy" | "count")):
+            return [value]
+    return []

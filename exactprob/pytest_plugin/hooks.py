@@ -1,0 +1,253 @@
+"""The plugin's hooks, in each pytest process."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pytest
+
+from exactprob.core.seeds import SEED_LIMIT, derived_seed, fresh_seed
+from exactprob.errors import ExactProbError
+from exactprob.harness.host import hosts
+from exactprob.pytest_plugin.ledger import Check, Ledger, Owner
+
+if TYPE_CHECKING:
+    from exactprob.results.record import Record
+
+
+_FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("exactprob")
+    seed_help = "the seed of every exactprob check in the run (default: a fresh one)"
+    group.addoption("--exactprob-seed", metavar="N", help=seed_help)
+    group.addoption("--exactprob-report", metavar="DIR", help="write one report of all checks here")
+    parser.addini("exactprob_seed", seed_help)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    plugin = _Plugin(config)
+    config.pluginmanager.register(plugin, "exactprob-run")
+    hosts.append(plugin)
+    config.add_cleanup(lambda: hosts.remove(plugin))
+
+
+@dataclass
+class _SeedScope:
+    """A test, a fixture or a file being collected. Its checks' seeds depend on nothing outside."""
+
+    name: str
+    owner: Owner
+    calls: Counter[str] = field(default_factory=Counter)
+    checks: int = 0
+
+
+class _Unsent(NamedTuple):
+    """A check that waits for the next test report."""
+
+    check: Check
+    error: BaseException | None
+    made_at: float
+
+
+class _Plugin:
+    """One pytest process. Under xdist each worker sends its checks home with its test reports."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._is_worker = hasattr(config, "workerinput")
+        self._seed = _seed(config)
+        self._folder = config.getoption("exactprob_report")
+        self._scope = _SeedScope("", "run")
+        self._test: str | None = None
+        self._in_test_body = False
+        self._unsent: list[_Unsent] = []
+        self._ledger = Ledger()
+        self._outcome = ""
+        if self._folder and not self._is_worker:
+            from exactprob.report import check_destination
+
+            self._folder = config.invocation_params.dir / self._folder
+            try:
+                check_destination(self._folder)
+            except ExactProbError as error:
+                raise pytest.UsageError(str(error)) from None
+
+    def seed_for(self, key: str, *, repeatable: bool) -> int:
+        # The same check made twice in one test gets fresh trials the second time.
+        if not repeatable:
+            self._scope.calls[key] += 1
+        return derived_seed(self._seed, self._scope.name, key, self._scope.calls[key])
+
+    def replay(self) -> str:
+        test = []
+        if self._test:
+            file, colons, name = self._test.partition("::")
+            path = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
+            test.append(path + colons + name)
+        return shlex.join(["pytest", *test, f"--exactprob-seed={self._seed}"])
+
+    def collect(self, record: Record, error: BaseException | None) -> None:
+        if self._folder:
+            from exactprob.results.document import to_json
+
+            stored = to_json(record)
+            if self._test and record.name.startswith("<lambda>"):
+                stored["name"] += f" in {self._test.partition('::')[2]}"
+        else:
+            stored = {"verdict": record.verdict.value, "alpha": record.alpha}
+        self._scope.checks += 1
+        check = Check(
+            scope=self._scope.name,
+            number=self._scope.checks,
+            owner=self._scope.owner,
+            test="",
+            is_caught=False,
+            part_failed=False,
+            record=stored,
+        )
+        self._unsent.append(_Unsent(check, error, time.time()))
+
+    def announce(self, text: str) -> None:
+        capture = self._config.pluginmanager.getplugin("capturemanager")
+        if capture is None or getattr(capture, "_capture_fixture", None):  # the test reads it
+            print(text, file=sys.stderr, flush=True)
+            return
+        with capture.global_and_fixture_disabled():
+            print(f"\n{text}", file=sys.stderr, flush=True)
+
+    @contextmanager
+    def _within(self, name: str, owner: Owner) -> Iterator[None]:
+        outer, self._scope = self._scope, _SeedScope(name, owner)
+        try:
+            yield
+        finally:
+            self._scope = outer
+
+    def pytest_report_header(self) -> str:
+        return f"exactprob: --exactprob-seed={self._seed}"
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["exactprob_seed"] = str(self._seed)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        with self._within(collector.nodeid, "run"):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        # xdist's loadgroup adds "@group" to an id, which the replay of one test would lack.
+        head, name, _ = item.nodeid.rpartition(item.name)
+        self._test = head + name or item.nodeid
+        try:
+            with self._within(self._test, "test"):
+                return (yield)
+        finally:
+            self._test = None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, Any]:
+        # A rerun gets the same seeds. Fresh ones would give a faulty simulator another chance.
+        self._scope = _SeedScope(self._scope.name, self._scope.owner)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        self._in_test_body = True
+        try:
+            return (yield)
+        finally:
+            self._in_test_body = False
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, Any]:
+        # A shared fixture runs for whichever test comes first, so its seeds cannot use that test.
+        is_shared = fixturedef.scope != "function"
+        home = request.node.nodeid if is_shared else self._scope.name
+        name = f"{home} {fixturedef.argname} {getattr(request, 'param_index', 0)}"
+        with self._within(name, "run" if is_shared else "test"):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[Any]) -> Generator[None, Any, Any]:
+        report = yield
+        # A report that is made while the test still runs is a subtest's, and takes only its own.
+        is_subtest = self._in_test_body
+        since = call.start if is_subtest else 0
+        sent = [unsent for unsent in self._unsent if unsent.made_at >= since]
+        self._unsent = [unsent for unsent in self._unsent if unsent.made_at < since]
+        for check, error, _ in sent:
+            check["part_failed"] = report.failed
+            if is_subtest and check["owner"] == "test":
+                check["owner"] = "subtest"
+            if error is not None:
+                from exactprob.pytest_plugin.catching import was_awaited
+
+                check["is_caught"] = was_awaited(error, call.excinfo and call.excinfo.value)
+        if sent:
+            report.exactprob_checks = [unsent.check for unsent in sent]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not self._is_worker:
+            self._ledger.add_report(report)
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        self._ledger.add_checks([unsent.check for unsent in self._unsent])
+        if self._is_worker or not self._folder or self._config.getoption("collectonly"):
+            return
+        from exactprob.report import write_report
+        from exactprob.results.document import make_document
+
+        gave_up = bool(session.shouldfail or session.shouldstop)
+        failed_tests = self._ledger.failed_without_verdict()
+        if exitstatus == pytest.ExitCode.TESTS_FAILED and not self._ledger.has_failures:
+            failed_tests = ["the run itself"]  # Such as a file that could not be collected.
+        document = make_document(
+            self._ledger.records(),
+            seed=self._seed,
+            command=f"pytest --exactprob-seed={self._seed}",
+            stopped_early=exitstatus not in _FINISHED
+            or (gave_up and len(self._ledger.finished) < session.testscollected),
+            failed_tests=failed_tests,
+        )
+        try:
+            write_report(self._folder, document)
+            self._outcome = (
+                f"Report: {Path(self._config.getoption('exactprob_report'), 'index.html')}"
+            )
+        except ExactProbError as error:
+            self._outcome = f"No report was written. {error}"
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if not (self._ledger.records() or self._outcome):
+            return
+        terminalreporter.section("exactprob")
+        lines = [*self._ledger.summary(), f"Replay: --exactprob-seed={self._seed}", self._outcome]
+        for line in filter(None, lines):
+            terminalreporter.write_line(line)
+
+
+def _seed(config: pytest.Config) -> int:
+    shared = getattr(config, "workerinput", {}).get("exactprob_seed")
+    text = str(shared or config.getoption("exactprob_seed") or config.getini("exactprob_seed"))
+    if not text:
+        return fresh_seed()
+    if not (text.isdecimal() and len(text) < 20 and int(text) < SEED_LIMIT):
+        raise pytest.UsageError(
+            f"The exactprob seed is {text!r}, but it must be a whole number from 0 to 2**53 - 1."
+        )
+    return int(text)

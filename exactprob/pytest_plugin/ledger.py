@@ -1,0 +1,98 @@
+"""The verdicts of a whole pytest run, set beside what pytest made of each test."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from exactprob.results.figures import luck_figure
+
+if TYPE_CHECKING:
+    import pytest
+
+Owner = Literal["subtest", "test", "run"]
+"""Whose outcome says if a failing verdict was intended. A shared fixture's checks are the run's."""
+
+_VERDICTS = {"agrees": "agree", "disagrees": "disagree", "inconclusive": "inconclusive"}
+
+
+class Check(TypedDict):
+    """One verdict, as plain values that xdist can send home with a test's report."""
+
+    scope: str
+    """The test, fixture or file in which it was made."""
+    number: int
+    """Its place among the checks of that scope."""
+    owner: Owner
+    test: str
+    is_caught: bool
+    """Whether `pytest.raises` or the like caught its error."""
+    part_failed: bool
+    """Whether the phase or subtest that it was sent with failed."""
+    record: dict[str, Any]
+
+
+class Ledger:
+    """Kept by the process that reports. Only the last run of each test counts."""
+
+    def __init__(self) -> None:
+        self._checks: dict[tuple[str, int], Check] = {}
+        self._by_test: dict[str, list[tuple[str, int]]] = {}
+        self._failed: dict[str, None] = {}
+        self.finished: set[str] = set()
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self._failed)
+
+    def add_report(self, report: pytest.TestReport) -> None:
+        test = report.nodeid
+        if report.when == "setup":
+            self._failed.pop(test, None)
+            for key in self._by_test.pop(test, ()):
+                self._checks.pop(key, None)
+        if report.when == "teardown":
+            self.finished.add(test)
+        if report.failed:
+            self._failed[test] = None
+        self.add_checks(getattr(report, "exactprob_checks", []), test)
+
+    def add_checks(self, checks: list[Check], test: str = "") -> None:
+        """A check that every xdist worker makes, with the same seed, is kept once."""
+        for check in checks:
+            key = check["scope"], check["number"]
+            self._checks[key] = {**check, "test": test}
+            if check["owner"] != "run":
+                self._by_test.setdefault(test, []).append(key)
+
+    def records(self) -> list[dict[str, Any]]:
+        checks = (self._checks[key] for key in sorted(self._checks))
+        return [check["record"] | {"expected": self._is_expected(check)} for check in checks]
+
+    def failed_without_verdict(self) -> list[str]:
+        """As when a simulator raises, or an ordinary assertion fails."""
+        checks = self._checks.values()
+        judged = {c["test"] for c in checks if _fails(c) and not self._is_expected(c)}
+        return sorted(self._failed.keys() - judged)
+
+    def summary(self) -> list[str]:
+        records = self.records()
+        counts = Counter(record["verdict"] for record in records if not record["expected"])
+        line = ", ".join(f"{counts[verdict]:,} {word}" for verdict, word in _VERDICTS.items())
+        if expected := len(records) - counts.total():
+            line += f", {expected:,} failed as expected"
+        luck = luck_figure(record["alpha"] for record in records)
+        return [line, f"Chance that correct simulators fail this run by luck: at most {luck}"]
+
+    def _is_expected(self, check: Check) -> bool:
+        """A failing verdict is intended if it was caught, or pytest is content with its owner."""
+        owner_failed = {
+            "subtest": check["part_failed"],
+            "test": check["test"] in self._failed,
+            "run": bool(self._failed),
+        }
+        return _fails(check) and (check["is_caught"] or not owner_failed[check["owner"]])
+
+
+def _fails(check: Check) -> bool:
+    return bool(check["record"]["verdict"] != "agrees")

@@ -1,0 +1,87 @@
+"""The table of verdicts that `exactprob verify` prints."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from exactprob.claims.selection import display_for
+from exactprob.report.terminal import message
+from exactprob.results.figures import exact_figure, figures
+from exactprob.results.record import Record, Verdict
+
+_COLOURS = {Verdict.AGREES: "green", Verdict.DISAGREES: "bold red", Verdict.INCONCLUSIVE: "yellow"}
+_HEADINGS = ("claim", "exact", "engine", "estimate", "interval", "trials", "verdict")
+_SHORT = 13
+_UNLIMITED = 1000
+
+
+def print_table(records: Sequence[Record], planned: int, seed: int) -> None:
+    if records:
+        _print_rows([list(map(Text, _HEADINGS)), *map(_cells, records)])
+    for record in records:
+        if not record or record.notes:
+            print(f"\n{message(record)}")
+    print("", *_legend(records), _summary(records, planned, seed), sep="\n")
+
+
+def _print_rows(rows: list[list[Text]]) -> None:
+    """Numbers are never folded. A name that leaves them no room gets a line of its own."""
+    console = Console(highlight=False, soft_wrap=True)
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    room = (console.width if console.file.isatty() else _UNLIMITED) - sum(widths[1:])
+    gap = 2 if room >= 2 * len(widths) + _SHORT else 1
+    room -= gap * (len(widths) - 1)
+    widths[0] = max((row[0].cell_len for row in rows if row[0].cell_len <= room), default=0)
+    for name, *cells in rows:
+        if name.cell_len > widths[0]:
+            console.print(name)
+            name = Text()
+        for heading, cell, width in zip(_HEADINGS[:-1], [name, *cells], widths, strict=False):
+            cell.align("right" if heading == "trials" else "left", width)
+        console.print(Text(" " * gap).join([name, *cells]))
+
+
+def _cells(record: Record) -> list[Text]:
+    estimate, interval, trials = figures(record)
+    display = display_for(record)
+    exact = display.noun or exact_figure(record, _SHORT, with_decimal=False)
+    estimate = f"gap {estimate}" if display.gap_name else estimate
+    engine = {True: "equal", False: "DIFFERS", None: "close"}[record.enumerated_matches]
+    cells = record.name, exact, engine if record.enumerated else "-", estimate, interval, trials
+    verdict = f"{record.verdict} (weak)" if record and record.weak else str(record.verdict)
+    return [*map(Text, cells), Text(verdict, style=_COLOURS[record.verdict])]
+
+
+def _legend(records: Sequence[Record]) -> list[str]:
+    lines = []
+    if any(record.enumerated for record in records):
+        lines.append("engine: the answer from the simulator's code, or - when out of reach.")
+    if any(record.enumerated_matches and record.slack for record in records):
+        lines.append("equal: for a claim that declares a slack, at least within that slack.")
+    if any(record.enumerated and record.enumerated_matches is None for record in records):
+        lines.append("close: equal as far as the two can be compared, which is 12 digits or more.")
+    if any(display_for(record).gap_name for record in records):
+        lines.append("gap: the largest difference from the exact law or means.")
+    if any(record and record.weak for record in records):
+        lines.append("weak: a fair coin would also be within this tolerance.")
+    return lines
+
+
+def _summary(records: Sequence[Record], planned: int, seed: int) -> str:
+    counts = Counter(record.verdict for record in records)
+    text = (
+        f"{counts[Verdict.AGREES]} agree, {counts[Verdict.DISAGREES]} disagree, "
+        f"{counts[Verdict.INCONCLUSIVE]} inconclusive, with --seed {seed}."
+    )
+    if len(records) < planned:
+        text = f"Stopped after {len(records)} of {planned} claims.\n{text}"
+    if not records:
+        return text
+    alpha, beta = max(record.alpha for record in records), max(record.beta for record in records)
+    return (
+        f"{text}\n"
+        f"In each claim, a correct simulator disagrees with probability at most {alpha:g},\n"
+        f"and one that is off by the tolerance agrees with probability at most {beta:g}."
+    )
