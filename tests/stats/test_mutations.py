@@ -1,0 +1,131 @@
+"""The pins can fail: each small fault in a rule's source breaks at least one of them.
+
+When a rule is reworded, reword its rows here. When a threshold is added, add a pin and a row.
+"""
+
+import inspect
+from types import ModuleType
+
+import pytest
+
+from exactprob.stats.distances import LawRule
+from exactprob.stats.means import BoundedMeanRule
+from exactprob.stats.probability import ProbabilityRule
+from exactprob.stats.rule import Promise
+from tests.stats import pins
+
+# Each row is a fault, the text that it replaces, and the text that it puts there.
+IN_THE_PROMISE = [
+    ("agreement uses alpha", "-math.log(self.beta)", "-math.log(self.alpha)"),
+    ("disagreement uses beta", "-math.log(self.alpha)", "-math.log(self.beta)"),
+    ("the gap leaves out the slack", "self.slack + self.tol", "self.tol"),
+]
+IN_A_PROBABILITY = [
+    ("the points weigh less", "_POINT_WEIGHT = 0.45", "_POINT_WEIGHT = 0.44"),
+    ("a point outside keeps its weight", "_POINT_WEIGHT * len(parts)", "_POINT_WEIGHT * 2"),
+    ("a point at 0 keeps its weight", "if 0 < q < 1", "if 0 <= q <= 1"),
+    ("the points ignore the slack", "(p - gap, p + gap)", "(p - gap + slack, p + gap - slack)"),
+    ("the beta mixture is not normalised", "beta - math.log(math.pi)", "beta"),
+    ("no slack to disagree above", "min(p + slack, Fraction(1))", "p"),
+    ("no slack to disagree below", "max(p - slack, Fraction(0))", "p"),
+    ("no slack to agree above", "_Side(p + slack,", "_Side(p,"),
+    ("no slack to agree below", "_Side(1 - p + slack,", "_Side(1 - p,"),
+    ("a refuted side is forgotten", "self.refuted |=", "self.refuted ="),
+    ("beta is split", "self.needed = needed", "self.needed = needed + math.log(2)"),
+    ("a side at 0 or 1 is free", "= needed\n", "= needed if far < 1 else -math.inf\n"),
+    ("one side is enough", "self._above.refuted and self._below.refuted)", "self._above.refuted)"),
+    ("recorded: alpha is not split", "n, self.promise.alpha / 2)", "n, self.promise.alpha)"),
+    ("recorded: beta is split", "(s, n, self.promise.beta)", "(s, n, self.promise.beta / 2)"),
+    ("recorded: no slack above", "low > p + slack", "low > p"),
+    ("recorded: no slack below", "high < p - slack", "high < p"),
+    ("recorded: no failure is needed at 1", " and s < n", ""),
+    ("recorded: no success is needed at 0", " and s > 0", ""),
+]
+IN_A_MEAN = [
+    ("alpha is not split", " + math.log(self._refuted.size)", ""),
+    ("alpha is not split over entries", "math.log(self._refuted.size)", "math.log(2)"),
+    ("alpha is not split over sides", "math.log(self._refuted.size)", "math.log(len(means))"),
+    ("bounded: agreement uses alpha", "gap >= self.promise.to_agree", "gap >= self._to_disagree"),
+    ("bounded: other bets", "0.9 * 0.5 **", "0.8 * 0.5 **"),
+    ("bounded: one bet fewer", "1e-100)))) + 3", "1e-100)))) + 2"),
+    ("bounded: no small bets near a bound", ".min(initial=self._tol)", ".max() * 0 + self._tol"),
+    ("bounded: a Gaussian penalty", "bets + np.log1p(-bets)", "-(bets**2) / 2"),
+    ("bounded: the best bet, not the average", "evidence > 0).any()", "evidence > np.inf).any()"),
+    ("bounded: no slack", "[self._slack, -self._gap]", "[0.0, -self._gap]"),
+    ("bounded: no slack in the room", "distances(promise.slack)", "distances(Fraction(0))"),
+    ("bounded: a side at a bound is free", "self._distances[1] < 0", "self._distances[1] <= 0"),
+    ("bounded: nothing refutes a bound", "np.abs(m), np.inf, -np.inf", "np.abs(m), 0, 0"),
+    ("bounded: a side is forgotten", "self._refuted | (against_gap", "(against_gap"),
+    ("variance: a side is forgotten", "self._refuted | (self._agreed", "(self._agreed"),
+    ("variance: W = V to agree", "self._variance + self._gap**2", "self._variance"),
+    ("variance: W = V + t² to agree", "self._gap**2", "self._tol**2"),
+    ("variance: W = V + s² to disagree", "4 * self._slack**2), sq", "self._slack**2), sq"),
+    ("variance: W is never the observed square", "**2), squares)", "**2), 0)"),
+    ("variance: the bet is g/W", "self._tol / self._moment", "self._gap / self._moment"),
+    ("variance: one bet fewer", "np.arange(-2,", "np.arange(-1,"),
+    ("variance: W counts once to agree", "2 * n * self._moment", "n * self._moment"),
+    ("variance: 8 for 6 to disagree", "self._bets**2 / 6", "self._bets**2 / 8"),
+    ("variance: refuted at beta", "< self.promise.to_disagree", "< self.promise.to_agree"),
+    ("variance: refuted at alpha/2", "< self.promise.to_disagree", "< self._to_disagree"),
+    ("variance: refuted above V", "np.array([self._moment])", "np.array([self._variance])"),
+]
+IN_A_DISTANCE = [
+    ("the bet is 4t", "else 3 * self._tol", "else 4 * self._tol"),
+    ("one look does not take the best bet", "math.sqrt(8 * needed / n)", "3 * self._tol"),
+    ("Hoeffding's 8 is 9", "bet / 8", "bet / 9"),
+    ("no slack to agree", "disagrees, self._high <= self._slack +", "disagrees, self._high <="),
+    ("the shares are 1/j²", "math.log(j * (j + 1))", "math.log(j * j)"),
+    ("the shares are 1/2j", "math.log(j * (j + 1))", "math.log(2 * j)"),
+    ("one look has half of alpha", "0 if self._one_look else math.log(j", "math.log(j"),
+    ("law: the largest excess", "min(float(excess.sum())", "min(float(excess.max())"),
+    ("law: no mean distance", " - math.sqrt(k / n) / 2", ""),
+    ("law: the rest counts in k", "math.sqrt(k / n)", "math.sqrt((k + 1) / n)"),
+    ("law: McDiarmid's 2 is 4", "self._level() / (2 * n)", "self._level() / (4 * n)"),
+    ("law: the rest is not one cell", "max(lumped -", "max(self.distance -"),
+    ("law: the rest has no mass", "/ n - self._rest", "/ n"),
+    ("law: other concentrations", "8.0 **", "4.0 **"),
+    ("law: one concentration more", "math.log(top, 8)) + 1", "math.log(top, 8)) + 2"),
+    ("law: the mixture shares alpha", "p) - self.promise.to_disagree", "p) - self._level()"),
+    ("law: an impossible outcome passes", "[0]))\n            return True", "[0])); return False"),
+    ("CDF: no 1/K", "promise, 1 / self.cells,", "promise, 0.0,"),
+    ("CDF: half as many cells", "20 / promise.tol", "10 / promise.tol"),
+    ("CDF: K is rounded down", "math.ceil(20 /", "math.floor(20 /"),
+    ("CDF: no factor 2", " + math.log(2)", ""),
+    ("CDF: only gaps above count", "np.abs(self.observed()", "(self.observed()"),
+    ("CDF: no slack to disagree", "self.distance - noise", "self.distance + self._slack - noise"),
+]
+MUTATIONS = {
+    inspect.getmodule(Promise): IN_THE_PROMISE,
+    inspect.getmodule(ProbabilityRule): IN_A_PROBABILITY,
+    inspect.getmodule(BoundedMeanRule): IN_A_MEAN,
+    inspect.getmodule(LawRule): IN_A_DISTANCE,
+}
+
+
+def failing_pins(module, source, monkeypatch):
+    """Run the pins on a copy of the module that is built in memory from this source."""
+    copy = ModuleType(module.__name__)
+    exec(compile(source, f"<copy of {module.__name__}>", "exec"), vars(copy))
+    for name, value in list(vars(pins).items()):
+        if getattr(value, "__module__", None) == module.__name__:
+            monkeypatch.setattr(pins, name, getattr(copy, name))
+    return (name for name, pin in pins.PINS.items() if pin.actual() != pin.expected)
+
+
+@pytest.mark.parametrize("module", MUTATIONS, ids=lambda module: module.__name__)
+def test_an_unchanged_copy_fails_no_pin(module, monkeypatch):
+    assert list(failing_pins(module, inspect.getsource(module), monkeypatch)) == []
+
+
+@pytest.mark.parametrize(
+    ("module", "old", "new"),
+    [
+        pytest.param(module, old, new, id=fault)
+        for module, rows in MUTATIONS.items()
+        for fault, old, new in rows
+    ],
+)
+def test_a_fault_fails_some_pin(module, old, new, monkeypatch):
+    source = inspect.getsource(module)
+    assert source.count(old) == 1, "the text to replace must occur exactly once"
+    assert any(failing_pins(module, source.replace(old, new), monkeypatch))
