@@ -22,10 +22,10 @@ from numba import types
 from numba.core import compiler, compiler_machinery, typed_passes, untyped_passes
 
 from exactprob import simulate
-from exactprob.engine.lowering.source import Sources
+from exactprob.core.source import find_definition
 from exactprob.harness.under_hypothesis import no_constants_from_source, off_the_clock
-from exactprob.sampling.compiled.checked import CheckedLower
-from exactprob.sampling.compiled.pipeline import CheckedCompiler
+from exactprob.jit.checked import CheckedLower
+from exactprob.jit.pipeline import CheckedCompiler
 
 
 def numba_base(kind):
@@ -274,4 +274,4 @@ def test_source_is_found_for_a_function_whose_asserts_pytest_rewrote(request):
     if request.config.getoption("assertmode") == "plain":
         pytest.skip("pytest is not rewriting asserts")
     assert "@pytest_ar" in has_an_assert.__code__.co_names
-    assert Sources().definition(has_an_assert) is not None
+    assert find_definition(has_an_assert) is not None

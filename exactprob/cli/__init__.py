@@ -30,6 +30,7 @@ _FLAGS = {
     "bounds=(low, high) or variance=...": "--bounds LOW HIGH or --variance V.",
     "leave out jit=True": "leave out --jit",
 }
+_PARTIAL = re.compile(r"as in functools\.partial\(\S+, (\w+)=\.\.\.\)")
 _EXIT_CODES = (
     "exit codes: 0 all agree, 1 something disagrees, 2 bad usage or an error, "
     "3 inconclusive or out of reach"
@@ -71,9 +72,7 @@ def _in_flags(message: str, command: str) -> str:
     for argument, flag in _FLAGS.items():
         message = message.replace(argument, flag)
     if command in ("check", "exact"):
-        message = re.sub(
-            r"as in functools\.partial\(\S+, (\w+)=\.\.\.\)", r"as NAME=VALUE, like \1=...", message
-        )
+        message = _PARTIAL.sub(r"as NAME=VALUE, like \1=...", message)
     return message
 
 

@@ -26,17 +26,17 @@ _NULL_MEANS = {
 }
 
 
-class _Model(BaseModel):
+class _Strict(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
 
 
-class StoredStep(_Model):
+class StoredStep(_Strict):
     text: str
     latex: str
     premise: bool
 
 
-class StoredDerivation(_Model):
+class StoredDerivation(_Strict):
     name: str
     summary: str = ""
     steps: tuple[StoredStep, ...]
@@ -44,7 +44,7 @@ class StoredDerivation(_Model):
     proved: bool
 
 
-class Section(_Model):
+class Section(_Strict):
     """A problem's part of a report."""
 
     name: str
@@ -53,7 +53,7 @@ class Section(_Model):
     exhibits: tuple[Annotated[Chart | Table, Field(discriminator="kind")], ...] = ()
 
 
-class Document(_Model):
+class Document(_Strict):
     """The report of one run."""
 
     format: int

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction as F
 from functools import partial
 
@@ -167,6 +168,47 @@ def test_randomness_of_its_own(simulator, workers):
 def test_a_rare_use_of_the_global_generator():
     with pytest.warns(ExactProbWarning, match="seed will not replay"):
         verify(lambda rng: random.random() < 0.5 if rng.random() < 2e-4 else coin(rng), 0.5)
+
+
+def seeds_random(rng):
+    random.seed(rng.getrandbits(64))
+    return random.random() < 0.5
+
+
+def seeds_numpy(rng):
+    np.random.seed(rng.getrandbits(32))
+    return np.random.random() < 0.5
+
+
+def seeds_its_own(rng, own=random.Random()):  # noqa: B008
+    own.seed(rng.getrandbits(64))
+    return own.random() < 0.5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("simulator", [seeds_random, seeds_numpy, seeds_its_own])
+def test_a_library_that_is_seeded_from_the_generator(simulator, capsys):
+    alone = verify(simulator, 0.5, tol=0.05, seed=3)
+    assert alone.notes == ()
+    assert verify(simulator, 0.5, tol=0.05, seed=3, workers=2) == alone
+    assert ("ran on one worker" in capsys.readouterr().err) == (simulator is seeds_its_own)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("draw", [random.random, np.random.random])
+def test_another_thread_that_uses_a_global_generator(draw):
+    def interrupted(rng):
+        if rng.random() < 0.05:
+            other.submit(draw).result()
+        return coin(rng)
+
+    with ThreadPoolExecutor(1) as other:
+        assert verify(interrupted, 0.5, tol=0.05).notes == ()
+
+
+def test_a_rare_event_that_is_drawn_from_the_global_generator():
+    with pytest.warns(ExactProbWarning, match="seed will not replay"):
+        verify(lambda rng: random.random() < 1e-9, 1e-9, max_trials=1000)
 
 
 def test_a_batch_whose_trials_share_a_draw():

@@ -305,3 +305,25 @@ def test_what_cannot_compile_is_a_short_message(simulator, message):
     with pytest.raises(CompileError, match=message) as caught:
         verify(simulator, 0.5, jit=True)
     assert len(str(caught.value).splitlines()) <= 3
+
+
+SIDES = [1, 2, 3]
+
+
+def checked_total(rng, most):
+    total = sum(rng.choice(SIDES) for _ in range(2))
+    assert 2 <= total <= most, "too high"
+    return total == 4
+
+
+def checked_coin(rng):
+    heads = rng.randrange(2)
+    assert heads in (0, 1)
+    return heads
+
+
+def test_an_assert_that_pytest_has_rewritten_compiles_and_still_holds():
+    assert verify(checked_coin, "1/2", jit=True)
+    assert verify(partial(checked_total, most=6), "1/3", jit=True)
+    with pytest.raises(AssertionError, match="too high"):
+        verify(partial(checked_total, most=5), "1/3", jit=True)

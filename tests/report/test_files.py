@@ -8,7 +8,8 @@ import pytest
 from exactprob.errors import InputError
 from exactprob.report import check_destination, read_report, write_report
 from exactprob.results.document import make_document, to_json
-from tests.cases.agreements import agreement, undecided
+from exactprob.results.figures import figures
+from tests.cases.agreements import agreement, every_kind, undecided
 
 FROZEN = Path(__file__).with_name("format-1.json")
 
@@ -96,3 +97,12 @@ def test_only_agreements_make_a_report(tmp_path):
 def test_numbers_that_fit_no_axis_do_not_lose_the_report(tmp_path):
     huge = agreement(kind="mean", trace=(), estimate=1e308, interval=(-1.7e308, 1.7e308))
     assert "do not fit on an axis" in write_report(tmp_path, [huge]).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("known", every_kind(), ids=lambda result: result.name)
+def test_a_kind_from_a_later_release_still_opens(known, tmp_path):
+    document = make_document([to_json(known) | {"kind": "at_most", "side": "below"}])
+    page = write_report(tmp_path, document).read_text(encoding="utf-8")
+    assert read_report(tmp_path) == document
+    assert known.meaning in page
+    assert figures(known).interval in page

@@ -10,10 +10,11 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from random import random
+from random import getstate, random
 
 import pytest
 from scipy import stats
@@ -51,6 +52,24 @@ def back_end(request):
 def test_the_same_result(back_end):
     for check in CHECKS:
         assert check(seed=11, **back_end) == check(seed=11, workers=1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_block_outlives_its_check():
+    """A late block would reseed the global generators under the caller, and under the guards."""
+    running = []
+
+    def slow_elsewhere():
+        if random() < 0.01 and threading.current_thread() is not caller:
+            running.append(None)
+            time.sleep(0.002)
+            running.pop()
+        return random() < 0.5
+
+    caller, before = threading.current_thread(), getstate()
+    with ThreadPoolExecutor(3) as pool:
+        assert verify(slow_elsewhere, 0.5, tol=0.05, executor=pool).notes == ()
+        assert (running, getstate()) == ([], before)
 
 
 def test_workers_never_run_stale_code(tmp_path, monkeypatch):

@@ -1,8 +1,7 @@
 """The rules of docs/statistics.md, in exact or 30-digit arithmetic. No code is shared with them.
 
 The letters are that page's: t is the tolerance, s the slack and g = s + t. Trials are a Counter of
-outcomes. The page leaves open where each grid of bets or priors ends, and which test refutes a
-variance. Those choices are restated here from the code, and marked "Not in the docs".
+outcomes.
 """
 
 import math
@@ -133,7 +132,7 @@ def bernstein(seen, value, m, bound, smallest):
         return mp.inf if any(value(x) != bound for x in seen) else 0
     first = real(total(seen, lambda x: (value(x) - m) / (m - bound)))
     second = real(total(seen, lambda x: ((value(x) - m) / (m - bound)) ** 2))
-    # Not in the docs: j runs from 0 until 2⁻ʲ is at most a quarter of `smallest`.
+    # J runs from 0 until 2⁻ʲ is at most a quarter of `smallest`.
     bets = [real(F(9, 10) / power) for power in powers_up_to(4 / smallest, 2)]
     return average([mp.exp(bet * first + (bet + mp.log(1 - bet)) * second) for bet in bets])
 
@@ -154,7 +153,7 @@ class BoundedMean(Oracle):
 
     def evidence(self, seen, shift):
         """For each side, against the point that is `shift` further from the bound than the mean."""
-        # Not in the docs: the bets go down to the tolerance, or to the least room between a tested
+        # The bets go down to the tolerance, or to the least room between a tested
         # point and its bound, as a share of the range.
         rooms = [
             away * (self.means[i] - bound) + tested
@@ -196,7 +195,7 @@ class VarianceMean(Oracle):
         ]
 
     def disagrees(self, seen, j):
-        # Not in the docs: the bets double from a quarter of the bet that leads to agreement,
+        # The bets double from a quarter of the bet that leads to agreement,
         # until they reach both twice that bet and 2 / unit.
         to_agree = self.t / (self.variance + self.g**2)
         bets = powers_up_to(max(2 * to_agree, 2 / self.unit), 2, first=to_agree / 4)
@@ -220,7 +219,7 @@ class VarianceAssumption(VarianceMean):
         return [REFUTED if self.refutes(seen) else NOT_REFUTED for seen in accumulate(batches)]
 
     def refutes(self, seen):
-        # Not in the docs: the test is the bet for a bounded mean on y², whose lower bound is 0.
+        # The test is the bet for a bounded mean on y², whose lower bound is 0.
         w = self.variance + self.g**2
         evidence = bernstein(seen, lambda x: (x[0] - self.mean) ** 2, w, 0, F(1, 2**20))
         return evidence >= real(1 / ALPHA)
@@ -266,7 +265,7 @@ class Law(Distance):
         return distance - mp.sqrt(real(F(k, n))) / 2 - deviation > real(self.s)
 
     def dirichlet(self, seen):
-        # Not in the docs: the concentrations go up to 4(S + 1)²/t², with S = Σ√(p(1 - p)).
+        # The concentrations go up to 4(S + 1)²/t², with S = Σ√(p(1 - p)).
         roots = sum(math.sqrt(p * (1 - p)) for p in self.listed)
         mixture = average(
             [
@@ -284,7 +283,7 @@ class Cdf(Distance):
 
     @property
     def cells(self):
-        # Not in the docs: K = 20/t is rounded up.
+        # K = 20/t is rounded up.
         return math.ceil(20 / self.t)
 
     def largest_gap(self, seen):

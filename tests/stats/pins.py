@@ -14,7 +14,7 @@ import numpy as np
 
 from exactprob.stats.distances import CdfRule, Counts, LawRule
 from exactprob.stats.means import BoundedMeanRule, Sums, VarianceMeanRule
-from exactprob.stats.probability import ProbabilityRule, RecordedProbabilityRule, Successes
+from exactprob.stats.proportions import ProbabilityRule, RecordedProbabilityRule, Successes
 from exactprob.stats.rule import Promise
 from tests.stats.oracles import (
     AGREES,
@@ -80,7 +80,7 @@ def rule_verdicts(oracle, batches):
     for batch in batches:
         rule.add(summarise(batch))
         if isinstance(oracle, VarianceAssumption):
-            verdicts.append(REFUTED if rule.doubt() else NOT_REFUTED)
+            verdicts.append(REFUTED if rule.violated_assumption() else NOT_REFUTED)
         else:
             verdicts.append(rule.look().name.lower())
     return verdicts

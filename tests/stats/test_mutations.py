@@ -10,7 +10,7 @@ import pytest
 
 from exactprob.stats.distances import LawRule
 from exactprob.stats.means import BoundedMeanRule
-from exactprob.stats.probability import ProbabilityRule
+from exactprob.stats.proportions import ProbabilityRule
 from exactprob.stats.rule import Promise
 from tests.stats import pins
 
