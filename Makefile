@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REPORT_SEED := 1
 
-.PHONY: verify test lint report bench
+.PHONY: verify test lint docs report bench
 
 verify: .venv/installed
 	$(BIN)/exactprob verify $(ARGS)
@@ -16,6 +16,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/mkdocs build --strict
 
 report: .venv/installed
 	$(BIN)/exactprob verify --seed $(REPORT_SEED) --report reports

@@ -2,28 +2,81 @@
 
 
 class ExactProbError(Exception):
-    """Base of every error that exactprob raises on purpose."""
+    """Base of every error that exactprob raises on purpose.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> try:
+        ...     verify(lambda rng: rng.random() < 0.5, "one half")
+        ... except ExactProbError as error:
+        ...     print(type(error).__name__)
+        InputError
+    """
 
 
 class InputError(ExactProbError, ValueError):
-    """An argument or a file that cannot be used as given."""
+    """An argument or a file that cannot be used as given.
+
+    Examples:
+        >>> from exactprob import binomial_interval
+        >>> binomial_interval(7, 5)
+        Traceback (most recent call last):
+        exactprob.errors.InputError: successes is 7, but ...
+    """
 
 
 class SimulatorError(ExactProbError):
-    """A simulator did something that would make a verdict unsound."""
+    """A simulator did something that would make a verdict unsound.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> verify(lambda rng: 2, "1/2")
+        Traceback (most recent call last):
+        exactprob.errors.SimulatorError: <lambda> returned 2 in trial 1, but ...
+    """
 
 
 class CompileError(ExactProbError):
-    """Numba cannot compile a simulator, or its compiled code differs from its Python code."""
+    """Numba cannot compile a simulator, or its compiled code differs from its Python code.
+
+    Examples:
+        >>> from exactprob import batch, verify
+        >>> verify(batch(lambda rng, size: rng.random(size) < 0.5), "1/2", jit=True)
+        Traceback (most recent call last):
+        exactprob.errors.CompileError: <lambda> cannot be compiled: ...
+    """
 
 
 class DerivationError(ExactProbError):
-    """A step of a derivation is false, or cannot be checked."""
+    """A step of a derivation is false, or cannot be checked.
+
+    Examples:
+        >>> from exactprob.symbolic import Proof
+        >>> Proof().equal("Round it.", 0.5, 1)
+        Traceback (most recent call last):
+        exactprob.errors.DerivationError: Step 1 ("Round it.") does not check. ...
+    """
 
 
 class OutOfReachError(ExactProbError):
-    """No exact answer can be given. The command exits with 3."""
+    """No exact answer can be given. The command exits with 3.
+
+    Examples:
+        >>> from exactprob import exact_law
+        >>> exact_law(lambda rng: rng.random())
+        Traceback (most recent call last):
+        exactprob.errors.OutOfReachError: The outcome is a continuous number, ...
+    """
 
 
 class ExactProbWarning(UserWarning):
-    """A check will run, but probably not as its author intends."""
+    """A check will run, but probably not as its author intends.
+
+    Examples:
+        >>> import warnings
+        >>> from exactprob import verify
+        >>> with warnings.catch_warnings(action="error", category=ExactProbWarning):
+        ...     verify(lambda rng: False, 0.001, tol=0.01)
+        Traceback (most recent call last):
+        exactprob.errors.ExactProbWarning: The tolerance 0.01 is so wide that ...
+    """

@@ -30,6 +30,7 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for name in [name for name in os.environ if name.startswith("PYTEST_")]:
         monkeypatch.delenv(name)
@@ -41,6 +42,7 @@ def test_examples(page, tmp_path, monkeypatch):
             named = re.match(r"# (\w+\.py)\n", text)
             file = tmp_path / (named[1] if named else f"block_{number}.py")
             file.write_text(text)
+            sys.modules.pop(file.stem, None)  # A page may correct a file that it has imported.
             linecache.checkcache()
             exec(compile(text, str(file), "exec"), vars(module))
         elif kind == "pycon":

@@ -26,9 +26,17 @@ _BAR_WIDTH = 24
 class Law(Mapping[Any, Exact]):
     """An immutable mapping from outcome to probability.
 
-    >>> die = Law({face: Fraction(1, 6) for face in range(1, 7)})
-    >>> die.mean(), die.probability(lambda face: face > 4)
-    (Fraction(7, 2), Fraction(1, 3))
+    Args:
+        probabilities: Each outcome's chance, as any kind of number or as text.
+        unexplored: The mass that is not accounted for.
+        trials: The number of trials, if these are observed frequencies.
+        assumptions: What the law takes for granted, as sentences.
+        values: The exact numbers that float outcomes stand for, such as 1/3.
+
+    Examples:
+        >>> die = Law({face: Fraction(1, 6) for face in range(1, 7)})
+        >>> die.mean(), die.probability(lambda face: face > 4)
+        (Fraction(7, 2), Fraction(1, 3))
     """
 
     __slots__ = ("_assumptions", "_probabilities", "_trials", "_unexplored", "_values")
@@ -42,7 +50,6 @@ class Law(Mapping[Any, Exact]):
         assumptions: Iterable[str] = (),
         values: Mapping[float, Exact] | None = None,
     ) -> None:
-        """`values` gives the exact numbers that float outcomes stand for, such as 1/3."""
         self._values = dict(values or {})
         self._probabilities = {
             outcome: _probability(probabilities[outcome], outcome)
@@ -89,9 +96,12 @@ class Law(Mapping[Any, Exact]):
         return _tidy(sum(x * x * p for x, p in pairs) - sum(x * p for x, p in pairs) ** 2)
 
     def probability(self, event: Callable[[Any], Any] | Container[Any] | Hashable) -> Exact:
-        """The chance of an event: a predicate, a set, list or range of outcomes, or one outcome.
+        """The chance of an event.
 
         On a partial law this is only the explored share, so it warns.
+
+        Args:
+            event: A predicate; a set, list or range of outcomes; or one outcome.
         """
         if self.unexplored:
             warnings.warn(
@@ -111,7 +121,11 @@ class Law(Mapping[Any, Exact]):
         return _tidy(sum(chosen))
 
     def quantile(self, q: Any) -> Any:
-        """The smallest outcome x with P(outcome ≤ x) ≥ q."""
+        """The smallest outcome x with P(outcome ≤ x) ≥ q.
+
+        Args:
+            q: A number from 0 to 1.
+        """
         level = exact_number(q, "q")
         if not 0 <= level <= 1:
             raise InputError(f"q is {q}, but a quantile needs 0 ≤ q ≤ 1.")

@@ -97,6 +97,8 @@ class OutcomeIndex:
         """Its place among the law's outcomes. None if it matches none, or several alike."""
         if (place := self._places.get(outcome)) is not None:
             return place
+        if not self.outcomes:
+            return None
         if self._in_floats is None:
             in_floats: dict[Any, list[int]] = {}
             for place, listed in enumerate(self.outcomes):
@@ -120,6 +122,8 @@ def _is_sympy_number(value: Any) -> bool:
 
 def _rounded(outcome: Any) -> Any:
     """The outcome as a simulator that works in floats would return it."""
+    if type(outcome) in _UNCHANGED:
+        return outcome
     if isinstance(outcome, tuple):
         return tuple(map(_rounded, outcome))
     if isinstance(outcome, frozenset):

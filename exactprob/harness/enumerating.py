@@ -106,7 +106,7 @@ def _failure(decision: Decision, expected: Expected, engine: Enumeration) -> Exc
         return OutOfReachError(f"{text}\nCompare the means, or check it by sampling with verify().")
     if expected.rounding or engine.rounding:
         return EqualButForRoundingError(
-            f"{text}\nThey differ by no more than the rounding of a float. Give each number "
+            f"{text}\nThe rounding of a float may explain so small a gap. Give each number "
             'exactly, as Fraction(1, 3) or "1/3", or check it by sampling with verify().'
         )
     return OutOfReachError(

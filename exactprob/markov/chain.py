@@ -22,13 +22,17 @@ _MAX_DENSE = 400
 
 
 class Chain:
-    """A chain that begins at `start` and moves by `transitions[state][next_state]`.
+    """A finite Markov chain with exact probabilities.
 
-    Only the states that can be reached from the start belong to it.
+    Args:
+        transitions: `transitions[state][next_state]` is the chance of that move.
+        start: The first state. Only the states that can be reached from it belong to the chain.
+        assumptions: What the chances take for granted, as sentences.
 
-    >>> weather = Chain({"sun": {"sun": "9/10", "rain": "1/10"}, "rain": {"sun": 1}}, "sun")
-    >>> weather.stationary()["rain"], weather.hitting_time("rain")
-    (Fraction(1, 11), Fraction(10, 1))
+    Examples:
+        >>> weather = Chain({"sun": {"sun": "9/10", "rain": "1/10"}, "rain": {"sun": 1}}, "sun")
+        >>> weather.stationary()["rain"], weather.hitting_time("rain")
+        (Fraction(1, 11), Fraction(10, 1))
     """
 
     def __init__(
@@ -72,6 +76,7 @@ class Chain:
 
     @property
     def start(self) -> Any:
+        """The first state."""
         return self._states[0]
 
     @property
@@ -81,10 +86,15 @@ class Chain:
 
     @property
     def assumptions(self) -> tuple[str, ...]:
+        """What the chances take for granted, such as how each float was read."""
         return self._assumptions
 
     def transitions(self, state: Hashable) -> Law:
-        """The law of the state that follows this one."""
+        """The law of the state that follows this one.
+
+        Args:
+            state: One of `states`.
+        """
         return self._law(self._rows[self._node(state)])
 
     def stationary(self) -> Law:
@@ -112,7 +122,11 @@ class Chain:
         )
 
     def after(self, steps: int) -> Law:
-        """The law of the state after so many steps from the start."""
+        """The law of the state after so many steps from the start.
+
+        Args:
+            steps: A whole number, 0 or more.
+        """
         if not isinstance(steps, Integral) or steps < 0:
             raise InputError(f"steps is {steps!r}, but it must be a whole number, 0 or more.")
         size = len(self._rows)
@@ -160,9 +174,10 @@ class Chain:
         return self._law(ends, "A closed class of several states is listed by where it is entered.")
 
     def hitting_time(self, target: Callable[[Any], Any] | Container[Any] | Hashable) -> Exact:
-        """The mean number of steps to a state, to any of a set or list, or to where a test holds.
+        """The mean number of steps to a target. It is 0 when the start is one.
 
-        It is 0 when the start is a target.
+        Args:
+            target: A state, a set or list of states, or a predicate.
         """
         goals = self._nodes(target)
         rows = {node: row for node, row in self._rows.items() if node not in goals}

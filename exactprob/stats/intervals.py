@@ -15,13 +15,21 @@ _FEW = 10
 def binomial_interval(
     successes: int, trials: int, confidence: Any = 0.95, method: str = "wilson"
 ) -> tuple[float, float]:
-    """A two-sided interval for a proportion, by `wald`, `wilson` or `clopper_pearson`.
+    """A two-sided confidence interval for a proportion.
 
-    Only Clopper-Pearson's covers at least as often as `confidence` says for every proportion.
-    Wald's is cut to the range 0 to 1.
+    Args:
+        successes: How many trials succeeded.
+        trials: How many there were. Their number must have been fixed in advance.
+        confidence: Such as `0.99` or `"99%"`.
+        method: `"wilson"`, `"wald"` or `"clopper_pearson"`. Only the last covers at least as
+            often as `confidence` says for every proportion. Wald's is cut to the range 0 to 1.
 
-    >>> [round(end, 4) for end in binomial_interval(295, 500, confidence=0.99)]
-    [0.5325, 0.6451]
+    Returns:
+        The lower and the upper end.
+
+    Examples:
+        >>> [round(end, 4) for end in binomial_interval(295, 500, confidence=0.99)]
+        [0.5325, 0.6451]
     """
     n = _count(trials, "trials", 1, _MOST_TRIALS)
     s = _count(successes, "successes", 0, n)

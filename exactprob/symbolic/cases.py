@@ -31,7 +31,16 @@ _KINKED = (sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.floor, sympy.
 
 
 class indicator(sympy.Function):
-    """1 where a condition holds, and 0 elsewhere. Write equality as `sympy.Eq(x, y)`."""
+    """1 where a condition holds, and 0 elsewhere.
+
+    Args:
+        condition: A SymPy condition. Write equality as `sympy.Eq(x, y)`.
+
+    Examples:
+        >>> x = sympy.Symbol("x")
+        >>> indicator(x > 0).subs(x, 2)
+        1
+    """
 
     is_commutative = True
     is_integer = True

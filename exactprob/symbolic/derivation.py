@@ -37,21 +37,33 @@ class Requirement(NamedTuple):
 class Derivation:
     """A formula, and the steps that lead to it from a problem's rules.
 
-    `formula` is a SymPy expression in plain symbols; a pair for an interval; a mapping for a
-    finite law or a table; or `Lambda(k, probability)` for an infinite law.
+    Printed, it shows its steps, and in Jupyter they are typeset. It can be given as `exact`.
+
+    Args:
+        name: What it is called.
+        formula: A SymPy expression in plain symbols; a pair for an interval; a mapping for a
+            finite law or a table; or `Lambda(k, probability)` for an infinite law.
+        steps: The premises, and what follows from them.
+        proved: Whether each step after the premises was checked. False for a conjecture.
+        parameters: The values that were given.
+        summary: What the formula is, in one sentence.
+        domain: All parameters, whether they have a value or not.
+
+    Examples:
+        >>> from exactprob import derive
+        >>> win = derive("roll1.win")
+        >>> win.formula, win.proved
+        (1/2 + 1/(d*(d + 1)), True)
     """
 
     name: str
     formula: Any
     steps: tuple[Step, ...] = ()
     proved: bool = False
-    """Whether each step after the premises was checked. False for a conjecture."""
     parameters: Mapping[str, Any] = field(default_factory=FrozenMapping)
-    """The values that were given."""
     _: KW_ONLY
     summary: str = ""
     domain: tuple[Parameter, ...] = ()
-    """All parameters, whether they have a value or not."""
     _requirements: tuple[Requirement, ...] = ()
     _again: Callable[..., Derivation] | None = field(default=None, compare=False)
 
@@ -66,9 +78,13 @@ class Derivation:
     def at(self, /, **values: Any) -> Derivation:
         """The same derivation with more of its parameters fixed, each checked against its domain.
 
-        >>> from exactprob import derive
-        >>> derive("roll1.win").at(d=6).formula
-        11/21
+        Args:
+            **values: A value for each of some parameters.
+
+        Examples:
+            >>> from exactprob import derive
+            >>> derive("roll1.win").at(d=6).formula
+            11/21
         """
         values = read_parameters(self.name, self.domain, values)
         for name in values.keys() & self.parameters.keys():

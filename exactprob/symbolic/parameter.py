@@ -18,8 +18,22 @@ from exactprob.symbolic.region import Bound, Region, constant_sign
 class Parameter:
     """A name and the values that it may take.
 
-    >>> Parameter("d", low=2, whole=True).domain
-    'a whole number, at least 2'
+    Args:
+        name: Its name, which is also its symbol's.
+        low: Its least value.
+        high: Its greatest value.
+        whole: Whether it takes whole numbers only.
+        above: A lower end that is itself excluded.
+        below: An upper end that is itself excluded.
+        choices: The values of an option that is not a number. The first is the default.
+        default: With a default it is never a symbol: the derivation receives its value.
+        by_value: Whether the derivation receives the value, when one is given, in place of the
+            symbol.
+        limit: The largest value that is worked out, where larger ones would take too long.
+
+    Examples:
+        >>> Parameter("d", low=2, whole=True).domain
+        'a whole number, at least 2'
     """
 
     name: str
@@ -28,17 +42,11 @@ class Parameter:
     _: KW_ONLY
     whole: bool = False
     above: Any = None
-    """A lower end that is itself excluded."""
     below: Any = None
-    """An upper end that is itself excluded."""
     choices: tuple[str | bool, ...] = ()
-    """For an option that is not a number. The first is the default."""
     default: Any = None
-    """With a default the parameter is never a symbol: the derivation receives its value."""
     by_value: bool = False
-    """Whether the derivation receives the value, when one is given, in place of the symbol."""
     limit: int | None = None
-    """The largest value that is worked out, where larger ones would take too long."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.isidentifier()):
@@ -69,7 +77,11 @@ class Parameter:
         return f"{kind}, {limits}" if limits else kind
 
     def read(self, value: Any) -> Any:
-        """The value as an int, a Fraction, a SymPy constant or a choice, if it is in the domain."""
+        """The value as an int, a Fraction, a SymPy constant or a choice, if it is in the domain.
+
+        Args:
+            value: Any kind of number, text for one, or a choice.
+        """
         if self.choices:
             for choice in self.choices:
                 if str(value).lower() == str(choice).lower():

@@ -27,12 +27,16 @@ _ALLOWED_SIGNS = {"=": {0}, "≥": {0, 1}, ">": {1}}
 class Proof:
     """A derivation being written. Each step is a premise, or is checked on the whole domain.
 
-    >>> from sympy import Sum, Symbol
-    >>> d, k = Parameter("d", low=1, whole=True), Symbol("k")
-    >>> proof = Proof(d)
-    >>> rule = proof.premise("The die is fair.", "mean", Sum(k / d.symbol, (k, 1, d.symbol)))
-    >>> proof.conclude("die.mean", proof.compute("Add them.", "mean", rule)).at(d=6).formula
-    7/2
+    Args:
+        *parameters: The parameters, whose domains each step is checked on.
+
+    Examples:
+        >>> from sympy import Sum, Symbol
+        >>> d, k = Parameter("d", low=1, whole=True), Symbol("k")
+        >>> proof = Proof(d)
+        >>> rule = proof.premise("The die is fair.", "mean", Sum(k / d.symbol, (k, 1, d.symbol)))
+        >>> proof.conclude("die.mean", proof.compute("Add them.", "mean", rule)).at(d=6).formula
+        7/2
     """
 
     def __init__(self, *parameters: Parameter) -> None:
@@ -51,7 +55,14 @@ class Proof:
     def variable(
         self, name: str, low: Any = None, high: Any = None, *, whole: bool = False
     ) -> Expr:
-        """A helper symbol. A step that mentions it is checked for all values from low to high."""
+        """A helper symbol. A step that mentions it is checked for all values from low to high.
+
+        Args:
+            name: A name that no parameter has.
+            low: Its least value, which may depend on the parameters.
+            high: Its greatest value.
+            whole: Whether it takes whole numbers only.
+        """
         x = sympy.Symbol(name)
         if x in self._variables or name in {parameter.name for parameter in self._parameters}:
             raise InputError(f"The name {name} is taken. Choose another.")
@@ -61,29 +72,59 @@ class Proof:
         return x
 
     def require(self, condition: Expr, reason: str) -> None:
-        """Narrow the domain by a condition on several parameters; `reason` completes the error."""
+        """Narrow the domain by a condition on several parameters.
+
+        Args:
+            condition: A SymPy condition.
+            reason: The words that end the error for values that break it.
+        """
         self._requirements.append(Requirement(self._read(condition), reason))
 
     def premise(self, text: str, left: Any, right: Any) -> Expr:
-        """State a rule of the problem as an equation, and return its right side. Not checked."""
+        """State a rule of the problem as an equation, and return its right side. Not checked.
+
+        Args:
+            text: The rule in words.
+            left: The quantity's name, in words or as a function such as `W(d)`.
+            right: Its value.
+        """
         right = self._read(right)
         self._record(Step(text, (self._name(left), right), premise=True), right)
         return right
 
     def equal(self, text: str, left: Any, right: Any, *, given: Any = True) -> Expr:
-        """Check that two expressions are equal wherever `given` holds, and return the right one."""
+        """Check that two expressions are equal wherever `given` holds, and return the right one.
+
+        Args:
+            text: The step's sentence.
+            left: One expression.
+            right: The other.
+            given: A condition under which it is claimed.
+        """
         return self._compare(text, left, "=", right, given)
 
     def at_least(
         self, text: str, left: Any, right: Any, *, given: Any = True, strict: bool = False
     ) -> None:
-        """Check that left ≥ right, or left > right when strict, wherever `given` holds."""
+        """Check that left ≥ right, or left > right when strict, wherever `given` holds.
+
+        Args:
+            text: The step's sentence.
+            left: The larger expression.
+            right: The smaller.
+            given: A condition under which it is claimed.
+            strict: Whether equality is excluded.
+        """
         self._compare(text, left, ">" if strict else "≥", right, given)
 
     def compute(self, text: str, name: Any, expression: Any, *, around: Any = None) -> Expr:
         """Work out the sums, integrals, limits and cases of an expression, and return the result.
 
-        `name` is what the step calls it. With `around`, it is written as that plus a product.
+        Args:
+            text: The step's sentence.
+            name: What the step calls the expression.
+            expression: What to work out.
+            around: With this, the result is written as it plus a product.
         """
         expression = self._read(expression)
         base = None if around is None else self._read(around)
@@ -116,9 +157,15 @@ class Proof:
     ) -> Expr:
         """State a recurrence as a premise, solve it, and prove the solution by induction.
 
-        The unknown, such as `W(d)`, is `left` unless `solve_for` names it. The recurrence is
-        linear, in `W(d - 1)` or in one sum over all smaller cases. In the first form, `first`
-        is the value at the lowest d, and the recurrence holds above it.
+        The recurrence is linear, in `W(d - 1)` or in one sum over all smaller cases.
+
+        Args:
+            text: The rule in words.
+            left: The recurrence's left side, such as `W(d)`.
+            right: Its right side.
+            solve_for: The unknown, where that is not `left`.
+            first: For a recurrence in `W(d - 1)`, the value at the lowest d. The recurrence holds
+                above it.
         """
         left, right = self._read(left), self._read(right)
         unknown = left if solve_for is None else self._read(solve_for)
@@ -131,21 +178,38 @@ class Proof:
         return self._extend(steps)
 
     def best_response(self, payoff: Any, mine: Expr) -> Expr:
-        """A value of `mine` at which the payoff is largest, for each value of one other symbol."""
+        """A value of `mine` at which the payoff is largest, for each value of one other symbol.
+
+        Args:
+            payoff: A continuous payoff that is polynomial in each case.
+            mine: The symbol of the strategy to choose.
+        """
         payoff = self._read(payoff)
         with self._checking("Find the best response."):
             steps = games.best_response(payoff, mine, self._game_region(payoff, mine))
         return self._extend(steps)
 
     def equilibrium(self, payoff: Any, mine: Expr, theirs: Expr) -> Expr:
-        """The strategy of a symmetric constant-sum game against which no deviation gains."""
+        """The strategy of a symmetric constant-sum game against which no deviation gains.
+
+        Args:
+            payoff: The first player's payoff.
+            mine: The symbol of that player's strategy.
+            theirs: The symbol of the other's.
+        """
         payoff = self._read(payoff)
         with self._checking("Find the equilibrium."):
             steps = games.equilibrium(payoff, mine, theirs, self._game_region(payoff, mine, theirs))
         return self._extend(steps)
 
     def conclude(self, name: str, formula: Any, summary: str = "") -> Derivation:
-        """The finished derivation. The formula must be a step's result on the whole domain."""
+        """The finished derivation. The formula must be a step's result on the whole domain.
+
+        Args:
+            name: What it is called.
+            formula: What a step returned, or a pair or a mapping of such.
+            summary: What the formula is, in one sentence.
+        """
         formula = map_formula(self._read, formula)
         known = {parameter.symbol for parameter in self._parameters}
         if stray := symbols_of(formula) - known:

@@ -50,11 +50,18 @@ def _shipped(module: str, attribute: str, name: str) -> Recipe:
 def derives(*parameters: Parameter) -> Callable[[Callable[..., Any]], Recipe]:
     """Decorate `function(proof, *symbols) -> formula`. The proof is written once, when first used.
 
-    >>> @derives(Parameter("p", 0, 1))
-    ... def both(proof, p):
-    ...     return proof.premise("The two tosses are independent.", "P(two heads)", p * p)
-    >>> both(p="1/3").formula
-    1/9
+    Args:
+        *parameters: One for each symbol that the function takes, in order.
+
+    Returns:
+        A decorator. Its result takes any of the parameters' values, and gives the `Derivation`.
+
+    Examples:
+        >>> @derives(Parameter("p", 0, 1))
+        ... def both(proof, p):
+        ...     return proof.premise("The two tosses are independent.", "P(two heads)", p * p)
+        >>> both(p="1/3").formula
+        1/9
     """
     if not all(isinstance(parameter, Parameter) for parameter in parameters):
         raise InputError("Write @derives(Parameter(...), ...), or @derives() for none.")

@@ -15,16 +15,26 @@ _RELATIONS = {"=": "=", "≥": r"\geq", "≤": r"\leq", ">": ">", "<": "<", "≈
 
 @dataclass(frozen=True)
 class Step:
-    """One sentence and one equation: a premise, or a consequence that was checked."""
+    """One sentence and one equation: a premise, or a consequence that was checked.
+
+    Args:
+        text: The sentence.
+        sides: The SymPy expressions, or names in words, that the relation joins.
+        premise: Whether it states a rule, and so was not checked.
+        relation: One of `=`, `≥`, `≤`, `>`, `<` and `≈`.
+        given: A condition under which the equation is claimed.
+
+    Examples:
+        >>> Step("The coin is fair.", ("P(heads)", sympy.S.Half), premise=True).equation
+        'P(heads) = 1/2'
+    """
 
     text: str
     sides: tuple[Any, ...]
-    """The SymPy expressions, or names in words, that the relation joins."""
     _: KW_ONLY
     premise: bool = False
     relation: str = "="
     given: Expr = sympy.true
-    """A condition under which the equation is claimed."""
 
     @property
     def latex(self) -> str:

@@ -51,6 +51,11 @@ def read_expected(given: Any, parameters: Mapping[str, Any], *, has_bounds: bool
 
 
 def _by_form(given: Any, read: NumberReader, has_bounds: bool) -> Expected:
+    if not isinstance(given, Mapping) and hasattr(type(given), "items"):
+        pairs = list(given.items())  # Such as a pandas Series, whose labels may repeat.
+        if has_bounds:
+            return _means([x for _, x in pairs], [outcome_label(key) for key, _ in pairs], read)
+        given = dict(pairs)
     if isinstance(given, Mapping):
         if has_bounds and not getattr(given, "trials", None):
             return _means(list(given.values()), list(map(outcome_label, given)), read)
@@ -64,8 +69,6 @@ def _by_form(given: Any, read: NumberReader, has_bounds: bool) -> Expected:
         raise InputError("exact is a function. Call it, or give over= with assert_agrees.")
     if _is_sequence(given):
         return _means(list(given), [f"entry {i}" for i in range(len(given))], read)
-    if hasattr(given, "items"):
-        return from_mapping(dict(given.items()), read)
     number = read(given, "exact")
     return ExpectedNumber(value=number, text=exact_text(number))
 

@@ -1,0 +1,31 @@
+site_name: exactprob
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+nav:
+  - index.md
+  - tutorial.md
+  - Manual: [testing.md, exact.md, recorded.md, deriving.md, command.md, reports.md, speed.md]
+  - Background: [statistics.md, problems.md, benchmarks.md, design.md]
+  - reference.md
+validation:
+  omitted_files: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_bases: false
+            show_source: false
+            separate_signature: true
+            merge_init_into_class: true
+            members_order: source
+            filters: ["!^_"]
+            docstring_section_style: list
