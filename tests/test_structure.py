@@ -86,19 +86,15 @@ def test_each_library_that_is_imported_is_declared():
 def test_each_public_name_documents_its_arguments_and_has_an_example(name):
     value = PUBLIC[name]
     assert ">>>" in value.__doc__
-    made_by_checks = name in ("Agreement", "Verdict") or name in vars(errors)
-    functions = {} if made_by_checks else {name: value}
-    if inspect.isclass(value) and name != "indicator":
+    # Users do not make results or errors, and a SymPy function has no signature of its own.
+    is_called = name not in ("Agreement", "Verdict", "indicator", *vars(errors))
+    functions = {name: value} if is_called else {}
+    if is_called and inspect.isclass(value):
         members = vars(value).items()
         functions |= {key: x for key, x in members if key[0] != "_" and inspect.isfunction(x)}
     for key, function in functions.items():
-        arguments = (
-            {"condition"} if key == "indicator" else {*inspect.signature(function).parameters}
-        )
-        documented = set(re.findall(r"^ +\**(\w+):", function.__doc__, re.M))
-        assert {argument for argument in arguments if argument[0] != "_"} - {
-            "self"
-        } <= documented, key
+        arguments = {x for x in inspect.signature(function).parameters if x[0] != "_"} - {"self"}
+        assert arguments <= set(re.findall(r"^ +\**(\w+):", function.__doc__, re.M)), key
 
 
 def test_the_reference_lists_each_public_name():

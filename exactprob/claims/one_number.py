@@ -67,4 +67,5 @@ def _latex(value: Exact) -> str:
 
         return sympy.latex(value)
     top, bottom = value.as_integer_ratio()
-    return str(top) if bottom == 1 else rf"{'-' * (top < 0)}\frac{{{abs(top)}}}{{{bottom}}}"
+    sign = "-" if top < 0 else ""
+    return str(top) if bottom == 1 else rf"{sign}\frac{{{abs(top)}}}{{{bottom}}}"

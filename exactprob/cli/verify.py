@@ -48,8 +48,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.tol is not None:
         positive(arguments.tol, "--tol")
     check_report_folder(arguments)
-    options = ["--seed", str(seed), *["--tol", arguments.tol] * (arguments.tol is not None)]
-    options += ["--jit"] * arguments.jit
+    options = ["--seed", str(seed)]
+    if arguments.tol is not None:
+        options += ["--tol", arguments.tol]
+    if arguments.jit:
+        options.append("--jit")
 
     def command(*chosen: str) -> str:
         paths = (os.path.relpath(file) if os.path.isabs(file) else file for file in files)

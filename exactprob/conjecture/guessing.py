@@ -43,7 +43,7 @@ def closed_form(
 
     Examples:
         >>> closed_form(lambda rng, n: rng.randint(1, n), over={"n": range(1, 12)}).formula
-        n/2 + 1/2
+        (n + 1)/2
     """
     from exactprob.engine.answers import exact_mean
 

@@ -73,9 +73,12 @@ class Enumeration:
 
         def work(graph: Graph, start: Callable[..., Start]) -> list[str]:
             found: list[int] = []
-            graph.on_outcome = lambda node, _: found.extend(
-                [node] * (graph.outcomes[node] == outcome)
-            )
+
+            def note(node: int, _: Any) -> None:
+                if graph.outcomes[node] == outcome:
+                    found.append(node)
+
+            graph.on_outcome = note
             graph.add_start(start())
             while not found and len(graph.rows) < len(graph.queue):
                 graph.expand_next()

@@ -129,9 +129,9 @@ class Search:
         if isinstance(result, Exception):
             result.add_note("\n".join(lines))
             return result
-        return AssertionError(
-            "\n".join([lines[0], str(result), *lines[1:], *[str(first_result)] * (len(lines) - 1)])
-        )
+        smallest_line, *first_line = lines
+        first_too = [*first_line, str(first_result)] if first_line else []
+        return AssertionError("\n".join([smallest_line, str(result), *first_too]))
 
 
 def _key(case: dict[str, Any]) -> str:

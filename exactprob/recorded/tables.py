@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from exactprob.core.numerals import counted
 from exactprob.recorded.cells import Cells, is_outcome
 from exactprob.recorded.columns import choose
 from exactprob.recorded.layout import (
@@ -110,8 +111,8 @@ class _TableReader:
         if used > self.width or (len(cells) < self.width and not self._may_be_short(len(cells))):
             found = used if used > self.width else len(cells)
             raise CellError(
-                f"this row has {found} cell{'s' * (found > 1)}, but the table has {self.width} "
-                f"column{'s' * (self.width > 1)}. Correct or remove it; a cell that holds the "
+                f"this row has {counted(found, 'cell')}, but the table has "
+                f"{counted(self.width, 'column')}. Correct or remove it; a cell that holds the "
                 "separator needs quotation marks."
             )
         return False
@@ -154,7 +155,7 @@ class _TableReader:
         layout, request = self.layout, self.request
         if layout.titles:
             self.skipped["title row"] = len(layout.titles)
-        parts = [f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in sorted(self.skipped.items())]
+        parts = [counted(n, kind) for kind, n in sorted(self.skipped.items())]
         if layout.header and request.column is None and request.counts is None:
             parts.insert(0, f"the header {self.header[self.column].strip()!r:.60}")
         if parts:

@@ -31,10 +31,9 @@ _KINKED = (sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.floor, sympy.
 
 
 class indicator(sympy.Function):
-    """1 where a condition holds, and 0 elsewhere.
+    """`indicator(condition)` is 1 where a SymPy condition holds, and 0 elsewhere.
 
-    Args:
-        condition: A SymPy condition. Write equality as `sympy.Eq(x, y)`.
+    Write equality as `sympy.Eq(x, y)`.
 
     Examples:
         >>> x = sympy.Symbol("x")

@@ -76,7 +76,7 @@ def as_latex(derivation: Presentable) -> str:
 
 def as_html(derivation: Presentable) -> str:
     steps = "".join(
-        f"<li>{'<em>Premise:</em> ' * step.premise}{html.escape(step.text)}"
+        f"<li>{'<em>Premise:</em> ' if step.premise else ''}{html.escape(step.text)}"
         f"{_mathml(step.latex)}</li>"
         for step in derivation.steps
     )

@@ -335,3 +335,15 @@ def test_few_floats_are_simple_by_accident():
     floats = np.random.default_rng(0).random(5000).tolist()
     assert sum(read_probability(x) is not None for x in floats) <= 5
     assert read_probability(1 / 3 + 1e-15) is None
+
+
+def test_a_labelled_array_is_read_as_a_mapping_is():
+    class Series:
+        ndim = 1
+
+        def items(self):
+            return iter([(0, 0.25), (1, 0.75)])
+
+    assert findings(lambda rng: rng.randrange(4) > 0, Series()) == TRUE
+    pair = findings(lambda rng: (x := rng.randrange(4) == 0, not x), Series(), bounds=(0, 1))
+    assert pair == TRUE

@@ -104,7 +104,7 @@ class Machine:
         else:
             if type(state) is Frozen:
                 state = self._builder.thaw(state)
-            if position_of(state).width < len(state):
+            if state[RUNNER].program.positions[state[POSITION]].width < len(state):
                 state, callers = pop_frame(state)
             out = state[RUNNER].function(state, None)
         while True:

@@ -34,6 +34,7 @@ from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.uniform import MAX_SCALED, LazyUniform, draw_uniform
 from exactprob.markov.weights import ZERO, Ratio
 
+_LAZY = Shortcut.LAZY_INTEGERS
 _LAZY_FROM = 40
 """Narrower ranges are quicker to walk value by value."""
 _MAX_LAZY_SAMPLE = 4
@@ -50,6 +51,8 @@ class IdealRandom(random.Random):
         self._walker = attempt.walker
         self._randbelow = attempt.walker.below
         self._tables: dict[object, WeightedValues] = {}
+        self._eager_lines: set[tuple[str, int]] = set()
+        """Where lazy draws have been dropped. Each wide draw asks, so the keys are plain."""
 
     def random(self) -> Any:
         return draw_uniform(Polytope.of(self._attempt))
@@ -153,16 +156,19 @@ class IdealRandom(random.Random):
         return list(hands[self._walker.pick(ways, total)])
 
     def _lazy(self, values: range, count: int = 1) -> list[Any] | None:
-        attempt = self._attempt
-        if not attempt.shortcuts.allows(Shortcut.LAZY_INTEGERS):
+        shortcuts = self._attempt.shortcuts
+        if not shortcuts.allows(_LAZY):
             return None
         caller = sys._getframe(2)
         while caller.f_back and caller.f_code.co_filename.startswith(ENGINE_FOLDER):
             caller = caller.f_back
-        shortcut = LocalShortcut(Shortcut.LAZY_INTEGERS, caller.f_code.co_filename, caller.f_lineno)
-        if not attempt.shortcuts.allows(shortcut):
+        if (line := (caller.f_code.co_filename, caller.f_lineno)) in self._eager_lines:
             return None
-        return draw_integers(Polytope.of(attempt), values, count, shortcut)
+        here = LocalShortcut(_LAZY, *line)
+        if shortcuts.allows(here):
+            return draw_integers(Polytope.of(self._attempt), values, count, here)
+        self._eager_lines.add(line)
+        return None
 
     def _fair_size(self, population: Any) -> int:
         if len(population) > MAX_SCALED:
