@@ -62,10 +62,10 @@ class OutOfReachError(ExactProbError):
     """No exact answer can be given. The command exits with 3.
 
     Examples:
-        >>> from exactprob import exact_law
-        >>> exact_law(lambda rng: rng.random())
+        >>> from exactprob import exact_mean
+        >>> exact_mean(lambda rng: rng.gauss(0, 1))
         Traceback (most recent call last):
-        exactprob.errors.OutOfReachError: The outcome is a continuous number, ...
+        exactprob.errors.OutOfReachError: gauss() is not a draw that can be followed exactly...
     """
 
 

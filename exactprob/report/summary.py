@@ -54,15 +54,14 @@ def headline(document: Document) -> str:
 
 def overview(document: Document) -> str:
     records = document.agreements
-    sentences = _why_incomplete(document)
     if not records:
-        return " ".join([*sentences, "This report is evidence of nothing."])
+        return " ".join([*_why_incomplete(document), "This report is evidence of nothing."])
     counts, expected = _counts(document)
     parts = [f"{counts[v]:,} {_VERBS[v][counts[v] > 1]}" for v in _URGENCY if counts[v]]
     if expected:
         parts.append(f"{expected:,} {'fail' if expected > 1 else 'fails'} as the tests expect")
-    if len(parts) > 1:
-        sentences.append(", ".join(parts) + ".")
+    sentences = [", ".join(parts) + "."] if len(parts) > 1 else []
+    sentences += _why_incomplete(document)
     if enumerated := sum(record.is_enumerated for record in records):
         sentences.append(
             f"The exact engine was given {counted(enumerated, 'claim')}, with no trial."

@@ -1,4 +1,8 @@
-"""Several draws at once, where the code never sees their order."""
+"""Several draws at once, where the code never sees their order.
+
+Drawing one sorted hand, weighted by its number of orders, is then sound: every order of a hand
+leads to the same future. It needs equal values to be alike in every way, which `sortable` checks.
+"""
 
 from collections.abc import Sequence
 from math import comb
