@@ -181,6 +181,19 @@ class Old(unittest.TestCase):
 """
 
 
+def test_subtests_count_where_reruns_are_allowed(run):
+    outcome = run("def test_it(subtests):\n    with subtests.test():\n        good()", "--reruns=1")
+    assert outcome.checks == [("good", "agrees", False)]
+
+
+def test_an_exit_with_code_0_is_still_an_early_stop(run, tmp_path):
+    tests = "def test_a(): good()\ndef test_b(): pytest.exit('', 0)\ndef test_c(): bad()"
+    (tmp_path / "test_game.py").write_text(PRELUDE + tests)
+    pytest.main(["test_game.py", "--exactprob-report=out", "-p", "no:cacheprovider"])
+    report = json.loads((tmp_path / "out" / "report.json").read_bytes())
+    assert (report["verdict"], report["stopped_early"]) == ("inconclusive", True)
+
+
 def test_a_failing_subtest_is_a_failure_and_no_interruption(run):
     outcome = run(SUBTESTS)
     assert (outcome.report["verdict"], outcome.report["interrupted"]) == ("disagrees", False)

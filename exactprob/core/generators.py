@@ -8,11 +8,13 @@ import inspect
 import random
 import re
 import sys
+import typing
 from collections.abc import Iterator
+from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any, Literal, get_args
 
-from exactprob.core.source import Definition, find_definition
+from exactprob.core.written_function import WrittenFunction
 
 GeneratorKind = Literal["python", "numpy", "legacy"]
 """A `random.Random`, a `numpy.random.Generator` or a `numpy.random.RandomState`."""
@@ -26,6 +28,8 @@ _ANNOTATIONS: dict[str, GeneratorKind] = {
     "Random": "python",
 }
 _VALUE_ANNOTATION = re.compile(r"(<class ')?(typing\.)?(bool|int|float|str|Literal)\b")
+_HELPERS_FOLLOWED = 3
+_TESTS = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.If, ast.IfExp)
 _VALUE_CONTEXTS = (
     *(ast.Compare, ast.BinOp, ast.UnaryOp, ast.Subscript, ast.FormattedValue),
     *(ast.If, ast.While, ast.Match, ast.For, ast.comprehension),
@@ -40,43 +44,46 @@ class Use(enum.Enum):
     UNKNOWN = "passes it on"
 
 
-def is_generator(parameter: inspect.Parameter) -> bool:
-    """Whether its name or its annotation says so. A name such as `gen=3` may mean a number."""
-    if _annotated_kind(parameter) or parameter.name in _SURE_NAMES:
+def is_generator(function: WrittenFunction, parameter: inspect.Parameter) -> bool:
+    """Whether its annotation or its name says so. `gen=3` or `random=False` is something else."""
+    if _is_surely_one(function, parameter):
         return True
     default = parameter.default
     may_be_one = default is None or default is parameter.empty or hasattr(default, "random")
-    return parameter.name in _NAMES and may_be_one
+    return parameter.name in _NAMES and may_be_one and use_of(function, parameter) is not Use.VALUE
 
 
 def is_bound_generator(name: str, value: Any) -> bool:
     return name in _NAMES and hasattr(value, "random") and not isinstance(value, ModuleType)
 
 
-def kind_wanted(function: Any, parameter: inspect.Parameter) -> GeneratorKind | None:
-    """From the annotation, the default, or what the function falls back on when given None."""
-    kind = _annotated_kind(parameter) or _kind_of(parameter.default)
-    if kind is None and parameter.default is None:
-        kind = next(filter(None, map(_kind_of, _fallbacks(function, parameter.name))), None)
-    return kind
+def use_of(function: WrittenFunction, parameter: inspect.Parameter) -> Use:
+    if _is_surely_one(function, parameter):
+        return Use.GENERATOR
+    uses = {_use(*mention) for mention in function.mentions(parameter.name)}
+    if Use.GENERATOR in uses or (function.nodes and not uses):
+        return Use.GENERATOR
+    namesakes = sum(isinstance(n, ast.arg) and n.arg == parameter.name for n in function.nodes)
+    is_plain = _VALUE_ANNOTATION.match(str(parameter.annotation))
+    return Use.VALUE if is_plain or (uses == {Use.VALUE} and namesakes == 1) else Use.UNKNOWN
 
 
-def use_of(function: Any, parameter: inspect.Parameter) -> Use:
-    if is_generator(parameter):
-        return Use.GENERATOR
-    definition = _definition(function)
-    nodes = list(ast.walk(definition)) if definition else []
-    parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
-    mentions = [n for n in nodes if isinstance(n, ast.Name) and n.id == parameter.name]
-    uses = {_use(mention, parents[mention]) for mention in mentions}
-    if Use.GENERATOR in uses or (definition and not mentions):
-        return Use.GENERATOR
-    is_shadowed = sum(isinstance(n, ast.arg) and n.arg == parameter.name for n in nodes) > 1
-    if (uses == {Use.VALUE} and not is_shadowed) or _VALUE_ANNOTATION.match(
-        str(parameter.annotation)
-    ):
-        return Use.VALUE
-    return Use.UNKNOWN
+def kind_wanted(
+    function: WrittenFunction, parameter: inspect.Parameter, depth: int = 0
+) -> GeneratorKind | None:
+    """From the annotation or the default; or else from what the code does with the parameter."""
+    if kind := _annotated_kind(function, parameter) or _kind_of(parameter.default):
+        return kind
+    mentions = function.mentions(parameter.name)
+    methods = {parent.attr for _, parent in mentions if isinstance(parent, ast.Attribute)}
+    for hint in (*_fallbacks(function, parameter), *_wanted_by_callees(function, parameter, depth)):
+        if hint and all(hasattr(_class_of(hint), method) for method in methods):
+            return hint
+    return None
+
+
+def _is_surely_one(function: WrittenFunction, parameter: inspect.Parameter) -> bool:
+    return parameter.name in _SURE_NAMES or _annotated_kind(function, parameter) is not None
 
 
 def _use(mention: ast.Name, parent: ast.AST) -> Use:
@@ -95,73 +102,97 @@ def _use(mention: ast.Name, parent: ast.AST) -> Use:
 
 
 def _is_generator_attribute(name: str) -> bool:
-    if hasattr(random.Random, name):
-        return True
+    return any(hasattr(_class_of(kind), name) for kind in GENERATOR_KINDS)
+
+
+def _class_of(kind: GeneratorKind) -> type:
+    if kind == "python":
+        return random.Random
     from numpy.random import Generator, RandomState
 
-    return hasattr(Generator, name) or hasattr(RandomState, name)
+    return Generator if kind == "numpy" else RandomState
 
 
-def _annotated_kind(parameter: inspect.Parameter) -> GeneratorKind | None:
-    words = re.findall(r"\w+", str(parameter.annotation))
+def _annotated_kind(
+    function: WrittenFunction, parameter: inspect.Parameter
+) -> GeneratorKind | None:
+    words = set(_words(function, parameter.annotation))
     return next((kind for word, kind in _ANNOTATIONS.items() if word in words), None)
 
 
+def _words(function: WrittenFunction, annotation: Any, depth: int = 0) -> Iterator[str]:
+    """The names in an annotation, and in each alias, bound and base class that it refers to."""
+    if annotation is None or depth > 6:
+        return
+    parts = [*get_args(annotation)]
+    if isinstance(annotation, typing.ForwardRef):
+        annotation = annotation.__forward_arg__
+    if isinstance(annotation, str):
+        yield from re.findall(r"\w+", annotation)
+        with suppress(SyntaxError, ValueError):
+            nodes = list(ast.walk(ast.parse(annotation, mode="eval")))
+            parts += [node.value for node in nodes[1:2] if isinstance(node, ast.Constant)]
+            parts += map(function.resolve, nodes)
+    elif isinstance(annotation, type):
+        yield from (base.__name__ for base in annotation.__mro__)
+    elif type(annotation).__module__.startswith("typing"):
+        parts += [getattr(annotation, x, None) for x in ("__bound__", "__supertype__", "__value__")]
+    for part in parts:
+        yield from _words(function, part, depth + 1)
+
+
 def _kind_of(value: Any) -> GeneratorKind | None:
-    """The kind of a NumPy generator, or of what this module or function gives."""
+    """The kind of a NumPy generator, or of the one that this module or function gives or uses."""
     module = sys.modules.get("numpy.random")
     if module is None:
         return None
     if isinstance(value, module.Generator) or value is module.default_rng:
         return "numpy"
-    is_legacy = isinstance(value, module.RandomState) or value is module.RandomState
+    owner = getattr(value, "__self__", None) if inspect.isroutine(value) else value
+    is_legacy = isinstance(owner, module.RandomState) or value is module.RandomState
     # SciPy and scikit-learn each have a function of this name, which turns None into np.random.
     is_checker = isinstance(value, FunctionType) and value.__name__ == "check_random_state"
     return "legacy" if is_legacy or is_checker or value is module else None
 
 
-def _fallbacks(function: Any, name: str) -> Iterator[Any]:
-    """The x of `rng or x`, `x if rng is None else rng`, `rng = x` and `x(rng)`."""
-    definition = _definition(function)
-    for node in ast.walk(definition) if definition else ():
-        others: list[ast.expr] = []
-        match node:
-            case ast.BoolOp(ast.Or(), [ast.Name(first), *rest]) if first == name:
-                others = rest
-            case ast.IfExp(_, ast.Name(kept), other) if kept == name:
-                others = [other]
-            case ast.IfExp(_, other, ast.Name(kept)) if kept == name:
-                others = [other]
-            case ast.Assign([ast.Name(target)], other) if target == name:
-                others = [other]
-            case ast.Call(callee, [ast.Name(argument)]) if argument == name:
-                others = [callee]
-        for other in others:
-            # `default_rng(rng.getrandbits(64))` is seeded from the generator, and no fallback.
-            if not any(isinstance(n, ast.Name) and n.id == name for n in ast.walk(other)):
-                yield _resolve(other, _plain_function(function).__globals__)
+def _fallbacks(
+    function: WrittenFunction, parameter: inspect.Parameter
+) -> list[GeneratorKind | None]:
+    """The generators that a function names, if it has a way to do without the one it is given."""
+    uses = [parent for _, parent in function.mentions(parameter.name)]
+    is_tested = any(isinstance(use, _TESTS) for use in uses)
+    if parameter.default is not None or not is_tested:
+        return []
+    named = [
+        function.resolve(node)
+        for node in function.nodes
+        if isinstance(node, ast.Name | ast.Attribute)
+        and not isinstance(function.parents[node], ast.Attribute)
+    ]
+    return [] if any(map(_is_pythons, named)) else list(map(_kind_of, named))
 
 
-def _resolve(node: ast.expr, namespace: dict[str, Any]) -> Any:
-    match node:
-        case ast.Call(func=callee):
-            return _resolve(callee, namespace)
-        case ast.Name(name):
-            return namespace.get(name)
-        case ast.Attribute(owner, name):
-            module = _resolve(owner, namespace)
-            return getattr(module, name, None) if isinstance(module, ModuleType) else None
-    return None
+def _is_pythons(value: Any) -> bool:
+    owner = getattr(value, "__self__", None) if inspect.isroutine(value) else value
+    return value is random or value is random.Random or isinstance(owner, random.Random)
 
 
-def _definition(function: Any) -> Definition | None:
-    plain = _plain_function(function)
-    return find_definition(plain) if isinstance(plain, FunctionType) else None
-
-
-def _plain_function(function: Any) -> Any:
-    """The function behind a decorator, a method or a callable object."""
-    function = inspect.unwrap(function)
-    if inspect.ismethod(function):
-        return inspect.unwrap(function.__func__)
-    return function if inspect.isroutine(function) else type(function).__call__
+def _wanted_by_callees(
+    function: WrittenFunction, parameter: inspect.Parameter, depth: int
+) -> Iterator[GeneratorKind | None]:
+    """As in `default_rng(rng)`, or `lambda rng: play(rng, 6)` where `play` shows its kind."""
+    for mention, parent in function.mentions(parameter.name):
+        call = function.parents[parent] if isinstance(parent, ast.keyword) else parent
+        if not isinstance(call, ast.Call) or call.func is mention:
+            continue
+        callee = function.resolve(call.func)
+        if not inspect.ismethod(callee) and _kind_of(callee) and len(call.args) == 1:
+            yield _kind_of(callee)
+        elif isinstance(callee, FunctionType) and depth < _HELPERS_FOLLOWED:
+            signature = inspect.signature(callee)
+            keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+            with suppress(TypeError):  # The call is wrong, which a trial will show.
+                for name, given in signature.bind_partial(*call.args, **keywords).arguments.items():
+                    if given is mention:
+                        helper = WrittenFunction(callee)
+                        yield kind_wanted(helper, signature.parameters[name], depth + 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 import math
 import numbers
@@ -85,7 +86,8 @@ class OutcomeIndex:
     """Finds a simulator's outcome among the outcomes of a law.
 
     They match when they are equal, or when one is a float and the other rounds to it. So 0.1,
-    `Fraction(1, 10)` and `Decimal("0.1")` are one outcome, on either side and inside tuples too.
+    `Fraction(1, 10)` and `Decimal("0.1")` are one outcome, on either side and inside tuples
+    and dataclasses too.
     """
 
     def __init__(self, outcomes: Iterable[Any]) -> None:
@@ -120,11 +122,23 @@ def _is_sympy_number(value: Any) -> bool:
     return is_sympy(value) and bool(getattr(value, "is_number", False) and value.is_real)
 
 
+def _spelled_out(outcome: Any) -> Any:
+    """A dataclass as the tuple of its class and the fields that its equality compares."""
+    options = getattr(type(outcome), "__dataclass_params__", None)
+    if options is None or not options.eq:
+        return outcome
+    fields = (
+        getattr(outcome, field.name) for field in dataclasses.fields(outcome) if field.compare
+    )
+    parts = (type(outcome), *fields)
+    return outcome if can_change(parts) else parts
+
+
 def _rounded(outcome: Any) -> Any:
     """The outcome as a simulator that works in floats would return it."""
     if type(outcome) in _UNCHANGED:
         return outcome
-    if isinstance(outcome, tuple):
+    if isinstance(outcome := _spelled_out(outcome), tuple):
         return tuple(map(_rounded, outcome))
     if isinstance(outcome, frozenset):
         return frozenset(map(_rounded, outcome))
@@ -134,6 +148,7 @@ def _rounded(outcome: Any) -> Any:
 
 def _alike(a: Any, b: Any) -> bool:
     """Of two outcomes that round alike: whether a float is the only cause of any difference."""
+    a, b = _spelled_out(a), _spelled_out(b)
     if isinstance(a, tuple):
         return all(map(_alike, a, b))
     if isinstance(a, frozenset):
@@ -143,6 +158,7 @@ def _alike(a: Any, b: Any) -> bool:
 
 
 def _cause_of_miss(outcome: Any, listed: Any) -> str | None:
+    outcome, listed = _spelled_out(outcome), _spelled_out(listed)
     if isinstance(outcome, tuple) and isinstance(listed, tuple):
         if len(outcome) != len(listed):
             return None

@@ -7,7 +7,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,6 +20,7 @@ from exactprob.core.generators import (
     kind_wanted,
     use_of,
 )
+from exactprob.core.written_function import WrittenFunction
 from exactprob.errors import InputError
 
 _P = ParamSpec("_P")
@@ -67,7 +68,7 @@ class Simulator:
     is_batch: bool
     keywords: tuple[str | None, ...]
     """The keyword for the generator, and for a size or a state; None to pass one by position."""
-    suspect: str | None
+    suspect: inspect.Parameter | None
     """The parameter that gets the generator, if nothing shows that it was meant for one."""
 
     @property
@@ -95,18 +96,27 @@ class Simulator:
 
         return call
 
+    def without_generator(self) -> Simulator:
+        """With its suspect parameter left at its default. Only an optional one can be."""
+        assert self.suspect is not None
+        if self.suspect.default is self.suspect.empty:
+            raise self.unbound_error()
+        return replace(self, generator=None, keywords=self.keywords[1:], suspect=None)
+
     def unbound_hint(self) -> str:
         """For a failure that the suspect parameter may explain."""
+        assert self.suspect is not None
         return (
-            f"{self.name} was given the generator as {self.suspect}. If that is a "
-            f"parameter, bind it, as in functools.partial({self.name}, {self.suspect}=...)."
+            f"{self.name} was given the generator as {self.suspect.name}. If that is a parameter, "
+            f"bind it, as in functools.partial({self.name}, {self.suspect.name}=...)."
         )
 
     def unbound_error(self) -> InputError:
         """For a simulator that draws, but never from its suspect parameter."""
+        assert self.suspect is not None
         return InputError(
-            f"{self.name} needs a value for {self.suspect}, which it never draws from. "
-            f"{_how_to_bind(self.name, str(self.suspect))} If it is the generator, name it rng."
+            f"{self.name} needs a value for {self.suspect.name}, which it never draws from. "
+            f"{_how_to_bind(self.name, self.suspect.name)} If it is the generator, name it rng."
         )
 
 
@@ -125,21 +135,27 @@ def read_simulator(
     inner, _, _, is_batch = unwrap(function)
     name, bound = name_and_parameters(function)
     free = _free_parameters(function, name, bound)
-    generator, second = _choose(free, name, inner, is_batch, is_step)
+    written = WrittenFunction(inner)
+    generator, second = _choose(free, name, written, is_batch, is_step)
+    if generator is None and _wraps_a_generator_form(inner, free) and not is_step:
+        generator = free[0]
     wanted = [parameter for parameter in (generator, second) if parameter is not None]
     kind: GeneratorKind | None = None
     suspect = None
     if generator is not None:
-        kind = next((k for k in GENERATOR_KINDS if k == rng), None) or kind_wanted(inner, generator)
+        kind = next((k for k in GENERATOR_KINDS if k == rng), None) or kind_wanted(
+            written, generator
+        )
         kind = ("legacy" if kind == "legacy" else "numpy") if is_batch else kind or "python"
-        use = Use.GENERATOR if generator.kind in _VARIADIC else use_of(inner, generator)
+        use = Use.GENERATOR if generator.kind in _VARIADIC else use_of(written, generator)
         if use is Use.VALUE:
             raise InputError(
                 f"{name} needs a value for {generator.name}, which it does not use as a generator. "
                 + _how_to_bind(name, generator.name)
             )
-        suspect = generator.name if use is Use.UNKNOWN else None
-    return Simulator(function, name, bound, kind, is_batch, _keywords(wanted, free), suspect)
+        suspect = generator if use is Use.UNKNOWN else None
+    function, keywords = _calling_convention(function, name, wanted, free)
+    return Simulator(function, name, bound, kind, is_batch, keywords, suspect)
 
 
 def name_and_parameters(function: Any) -> tuple[str, dict[str, Any]]:
@@ -188,7 +204,7 @@ def _names(function: Any) -> list[str]:
 def _free_parameters(function: Any, name: str, bound: Mapping[str, Any]) -> list[inspect.Parameter]:
     inner = unwrap(function)[0]
     try:
-        signature = inspect.signature(function)
+        signature = _signature(function)
     except (TypeError, ValueError):
         if bound and _names(inner):
             raise InputError(
@@ -204,20 +220,34 @@ def _free_parameters(function: Any, name: str, bound: Mapping[str, Any]) -> list
     return [
         parameter
         for parameter in signature.parameters.values()
-        if parameter.name not in bound
-        or (bound[parameter.name] is None and is_generator(parameter))
+        if parameter.name not in bound or (parameter.name == "rng" and bound["rng"] is None)
     ]
 
 
+def _signature(function: Any) -> inspect.Signature:
+    """That of the function under its decorators, unless one of them supplies an argument."""
+    inner = inspect.signature(function)
+    try:
+        outer = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):  # A decorator that is written in C, such as a cache.
+        return inner
+    passes_all_on = any(p.kind in _VARIADIC for p in outer.parameters.values())
+    return inner if passes_all_on or len(outer.parameters) >= len(inner.parameters) else outer
+
+
 def _choose(
-    free: list[inspect.Parameter], name: str, inner: Any, is_batch: bool, is_step: bool
+    free: list[inspect.Parameter],
+    name: str,
+    written: WrittenFunction,
+    is_batch: bool,
+    is_step: bool,
 ) -> tuple[inspect.Parameter | None, inspect.Parameter | None]:
     """The parameter for the generator, and the one for a batch's size or a step's state."""
     named = [p for p in free if p.kind not in _VARIADIC]
     required = [p for p in named if p.default is p.empty]
-    generator = next((p for p in required + named if is_generator(p)), None)
+    generator = next((p for p in required + named if is_generator(written, p)), None)
     spare = required[: len(required) - is_step]
-    if spare and (generator is None or _outranks(spare[0], generator, inner)):
+    if spare and (generator is None or _outranks(spare[0], generator, written)):
         generator = spare[0]
     rest = [p for p in required if p is not generator]
     second = None
@@ -231,7 +261,7 @@ def _choose(
             f"{_how_to_bind(name, rest[0].name)}{'' if is_batch or is_step else hint}"
         )
     if varying := next((p for p in free if p.kind is p.VAR_POSITIONAL), None):
-        if free[0] is varying and not is_step and (is_batch or _wraps_a_generator_form(inner)):
+        if free[0] is varying and is_batch:
             generator = generator or varying
         second = second or (varying if is_batch or is_step else None)
     if is_batch and None in (generator, second):
@@ -241,17 +271,20 @@ def _choose(
     return generator, second
 
 
-def _outranks(first: inspect.Parameter, marked: inspect.Parameter, inner: Any) -> bool:
+def _outranks(
+    first: inspect.Parameter, marked: inspect.Parameter, written: WrittenFunction
+) -> bool:
     """Whether the first parameter is the generator, although a later one is named like one."""
     if first is marked or marked.name == "rng":
         return False
-    use = use_of(inner, first)
+    use = use_of(written, first)
     return use is Use.GENERATOR or (use is Use.UNKNOWN and marked.default is not marked.empty)
 
 
-def _wraps_a_generator_form(function: Any) -> bool:
+def _wraps_a_generator_form(function: Any, free: list[inspect.Parameter]) -> bool:
     """Whether `f(*args)` should get a generator: not when it just wraps a function of nothing."""
-    if inspect.isbuiltin(function) or inspect.ismethod(function):
+    takes_any = bool(free) and free[0].kind is inspect.Parameter.VAR_POSITIONAL
+    if not takes_any or inspect.isbuiltin(function) or inspect.ismethod(function):
         return False
     wrapped = []
     for cell in getattr(function, "__closure__", None) or ():
@@ -260,15 +293,27 @@ def _wraps_a_generator_form(function: Any) -> bool:
     if len(wrapped) != 1:
         return True
     parameters = inspect.signature(wrapped[0]).parameters.values()
-    return any(p.default is p.empty or is_generator(p) for p in parameters)
+    return any(
+        p.default is p.empty or is_generator(WrittenFunction(wrapped[0]), p) for p in parameters
+    )
 
 
-def _keywords(
-    wanted: list[inspect.Parameter], free: list[inspect.Parameter]
-) -> tuple[str | None, ...]:
+def _calling_convention(
+    function: Any, name: str, wanted: list[inspect.Parameter], free: list[inspect.Parameter]
+) -> tuple[Any, tuple[str | None, ...]]:
+    """The function to call, and the keyword for each wanted parameter, or None for its position."""
+    by_position = [p for p in wanted if p.kind is p.POSITIONAL_ONLY]
+    if by_position:
+        skipped = free[: free.index(by_position[0])]
+        if any(p in wanted for p in skipped):
+            raise InputError(f"{name} takes its generator last, by position. Take it first.")
+        if skipped:
+            function = functools.partial(function, *(p.default for p in skipped))
+        free = free[len(skipped) :]
     if wanted == free[: len(wanted)] and all(p.kind is not p.KEYWORD_ONLY for p in wanted):
-        return (None,) * len(wanted)
-    return tuple(None if p.kind in (p.POSITIONAL_ONLY, *_VARIADIC) else p.name for p in wanted)
+        return function, (None,) * len(wanted)
+    keywords = (None if p.kind in (p.POSITIONAL_ONLY, *_VARIADIC) else p.name for p in wanted)
+    return function, tuple(keywords)
 
 
 def _how_to_bind(name: str, parameter: str) -> str:

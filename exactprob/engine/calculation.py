@@ -95,7 +95,10 @@ class Calculation:
         )
 
     def _require_a_draw(self, attempts: Callable[..., tuple[Any, Attempt]]) -> None:
-        """A simulator that draws, but never from its argument, took that for a parameter."""
+        """A simulator that draws, but never from its argument, took that for a parameter.
+
+        It is an error unless the parameter has a default.
+        """
         shortcuts = self.shortcuts.for_an_attempt()
         try:
             attempts(tripwire=True)
@@ -107,7 +110,7 @@ class Calculation:
         finally:
             self.shortcuts = shortcuts
         if self.budget.paths > 1:
-            raise self.simulator.unbound_error()
+            self.simulator = self.simulator.without_generator()
 
     def _attempts(
         self,

@@ -70,7 +70,9 @@ class _Plugin:
         self._folder = config.getoption("exactprob_report")
         self._scope = _SeedScope("", "run")
         self._test: str | None = None
+        self._attempts = 0
         self._in_test_body = False
+        self._was_interrupted = False
         self._unsent: list[_Unsent] = []
         self._ledger = Ledger()
         self._outcome = ""
@@ -157,10 +159,11 @@ class _Plugin:
         finally:
             self._test = None
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self) -> Generator[None, Any, Any]:
         # A rerun gets the same seeds. Fresh ones would give a faulty simulator another chance.
         self._scope = _SeedScope(self._scope.name, self._scope.owner)
+        self._attempts += 1
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
@@ -196,6 +199,7 @@ class _Plugin:
                 from exactprob.pytest_plugin.catching import was_awaited
 
                 check["is_caught"] = was_awaited(error, call.excinfo and call.excinfo.value)
+        report.exactprob_attempt = f"{os.getpid()} {self._attempts}"
         if sent:
             report.exactprob_checks = [unsent.check for unsent in sent]
         return report
@@ -204,6 +208,10 @@ class _Plugin:
         if not self._is_worker:
             self._ledger.add_report(report)
 
+    def pytest_keyboard_interrupt(self) -> None:
+        """Also called for `pytest.exit`, whose exit code may be 0."""
+        self._was_interrupted = True
+
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         self._ledger.add_checks([unsent.check for unsent in self._unsent])
         if self._is_worker or not self._folder or self._config.getoption("collectonly"):
@@ -211,7 +219,7 @@ class _Plugin:
         from exactprob.report import write_report
         from exactprob.results.document import make_document
 
-        gave_up = bool(session.shouldfail or session.shouldstop)
+        gave_up = bool(session.shouldfail or session.shouldstop or self._was_interrupted)
         failed_tests = self._ledger.failed_without_verdict()
         if exitstatus == pytest.ExitCode.TESTS_FAILED and not self._ledger.has_failures:
             failed_tests = ["the run itself"]  # Such as a file that could not be collected.

@@ -38,6 +38,7 @@ class Ledger:
     def __init__(self) -> None:
         self._checks: dict[tuple[str, int], Check] = {}
         self._by_test: dict[str, list[tuple[str, int]]] = {}
+        self._attempts: dict[str, str] = {}
         self._failed: dict[str, None] = {}
         self.finished: set[str] = set()
 
@@ -47,7 +48,10 @@ class Ledger:
 
     def add_report(self, report: pytest.TestReport) -> None:
         test = report.nodeid
-        if report.when == "setup":
+        # The order of a test's reports says little: a plugin that reruns tests holds some back.
+        attempt = getattr(report, "exactprob_attempt", None)
+        if attempt is not None and attempt != self._attempts.get(test):
+            self._attempts[test] = attempt
             self._failed.pop(test, None)
             for key in self._by_test.pop(test, ()):
                 self._checks.pop(key, None)

@@ -2,6 +2,7 @@
 
 import enum
 import math
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction as F
 from functools import partial
@@ -30,6 +31,11 @@ pytestmark = pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarnin
 class Coin(enum.Enum):
     HEADS = "H"
     TAILS = "T"
+
+
+@dataclass(frozen=True)
+class Prize:
+    amount: object
 
 
 class Pair(NamedTuple):
@@ -75,6 +81,7 @@ SHAPES = st.sampled_from(
         (lambda x: x, lambda x: x),
         (lambda x: [x, "a"], lambda x: (x, "a")),
         (lambda x: Pair(x, Coin.HEADS), lambda x: (x, Coin.HEADS)),
+        (Prize, Prize),
         (lambda x: {x}, lambda x: frozenset([x])),
     ]
 )
@@ -282,6 +289,7 @@ def test_text_may_name_a_symbolic_parameter():
         (0.1 + 0.2, 0.3, "a float's rounding"),
         (0.1 + 0.2, F(3, 10), "a float's rounding"),
         ((1, 0.1 + 0.2), (1, 0.3), "a float's rounding"),
+        (Prize(0.1 + 0.2), Prize(0.3), "a float's rounding"),
         (np.float32(0.1), 0.1, "float32"),
         (F(1, 10) + F(1, 10**30), F(1, 10), "rounding"),
         (1, "1", "one is text"),

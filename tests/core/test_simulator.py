@@ -2,7 +2,8 @@
 
 import random
 from fractions import Fraction as F
-from functools import partial
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from exactprob.errors import InputError
 from exactprob.harness.options import RunOptions
 from exactprob.problems.problem import claims_of
 from exactprob.problems.running import run_claim
+
+if TYPE_CHECKING:
+    from numpy.random import RandomState as OnlyForTypes
 
 pytestmark = pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarning")
 DIE = dict.fromkeys(range(1, 7), F(1, 6))
@@ -77,6 +81,56 @@ def wrapped(function):
     return lambda *args, **kwargs: function(*args, **kwargs)
 
 
+Old = RandomState
+AnyOld = TypeVar("AnyOld", bound=Old)
+
+
+def legacy_by_alias(rng: "Annotated[Old | None, 'the dice']"):
+    return rng.randint(1, 7)
+
+
+def legacy_by_type_variable(source: AnyOld):
+    return source.randint(1, 7)
+
+
+def legacy_by_unrun_import(rng: "OnlyForTypes"):
+    return rng.randint(1, 7)
+
+
+def legacy_by_method(rng=None):
+    randint = np.random.randint if rng is None else rng.randint
+    return randint(1, 7)
+
+
+def legacy_by_early_return(rng=None):
+    if rng is not None:
+        return rng.randint(1, 7)
+    return np.random.randint(1, 7)
+
+
+def legacy_by_inner_import(rng=None):
+    from numpy import random as fallback
+
+    return (rng or fallback).randint(1, 7)
+
+
+def has_a_flag(gen=None):
+    return random.randint(1, 6 if gen is None else 2)
+
+
+def six_sided(function):
+    @wraps(function)
+    def wrapper(rng):
+        return function(rng, 6)
+
+    return wrapper
+
+
+@six_sided
+def supplied(rng, sides):
+    return rng.randint(1, sides)
+
+
 class Table:
     def play(self, dealer):
         return roll(dealer)
@@ -88,7 +142,7 @@ class Table:
         (optional, None),
         (keyword_only, None),
         (annotated, None),
-        (partial(optional, gen=None), None),
+        (partial(legacy_by_fallback, rng=None), None),
         (partial(optional, gen=random), None),
         (legacy, None),
         (legacy_by_text, None),
@@ -106,6 +160,19 @@ class Table:
         (wrapped(roll), None),
         (wrapped(counts_generations), None),
         (Table().play, None),
+        (legacy_by_alias, None),
+        (legacy_by_type_variable, None),
+        (legacy_by_unrun_import, None),
+        (legacy_by_method, None),
+        (legacy_by_early_return, None),
+        (legacy_by_inner_import, None),
+        (lambda rng: legacy(rng), None),
+        (lambda rng=None: legacy_by_test(6, random_state=rng), None),
+        (lambda rng: np.random.default_rng(rng).integers(1, 7), None),
+        (has_a_flag, None),
+        (lambda random=None: np.random.randint(1, 3 if random else 7), None),
+        (lambda n=6, rng=random, /: rng.randint(1, n), None),
+        (supplied, None),
     ],
 )
 def test_each_is_a_fair_die_everywhere(simulator, rng):
@@ -130,7 +197,22 @@ def test_seeding_numpy_from_the_generator_is_no_fallback():
         rng = np.random.default_rng(rng.getrandbits(64))
         return rng.integers(1, 7)
 
+    def falls_back_on_python(rng=None):
+        rng = rng or random
+        return rng.randint(1, 6) + 0 * np.random.RandomState(rng.randint(0, 99)).randint(2)
+
     assert verify(seeds_numpy, DIE, tol=0.1)
+    assert verify(falls_back_on_python, DIE, tol=0.2)
+
+
+def test_an_optional_parameter_that_is_passed_on_and_never_drawn_from():
+    def game(gen=None):
+        return has_a_flag(gen)
+
+    assert exact_mean(game) == F(7, 2)
+    with pytest.raises(InputError, match="needs a value for gen"):
+        verify(game, DIE)
+    assert verify(partial(game, gen=None), DIE, tol=0.1)
 
 
 def test_a_legacy_batch_and_legacy_workers():
@@ -213,6 +295,7 @@ CALLS = [
         (monty_by_annotation, "strategy"),
         (monty_with_a_generator, "strategy"),
         (monty_by_player, "strategy"),
+        (lambda rand: (random.randrange(3) == 0) != bool(rand), "rand"),
         (lambda n: sum(random.randrange(2) for _ in range(n)) > 1, "n"),
         (eval("lambda plan: random.randrange(3) == (plan == 'stay')"), "plan"),
     ],

@@ -10,7 +10,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -57,19 +56,11 @@ def test_the_same_result(back_end):
 @pytest.mark.filterwarnings("error")
 def test_no_block_outlives_its_check():
     """A late block would reseed the global generators under the caller, and under the guards."""
-    running = []
-
-    def slow_elsewhere():
-        if random() < 0.01 and threading.current_thread() is not caller:
-            running.append(None)
-            time.sleep(0.002)
-            running.pop()
-        return random() < 0.5
-
-    caller, before = threading.current_thread(), getstate()
+    before = getstate()
     with ThreadPoolExecutor(3) as pool:
-        assert verify(slow_elsewhere, 0.5, tol=0.05, executor=pool).notes == ()
-        assert (running, getstate()) == ([], before)
+        for _ in range(30):  # Such a race is lost in about one check of seven.
+            assert verify(lambda: random() < 0.5, 0.52, tol=0.01, executor=pool).notes == ()
+            assert getstate() == before
 
 
 def test_workers_never_run_stale_code(tmp_path, monkeypatch):
