@@ -101,7 +101,7 @@ class Calculation:
         """
         shortcuts = self.shortcuts.for_an_attempt()
         try:
-            attempts(tripwire=True)
+            _, attempt = attempts(tripwire=True)
         except Drawn:
             return
         except Refusal as refusal:
@@ -109,7 +109,7 @@ class Calculation:
             raise
         finally:
             self.shortcuts = shortcuts
-        if self.budget.paths > 1:
+        if self.budget.paths > 1 or attempt.has_lazy_draws:
             self.simulator = self.simulator.without_generator()
 
     def _attempts(

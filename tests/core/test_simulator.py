@@ -314,6 +314,18 @@ def test_it_is_named_when_the_simulator_raises(call):
         call(strict)
 
 
+@pytest.mark.parametrize("draw", [lambda: random.random(), lambda: random.randint(1, 100)])
+def test_it_is_named_when_the_only_draw_never_branches(draw):
+    def scale(stakes):
+        return 2 if stakes == "high" else 1
+
+    def prize(stakes):
+        return scale(stakes) * 10 + draw()
+
+    with pytest.raises(InputError, match="needs a value for stakes"):
+        exact_mean(prize)
+
+
 def test_a_generator_that_happens_to_go_unused_is_no_error():
     def total(source, dice):
         return sum(roll(source) for _ in range(dice))

@@ -39,6 +39,8 @@ class Attempt:
         self.symbols = Symbols()
         self.conditions: dict[str, None] = {}
         """What symbols must satisfy, beyond lying between 0 and 1."""
+        self.has_lazy_draws = False
+        """Whether any path has made a draw that need not branch."""
         self.sees_types = False
         self.sees_dtypes = False
         self.marks = itertools.count()

@@ -37,6 +37,7 @@ class Polytope:
         walker = attempt.walker
         if walker.polytope is None:
             walker.polytope = Polytope(attempt)
+            attempt.has_lazy_draws = True
         return walker.polytope
 
     def variable(self, low: Weight, high: Weight) -> LinearForm:
