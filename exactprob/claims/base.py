@@ -24,6 +24,12 @@ from exactprob.stats.rule import Bounds, Floats, Rule
 
 KINDS: dict[str, type[Claim]] = {}
 """Each subclass of `Claim` that names a `kind`, by that name."""
+_VERDICTS = {True: Verdict.AGREES, False: Verdict.DISAGREES, None: Verdict.INCONCLUSIVE}
+_MEANINGS = {
+    True: "Enumerating the simulator's code gives exactly this answer, for an ideal generator.",
+    False: "Enumerating the simulator's code gives another answer, so equality is ruled out.",
+    None: "The exact engine can neither show that the simulator has this answer, nor rule it out.",
+}
 
 
 class UndecidableError(InputError):
@@ -67,6 +73,14 @@ class Decision:
     notes: tuple[str, ...] = ()
     explanation: tuple[str, ...] = ()
     """Unless it matches: the words that follow the simulator's name, and then whole lines."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return _VERDICTS[self.matches]
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self.matches]
 
 
 class Claim(ABC):

@@ -148,8 +148,7 @@ def _kind_of(value: Any) -> GeneratorKind | None:
         return None
     if isinstance(value, module.Generator) or value is module.default_rng:
         return "numpy"
-    owner = getattr(value, "__self__", None) if inspect.isroutine(value) else value
-    is_legacy = isinstance(owner, module.RandomState) or value is module.RandomState
+    is_legacy = isinstance(_owner(value), module.RandomState) or value is module.RandomState
     # SciPy and scikit-learn each have a function of this name, which turns None into np.random.
     is_checker = isinstance(value, FunctionType) and value.__name__ == "check_random_state"
     return "legacy" if is_legacy or is_checker or value is module else None
@@ -173,8 +172,12 @@ def _fallbacks(
 
 
 def _is_pythons(value: Any) -> bool:
-    owner = getattr(value, "__self__", None) if inspect.isroutine(value) else value
-    return value is random or value is random.Random or isinstance(owner, random.Random)
+    return value is random or value is random.Random or isinstance(_owner(value), random.Random)
+
+
+def _owner(value: Any) -> Any:
+    """The generator behind a function such as `random.randint`, or else the value itself."""
+    return getattr(value, "__self__", None) if inspect.isroutine(value) else value
 
 
 def _wanted_by_callees(

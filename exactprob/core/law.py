@@ -13,6 +13,7 @@ from exactprob.core.numerals import (
     Exact,
     decimal_text,
     exact_number,
+    has_symbols,
     is_sympy,
     short_text,
     to_float,
@@ -186,7 +187,7 @@ class Law(Mapping[Any, Exact]):
         return "Partial exact law" if self.unexplored else "Exact law"
 
     def _has_symbols(self) -> bool:
-        return any(getattr(p, "free_symbols", None) for p in self.values())
+        return any(map(has_symbols, self.values()))
 
     def _rows(self) -> list[tuple[str, str, str, str]]:
         """Outcome, probability, decimal and bar of the likeliest outcomes, in the law's order."""

@@ -56,13 +56,20 @@ def definition_within(tree: ast.AST, code: CodeType) -> Definition | None:
     return _only_match(code, _definitions(tree))
 
 
-def parse(text: str) -> ast.Module:
-    """The shared syntax tree of a file's text."""
-    return _parse(text)[0]
+def file_tree(code: CodeType, namespace: dict[str, Any]) -> ast.Module:
+    """The shared syntax tree of the file that the code names. It is empty if that is unreadable."""
+    try:
+        return _parse(_text(code, namespace))[0]
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def _text(code: CodeType, namespace: dict[str, Any]) -> str:
+    return "".join(linecache.getlines(code.co_filename, namespace))
 
 
 def _find(code: CodeType, namespace: dict[str, Any]) -> Definition | None:
-    text = "".join(linecache.getlines(code.co_filename, namespace))
+    text = _text(code, namespace)
     try:
         with warnings.catch_warnings(action="ignore"):
             modules = _compilations(text, code, namespace)
@@ -83,7 +90,7 @@ def _compilations(text: str, code: CodeType, namespace: dict[str, Any]) -> Itera
         yield _compile_as_pytest(text, file, flags, config if hooked else None)
     yield _compile(text, file, flags)
     # A notebook compiles each statement alone, and the bytecode depends on the imports in sight.
-    for statement in parse(text).body:
+    for statement in _parse(text)[0].body:
         if code.co_firstlineno <= (statement.end_lineno or 0):
             yield compile(ast.Module([statement], []), file, "exec", flags, True)
             return
@@ -97,7 +104,7 @@ def _parse(text: str) -> tuple[ast.Module, list[Definition]]:
 
 @functools.lru_cache(maxsize=32)
 def _compile(text: str, file: str, flags: int) -> CodeType:
-    return compile(parse(text), file, "exec", flags, True)
+    return compile(_parse(text)[0], file, "exec", flags, True)
 
 
 @functools.lru_cache(maxsize=32)

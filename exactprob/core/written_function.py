@@ -5,14 +5,13 @@ from __future__ import annotations
 import ast
 import importlib
 import inspect
-import linecache
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
-from exactprob.core.source import find_definition, parse
+from exactprob.core.source import file_tree, find_definition
 
 
 class WrittenFunction:
@@ -62,11 +61,7 @@ class WrittenFunction:
     def _file_nodes(self) -> list[ast.AST]:
         """The statements at the top of the file, with those under `if TYPE_CHECKING`."""
         assert self.function is not None
-        lines = linecache.getlines(self.function.__code__.co_filename, self.function.__globals__)
-        try:
-            body = parse("".join(lines)).body
-        except (SyntaxError, ValueError):
-            return []
+        body = file_tree(self.function.__code__, self.function.__globals__).body
         return [inner for top in body for inner in (top.body if isinstance(top, ast.If) else [top])]
 
 

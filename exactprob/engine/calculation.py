@@ -21,9 +21,7 @@ from exactprob.engine.isolation.watch import Origin
 from exactprob.engine.libraries.python_random import IdealRandom
 from exactprob.engine.limits import Budget
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import (
-    Shortcuts,
-)
+from exactprob.engine.shortcuts import Shortcuts
 from exactprob.engine.signals import Drawn, Guess, Refusal, Retry, place_of_error
 from exactprob.errors import InputError, SimulatorError
 

@@ -13,9 +13,7 @@ from exactprob.engine.explore.graph import Graph
 from exactprob.engine.explore.machine import Start
 from exactprob.engine.isolation.watch import Origin
 from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
-from exactprob.engine.shortcuts import (
-    Shortcut,
-)
+from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import Refusal
 from exactprob.errors import InputError
 from exactprob.markov import Chain

@@ -18,14 +18,7 @@ from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
 from exactprob.errors import InputError, OutOfReachError, SimulatorError
 from exactprob.harness.host import tell_host
 from exactprob.harness.warning import warn
-from exactprob.results.record import Record, Verdict
-
-_VERDICTS = {True: Verdict.AGREES, False: Verdict.DISAGREES, None: Verdict.INCONCLUSIVE}
-_MEANINGS = {
-    True: "Enumerating the simulator's code gives exactly this answer, for an ideal generator.",
-    False: "Enumerating the simulator's code gives another answer, so equality is ruled out.",
-    None: "The exact engine can neither show that the simulator has this answer, nor rule it out.",
-}
+from exactprob.results.record import Record
 
 
 class SimulatorFailed(SimulatorError, AssertionError):
@@ -120,7 +113,7 @@ def _record(
     estimate = decision.estimate
     return Record(
         name=simulator.label,
-        verdict=_VERDICTS[decision.matches],
+        verdict=decision.verdict,
         estimate=estimate,
         interval=tuple((x, x) for x in estimate)
         if isinstance(estimate, tuple)
@@ -137,7 +130,7 @@ def _record(
         kind=kind,
         exact_text=expected.text,
         exact_value=decision.exact_value,
-        meaning=_MEANINGS[decision.matches],
+        meaning=decision.meaning,
         notes=decision.notes,
         rows=decision.rows,
         enumerated=decision.found,

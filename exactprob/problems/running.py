@@ -16,7 +16,6 @@ from exactprob.harness.substituting import terms_at, value_at
 from exactprob.harness.verifying import check
 from exactprob.problems.engine_column import decide_claim
 from exactprob.problems.problem import ProblemClaim
-from exactprob.results.record import Verdict
 
 
 def run_claim(
@@ -57,8 +56,8 @@ def run_claim(
         return agreement
     return replace(
         agreement,
-        verdict=Verdict.DISAGREES,
+        verdict=decision.verdict,
         trials_needed=None,
         notes=tuple(dict.fromkeys((*agreement.notes, *decision.notes))),
-        meaning="Enumerating the simulator's code gives another answer, so equality is ruled out.",
+        meaning=decision.meaning,
     )

@@ -1,9 +1,8 @@
 """Whether a check's error was caught on purpose, in a test that then failed for another reason."""
 
 import ast
-import linecache
 
-from exactprob.core.source import parse
+from exactprob.core.source import file_tree
 
 
 def was_awaited(error: BaseException | None, final: BaseException | None) -> bool:
@@ -17,10 +16,7 @@ def was_awaited(error: BaseException | None, final: BaseException | None) -> boo
     frame = trace.tb_frame
     if frame.f_code.co_name == "raises":  # As in pytest.raises(AssertionError, function).
         return True
-    try:
-        tree = parse("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals)))
-    except (SyntaxError, ValueError):
-        return False
+    tree = file_tree(frame.f_code, frame.f_globals)
     return any(
         isinstance(node, ast.With)
         and node.lineno <= trace.tb_lineno <= (node.end_lineno or 0)

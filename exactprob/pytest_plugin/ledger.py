@@ -39,7 +39,7 @@ class Ledger:
         self._checks: dict[tuple[str, int], Check] = {}
         self._by_test: dict[str, list[tuple[str, int]]] = {}
         self._attempts: dict[str, str] = {}
-        self._failed: dict[str, None] = {}
+        self._failed: set[str] = set()
         self.finished: set[str] = set()
 
     @property
@@ -52,13 +52,13 @@ class Ledger:
         attempt = getattr(report, "exactprob_attempt", None)
         if attempt is not None and attempt != self._attempts.get(test):
             self._attempts[test] = attempt
-            self._failed.pop(test, None)
+            self._failed.discard(test)
             for key in self._by_test.pop(test, ()):
                 self._checks.pop(key, None)
         if report.when == "teardown":
             self.finished.add(test)
         if report.failed:
-            self._failed[test] = None
+            self._failed.add(test)
         self.add_checks(getattr(report, "exactprob_checks", []), test)
 
     def add_checks(self, checks: list[Check], test: str = "") -> None:
@@ -77,7 +77,7 @@ class Ledger:
         """As when a simulator raises, or an ordinary assertion fails."""
         checks = self._checks.values()
         judged = {c["test"] for c in checks if _fails(c) and not self._is_expected(c)}
-        return sorted(self._failed.keys() - judged)
+        return sorted(self._failed - judged)
 
     def summary(self) -> list[str]:
         records = self.records()

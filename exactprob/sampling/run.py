@@ -81,8 +81,8 @@ class Run:
         A global generator that moved shows nothing by itself: another thread may have drawn from
         it, or the simulator may have seeded it. So trials are played again and compared.
         """
-        if self._own_randomness or self.job.jit:
-            return self._own_randomness
+        if self._own_randomness:
+            return True
         probe = self._probe()
         is_its_doing = not self.drew or threading.active_count() == 1
         if not probe.same_outcomes or (probe.globals_run_on and is_its_doing):

@@ -4,7 +4,7 @@ import math
 from statistics import NormalDist
 from typing import Any
 
-from exactprob.core.numerals import exact_number, to_float
+from exactprob.core.numerals import exact_number, has_symbols, to_float
 from exactprob.errors import InputError
 
 METHODS = ("wald", "wilson", "clopper_pearson")
@@ -34,7 +34,7 @@ def binomial_interval(
     n = _count(trials, "trials", 1, _MOST_TRIALS)
     s = _count(successes, "successes", 0, n)
     level = exact_number(confidence, "confidence")
-    if getattr(level, "free_symbols", None) or not 0 < level < 1:
+    if has_symbols(level) or not 0 < level < 1:
         raise InputError(
             f"confidence is {confidence}, but it must lie between 0 and 1, such as 0.99 or '99%'."
         )

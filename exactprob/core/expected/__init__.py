@@ -17,6 +17,7 @@ from exactprob.core.expected.forms import (
 from exactprob.core.expected.listed_laws import from_mapping
 from exactprob.core.expected.scipy_laws import from_scipy
 from exactprob.core.expected.sympy_laws import from_sympy
+from exactprob.core.law import Law
 from exactprob.core.numerals import counted, exact_text, is_sympy
 from exactprob.core.outcomes import outcome_label
 from exactprob.errors import InputError
@@ -51,15 +52,12 @@ def read_expected(given: Any, parameters: Mapping[str, Any], *, has_bounds: bool
 
 
 def _by_form(given: Any, read: NumberReader, has_bounds: bool) -> Expected:
-    if not isinstance(given, Mapping) and hasattr(type(given), "items"):
-        pairs = list(given.items())  # Such as a pandas Series, whose labels may repeat.
-        if has_bounds:
+    if hasattr(type(given), "items"):  # A mapping, or the like: a pandas Series may repeat a label.
+        is_observed = isinstance(given, Law) and given.trials is not None
+        if has_bounds and not is_observed:
+            pairs = list(given.items())
             return _means([x for _, x in pairs], [outcome_label(key) for key, _ in pairs], read)
-        given = dict(pairs)
-    if isinstance(given, Mapping):
-        if has_bounds and not getattr(given, "trials", None):
-            return _means(list(given.values()), list(map(outcome_label, given)), read)
-        return from_mapping(given, read)
+        return from_mapping(given if isinstance(given, Mapping) else dict(given.items()), read)
     if is_sympy(given):
         if (distribution := from_sympy(given, read)) is not None:
             return distribution

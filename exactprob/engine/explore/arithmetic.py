@@ -6,9 +6,7 @@ from numbers import Number
 from typing import Any
 
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import (
-    Shortcut,
-)
+from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.integers import LazyInteger
 
 _NARROW = {"int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64", "float16", "float32"}

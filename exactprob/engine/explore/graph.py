@@ -27,10 +27,7 @@ from exactprob.engine.explore.measuring import Means
 from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.limits import Overdue, raise_limit
-from exactprob.engine.shortcuts import (
-    Droppable,
-    Shortcut,
-)
+from exactprob.engine.shortcuts import Droppable, Shortcut
 from exactprob.engine.signals import (
     ENGINE_FOLDER,
     Cut,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from exactprob.core.outcomes import PLAIN
 from exactprob.core.source import Place
 from exactprob.engine.explore.rebuilding import Builder, Frozen
 from exactprob.engine.explore.runtime import Runtime
@@ -26,14 +27,12 @@ from exactprob.engine.lowering.program import (
     position_of,
     variables_of,
 )
-from exactprob.engine.shortcuts import (
-    Shortcut,
-)
+from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.drift import Drifting, widen
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
 
-_PLAIN = frozenset({int, bool, str, type(None), FixedRunner, IdealRandom})
+_PLAIN = PLAIN | {FixedRunner, IdealRandom}
 _MAX_STACK = 3000
 _ARITHMETIC = frozenset(
     f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")

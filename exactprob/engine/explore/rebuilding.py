@@ -14,9 +14,7 @@ from typing import Any, NamedTuple
 from exactprob.engine.isolation.reflection import MISSING, native_base, slots_of
 from exactprob.engine.lowering.program import POSITION, RUNNER, Runner
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import (
-    Shortcut,
-)
+from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.unordered import Unordered
 from exactprob.engine.values.volume import LinearForm

@@ -15,11 +15,7 @@ from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.limits import Overdue
 from exactprob.engine.replay.multisets import WeightedValues, multisets, sortable, totals
-from exactprob.engine.shortcuts import (
-    LocalKey,
-    LocalShortcut,
-    Shortcut,
-)
+from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import Signal
 
 _MAX_PATHS = 20_000

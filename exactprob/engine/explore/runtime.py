@@ -23,11 +23,7 @@ from exactprob.engine.libraries.modelling import deal
 from exactprob.engine.lowering.compiler import Compiler
 from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner
 from exactprob.engine.replay.multisets import sortable
-from exactprob.engine.shortcuts import (
-    LocalKey,
-    LocalShortcut,
-    Shortcut,
-)
+from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered

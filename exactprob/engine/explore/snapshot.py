@@ -28,10 +28,7 @@ from exactprob.engine.isolation.reflection import (
 )
 from exactprob.engine.lowering.program import FixedRunner, Runner
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import (
-    LocalShortcut,
-    Shortcut,
-)
+from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.values.drift import Drifting
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform

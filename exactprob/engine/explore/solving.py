@@ -11,9 +11,7 @@ from flint import fmpq, fmpq_poly
 
 from exactprob.core.numerals import short_text
 from exactprob.engine.explore.graph import REWARD, Graph
-from exactprob.engine.shortcuts import (
-    Shortcut,
-)
+from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import Refusal
 from exactprob.markov.elimination import absorb
 from exactprob.markov.structure import SparseRow, SparseRows, components

@@ -24,10 +24,7 @@ from exactprob.engine.libraries.modelling import (
 )
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import WeightedValues, multisets, sortable
-from exactprob.engine.shortcuts import (
-    LocalShortcut,
-    Shortcut,
-)
+from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.signals import ENGINE_FOLDER
 from exactprob.engine.values.integers import draw_integers
 from exactprob.engine.values.polytope import Polytope

@@ -11,11 +11,7 @@ from typing import Any
 
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import constant, load, names_bound, runtime
-from exactprob.engine.shortcuts import (
-    LocalShortcut,
-    Shortcut,
-    Shortcuts,
-)
+from exactprob.engine.shortcuts import LocalShortcut, Shortcut, Shortcuts
 
 
 def defer_shuffles(scope: Scope, shortcuts: Shortcuts) -> None:

@@ -26,11 +26,7 @@ from exactprob.engine.lowering.syntax import (
     parameters,
     runtime,
 )
-from exactprob.engine.shortcuts import (
-    LocalShortcut,
-    Shortcut,
-    Shortcuts,
-)
+from exactprob.engine.shortcuts import LocalShortcut, Shortcut, Shortcuts
 
 
 class Expressions:

@@ -22,9 +22,7 @@ from exactprob.engine.lowering.syntax import (
     runtime,
     store,
 )
-from exactprob.engine.shortcuts import (
-    Shortcuts,
-)
+from exactprob.engine.shortcuts import Shortcuts
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow"}
 

@@ -9,9 +9,7 @@ from exactprob.engine.lowering.basic_blocks import BasicBlock, Jump, Opaque, Ret
 from exactprob.engine.lowering.expressions import Expressions
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import assign, clone, constant, load, names_bound, own_nodes
-from exactprob.engine.shortcuts import (
-    Shortcuts,
-)
+from exactprob.engine.shortcuts import Shortcuts
 
 
 def lower(scope: Scope, body: list[ast.stmt], shortcuts: Shortcuts) -> BasicBlock:

@@ -13,9 +13,7 @@ from typing import Any, NoReturn
 
 from exactprob.core.source import Place
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import (
-    Drift,
-)
+from exactprob.engine.shortcuts import Drift
 
 _PERIOD = 12
 """The excess is a multiple of this, so that remainders by 2, 3, 4 and 6 are known."""

@@ -10,10 +10,7 @@ from typing import Any
 
 from flint import fmpq
 
-from exactprob.engine.shortcuts import (
-    LocalShortcut,
-    Shortcut,
-)
+from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.values.drift import Drifting
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.volume import LinearForm

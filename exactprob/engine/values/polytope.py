@@ -8,9 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import (
-    LocalShortcut,
-)
+from exactprob.engine.shortcuts import LocalShortcut
 from exactprob.engine.signals import Cut
 from exactprob.engine.values.volume import Box, LinearForm, measure
 from exactprob.markov.weights import ONE, ZERO, Ratio, Weight

@@ -13,9 +13,7 @@ from collections.abc import Callable, Set
 from typing import Any, NoReturn
 
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import (
-    Shortcut,
-)
+from exactprob.engine.shortcuts import Shortcut
 
 _BINARY_OP = dis.opmap["BINARY_OP"]
 _FIRST_IN_PLACE = 13
