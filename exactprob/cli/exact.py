@@ -79,6 +79,7 @@ def _law(simulator: Any, options: dict[str, Any], unexplored: float) -> tuple[st
         "unexplored": _number(law.unexplored),
         "mean": None if mean is None else _number(mean),
         "assumptions": list(law.assumptions),
+        "checked": law.checked,
     }
     is_event = all(type(outcome) is bool for outcome in law)
     return repr(law) + ("" if mean is None or is_event else f"\n{_mean_line(mean)}"), document
@@ -90,21 +91,26 @@ def _mean_of(law: Law, simulator: Any, options: dict[str, Any]) -> Exact | None:
     if not law.unexplored:
         return law.mean()
     try:
-        return _mean_with_assumptions(simulator, **options)[0]
+        return _enumeration(simulator, **options).mean()
     except OutOfReachError as error:
         print(f"exactprob: the mean is not known. {error}", file=sys.stderr)
         return None
 
 
 def _mean(simulator: Any, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    mean, assumptions = _mean_with_assumptions(simulator, **options)
-    text = "\n".join([_mean_line(mean), *(f"  {note}" for note in assumptions)])
-    return text, {"mean": _number(mean), "assumptions": assumptions}
+    engine = _enumeration(simulator, **options)
+    mean = engine.mean()
+    notes = [*engine.assumptions, engine.checked]
+    text = "\n".join([_mean_line(mean), *(f"  {note}" for note in notes)])
+    return text, {
+        "mean": _number(mean),
+        "assumptions": engine.assumptions,
+        "checked": engine.checked,
+    }
 
 
-def _mean_with_assumptions(simulator: Any, rng: str | None, **most: Any) -> tuple[Exact, list[str]]:
-    enumeration = Enumeration(read_simulator(simulator, rng), limits.Budget(**most))
-    return enumeration.mean(), enumeration.assumptions
+def _enumeration(simulator: Any, rng: str | None, **most: Any) -> Enumeration:
+    return Enumeration(read_simulator(simulator, rng), limits.Budget(**most))
 
 
 def _formula(

@@ -33,6 +33,7 @@ class Law(Mapping[Any, Exact]):
         trials: The number of trials, if these are observed frequencies.
         assumptions: What the law takes for granted, as sentences.
         values: The exact numbers that float outcomes stand for, such as 1/3.
+        checked: What the law was checked against, as a sentence.
 
     Examples:
         >>> die = Law({face: Fraction(1, 6) for face in range(1, 7)})
@@ -40,7 +41,7 @@ class Law(Mapping[Any, Exact]):
         (Fraction(7, 2), Fraction(1, 3))
     """
 
-    __slots__ = ("_assumptions", "_probabilities", "_trials", "_unexplored", "_values")
+    __slots__ = ("_assumptions", "_checked", "_probabilities", "_trials", "_unexplored", "_values")
 
     def __init__(
         self,
@@ -50,7 +51,9 @@ class Law(Mapping[Any, Exact]):
         trials: int | None = None,
         assumptions: Iterable[str] = (),
         values: Mapping[float, Exact] | None = None,
+        checked: str = "",
     ) -> None:
+        self._checked = checked
         self._values = dict(values or {})
         self._probabilities = {
             outcome: _probability(probabilities[outcome], outcome)
@@ -74,6 +77,11 @@ class Law(Mapping[Any, Exact]):
     def assumptions(self) -> tuple[str, ...]:
         """What the law takes for granted, such as how each float was read."""
         return self._assumptions
+
+    @property
+    def checked(self) -> str:
+        """The real runs that the engine checked this law against. Empty for any other law."""
+        return self._checked
 
     def __getitem__(self, outcome: Hashable) -> Exact:
         return self._probabilities[outcome]
@@ -213,7 +221,7 @@ class Law(Mapping[Any, Exact]):
             notes.append(f"… and {len(self) - _ROWS_SHOWN:,} more outcomes")
         if self.unexplored:
             notes.append(f"Unexplored mass: {decimal_text(self.unexplored, 3)}")
-        return [*notes, *self.assumptions]
+        return [*notes, *self.assumptions, *filter(None, [self.checked])]
 
     def _numbers(self, wanted: str) -> list[tuple[Exact, Exact]]:
         if self.unexplored:

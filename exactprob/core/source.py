@@ -24,10 +24,17 @@ class Place(NamedTuple):
     file: str
     line: int
 
-    def __str__(self) -> str:
+    @property
+    def where(self) -> str:
+        return f"{os.path.basename(self.file)}, line {self.line}"
+
+    def quoted(self, heading: str) -> str:
+        """The heading, and then the line itself if it can be read."""
         source = linecache.getline(self.file, self.line).strip()
-        where = f"{os.path.basename(self.file)}, line {self.line}"
-        return f"{where}: {source}" if source else where
+        return f"{heading}: {source}" if source else heading
+
+    def __str__(self) -> str:
+        return self.quoted(self.where)
 
 
 def nested_codes(code: CodeType) -> Iterator[CodeType]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any
 
 from exactprob.core.outcomes import PLAIN
@@ -10,15 +12,16 @@ from exactprob.core.simulator import read_simulator
 from exactprob.engine.calculation import Calculation
 from exactprob.engine.explore import solving
 from exactprob.engine.explore.graph import Graph
-from exactprob.engine.explore.machine import Start
-from exactprob.engine.isolation.watch import Origin
+from exactprob.engine.explore.solving import SolvedLaw
+from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
+from exactprob.engine.questions import Begin, Question, sendable
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import Refusal
 from exactprob.errors import InputError
 from exactprob.markov import Chain
 from exactprob.markov.elimination import absorb
-from exactprob.markov.weights import ONE, Ratio
+from exactprob.markov.weights import ONE, ZERO
 
 
 def exact_chain(
@@ -62,52 +65,64 @@ def exact_chain(
     calculation = Calculation(
         read_simulator(step, rng, is_step=True), Budget(max_states, max_paths, max_seconds)
     )
-    # What a step returns is passed to the next one, so it must be the real thing.
-    calculation.shortcuts.drop(Shortcut.REWARDS, Shortcut.LAZY_INTEGERS, Shortcut.UNORDERED_SETS)
+    answer = calculation.ask(ChainQuestion(start))
+    transitions, first = answer.value
+    return Chain(transitions, first, assumptions=answer.assumptions, checked=answer.checked)
 
-    def work(graph: Graph, begin: Callable[..., Start]) -> Chain:
-        audit = graph.sandbox.audit
-        first = graph.label(start)
+
+@dataclass
+class ChainQuestion(Question):
+    """The law of the next state, from each state that can be reached. Each is a start."""
+
+    start: Hashable
+
+    def ruled_out(self) -> tuple[Shortcut, ...]:
+        # What a step returns is passed to the next one, so it must be the real thing.
+        return Shortcut.REWARDS, Shortcut.LAZY_INTEGERS, Shortcut.UNORDERED_SETS, Shortcut.FACE_DOWN
+
+    def states(self) -> list[Any]:
+        return [self.start]
+
+    def solve(self, graph: Graph, begin: Begin) -> dict[int, Any]:
         # Equal states may differ, in a type or in a set's order. Each form is followed.
-        forms = {first: [(start, graph.add_start(begin(start)))]}
+        forms = {graph.label(self.start): [(self.start, graph.add_start(begin(self.start)))]}
 
         def meet(node: int, state: Any) -> None:
             known = forms.setdefault(graph.outcomes[node], [])
             if not any(_alike(state, other) for other, _ in known):
                 _check_fixed(state)
                 if not _is_plain(state):
-                    audit.include(state, Origin("the state that it was given", None))
+                    graph.sandbox.adopt(state, Origin("the state that it was given", None))
                 known.append((state, graph.add_start(begin(state))))
 
-        def row(root: int) -> dict[Any, Any]:
-            return {
-                graph.outcomes[node]: p.expression() if type(p) is Ratio else p
-                for node, p in absorb(graph.rows, {root: ONE}).items()
-            }
-
-        audit.include(start, Origin("the state that it was given", None))
         graph.on_outcome = meet
         graph.machine.may_drift = False
+        graph.machine.runtime.branches.often = math.inf  # Real runs are spread over the starts.
         graph.explore()
-        solving.ordered(graph, graph.rows, [root for known in forms.values() for _, root in known])
-        transitions = {}
-        for name, ((state, root), *others) in forms.items():
-            transitions[name] = row(root)
+        roots = [root for known in forms.values() for _, root in known]
+        solving.ordered(graph, graph.rows, roots)
+        results = {root: self.result_from(graph, root) for root in roots}
+        for (state, root), *others in forms.values():
             for other, other_root in others:
-                if row(other_root) != transitions[name]:
+                if results[other_root] != results[root]:
                     raise Refusal(
                         f"The states {state!r:.60} and {other!r:.60} are equal, but the step "
                         "tells them apart.",
                         "Use one type for each part of the state, in the start too, and sort a "
                         "set before looking at its order.",
                     )
-        return Chain(transitions, first, assumptions=graph.attempt.assumptions())
+        return results
 
-    return calculation.run(work, _rows)[0]
+    def result_from(self, graph: Graph, root: int) -> SolvedLaw:
+        ends = absorb(graph.rows, {root: ONE})
+        return SolvedLaw({graph.outcomes[node]: chance for node, chance in ends.items()}, ZERO)
 
-
-def _rows(chain: Chain) -> dict[Any, dict[Any, Any]]:
-    return {state: dict(chain.transitions(state)) for state in chain.states}
+    def answer(self, graph: Graph, results: dict[int, Any]) -> tuple[dict[Any, Any], Any]:
+        transitions: dict[Any, Any] = {}
+        for root, row in results.items():
+            name = graph.label(graph.states[root].given[0])
+            transitions.setdefault(name, {x: sendable(p) for x, p in row.masses.items()})
+        return transitions, graph.label(self.start)
 
 
 def _is_plain(state: Any) -> bool:

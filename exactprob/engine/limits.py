@@ -1,19 +1,24 @@
-"""The limits on one calculation, and the watchdog that enforces them and shows progress."""
+"""The limits on one calculation, and the watchdog that interrupts it at them.
+
+These are the soft limits, after which the calculation can still say what went wrong. The caller's
+process enforces hard ones a little beyond them.
+"""
 
 from __future__ import annotations
 
 import ctypes
-import mmap
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from typing import TypeVar
 
-from exactprob.core.source import Place
-from exactprob.engine.signals import Refusal, Signal, is_users
+import psutil
+
+from exactprob.engine.signals import Refusal, Signal, is_users, running_calls
 from exactprob.errors import InputError
 
 MAX_STATES = 500_000
@@ -22,13 +27,25 @@ MAX_SECONDS = 50.0
 MAX_UNEXPLORED = 1e-12
 
 _MEMORY = 1_500_000_000
-_TICK = 0.05
-_QUIET_SECONDS = 2
+_TICK = 0.02
+_REPORT_SECONDS = 0.25
+_ONE_PATH = 1 / 8
+"""The share of `max_seconds` after which one run of the simulator is taken never to end."""
+_ALARM_LOCK = threading.Lock()
+NO_LIMIT_HELPS = "Make the game smaller, or check it by sampling with verify()."
 T = TypeVar("T")
 
 
 class Overdue(Signal):
-    """Thrown into the working thread by the watchdog."""
+    """Thrown into the working thread by the watchdog, at a limit."""
+
+
+class Alarm(Signal):
+    """Thrown into the working thread by the watchdog, at a time that was asked for."""
+
+
+class Exhausted(Refusal):
+    """A limit was reached. What is known of the states may add to the reason."""
 
 
 @dataclass
@@ -41,6 +58,13 @@ class Budget:
     states: int = 0
     paths: int = 0
     exhausted: Refusal | None = None
+    is_walking: bool = False
+    """Whether paths are being run, so that `paths` should be rising."""
+    is_long: bool = False
+    """Set once the calculation has lasted long enough to ask whether the game ends at all."""
+    alarm_at: float | None = None
+    has_rung: bool = False
+    began: float = 0
 
     def __post_init__(self) -> None:
         for name in ("max_states", "max_paths", "max_seconds"):
@@ -48,9 +72,30 @@ class Budget:
             if not isinstance(value, Real) or not float(value) > 0:
                 raise InputError(f"{name} is {value!r}, but it must be a positive number.")
 
-    def spend(self, work: Callable[[], T]) -> T:
-        """Do the work, which is interrupted wherever it is once time or memory runs out."""
-        watchdog = _Watchdog(self)
+    @property
+    def max_bytes(self) -> float:
+        """How much the memory may grow."""
+        return _MEMORY * max(1, self.max_states / MAX_STATES)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.max_seconds - (time.monotonic() - self.began)
+
+    @property
+    def patience(self) -> float:
+        """How long one run of the simulator may last."""
+        return max(self.max_seconds, MAX_SECONDS) * _ONE_PATH
+
+    def spent(self) -> str:
+        return f"{self.states:,} states and {self.paths:,} paths"
+
+    def spend(self, work: Callable[[], T], report: Callable[[str], None]) -> T:
+        """Do the work, which is interrupted wherever it is once time or memory runs out.
+
+        `report` is told what has been spent, several times a second.
+        """
+        self.began = time.monotonic()
+        watchdog = _Watchdog(self, report)
         try:
             try:
                 watchdog.start()
@@ -67,9 +112,28 @@ class Budget:
             raise self.exhausted
         return result
 
+    @contextmanager
+    def alarm(self, seconds: float) -> Iterator[None]:
+        """Throw `Alarm` into the block once it has used this much processor time."""
+        self.alarm_at, self.has_rung = time.process_time() + seconds, False
+        try:
+            yield
+        finally:
+            with _ALARM_LOCK:
+                self.alarm_at = None
+
 
 def raise_limit(name: str) -> str:
     return f"Raise {name}, make the game smaller, or check it by sampling with verify()."
+
+
+def exhausted(reason: str, limit: str | None) -> Exhausted:
+    """`limit` is the argument that could be raised, if there is one."""
+    return Exhausted(reason, raise_limit(limit) if limit else NO_LIMIT_HELPS)
+
+
+def resident_bytes(pid: int | None = None) -> int:
+    return psutil.Process(pid).memory_info().rss
 
 
 class _Watchdog(threading.Thread):
@@ -77,47 +141,58 @@ class _Watchdog(threading.Thread):
     without calling the engine.
     """
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, report: Callable[[str], None]) -> None:
         super().__init__(name="exactprob limits", daemon=True)
-        self._budget = budget
+        self._budget, self._report = budget, report
         self._worker = threading.get_ident()
         self._finished = threading.Event()
-        self._began = time.monotonic()
-        self._memory = _resident_bytes() + _MEMORY * max(1, budget.max_states / MAX_STATES)
+        self._memory = resident_bytes() + budget.max_bytes
 
     def run(self) -> None:
-        shown = False
+        budget = self._budget
+        reported = ticked = budget.began
+        paths, in_one_path = budget.paths, 0.0
         while not self._finished.wait(_TICK):
-            budget, elapsed = self._budget, time.monotonic() - self._began
-            spent = f"{budget.states:,} states and {budget.paths:,} paths"
-            if elapsed > budget.max_seconds:
-                self._interrupt(
-                    f"There is no answer after {budget.max_seconds:g} seconds, {spent}. "
-                    "The game is too large, or may never end.",
-                    "max_seconds",
-                )
-            elif _resident_bytes() > self._memory:
-                self._interrupt(f"The memory allowed is used up, after {spent}.", "max_states")
-            elif elapsed > _QUIET_SECONDS and sys.stderr is not None and sys.stderr.isatty():
-                print(f"\r\x1b[KExploring: {spent}, {elapsed:.0f} s", end="", file=sys.stderr)
-                sys.stderr.flush()
-                shown = True
-        if shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            now = time.monotonic()
+            if budget.paths != paths or not budget.is_walking:
+                paths, in_one_path = budget.paths, 0.0
+            elif self._is_in_users_code():
+                in_one_path += now - ticked
+            ticked = now
+            budget.is_long = now - budget.began > budget.patience / 4
+            if budget.exhausted is not None or budget.seconds_left < 0:
+                reason = f"There is no answer after {budget.max_seconds:g} seconds"
+                reason += f" (max_seconds), {budget.spent()}."
+                self._interrupt(exhausted(reason, "max_seconds"))
+            elif in_one_path > budget.patience:
+                self._interrupt(never_ends(budget.patience))
+            elif now - reported > _REPORT_SECONDS:
+                reported = now
+                self._report(budget.spent())
+                if resident_bytes() > self._memory:
+                    reason = f"The memory allowed is used up, after {budget.spent()}."
+                    self._interrupt(exhausted(reason, "max_states" if paths else None))
+            with _ALARM_LOCK:
+                if budget.alarm_at is not None and time.process_time() > budget.alarm_at:
+                    budget.has_rung = True
+                    self._throw(Alarm)
 
-    def _interrupt(self, reason: str, limit: str) -> None:
+    def _is_in_users_code(self) -> bool:
+        """Or in one of the small helpers that it calls, and not in a long sum of the engine's."""
+        frame = sys._current_frames()[self._worker]
+        return is_users(frame) or (frame.f_back is not None and is_users(frame.f_back))
+
+    def _interrupt(self, refusal: Refusal) -> None:
         """This is repeated at every tick, since a bare `except` in the simulator may swallow it."""
-        frame = sys._current_frames().get(self._worker)
         if self._budget.exhausted is None:
-            place = None
-            if frame is not None and is_users(frame):
-                place = Place(frame.f_code.co_filename, frame.f_lineno or 0)
-            self._budget.exhausted = Refusal(reason, raise_limit(limit), place)
+            refusal.calls = running_calls(sys._current_frames().get(self._worker))
+            self._budget.exhausted = refusal
         if not self._finished.is_set():
-            self._throw(ctypes.py_object(Overdue))
+            self._throw(Overdue)
 
-    def _throw(self, exception: object) -> None:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._worker), exception)
+    def _throw(self, signal: type[Signal]) -> None:
+        worker = ctypes.c_ulong(self._worker)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(signal))
 
     def stop(self) -> None:
         self._finished.set()
@@ -125,14 +200,8 @@ class _Watchdog(threading.Thread):
             self.join()
 
 
-def _resident_bytes() -> int:
-    try:
-        with open("/proc/self/statm", "rb") as numbers:
-            return int(numbers.read().split()[1]) * mmap.PAGESIZE
-    except OSError:
-        if sys.platform == "win32":
-            return 0
-        import resource
-
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return peak if sys.platform == "darwin" else peak * 1024
+def never_ends(seconds: float) -> Refusal:
+    return Refusal(
+        f"One trial is still running after {seconds:.2g} seconds, so the game may never end.",
+        "Give the loop a way out, or a bound.",
+    )

@@ -34,13 +34,14 @@ class Shortcut(StrEnum):
     """What such a counter had gained is added to the outcome afterwards.
 
     Sound when the outcome is the counter times a constant, plus the rest, and the order of the
-    additions cannot matter: for a mean with any finite numbers, and for a law with whole numbers.
+    additions cannot matter: for a law with whole numbers, and for a mean with any finite numbers
+    of which no float is large enough to absorb another.
     """
     LAZY_INTEGERS = "lazy integers"
     """A draw from a wide range stays a range while it is only added and compared.
 
-    Sound when no code can tell the stand-in from an int, by `type`, by `is`, or in code that the
-    engine cannot read. Any other use branches over its values. It is also dropped for one line.
+    Sound when no code can tell the stand-in from an int, by `is`, or in code that the engine cannot
+    read. Any other use branches over its values. It is also dropped for one line.
     """
     UNORDERED_SETS = "unordered sets"
     """Sets with equal members are one state, whatever order they would iterate in.
@@ -52,6 +53,21 @@ class Shortcut(StrEnum):
 
     Sound when the deck is a new list that nothing else can reach, and is used in no other way: the
     cards of a uniform order, taken in turn, are uniform draws without replacement.
+    """
+    FACE_DOWN = "face-down cards"
+    """Any other large shuffle fills the list with stand-ins, each decided when it is first used.
+
+    Sound when no code can tell a stand-in from its card, by `is` or by a pattern that it matches.
+    """
+    SEEDS = "seeds"
+    """A draw from a billion integers or more is never decided, if it only seeds one generator.
+
+    That generator is then taken as ideal. It is dropped for a line whose draw has any other use.
+    """
+    OVERWRITTEN = "overwritten state"
+    """What an earlier trial left in shared state is one stand-in, whatever its value was.
+
+    Sound when no path uses the stand-in. It is dropped for a place that is read before it is set.
     """
     FOLD = "fold"
     """`sum`, `min`, `max`, `any`, `all` or `set` of a comprehension runs as a loop that merges.
@@ -101,7 +117,22 @@ class Drift(NamedTuple):
     floor: int
 
 
-Droppable = Shortcut | LocalShortcut | Drift
+class Overwritten(NamedTuple):
+    """The guess that a trial sets one place in the shared state before it reads it."""
+
+    store: object
+    key: object
+
+
+Droppable = Shortcut | LocalShortcut | Drift | Overwritten
+
+
+class Dropped(NamedTuple):
+    """A shortcut that a calculation had to do without, with the line that was the cause."""
+
+    shortcut: Shortcut
+    why: str
+    place: Place | None
 
 
 @dataclass
@@ -111,12 +142,35 @@ class Shortcuts:
     _dropped: set[Droppable] = field(default_factory=set)
     _drifts: list[Drift] = field(default_factory=list)
     _stand_ins: set[Droppable] = field(default_factory=set)
+    reasons: list[Dropped] = field(default_factory=list)
+    _ruled_out: dict[Shortcut, Dropped] = field(default_factory=dict)
 
     def allows(self, shortcut: Droppable) -> bool:
         return shortcut not in self._dropped
 
     def drop(self, *shortcuts: Droppable) -> None:
         self._dropped.update(shortcuts)
+
+    def give_up(self, shortcut: Droppable, why: str, place: Place | None) -> None:
+        """Drop it, and keep the reason, should the game then prove too large."""
+        if isinstance(shortcut, LocalShortcut):
+            place = place or Place(shortcut.file, shortcut.line)
+        kind = shortcut.shortcut if isinstance(shortcut, LocalShortcut) else shortcut
+        if isinstance(kind, Shortcut) and kind is not Shortcut.SEEDS and self.allows(shortcut):
+            self.reasons.append(Dropped(kind, why, place))
+        self.drop(shortcut)
+
+    def rule_out(self, shortcut: Shortcut, why: str, place: Place) -> None:
+        """Drop it before any path. The reason is kept only if a path then `misses` it."""
+        if self.allows(shortcut):
+            self._ruled_out[shortcut] = Dropped(shortcut, why, place)
+        self.drop(shortcut)
+
+    def misses(self, shortcut: Shortcut) -> bool:
+        """Whether a shortcut that would now be of use has been dropped."""
+        if shortcut in self._ruled_out:
+            self.reasons.append(self._ruled_out.pop(shortcut))
+        return shortcut in self._dropped
 
     @contextmanager
     def without(self, shortcut: Droppable) -> Iterator[None]:
@@ -147,4 +201,4 @@ class Shortcuts:
 
     def for_an_attempt(self) -> Shortcuts:
         """A copy, since what an attempt drops without starting again holds for it alone."""
-        return Shortcuts(set(self._dropped), list(self._drifts))
+        return Shortcuts(set(self._dropped), list(self._drifts), set(), list(self.reasons))

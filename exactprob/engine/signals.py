@@ -1,9 +1,14 @@
 """How the engine breaks out of a simulator, and how it says where."""
 
+from __future__ import annotations
+
 import os
 import sys
 import sysconfig
+import traceback
+from collections.abc import Iterable, Sequence
 from types import FrameType
+from typing import NamedTuple
 
 from exactprob.core.source import Place
 from exactprob.engine.shortcuts import Drift, Droppable
@@ -13,6 +18,25 @@ USE_VERIFY = "Check it by sampling instead, with verify()."
 ENGINE_FOLDER = os.path.dirname(__file__)
 _OURS = os.path.dirname(ENGINE_FOLDER) + os.sep
 _STANDARD = sysconfig.get_path("stdlib")
+_CALLS_SHOWN = 12
+_TRIAL_BEGINS = ("run_path", "play_trial")
+"""Our functions that call the simulator. No frame above one of them is part of the trial."""
+
+
+class CallSite(NamedTuple):
+    """A line that is running, and the function that it is in."""
+
+    place: Place
+    function: str
+
+    @classmethod
+    def of(cls, frame: FrameType, line: int | None = None) -> CallSite:
+        code = frame.f_code
+        name = code.co_qualname.rpartition("<locals>.")[2]
+        return cls(Place(code.co_filename, line or frame.f_lineno or code.co_firstlineno), name)
+
+    def __str__(self) -> str:
+        return self.place.quoted(f"{self.place.where}, in {self.function}")
 
 
 class Signal(BaseException):
@@ -22,41 +46,61 @@ class Signal(BaseException):
 
 
 class Refusal(Signal):
-    """No exact answer can be given."""
+    """No exact answer can be given. It shows `place`, or else the calls that are running."""
 
     error_type = OutOfReachError
 
     def __init__(self, reason: str, remedy: str = USE_VERIFY, place: Place | None = None) -> None:
         self.reason, self.remedy = reason, remedy
-        self.place = place or current_place()
+        self.calls = [] if place else running_calls(sys._getframe(1))
+        self.place = self.calls[-1].place if self.calls else place
+        self.details: list[str] = []
 
     def error(self, fallback: Place | None) -> OutOfReachError:
         place = self.place or fallback
-        return self.error_type(
-            "\n".join([self.reason, *([f"  {place}"] if place else []), self.remedy])
-        )
+        where = call_lines(self.calls) or ([f"  {place}"] if place else [])
+        return self.error_type("\n".join([self.reason, *where, *self.details, self.remedy]))
 
 
 class Cut(Refusal):
     """This path cannot be followed further. A partial law may count its mass as unexplored."""
 
 
-class Retry(Signal):
+class Restart(Signal):
+    """Something was learned that this attempt did not allow for, so the work starts again."""
+
+
+class Retry(Restart):
     """A shortcut does not suit this simulator, so the work starts again without it."""
 
-    def __init__(self, shortcut: Droppable) -> None:
-        self.shortcut = shortcut
+    def __init__(self, shortcut: Droppable, why: str) -> None:
+        self.shortcut, self.why, self.place = shortcut, why, current_place()
 
 
-class Guess(Signal):
+class Guess(Restart):
     """The states seem to grow without end, so the work starts again with a guess at why."""
 
     def __init__(self, drift: Drift) -> None:
         self.drift = drift
 
 
+class Importing(Restart):
+    """A trial imports a module for the first time. That is no part of it, so it is done first."""
+
+    def __init__(self, module: str) -> None:
+        self.module = module
+
+
+class Recompiled(Restart):
+    """A package has replaced the code of one of its functions, so what it can reach has changed."""
+
+
 class Drawn(Signal):
     """The simulator does draw from the argument that was suspected of being no generator."""
+
+
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(ENGINE_FOLDER)
 
 
 def is_users(frame: FrameType) -> bool:
@@ -68,23 +112,42 @@ def is_users(frame: FrameType) -> bool:
     return not (file.startswith(_STANDARD) and package in sys.stdlib_module_names)
 
 
+def running_calls(frame: FrameType | None) -> list[CallSite]:
+    """The trial's calls that lead to this frame, outermost first. Empty outside a trial."""
+    calls = []
+    while frame is not None:
+        if is_users(frame):
+            calls.append(CallSite.of(frame))
+        elif frame.f_code.co_name in _TRIAL_BEGINS and is_ours(frame):
+            return calls[::-1]
+        frame = frame.f_back
+    return []
+
+
 def current_place() -> Place | None:
     """The simulator's line that is running now, or None when only the engine is running."""
-    place = None
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        if place is None and is_users(frame):
-            place = Place(frame.f_code.co_filename, frame.f_lineno)
-        elif place is not None and frame.f_code.co_filename.startswith(ENGINE_FOLDER):
-            return place
-        frame = frame.f_back
-    return None
+    calls = running_calls(sys._getframe(1))
+    return calls[-1].place if calls else None
+
+
+def calls_of_error(error: BaseException) -> list[CallSite]:
+    steps: Iterable[tuple[FrameType, int]] = traceback.walk_tb(error.__traceback__)
+    return [CallSite.of(frame, line) for frame, line in steps if is_users(frame)]
 
 
 def place_of_error(error: BaseException) -> Place | None:
-    place, trace = None, error.__traceback__
-    while trace is not None:
-        if is_users(trace.tb_frame):
-            place = Place(trace.tb_frame.f_code.co_filename, trace.tb_lineno)
-        trace = trace.tb_next
-    return place
+    calls = calls_of_error(error)
+    return calls[-1].place if calls else None
+
+
+def call_lines(calls: Sequence[CallSite]) -> list[str]:
+    # A comprehension has a frame of its own, on the line of the function that holds it.
+    kept = [c for i, c in enumerate(calls) if not i or c.place != calls[i - 1].place]
+    return shortened([f"  {call}" for call in kept], _CALLS_SHOWN, "  … {:,} more calls")
+
+
+def shortened(lines: list[str], most: int, gap: str) -> list[str]:
+    """The first and last lines, with a count in place of the others."""
+    if len(lines) <= most:
+        return lines
+    return [*lines[: most // 2], gap.format(len(lines) - most), *lines[-most // 2 :]]

@@ -12,7 +12,7 @@ from exactprob.claims.selection import kind_for
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected, ExpectedLaw, read_expected
 from exactprob.core.simulator import Simulator, read_simulator
-from exactprob.engine.calculation import SimulatorRaised
+from exactprob.engine.attempts import SimulatorRaised
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
 from exactprob.errors import InputError, OutOfReachError, SimulatorError
@@ -80,7 +80,7 @@ def assert_exact(
         notes = (" ".join(str(refusal).split()),)
         decision = Decision(matches=None, found="out of reach", estimate=unknown, notes=notes)
         failure = refusal
-    tell_host(_record(read, answer, kind.kind, decision, engine.assumptions), failure)
+    tell_host(_record(read, answer, kind.kind, decision, engine), failure)
     if failure is not None:
         raise failure
     for warning in engine.warnings:
@@ -108,7 +108,7 @@ def _failure(decision: Decision, expected: Expected, engine: Enumeration) -> Exc
 
 
 def _record(
-    simulator: Simulator, expected: Expected, kind: str, decision: Decision, assumptions: list[str]
+    simulator: Simulator, expected: Expected, kind: str, decision: Decision, engine: Enumeration
 ) -> Record:
     estimate = decision.estimate
     return Record(
@@ -126,12 +126,12 @@ def _record(
         beta=0.0,
         method="exact enumeration",
         parameters=dict(simulator.parameters),
-        assumptions=(*expected.assumptions, *assumptions),
+        assumptions=(*expected.assumptions, *engine.assumptions),
         kind=kind,
         exact_text=expected.text,
         exact_value=decision.exact_value,
         meaning=decision.meaning,
-        notes=decision.notes,
+        notes=(*decision.notes, *filter(None, [engine.checked])),
         rows=decision.rows,
         enumerated=decision.found,
         enumerated_matches=decision.matches,

@@ -28,6 +28,7 @@ class Chain:
         transitions: `transitions[state][next_state]` is the chance of that move.
         start: The first state. Only the states that can be reached from it belong to the chain.
         assumptions: What the chances take for granted, as sentences.
+        checked: What the chances were checked against, as a sentence.
 
     Examples:
         >>> weather = Chain({"sun": {"sun": "9/10", "rain": "1/10"}, "rain": {"sun": 1}}, "sun")
@@ -41,8 +42,9 @@ class Chain:
         start: Hashable,
         *,
         assumptions: Iterable[str] = (),
+        checked: str = "",
     ) -> None:
-        self._assumptions = tuple(assumptions)
+        self._assumptions, self._checked = tuple(assumptions), checked
         self._states = [start]
         self._index = {start: 0}
         self._rows: dict[int, SparseRow] = {}
@@ -88,6 +90,11 @@ class Chain:
     def assumptions(self) -> tuple[str, ...]:
         """What the chances take for granted, such as how each float was read."""
         return self._assumptions
+
+    @property
+    def checked(self) -> str:
+        """The real steps that the engine checked this chain against. Empty for any other chain."""
+        return self._checked
 
     def transitions(self, state: Hashable) -> Law:
         """The law of the state that follows this one.
@@ -229,4 +236,4 @@ class Chain:
 
     def _law(self, mass: SparseRow, *notes: str) -> Law:
         chances = {self._states[node]: to_exact(mass[node]) for node in sorted(mass)}
-        return Law(chances, assumptions=(*self._assumptions, *notes))
+        return Law(chances, assumptions=(*self._assumptions, *notes), checked=self._checked)

@@ -1,5 +1,6 @@
 """Python's operators, with the meaning of each float result noted on the side."""
 
+import math
 import operator
 from collections.abc import Callable
 from numbers import Number
@@ -7,21 +8,34 @@ from typing import Any
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.values.face_down import FaceDown
 from exactprob.engine.values.integers import LazyInteger
 
 _NARROW = {"int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64", "float16", "float32"}
+_SETTLED = (LazyInteger, FaceDown)
 _SUMS = (operator.add, operator.sub)
 
 
 def operators(attempt: Attempt) -> dict[str, Callable[..., Any]]:
     """Each uses the real operator, so that results and errors are Python's own."""
-    track = attempt.floats.result
+    track, addends = attempt.floats.result, attempt.addends
+
+    def note_addend(number: Any) -> None:
+        if (type(number) is int or issubclass(type(number), float)) and 0 < abs(number) < math.inf:
+            addends[:] = min(addends[0], abs(number)), max(addends[1], abs(number))
 
     def finish(operation: Any, a: Any, b: Any, c: Any) -> Any:
         if type(c) is float:
-            # A lazy integer has been settled by now, since it gave a float.
-            a = a.value() if type(a) is LazyInteger else a
-            return track(operation, a, b.value() if type(b) is LazyInteger else b, c)
+            # A lazy integer or a card has been settled by now, since it gave a float.
+            a = a._value() if type(a) in _SETTLED else a
+            b = b._value() if type(b) in _SETTLED else b
+            if operation in _SUMS:
+                note_addend(a)
+                note_addend(b)
+            return track(operation, a, b, c)
+        if operation in _SUMS and type(c).__name__ == "float64":
+            note_addend(a)
+            note_addend(b)
         # A counter that meets a narrow NumPy type wraps or rounds by its whole value.
         if (
             type(c).__name__ in _NARROW
@@ -29,7 +43,7 @@ def operators(attempt: Attempt) -> dict[str, Callable[..., Any]]:
             and attempt.shortcuts.allows(Shortcut.COUNTERS)
             and not {type(a), type(b)}.isdisjoint((int, float, LazyInteger))
         ):
-            attempt.retry(Shortcut.COUNTERS)
+            attempt.retry(Shortcut.COUNTERS, "a sum is of a narrow NumPy type")
         return c
 
     def add(a: Any, b: Any) -> Any:
@@ -59,7 +73,7 @@ def operators(attempt: Attempt) -> dict[str, Callable[..., Any]]:
             # A number added to an array in place has a use beyond the sum: the array's aliases.
             in_place = c is a and type(a).__hash__ is None and isinstance(b, Number)
             if in_place and attempt.shortcuts.allows(Shortcut.COUNTERS):
-                attempt.retry(Shortcut.COUNTERS)
+                attempt.retry(Shortcut.COUNTERS, "an array is added to in place")
             return finish(meant, a, b, c)
 
         return operate

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-import sys
-import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
-from types import FrameType
-from typing import Any, NoReturn
+from typing import Any
 
 from flint import fmpq
 
 from exactprob.core.source import Place
+from exactprob.engine.explore.blame import blame_stand_ins, watching_handlers
+from exactprob.engine.explore.branches import Move, chance_of
+from exactprob.engine.explore.carry_over import Leftovers
 from exactprob.engine.explore.labels import Labels
 from exactprob.engine.explore.machine import (
     Finished,
@@ -23,21 +23,12 @@ from exactprob.engine.explore.machine import (
     is_numpy_float,
     is_numpy_integer,
 )
-from exactprob.engine.explore.measuring import Means
+from exactprob.engine.explore.measuring import Endings, Means
 from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.isolation.sandbox import Sandbox
-from exactprob.engine.limits import Overdue, raise_limit
-from exactprob.engine.shortcuts import Droppable, Shortcut
-from exactprob.engine.signals import (
-    ENGINE_FOLDER,
-    Cut,
-    Guess,
-    Refusal,
-    Retry,
-    Signal,
-    is_users,
-    place_of_error,
-)
+from exactprob.engine.limits import Overdue, exhausted
+from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.signals import Cut, Guess, Refusal, Retry, Signal
 from exactprob.engine.values.drift import guess_drift
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
@@ -51,9 +42,8 @@ The means of a vector's further entries follow it: entry i is the exit `REWARD -
 """
 _DRIFT_CHECKS = (256, 1024, 4096)
 _MAX_BITS = 20_000
-_NEEDS_A_VALUE = ("truth value of Relational", "convert expression to float", "symbols to int")
-Move = tuple[int, tuple[int, ...], tuple[int, ...]]
-"""A state, and the choices taken from it with their sizes."""
+_ABSORBING = 2.0**40
+"""Beside a float this much larger, a number loses most of its digits."""
 
 
 class Crash(Exception):
@@ -61,10 +51,6 @@ class Crash(Exception):
 
     def __init__(self, step: Move) -> None:
         self.step = step
-
-
-class Full(Refusal):
-    """A limit was reached while states were still waiting."""
 
 
 class Graph:
@@ -81,13 +67,15 @@ class Graph:
         With `cuts_below`, a state may leave up to that much of its mass unexplored.
         """
         self.sandbox, self.attempt, self.for_mean = sandbox, sandbox.attempt, means is not None
-        self._means = means
+        self.means = means
         self._amounts: list[Any] = []
         """What the last path that ended adds to each mean."""
-        self.label = Labels(sandbox.audit.shared).label
+        self.endings = Endings()
+        self.label = Labels(sandbox.survey.shared).label
         self._walker, self._budget = self.attempt.walker, self.attempt.budget
         self._cuts_below = cuts_below
         self.machine = Machine(sandbox, self._add_state, self.for_mean)
+        self.leftovers = Leftovers(sandbox, self.machine.snapshots)
         self.rows: dict[int, SparseRow] = {}
         self.states: dict[int, Any] = {}
         self.outcomes: dict[int, Any] = {}
@@ -97,24 +85,48 @@ class Graph:
         self.arrivals: list[Move] = []
         """How each node was first reached."""
         self.queue: list[int] = []
+        self.expanded = 0
+        """How many states at the head of the queue have their rows."""
         self.cut: Cut | None = None
+        self.refused: tuple[Refusal, Move] | None = None
+        """A refusal that a path ran into, and that path."""
+        self.has_ended = False
+        self.paths_from_starts = 0
+        self.place_of_starts: Place | None = None
+        """For a chain, whose states are all starts: the step function."""
+        self._visits: list[float] = []
+        """For each node, a lower bound on how often a trial comes to it."""
         self._outcome_nodes: dict[Any, int] = {}
         self._shift_nodes: dict[tuple[int, int], int] = {}
         self._current = -1
         self._unsummable = False
+        self._run: Callable[[Any], Any] = self.machine.run_path
+        if sandbox.survey.habits.catches_errors:
+            self._run = watching_handlers(self.attempt, self._run)
         self.on_outcome: Callable[[int, Any], None] | None = None
+        self.on_long: Callable[[], None] | None = None
+        """Called once, between two paths, if the exploration is taking long."""
 
     def add_start(self, start: Start) -> int:
         node = self._add_state(start)
         self.arrivals[node] = -1, (), ()
+        self._visits[node] = float(start.left is None)
         return node
 
     def _add_node(self) -> int:
         self.arrivals.append(self._step())
+        self._visits.append(0.0)
         return len(self.arrivals) - 1
 
     def _step(self) -> Move:
         return self._current, tuple(self._walker.taken), tuple(self._walker.sizes)
+
+    def route(self, last: Move) -> list[Move]:
+        """A shortest way from a start to the end of this move."""
+        moves = [last]
+        while self.arrivals[moves[-1][0]][0] >= 0:
+            moves.append(self.arrivals[moves[-1][0]])
+        return moves[::-1]
 
     def _add_state(self, state: State) -> int:
         node = self._add_node()
@@ -122,48 +134,66 @@ class Graph:
         self.queue.append(node)
         self._budget.states = count = len(self.queue)
         if count > self._budget.max_states:
-            self._full(f"There are over {self._budget.max_states:,} states.", "max_states")
+            most = self._budget.max_states
+            raise exhausted(f"There are over {most:,} states (max_states).", "max_states")
         if count in _DRIFT_CHECKS and self.machine.may_drift and self._budget.paths < 100_000:
             self._look_for_drift()
         if count % 1024 == 0 and _is_huge(state):
-            self._full("A number in the state keeps growing.", None)
+            raise exhausted(f"A number in the state has over {_MAX_BITS:,} bits.", None)
         return node
+
+    @property
+    def is_explored(self) -> bool:
+        return len(self.rows) == len(self.queue)
 
     def explore(self, states: float = math.inf, paths: float = math.inf) -> bool:
         """Expand states until none wait, and say so, or until so many states or paths are met."""
-        while len(self.rows) < len(self.queue):
+        while self.expanded < len(self.queue):
             if self._budget.paths > paths or len(self.queue) > states:
                 return False
             self.expand_next()
-        self.sandbox.watch.check_closely()
+        self.sandbox.check_closely()
         return True
 
     def expand_next(self) -> None:
-        node = self._current = self.queue[len(self.rows)]
-        row = self._expand(node, 0)
-        rarest = 2**8
-        while row is None:
-            # The tree has no end, so it is walked again, ever further into its rarer paths.
-            row = self._expand(node, rarest)
-            assert row is not None
-            assert self._cuts_below is not None
-            left = row.get(CUT, 0)
-            if (
-                rarest < 2**64
-                and type(left) is fmpq
-                and left > fmpq(*self._cuts_below.as_integer_ratio())
-            ):
-                row, rarest = None, rarest * 16
+        if (node := self.queue[self.expanded]) not in self.rows:
+            self.expand(node)
+        self.expanded += 1
+
+    def expand(self, node: int) -> None:
+        self._current, paths = node, self._budget.paths
+        self._budget.is_walking = True
+        try:
+            row = self._expand(node, 0)
+            rarest = 2**8
+            while row is None:
+                # The tree has no end, so it is walked again, ever further into its rarer paths.
+                row = self._expand(node, rarest)
+                assert row is not None
+                assert self._cuts_below is not None
+                left, allowed = row.get(CUT, 0), fmpq(*self._cuts_below.as_integer_ratio())
+                if rarest < 2**64 and type(left) is fmpq and left > allowed:
+                    row, rarest = None, rarest * 16
+        finally:
+            self._budget.is_walking = False
         self.rows[node] = row
-        if self._unsummable and self.machine.has_rewards:
-            self.attempt.retry(Shortcut.REWARDS)
+        if self.arrivals[node][0] < 0 and self._visits[node]:
+            self.paths_from_starts += self._budget.paths - paths
+        if self.machine.has_rewards:
+            self._check_rewards()
+
+    def _check_rewards(self) -> None:
+        if self._unsummable:
+            self.attempt.retry(Shortcut.REWARDS, "the outcome is not a number to add them to")
+        least, greatest = self.attempt.addends
+        if greatest > least * _ABSORBING:
+            self.attempt.retry(Shortcut.REWARDS, "one float in a sum may absorb another")
 
     def _expand(self, node: int, rarest: int) -> SparseRow | None:
         """Walk every path out of a state. None if one was cut, and `rarest` is needed."""
         state, walker, budget, machine = self.states[node], self._walker, self._budget, self.machine
-        run, check = machine.run, self.sandbox.watch.check
-        if self.sandbox.audit.catches_errors:
-            run = self._run_traced
+        run, check, branches = self._run, self.sandbox.shared.check, machine.runtime.branches
+        visits = self._visits[node]
         tops: dict[int, dict[int, Any]] = {}
         walker.begin(rarest=rarest)
         while True:
@@ -175,10 +205,12 @@ class Graph:
                     target = self._finish(target.outcome)
             except BaseException as error:
                 target = self._interrupted(error)
+                branches.reached.clear()
                 if not rarest and walker.depth > 8:
                     return None
             check()
-            assert type(target) is int
+            if branches.reached:
+                branches.count(node, visits * chance_of(walker.top, walker.bottom, walker.depth))
             if (sums := tops.get(walker.bottom)) is None:
                 sums = tops[walker.bottom] = {}
             if machine.reward and target != CUT:
@@ -194,116 +226,106 @@ class Graph:
             budget.paths += 1
             if not budget.paths % 4096 or budget.paths > budget.max_paths:
                 self._check_rarely()
+            if budget.is_long and self.on_long is not None:
+                self._take_stock()
             if not walker.advance():
-                return _row(tops)
+                return self._row(tops, visits)
 
-    def _run_traced(self, state: Any) -> int | Finished:
-        """Run a simulator that could catch an error which only our stand-ins have caused."""
-        caught: list[Exception] = []
+    def _row(self, tops: dict[int, dict[int, Any]], visits: float) -> SparseRow:
+        row: SparseRow = {}
+        for bottom, sums in tops.items():
+            unit = fmpq(1, bottom)
+            for target, top in sums.items():
+                weight = unit if type(top) is int and top == 1 else top * unit
+                row[target] = row[target] + weight if target in row else weight
+                if target >= 0:
+                    node = self.shifts[target][0] if target in self.shifts else target
+                    self._visits[node] += visits * chance_of(top, bottom, 1)
+        return row
 
-        def trace(frame: FrameType, event: str, argument: Any) -> Any:
-            if event == "call":
-                frame.f_trace_lines = False
-                return trace if frame.f_code.co_exceptiontable else None
-            if event == "exception" and isinstance(argument[1], TypeError | AttributeError):
-                caught.extend([argument[1]] if is_users(frame) else [])
-            return trace
+    def paths_again(self, move: Move) -> Iterator[int | Finished]:
+        """Where each path that begins with this move leads. The walker holds each one's chance."""
+        node, taken, sizes = move
+        walker = self._walker
+        walker.begin(taken, sizes, rarest=0 if self.cut is None else 2**16)
+        while True:
+            try:
+                yield self.machine.run_path(self.states[node])
+            except Cut:
+                walker.abandon()
+                yield CUT
+            if not walker.advance():
+                return
 
-        previous = sys.gettrace()
-        sys.settrace(trace)
-        try:
-            target = self.machine.run(state)
-        finally:
-            sys.settrace(previous)
-        for error in caught:
-            self._blame_stand_ins(error, self.attempt.shortcuts.with_stand_ins())
-            if self._walker.polytope is not None:
-                raise Refusal(
-                    f"The simulator catches an error that a uniform draw may have caused: {error}",
-                    "Catch a narrower kind of error, or check it by sampling with verify().",
-                    place_of_error(error),
-                )
-        return target
+    def _take_stock(self) -> None:
+        on_long, self.on_long = self.on_long, None
+        assert on_long is not None
+        self._budget.is_walking = False
+        with self._walker.aside():
+            on_long()
+        self._budget.is_walking = True
 
     def _check_rarely(self) -> None:
-        if self._budget.paths > self._budget.max_paths:
-            self._full(f"There are over {self._budget.max_paths:,} paths.", "max_paths")
+        if self._budget.paths > (most := self._budget.max_paths):
+            raise exhausted(f"There are over {most:,} paths (max_paths).", "max_paths")
         if self._budget.paths.bit_count() == 1:
-            self.sandbox.watch.check_closely()
+            self.sandbox.check_closely()
 
     def _interrupted(self, error: BaseException) -> int:
         """CUT if the path may be left unexplored. Everything else ends the exploration."""
-        if isinstance(error, KeyboardInterrupt | Overdue | ExactProbError):
+        if isinstance(error, Overdue | ExactProbError):
             raise error
         signal = self._walker.signal or error
         if isinstance(signal, RecursionError):
             signal = Cut("The recursion is too deep to follow, and may never end.")
-        if isinstance(signal, Signal) and not isinstance(signal, Cut):
+        if isinstance(signal, Signal) and not isinstance(signal, Refusal):
             raise signal
-        self.sandbox.watch.check()
-        self.sandbox.watch.check_closely()
-        in_use = self.attempt.shortcuts.with_stand_ins()
+        # A change that was not allowed for may be the whole cause.
+        self.sandbox.shared.check()
+        self.sandbox.check_closely()
         if isinstance(signal, Cut):
-            if Shortcut.LAZY_INTEGERS in in_use:
-                raise Retry(Shortcut.LAZY_INTEGERS)
-            self.cut = self._explained(signal)
-            if self._cuts_below is None:
-                raise self.cut
-            self._walker.signal = None
-            del self._walker.taken[self._walker.depth :], self._walker.sizes[self._walker.depth :]
-            return CUT
+            if Shortcut.LAZY_INTEGERS in self.attempt.shortcuts.with_stand_ins():
+                raise Retry(Shortcut.LAZY_INTEGERS, "the paths had no end")
+            self.cut = signal
+            if self._cuts_below is not None:
+                self._walker.abandon()
+                return CUT
+        if isinstance(signal, Refusal):
+            self.refused = signal, self._step()
+            raise signal
         if isinstance(error, TypeError | AttributeError):
-            self._blame_stand_ins(error, in_use)
+            blame_stand_ins(self.attempt, error)
         raise Crash(self._step()) from error
 
-    def _blame_stand_ins(self, error: Exception, in_use: set[Droppable]) -> None:
-        if in_use:
-            raise Retry(min(in_use, key=str))
-        text = str(error)
-        if any(hint in text for hint in _NEEDS_A_VALUE):
-            reason = (
-                "The simulator needs the value of a symbol, and not just a draw compared to it."
-            )
-            raise Refusal(reason, "Give the symbol a value.", place_of_error(error))
-        hints = (LazyUniform.__name__, "ufunc", "dtype('O')")
-        if any(hint in text for hint in hints) or _library_held_a_uniform(error):
-            reason = f"A uniform draw is used where only a real float will do: {text}"
-            raise Refusal(reason, place=place_of_error(error))
-
-    def _explained(self, cut: Cut) -> Cut:
-        if self.machine.obstacle is not None:
-            obstacle, place = self.machine.obstacle
-            return Cut(
-                f"{cut.reason} This loop cannot be solved: it holds {obstacle}.", cut.remedy, place
-            )
-        if unread := self.machine.runtime.compiler.unread:
-            reason = (
-                f"{cut.reason} The source of {unread[0]} cannot be read, so paths cannot merge."
-            )
-            return Cut(
-                reason, "Put it in a file, or check it by sampling with verify().", cut.place
-            )
-        return cut
-
     def _finish(self, outcome: Any) -> int:
+        self.has_ended = True
+        node = self.outcome_node(outcome)
+        if self.sandbox.shared.changing:
+            self.leftovers.note()
+        if self.on_outcome is not None:
+            self.on_outcome(node, outcome)
+        return node
+
+    def outcome_node(self, outcome: Any) -> int:
         kind = type(outcome)
         if kind is not int and kind is not bool and not self._is_summable(outcome):
             self._unsummable = True
-        if self._means is not None:
-            self._amounts = self._means.amounts(outcome, self.machine.amount)
+        if self.means is not None:
+            entries = self.means.entries(outcome)
+            self._amounts = self.means.amounts(entries, self.machine.amount)
+            self.endings.note(entries, self._amounts)
             return END
         key = self.label(outcome)
         if (node := self._outcome_nodes.get(key)) is None:
             node = self._outcome_nodes[key] = self._add_node()
             self.outcomes[node] = key
             if len(self.outcomes) > 4 * self._budget.max_states:
-                self._full(f"There are over {len(self.outcomes) - 1:,} outcomes.", "max_states")
+                reason = f"There are over {len(self.outcomes) - 1:,} outcomes."
+                raise exhausted(reason, "max_states")
         if type(key) is float and key - key == 0:
             meant = self.attempt.floats.exact(key)
             if self.values.setdefault(key, meant) != meant:
                 self.values[key] = None
-        if self.on_outcome is not None:
-            self.on_outcome(node, outcome)
         return node
 
     def _is_summable(self, outcome: Any) -> bool:
@@ -319,52 +341,21 @@ class Graph:
             self.shifts[node] = target, amount
         return node
 
-    def _busiest(self, nodes: list[int]) -> tuple[Place | None, list[dict[str, Any]]]:
-        """The place of most of these states, a loop if possible, and their variables there."""
-        found = [at for node in nodes if (at := self.machine.live_variables(self.states[node]))]
-        counts = Counter((is_loop, place) for place, is_loop, _ in found)
-        best = max(counts, key=lambda key: (key[0], counts[key]), default=(False, None))
-        return best[1], [live for place, is_loop, live in found if (is_loop, place) == best]
-
     def _look_for_drift(self) -> None:
-        place, seen = self._busiest(self.queue)
-        drift = place and guess_drift(place, seen)
+        found = [
+            at for node in self.queue if (at := self.machine.live_variables(self.states[node]))
+        ]
+        counts = Counter((is_loop, place) for place, is_loop, _ in found)
+        if not counts:
+            return
+        best = max(counts, key=lambda key: (key[0], counts[key]))
+        drift = guess_drift(best[1], [live for at, loop, live in found if (loop, at) == best])
         if drift and not self.attempt.shortcuts.has_guessed(drift):
             self._walker.stop(Guess(drift))
-
-    def _full(self, reason: str, limit: str | None) -> NoReturn:
-        """Refuse, naming the variable that takes the most values where most states are."""
-        place, seen = self._busiest(self.queue[-2000:])
-        if place is not None:
-            values = {pair for live in seen for pair in live.items()}
-            busiest = Counter(name for name, _ in values if name[0] != ".").most_common(1)
-            if busiest and busiest[0][1] > 10:
-                reason += f" The variable {busiest[0][0]} takes the most values."
-            reason += " If there is no end to them, the game may never end"
-            reason += ", or its mean may be infinite." if self.for_mean else "."
-        remedy = raise_limit(limit) if limit else "Bound the game, or check it with verify()."
-        cut = self._explained(Cut(reason, remedy, place))
-        raise Full(cut.reason, remedy, cut.place)
 
     def place(self, node: int) -> Place | None:
         found = self.machine.live_variables(self.states[node]) if node in self.states else None
         return found[0] if found else None
-
-
-def _library_held_a_uniform(error: Exception) -> bool:
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    ours = frame.f_code.co_filename.startswith(ENGINE_FOLDER)
-    return not (ours or is_users(frame)) and LazyUniform in map(type, frame.f_locals.values())
-
-
-def _row(tops: dict[int, dict[int, Any]]) -> SparseRow:
-    row: SparseRow = {}
-    for bottom, sums in tops.items():
-        unit = fmpq(1, bottom)
-        for target, top in sums.items():
-            weight = unit if type(top) is int and top == 1 else top * unit
-            row[target] = row[target] + weight if target in row else weight
-    return row
 
 
 def _is_huge(state: Any) -> bool:

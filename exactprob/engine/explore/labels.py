@@ -1,13 +1,18 @@
 """Outcomes that hold stand-ins, as the plain values that can be counted."""
 
+import dataclasses
 import enum
+import operator
 import sys
 from typing import Any
 
 from exactprob.core.outcomes import read_outcome
+from exactprob.engine.isolation.reflection import MISSING, equals_only_itself, read_slot, slots_of
 from exactprob.engine.signals import Refusal
 from exactprob.engine.values.drift import Drifting
+from exactprob.engine.values.face_down import FaceDown
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.stand_ins import is_stand_in
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered
 from exactprob.errors import OutOfReachError, SimulatorError
@@ -39,32 +44,55 @@ class Labels:
         if kind is tuple or kind is list:
             return value
         if kind is LazyInteger:
-            return value.value()
+            return value._value()
+        if kind is FaceDown:
+            return self._resolve(value._value())
+        if kind.__name__ == "UniformArray":
+            return value.tolist()
         if kind is Unordered:
             return value.members
         if kind is Drifting:
             value.refute()
         if kind is LazyUniform:
-            if value.form.terms:
-                raise _ContinuousRefusal(
-                    "The outcome is a continuous number, so it has no law of separate outcomes.",
-                    "Ask exact_mean for its mean, return a comparison, or check its CDF with "
-                    "verify().",
-                )
-            return float(value)
+            raise _ContinuousRefusal(
+                "The outcome is a continuous number, so it has no law of separate outcomes.",
+                "Ask exact_mean for its mean, return a comparison, or check its CDF with verify().",
+            )
         numpy = sys.modules.get("numpy")
         if not (isinstance(value, _CONTAINERS) or (numpy and isinstance(value, numpy.ndarray))):
             self._require_countable(value, kind)
         return value
 
+    def _settle_fields(self, value: Any) -> None:
+        """An object leaves the child as an outcome, so it must hold no stand-in."""
+        attributes = getattr(value, "__dict__", {})
+        for name, item in attributes.items():
+            attributes[name] = self._settled(item)
+        for member in slots_of(type(value)):
+            item = read_slot(member, value)
+            if item is not MISSING and (settled := self._settled(item)) is not item:
+                member.__set__(value, settled)
+
+    def _settled(self, item: Any) -> Any:
+        if type(item) is tuple:
+            parts = tuple(map(self._settled, item))
+            return item if all(map(operator.is_, parts, item)) else parts
+        if is_stand_in(item):
+            return self._resolve(item)
+        if dataclasses.is_dataclass(item) and id(item) not in self._shared:
+            self._settle_fields(item)
+        return item
+
     def _require_countable(self, value: Any, kind: Any) -> None:
         # An object that equals only itself can be counted if every trial returns that same one.
         is_lasting = id(value) in self._shared or isinstance(value, enum.Enum)
-        if kind.__hash__ is None or (kind.__eq__ is object.__eq__ and not is_lasting):
+        if kind.__hash__ is None or (equals_only_itself(value) and not is_lasting):
             raise SimulatorError(
                 f"The simulator returned a {kind.__name__}, which cannot be counted as an "
                 "outcome.\nReturn a number, a string, a tuple or a frozen dataclass."
             )
+        if not is_lasting:
+            self._settle_fields(value)
         if value != value:
             raise SimulatorError(
                 f"The simulator returned {value!r}, which is not equal to itself.\n"

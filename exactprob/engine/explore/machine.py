@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactprob.core.outcomes import PLAIN
 from exactprob.core.source import Place
+from exactprob.engine.explore.measuring import Span, is_lazy
 from exactprob.engine.explore.rebuilding import Builder, Frozen
 from exactprob.engine.explore.runtime import Runtime
 from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.isolation.sandbox import Sandbox
+from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.libraries.python_random import IdealRandom
 from exactprob.engine.lowering.program import (
     POSITION,
@@ -27,7 +30,9 @@ from exactprob.engine.lowering.program import (
     position_of,
     variables_of,
 )
+from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.signals import CallSite
 from exactprob.engine.values.drift import Drifting, widen
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
@@ -37,7 +42,6 @@ _MAX_STACK = 3000
 _ARITHMETIC = frozenset(
     f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")
 ) | {"__array_ufunc__"}
-_DTYPE_READERS = frozenset({"dtype", "zeros_like", "ones_like", "full_like"})
 
 
 class Start(NamedTuple):
@@ -45,6 +49,10 @@ class Start(NamedTuple):
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
+    given: tuple[Any, ...]
+    """The arguments other than the generator."""
+    left: Frozen | None = None
+    """What earlier trials have left in the shared state."""
 
 
 class Finished(NamedTuple):
@@ -66,24 +74,25 @@ class Machine:
 
     def __init__(self, sandbox: Sandbox, number: Callable[[State], int], for_mean: bool) -> None:
         """`number` is called with each new state, and gives it a number."""
-        attempt, audit = sandbox.attempt, sandbox.audit
-        attempt.sees_types = audit.sees_types
-        attempt.sees_dtypes = not _DTYPE_READERS.isdisjoint(audit.names)
-        if audit.sees_types or audit.compares_identity:
-            attempt.shortcuts.drop(Shortcut.LAZY_INTEGERS)
-        if audit.sees_types:
-            attempt.shortcuts.drop(Shortcut.UNORDERED_SETS)
-        if not _ARITHMETIC.isdisjoint(audit.names | audit.function_names):
-            attempt.shortcuts.drop(Shortcut.COUNTERS)
+        attempt, habits = sandbox.attempt, sandbox.survey.habits
+        _drop_unsafe_shortcuts(attempt, sandbox.survey)
         self._attempt, self._number, self._for_mean = attempt, number, for_mean
-        self._snapshots = Snapshots(attempt, audit)
-        self._builder = Builder(attempt, self._snapshots.atoms)
-        self.runtime = Runtime(sandbox, self._snapshots)
-        self._plain = frozenset() if audit.compares_identity else _PLAIN
+        self._shared, self._addresses = sandbox.shared, sandbox.addresses.given
+        self.snapshots = Snapshots(attempt, sandbox.survey)
+        self._builder = Builder(attempt, self.snapshots.atoms)
+        self.runtime = Runtime(sandbox, self.snapshots)
+        needs_freezing = habits.compares_identity or self._shared.changing
+        self._plain = frozenset() if needs_freezing else _PLAIN
         self._counts = attempt.shortcuts.allows(Shortcut.COUNTERS)
         self._rewards = self._counts and attempt.shortcuts.allows(Shortcut.REWARDS)
         self._drifts = attempt.shortcuts.drifts()
-        self.may_drift = not (audit.sees_types or audit.compares_identity or self._drifts)
+        self.may_drift = not (habits.compares_identity or self._drifts)
+        self.lazy_rewards: list[Span] | None = None
+        """If this is a list, lazy numbers go into it, and not into `reward`."""
+        self.callers: list[tuple[CallSite | None, bool]] | None = None
+        """If this is a list, paths do not stop at a pause, and it holds the calls that are open,
+        each with whether it was a tail call.
+        """
         self._tables: dict[tuple[type, ...], dict[Any, int] | None] = {}
         self._frozen: dict[Any, int] = {}
         self.reward: Any = 0
@@ -92,36 +101,57 @@ class Machine:
         self.obstacle: tuple[str, Place] | None = None
         """What last kept a loop from merging."""
 
-    def run(self, state: Any) -> int | Finished:
+    def run_path(self, state: Any) -> int | Finished:
         """The number of the state at which the path pauses, or how the trial ends."""
         self.reward = 0
         callers: Frame = ()
+        if self._addresses:
+            self._addresses.clear()
         if type(state) is Start:
+            if self._shared.is_moving:
+                self._shared.begin_path(state.left and self._builder.thaw(state.left)[0])
             out = self.runtime.enter(state.function)(*state.arguments)
             if type(out) is not Entry:
                 return Finished(out)
         else:
             if type(state) is Frozen:
                 state = self._builder.thaw(state)
+            if self._shared.changing:
+                self._shared.begin_path(state[-1])
+                state = state[:-1]
+            elif self._shared.is_moving:
+                self._shared.begin_path(())
             if state[RUNNER].program.positions[state[POSITION]].width < len(state):
                 state, callers = pop_frame(state)
             out = state[RUNNER].function(state, None)
         while True:
             if type(out) is tuple:
-                if (number := self._merge(out, callers)) is not None:
+                if self.callers is not None:
+                    out, callers = self._pass_through(out, callers)
+                elif (number := self._merge(out, callers)) is not None:
                     return number
                 out = out[RUNNER].function(out, None)
             elif type(out) is Entry:
+                if self.callers is not None:
+                    self.callers.append((out.site, not out.caller))
                 frame, callers = out.frame, out.caller + callers
                 callers = _without_double_negation(callers)
                 if len(callers) > _MAX_STACK:
                     raise RecursionError
                 out = frame[RUNNER].function(frame, None)
             elif callers:
+                while self.callers and self.callers.pop()[1]:
+                    pass
                 frame, callers = pop_frame(callers)
                 out = frame[RUNNER].function(frame, out[0])
             else:
                 return Finished(out[0])
+
+    def _pass_through(self, frame: Frame, callers: Frame) -> tuple[Frame, Frame]:
+        """A counter that was left to grow would join lazy draws, and so make other choices."""
+        if not self._counts:
+            return frame, callers
+        return pop_frame(self._without_counters(frame + callers, len(frame))[0])
 
     def _merge(self, frame: Frame, callers: Frame) -> int | None:
         position = frame[RUNNER].program.positions[frame[POSITION]]
@@ -138,20 +168,23 @@ class Machine:
         if table is None:
             table = self._frozen
             try:
-                state = self._snapshots.freeze(state)
+                state = self.snapshots.freeze((*state, *self._changes()))
             except Unmergeable as obstacle:
                 if position.is_loop:
                     self.obstacle = str(obstacle), place_of(frame)
                 return None
             except Entangled as entangled:
                 if position.is_loop:
-                    self._attempt.retry(entangled.shortcut)
+                    self._attempt.retry(entangled.shortcut, "its ranges outnumber its values")
                 return None
         if reward:
             self.reward, self.has_rewards = reward, True
         if (number := table.get(state)) is None:
             number = table[state] = self._number(state)
         return number
+
+    def _changes(self) -> list[Any]:
+        return [self._shared.changes()] if self._shared.changing else []
 
     def _widened(self, frame: Frame, position: Position) -> Frame:
         drift = self._drifts.get(place_of(frame))
@@ -183,7 +216,10 @@ class Machine:
                     reward += weight * value
                 elif (zero := self._zero(value, bool(weight))) is not None:
                     values[start + index] = zero
-                    reward += weight and weight * self.amount(value)
+                    if self.lazy_rewards is not None and is_lazy(value):
+                        self.lazy_rewards.append(Span.of(value, weight))
+                    else:
+                        reward += weight and weight * self.amount(value)
             if not start:
                 break
             end = start + position.width
@@ -210,7 +246,7 @@ class Machine:
         if counts and not self._for_mean:
             return None
         if kind is LazyUniform:
-            return 0.0
+            return sys.modules["numpy"].float64(0) if value.is_numpy else 0.0
         if kind is float or is_numpy_float(value):
             return kind(0) if math.isfinite(value) else None
         return {LazyInteger: 0, Fraction: Fraction(0)}.get(kind)
@@ -235,6 +271,31 @@ class Machine:
             position.is_loop,
             dict(zip(position.names, codes[VARIABLES:], strict=False)),
         )
+
+    def frames(self, state: Any) -> list[Frame]:
+        """A copy of each frame of a state, the innermost first."""
+        if type(state) is Start:
+            return []
+        self._attempt.walker.begin()
+        stack = self._builder.thaw(state) if type(state) is Frozen else state
+        stack, frames = stack[: len(stack) - bool(self._shared.changing)], []
+        while stack:
+            frame, stack = pop_frame(stack)
+            frames.append(frame)
+        return frames
+
+
+def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
+    """Those whose stand-ins the code could tell from the real thing, without using them."""
+    habits, shortcuts = survey.habits, attempt.shortcuts
+    attempt.walker.sees_identity = bool(habits.compares_identity)
+    if place := habits.compares_identity:
+        for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN):
+            shortcuts.rule_out(shortcut, "`is` could tell a stand-in from a real value", place)
+    if place := habits.matches_shapes:
+        shortcuts.rule_out(Shortcut.FACE_DOWN, "a pattern could tell a card from a stand-in", place)
+    if not _ARITHMETIC.isdisjoint(habits.names | survey.function_names):
+        shortcuts.give_up(Shortcut.COUNTERS, "a class has its own addition", None)
 
 
 def _without_double_negation(callers: Frame) -> Frame:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactprob.core.numerals import counted
 from exactprob.core.outcomes import bounds_text
+from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.errors import InputError, SimulatorError
@@ -22,9 +24,8 @@ class Means:
     bounds: tuple[Fraction, Fraction] | None = None
     """Where given, an entry that can lie outside them is an error."""
 
-    def amounts(self, outcome: Any, amount: Callable[[Any], Any]) -> list[Any]:
+    def amounts(self, entries: list[Any], amount: Callable[[Any], Any]) -> list[Any]:
         """What this path adds to each mean. `amount` gives a number's value, or None."""
-        entries = [outcome] if self.size is None else self._entries(outcome)
         # A comparison may teach the path more about a draw, so all come before any mean.
         for entry in entries if self.bounds else ():
             if amount(entry) is not None:
@@ -38,27 +39,58 @@ class Means:
                 )
         return amounts
 
-    def _entries(self, outcome: Any) -> list[Any]:
+    def entries(self, outcome: Any) -> list[Any]:
+        if self.size is None:
+            return [turned_over(outcome)]
+        outcome = turned_over(outcome)
         entries = outcome.tolist() if hasattr(type(outcome), "tolist") else outcome
         if not issubclass(type(entries), list | tuple) or len(entries) != self.size:
             raise SimulatorError(
                 f"The simulator returned {_described(entries)}, but exact has {self.size} entries. "
                 "Return a tuple of as many."
             )
-        return list(entries)
+        return list(map(turned_over, entries))
 
     def _check_bounds(self, entry: Any) -> None:
         assert self.bounds is not None
         # A float that a bound rounds to is at that bound.
         low, high = map(float, self.bounds) if issubclass(type(entry), float) else self.bounds
         if entry < low or entry > high:
-            shown = "a number outside them" if _is_lazy(entry) else entry
+            shown = "a number outside them" if is_lazy(entry) else entry
             raise SimulatorError(
                 f"The simulator can return {shown}, but {bounds_text(self.bounds)}"
             )
 
 
-def _is_lazy(value: Any) -> bool:
+class Span(NamedTuple):
+    """The values that a lazy number may take: a constant, and each variable's factor and ends."""
+
+    constant: Any
+    terms: tuple[tuple[Any, Any, Any], ...]
+
+    @classmethod
+    def of(cls, lazy: Any, weight: int = 1) -> Span:
+        box, form = lazy.polytope.box, lazy.form.times(weight)
+        return cls(form.constant, tuple((c, *box[v]) for v, c in form.terms.items()))
+
+    def ends(self, number: Callable[[Any], float]) -> tuple[float, float]:
+        parts = [sorted(number(c) * number(end) for end in ends) for c, *ends in self.terms]
+        low, high = (number(self.constant) + sum(part[i] for part in parts) for i in (0, 1))
+        return low, high
+
+
+class Endings:
+    """For each entry, every number or span of numbers with which a path has ended."""
+
+    def __init__(self) -> None:
+        self.entries: dict[int, set[Any]] = defaultdict(set)
+
+    def note(self, entries: list[Any], amounts: list[Any]) -> None:
+        for place, entry in enumerate(entries):
+            self.entries[place].add(Span.of(entry) if is_lazy(entry) else amounts[place])
+
+
+def is_lazy(value: Any) -> bool:
     return type(value) in (LazyUniform, LazyInteger)
 
 
@@ -66,4 +98,4 @@ def _described(value: Any) -> str:
     """A stand-in refuses to be shown, so nothing that may hold one is."""
     if issubclass(type(value), list | tuple):
         return f"a {type(value).__name__} of {counted(len(value), 'item')}"
-    return "a single number" if _is_lazy(value) else f"{value!r:.60}"
+    return "a single number" if is_lazy(value) else f"{value!r:.60}"

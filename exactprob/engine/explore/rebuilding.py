@@ -7,6 +7,7 @@ that a second reference to one finds the same object.
 from __future__ import annotations
 
 import functools
+import pickle
 import types
 from collections import OrderedDict, defaultdict, deque
 from typing import Any, NamedTuple
@@ -14,7 +15,9 @@ from typing import Any, NamedTuple
 from exactprob.engine.isolation.reflection import MISSING, native_base, slots_of
 from exactprob.engine.lowering.program import POSITION, RUNNER, Runner
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.values.face_down import Pile
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.unordered import Unordered
 from exactprob.engine.values.volume import LinearForm
@@ -52,7 +55,7 @@ class Builder:
             return tuple(self._all(frozen.values))
         except Exception:
             # Such as a key whose hash needs an object that is not yet whole.
-            self._attempt.retry(Shortcut.MERGING)
+            self._attempt.retry(Shortcut.MERGING, "a state could not be rebuilt")
 
     def frame_head(self, codes: Any) -> tuple[Runner, int]:
         """Enough of an encoded frame to tell where it is."""
@@ -80,7 +83,7 @@ class Builder:
 
     def again(self, code: Any) -> Any:
         if self._built[code[1]] is _UNFINISHED:
-            self._attempt.retry(Shortcut.MERGING)
+            self._attempt.retry(Shortcut.MERGING, "a state could not be rebuilt")
         return self._built[code[1]]
 
     def numbered(self, code: Any) -> Any:
@@ -122,8 +125,22 @@ class Builder:
         return iterator
 
     def lazy(self, code: Any) -> Any:
-        terms, constant = code[2]
-        return self._number(code[1](Polytope.of(self._attempt), LinearForm(dict(terms), constant)))
+        _, kind, (terms, constant), *rest = code
+        form = LinearForm(dict(terms), constant)
+        return self._number(kind(Polytope.of(self._attempt), form, *rest))
+
+    def pile(self, code: Any) -> Any:
+        pile = self._number(Pile(self._attempt, []))
+        pile.cards = self._all(code[1])
+        return pile
+
+    def unpickled(self, code: Any) -> Any:
+        return self._number(pickle.loads(code[1]))
+
+    def stream(self, code: Any) -> Any:
+        stream = self._number(RealRandom(0))
+        stream.setstate(code[1])
+        return stream
 
     def runner(self, code: Any) -> Any:
         return self._fill(self._reserve(), Runner(code[1], *self._all(code[2:])))

@@ -6,79 +6,140 @@ once, and the total or the multiset is then a single draw.
 
 from __future__ import annotations
 
+import functools
+import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import lcm
-from typing import Any
+from operator import is_, or_
+from typing import Any, NamedTuple
 
+from exactprob.engine.explore.branches import Branches
+from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.limits import Overdue
 from exactprob.engine.replay.multisets import WeightedValues, multisets, sortable, totals
+from exactprob.engine.replay.recording import Deferred
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
-from exactprob.engine.signals import Signal
+from exactprob.engine.signals import Restart, Signal
+from exactprob.engine.values.points import Recording
 
 _MAX_PATHS = 20_000
 _MAX_DEPTH = 12
+_RARE = 1e-3
+"""A branch inside the one draw can have no witness, so real runs must be sure to take it."""
+
+
+class _Path(NamedTuple):
+    """One way through the expression."""
+
+    result: Any
+    top: int
+    bottom: int
+    taken: tuple[int, ...]
+    sizes: tuple[int, ...]
 
 
 class Repetitions:
     """Draws the total, or the multiset, of a repeated expression in one step."""
 
-    def __init__(self, sandbox: Sandbox, snapshots: Snapshots) -> None:
-        self._attempt, self._watch, self._snapshots = sandbox.attempt, sandbox.watch, snapshots
+    def __init__(self, sandbox: Sandbox, snapshots: Snapshots, branches: Branches) -> None:
+        self._attempt, self._shared, self._snapshots = sandbox.attempt, sandbox.shared, snapshots
+        self._branches = branches
         self._tables: dict[object, WeightedValues] = {}
 
     def repeat(self, key: LocalKey, once: Callable[[], Any], times: range, summed: bool) -> Any:
         if not times:
             return 0 if summed else []
-        attempt = self._attempt
+        walker, shortcut = self._attempt.walker, LocalShortcut.from_key(key)
         try:
-            before = self._snapshots.freeze((once,))
+            before = self._state(once)
         except (Unmergeable, Entangled):
-            attempt.retry(LocalShortcut.from_key(key))
+            self._attempt.retry(shortcut, "the state around the expression cannot be copied")
         known = before, len(times)
         if known not in self._tables:
-            paths = None if before.polytope else self._paths(once, before)
-            table = paths and self._table(paths, len(times), summed)
+            table = self._table(self._paths(shortcut, once), len(times), summed)
             if not table:
-                attempt.retry(LocalShortcut.from_key(key))
+                self._attempt.retry(shortcut, "its results are too many, or not whole numbers")
             self._tables[known] = table
         results, ways, total = self._tables[known]
-        result = results[attempt.walker.pick(ways, total)]
+        mark = walker.mark()
+        result = results[walker.pick(ways, total)]
+        if walker.log is not None:
+            paths = self._paths(shortcut, once)
+            recorded = [(path.result, self._recorded(once, path)) for path in paths]
+            walker.log[mark:] = [_one_by_one(recorded, len(times), result, summed)]
         return result if summed else list(result)
 
-    def _paths(self, once: Callable[[], Any], before: object) -> list[tuple[Any, int, int]] | None:
-        """Each result with its chance, or None if the expression is not simple enough."""
-        walker, shortcuts = self._attempt.walker, self._attempt.shortcuts
-        paths = []
+    def _state(self, once: Callable[[], Any]) -> Frozen:
+        return self._snapshots.freeze((once, self._shared.changes()))
+
+    def _paths(self, shortcut: LocalShortcut, once: Callable[[], Any]) -> list[_Path]:
+        """Each result with its chance. It starts again if the expression is not simple enough."""
+        reached, self._branches.reached = self._branches.reached, {}
         try:
-            with shortcuts.without(Shortcut.LAZY_INTEGERS), walker.aside():
-                while True:
-                    paths.append((once(), walker.top, walker.bottom))
-                    self._watch.check()
-                    small = len(paths) < _MAX_PATHS and walker.depth <= _MAX_DEPTH
-                    plain = small and type(walker.top) is int and walker.signal is None
-                    if not plain or self._snapshots.freeze((once,)) != before:
-                        return None
-                    if not walker.advance():
-                        return paths
-        except Overdue:
+            with self._aside():
+                paths, why = self._walk(once)
+        except (Overdue, Restart):
             raise
         except (Exception, Signal):
-            return None  # The plain loop will meet the same trouble, and report it in its place.
+            # The plain loop will meet the same trouble, and report it in its place.
+            why = "the expression cannot be followed alone"
+        finally:
+            self._branches.reached = reached
+        if why:
+            self._attempt.retry(shortcut, why)
+        return paths
 
-    def _table(
-        self, paths: list[tuple[Any, int, int]], size: int, summed: bool
-    ) -> WeightedValues | None:
-        results = [result for result, _, _ in paths]
+    @contextmanager
+    def _aside(self) -> Iterator[None]:
+        shortcuts = self._attempt.shortcuts
+        with shortcuts.without(Shortcut.LAZY_INTEGERS), self._attempt.walker.aside():
+            yield
+
+    def _walk(self, once: Callable[[], Any]) -> tuple[list[_Path], str | None]:
+        walker, paths, chances = self._attempt.walker, [], Counter[int]()
+        before, objects = self._state(once), self._snapshots.objects()
+        if before.polytope or self._snapshots.has_undecided:
+            return [], "the expression can see an earlier draw that is not yet decided"
+        while True:
+            result = once()
+            paths.append(
+                _Path(result, walker.top, walker.bottom, tuple(walker.taken), tuple(walker.sizes))
+            )
+            self._shared.check()
+            if len(paths) >= _MAX_PATHS or walker.depth > _MAX_DEPTH:
+                return [], "the expression has too many paths of its own"
+            if type(walker.top) is not int or walker.signal is not None:
+                return [], "a chance in the expression holds a symbol"
+            # Equal objects that have changed places give an equal state, but are not the same.
+            if self._state(once) != before or not _same(self._snapshots.objects(), objects):
+                return [], "the expression changes the state"
+            chances.update(dict.fromkeys(self._branches.reached, walker.top / walker.bottom))
+            self._branches.reached.clear()
+            if not walker.advance():
+                is_rare = min(chances.values(), default=1) < _RARE
+                return paths, "the expression has a rare branch to check" if is_rare else None
+
+    def _recorded(self, once: Callable[[], Any], path: _Path) -> Recording:
+        walker = self._attempt.walker
+        with self._aside():
+            walker.begin(path.taken, path.sizes)
+            log = walker.log = []
+            once()
+            return Recording(log, walker.polytope)
+
+    def _table(self, paths: list[_Path], size: int, summed: bool) -> WeightedValues | None:
+        results = [path.result for path in paths]
         names = {f"{kind.__module__}.{kind.__name__}" for kind in map(type, results)}
         whole = names <= {"builtins.int", "builtins.bool"} or names <= {"numpy.int64", "numpy.bool"}
         if not (whole if summed else sortable(results)):
             return None
-        scale = lcm(*{bottom for _, _, bottom in paths})
+        scale = lcm(*{path.bottom for path in paths})
         weights: Counter[Any] = Counter()
-        for result, top, bottom in paths:
+        for result, top, bottom, *_ in paths:
             weights[int(result) if summed else result] += top * (scale // bottom)
         if not summed:
             return multisets(self._attempt.walker, weights, size, replace=True)
@@ -87,3 +148,44 @@ class Repetitions:
         if table is None or (kind is not int and max(map(abs, table[0])) >= 2**62):
             return None
         return list(map(kind, table[0])), table[1], table[2]
+
+
+def _same(objects: list[Any], others: list[Any]) -> bool:
+    """Tuples are left out, since encoding a state makes some of its own."""
+    kept, other = ([x for x in xs if type(x) is not tuple] for xs in (objects, others))
+    return len(kept) == len(other) and all(map(is_, kept, other))
+
+
+def _one_by_one(
+    paths: list[tuple[Any, Recording]], size: int, result: Any, summed: bool
+) -> Deferred:
+    """The draws of `size` evaluations that give this total or multiset. Any such draws will do."""
+    ways: dict[Any, list[Recording]] = {}
+    for value, recording in paths:
+        ways.setdefault(int(value) if summed else value, []).append(recording)
+    split = _splitter(list(ways), size, int(result)) if summed else lambda _: list(result)
+
+    def decide(_: Any, chance: random.Random) -> list[Any]:
+        values = split(chance)
+        chance.shuffle(values)
+        return [draw for value in values for draw in chance.choice(ways[value]).draws(chance)]
+
+    return Deferred(decide)
+
+
+def _splitter(values: list[int], size: int, total: int) -> Callable[[random.Random], list[int]]:
+    least = min(values)
+    # Bit t of entry k says that k values, each less the least, can add up to t.
+    reachable = [1]
+    for _ in range(size - 1):
+        reachable.append(functools.reduce(or_, (reachable[-1] << (x - least) for x in values)))
+
+    def split(chance: random.Random) -> list[int]:
+        left, parts = total - least * size, []
+        for sums in reversed(reachable):
+            fitting = [x for x in values if x - least <= left and sums >> (left - x + least) & 1]
+            parts.append(chance.choice(fitting))
+            left -= parts[-1] - least
+        return parts
+
+    return split

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import gc
 import itertools
@@ -14,23 +15,31 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.engine.explore.arithmetic import operators
+from exactprob.engine.explore.branches import Branches
 from exactprob.engine.explore.repetition import Repetitions
 from exactprob.engine.explore.snapshot import Snapshots
 from exactprob.engine.isolation.reflection import MISSING
-from exactprob.engine.isolation.sandbox import Redirect, Sandbox
+from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.trust import home, is_library
-from exactprob.engine.libraries.modelling import deal
+from exactprob.engine.libraries.own_generators import STANDARD_CLASSES
 from exactprob.engine.lowering.compiler import Compiler
 from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner
+from exactprob.engine.replay.dealing import deal_one
 from exactprob.engine.replay.multisets import sortable
+from exactprob.engine.replay.recording import Arrangement, PartialOrder
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
+from exactprob.engine.signals import CallSite, is_users
+from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.redirect import Redirect
+from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.uniform import LazyUniform
-from exactprob.engine.values.unordered import Unordered
+from exactprob.engine.values.unordered import Unordered, members_of
+from exactprob.engine.values.wide_draws import WideDraw
 
 _VIEWS: tuple[type, ...] = (dict, type({}.keys()), type({}.values()), type({}.items()))
 _BLIND_TO_LAZINESS = (
-    *(abs, all, any, bool, divmod, enumerate, int, isinstance, len, list, max, min, next, range),
+    *(abs, all, any, bool, divmod, enumerate, isinstance, len, list, max, min, next, range),
     *(reversed, set, sorted, sum, tuple, zip),
 )
 """These use an integer only through its operators."""
@@ -44,13 +53,18 @@ class Runtime:
 
     def __init__(self, sandbox: Sandbox, snapshots: Snapshots) -> None:
         self._attempt = attempt = sandbox.attempt
-        self._shared, self._rng = sandbox.audit.shared, sandbox.generator("python")
-        self.compiler = Compiler(attempt, sandbox.audit, self)
+        self._shared, self._rng = sandbox.survey.shared, sandbox.generator("python")
+        self.compiler = Compiler(attempt, sandbox.survey, self)
+        self._state = sandbox.shared
+        self.branches = Branches(attempt.walker)
+        self.watched, self.reach = self.branches.watched, self.branches.reach
+        self._orders: dict[int, tuple[list[Any], PartialOrder]] = {}
+        """While a path is recorded: each deck that is shuffled in part, and its order."""
         self.walker = attempt.walker
         self.literals: list[float] = []
         self.MISSING, self.Entry, self.NameError = MISSING, Entry, NameError
         self.type, self.next, self.locals, self.set = type, next, locals, set
-        self.repeat = Repetitions(sandbox, snapshots).repeat
+        self.repeat = Repetitions(sandbox, snapshots, self.branches).repeat
         vars(self).update(operators(attempt))
         self._entries: dict[int, Any] = {}
         self._runners: dict[object, FixedRunner] = {}
@@ -59,18 +73,22 @@ class Runtime:
             self._callees[id(builtin)] = functools.partial(self._without_order, builtin)
         self._callees[id(sum)] = self._sum
         self._callees[id(float)], self._callees[id(math.fabs)] = _float, _fabs
-        if not attempt.sees_types:
+        self._callees[id(int)] = _int
+        if "type" not in sandbox.survey.habits.names:
             self._callees[id(itertools.cycle)] = self._shared[id(_Cycle)] = _Cycle
         self._shared[id(self)] = self
 
     def callee(self, function: Any) -> Any:
         """What to call in place of the function: its instrumented copy, where it has one."""
         kind = type(function)
-        if kind is types.MethodType and function.__self__ is self._rng:
-            return function
+        if kind is types.MethodType:
+            if (owner := function.__self__) is self._rng:
+                return function
+            if type(owner) in STANDARD_CLASSES and hasattr(function, "resolve"):
+                return function.resolve(owner)
         if (known := self._callees.get(id(function))) is not None:
             return known
-        if kind is Redirect:
+        if kind is Redirect and function.original is type:
             return function.target
         if kind is types.BuiltinFunctionType and type(function.__self__) in (list, dict, set):
             return function
@@ -86,9 +104,8 @@ class Runtime:
             return instrumented
         polytope = self.walker.polytope
         if polytope is not None and polytope.origins:
-            self._attempt.retry(
-                Shortcut.LAZY_INTEGERS
-            )  # Unread code might tell one from a real int.
+            why = "code that is not read could tell a range from an int"
+            self._attempt.retry(Shortcut.LAZY_INTEGERS, why)
         return function
 
     def enter(self, function: Any) -> Any:
@@ -105,7 +122,10 @@ class Runtime:
 
         def begin(*args: Any, **kwargs: Any) -> Entry:
             values = bind(*args, **kwargs)
-            return Entry(self.gather(self._runner(function, program, values), 0, values))
+            frame = self.gather(self._runner(function, program, values), 0, values)
+            if self.walker.log is None or not is_users(sys._getframe(1)):
+                return Entry(frame, None)
+            return Entry(frame, CallSite.of(sys._getframe(1)))
 
         if id(function) in self._shared:
             self._entries[id(function)] = begin
@@ -151,9 +171,18 @@ class Runtime:
 
     def listed(self, draw: Any, builtin: Any, items: Any) -> Any:
         """The `list(items)` that is given to a draw. A uniform choice does not see its order."""
-        if type(items) is Unordered and self.callee(draw) in (self._rng.choice, self._rng.sample):
-            items = items.members
-        return builtin(items)
+        members = members_of(items)
+        is_uniform = self.callee(draw) in (self._rng.choice, self._rng.sample)
+        if not is_uniform or type(members) not in (set, frozenset):
+            return builtin(items)
+        # One order serves all equal sets, so that a recorded path makes the same choices.
+        if sortable(list(members)):
+            members = sorted(members)
+        elif all(issubclass(type(member), enum.Enum) for member in members):
+            members = sorted(members, key=repr)
+        if self.walker.log is not None and type(members) is list:
+            self.walker.log.append(Arrangement(members))
+        return builtin(members)
 
     def shuffle_top(
         self, key: LocalKey, shuffle: Any, deck: Any, count: int, built: bool
@@ -162,11 +191,16 @@ class Runtime:
 
         A deck that a helper has `built` may have other ways to it, which could see more.
         """
+        shortcut = LocalShortcut.from_key(key)
         if self.callee(shuffle) != self._rng.shuffle or type(deck) is not list:
-            self._attempt.retry(LocalShortcut.from_key(key))
-        if built and self._has_other_holder(deck):
-            self._attempt.retry(LocalShortcut.from_key(key))
-        top = [self.pop_any(deck) for _ in range(min(count, len(deck)))]
+            self._attempt.retry(shortcut, "it is not a list that is given to random's shuffle")
+        if built and (self._state.is_moving or self._has_other_holder(deck)):
+            self._attempt.retry(shortcut, "other code may reach the deck")
+        deck[:] = in_any_order(deck)
+        if self.walker.log is not None:
+            self.walker.log.append(order := PartialOrder(len(deck)))
+            self._orders[id(deck)] = deck, order
+        top = [self.pop_any(deck, True) for _ in range(min(count, len(deck)))]
         deck[:0] = top
         return top
 
@@ -182,18 +216,19 @@ class Runtime:
                 return True
         return id(deck) in self._shared
 
-    def pop_any(self, deck: list[Any]) -> Any:
+    def pop_any(self, deck: list[Any], from_front: bool) -> Any:
         if not deck:
             return deck.pop()
-        (card,) = deal(self._attempt, deck, 1)
-        del deck[next(place for place, other in enumerate(deck) if other is card)]
-        return card
+        index = deal_one(self.walker, deck)
+        if self.walker.log is not None:
+            self._orders[id(deck)][1].settle_end(from_front, index)
+        return deck.pop(index)
 
     def iterate(self, iterable: Any) -> Any:
         """A dict's iterator cannot be copied, but a dict that no trial may change can be listed."""
         if type(iterable) in _VIEWS:
             owner = iterable if type(iterable) is dict else gc.get_referents(iterable)[0]
-            if id(owner) in self._shared:
+            if id(owner) in self._shared and not self._state.may_change(owner):
                 return iter(tuple(iterable))
         return iter(iterable)
 
@@ -222,11 +257,12 @@ class Runtime:
 
     def summand(self, key: LocalKey, item: Any) -> Any:
         """`sum` is repeated addition only for numbers, and from Python 3.12 not for floats."""
-        kind = type(item)
+        kind = type(item := turned_over(item))
         plain = kind in (int, bool, Fraction, LazyInteger, LazyUniform)
         if not (plain or (kind is float and sys.version_info < (3, 12))):
             if not (kind.__module__ == "numpy" and kind.__hash__ is not None):
-                self._attempt.retry(LocalShortcut.from_key(key))
+                why = f"`sum` does not add a {kind.__name__} as a loop would"
+                self._attempt.retry(LocalShortcut.from_key(key), why)
         return item
 
     def _without_order(self, builtin: Any, *args: Any, **kwargs: Any) -> Any:
@@ -280,11 +316,16 @@ class _Cycle:
 
 
 def _float(*args: Any) -> Any:
-    return args[0] if len(args) == 1 and type(args[0]) is LazyUniform else float(*args)
+    is_lazy = len(args) == 1 and type(args[0]) is LazyUniform
+    return args[0].as_kind(is_numpy=False) if is_lazy else float(*args)
+
+
+def _int(*args: Any, **kwargs: Any) -> Any:
+    return args[0] if len(args) == 1 and type(args[0]) is WideDraw else int(*args, **kwargs)
 
 
 def _fabs(x: Any, /) -> Any:
-    return abs(x) if type(x) is LazyUniform else math.fabs(x)
+    return abs(x).as_kind(is_numpy=False) if type(x) is LazyUniform else math.fabs(x)
 
 
 def _noting(seen: list[Any], item: Any) -> Any:

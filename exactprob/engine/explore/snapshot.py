@@ -9,6 +9,10 @@ from __future__ import annotations
 import enum
 import functools
 import itertools
+import math
+import pickle
+import random
+import re
 import sys
 import types
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -18,7 +22,6 @@ from typing import Any
 
 from exactprob.core.numerals import is_sympy
 from exactprob.engine.explore.rebuilding import Builder, Frozen
-from exactprob.engine.isolation.audit import Audit
 from exactprob.engine.isolation.reflection import (
     MISSING,
     native_base,
@@ -26,14 +29,19 @@ from exactprob.engine.isolation.reflection import (
     read_slot,
     slots_of,
 )
+from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.lowering.program import FixedRunner, Runner
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.values.drift import Drifting
+from exactprob.engine.values.face_down import FaceDown, Pile
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.stand_ins import is_stand_in, real_type
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered, UnorderedMethod, members_of
 from exactprob.engine.values.volume import LinearForm
+from exactprob.engine.values.wide_draws import WideDraw
 
 _SIMPLE = frozenset({int, str, type(None)})
 _ITERATORS = frozenset(
@@ -42,9 +50,10 @@ _ITERATORS = frozenset(
         *(type(reversed([])), reversed, enumerate, zip),
     }
 )
+_PLAIN_CLASSES = (Counter, OrderedDict, defaultdict, deque, random.Random, random.SystemRandom)
 _STATELESS = (
     *(types.ModuleType, types.CodeType, types.MethodDescriptorType, types.WrapperDescriptorType),
-    *(FixedRunner, enum.Enum),
+    *(FixedRunner, enum.Enum, re.Pattern),
 )
 
 
@@ -65,10 +74,12 @@ class Snapshots:
     An encoding is an int, a str or None, or else a tuple of a builder and its arguments.
     """
 
-    def __init__(self, attempt: Attempt, audit: Audit) -> None:
-        self._attempt, self._shared = attempt, audit.shared
-        self._sees_dicts = "__dict__" in audit.names
-        self._by_identity = audit.compares_identity
+    def __init__(self, attempt: Attempt, survey: Survey) -> None:
+        self._attempt, self._shared = attempt, survey.shared
+        self._sees_dicts = not {"__dict__", "vars"}.isdisjoint(survey.habits.names)
+        self._by_identity = bool(survey.habits.compares_identity)
+        self.has_undecided = False
+        """Whether the last state held a card that is face down, or a seed."""
         self._simple = frozenset({type(None)}) if self._by_identity else _SIMPLE
         self.atoms: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}
@@ -78,11 +89,16 @@ class Snapshots:
 
     def freeze(self, values: tuple[Any, ...]) -> Frozen:
         self._numbers, self._kept, self._variables = {}, [], {}
+        self.has_undecided = False
         try:
             encoded = self._each(values)
         except RecursionError:
             raise Unmergeable("a structure that is nested too deeply") from None
         return Frozen(encoded, self._freeze_polytope() if self._variables else None)
+
+    def objects(self) -> list[Any]:
+        """The objects of the last state that could change, in the order in which they were met."""
+        return self._kept
 
     def _each(self, values: Any) -> tuple[Any, ...]:
         simple, encode = self._simple, self._encode
@@ -99,6 +115,8 @@ class Snapshots:
         if kind is FixedRunner or kind is bool or value is MISSING:
             self.atoms[identity] = value
             return Builder.atom, identity
+        if kind is FaceDown and value._pile is None:
+            return self._each([value._card])[0]
         if identity in self._numbers:
             return Builder.again, self._numbers[identity]
         if not self._by_identity and (code := self._immutable(value, kind)) is not None:
@@ -113,6 +131,13 @@ class Snapshots:
             return Builder.new_dict, self._each(value), self._each(value.values())
         if kind in _ITERATORS:
             maker, arguments, *position = value.__reduce__()
+            # Rebuilding would move a position that the list has shrunk past back within it.
+            if (
+                position
+                and type(arguments[0]) is list
+                and _is_past_the_end(value, *arguments, *position)
+            ):
+                raise Unmergeable("a loop over a list that has shrunk")
             return Builder.iterator, maker, self._each(arguments), *position
         if self._by_identity and (code := self._immutable(value, kind)) is not None:
             return Builder.numbered, code
@@ -135,8 +160,24 @@ class Snapshots:
 
     def _encode_rarer(self, value: Any, kind: type) -> Any:
         numpy = sys.modules.get("numpy")
-        if kind is LazyUniform or kind is LazyInteger:
+        if kind is LazyInteger:
             return Builder.lazy, kind, self._freeze_form(value, kind)
+        if kind is LazyUniform:
+            form = self._freeze_form(value, kind)
+            return Builder.lazy, kind, form, None, _rounded_up(value.reach), value.is_numpy
+        if kind is Pile:
+            return Builder.pile, self._each(value.cards)
+        if kind is FaceDown:
+            self.has_undecided = True
+            return Builder.numbered, (Builder.call, FaceDown, self._encode(value._pile))
+        if kind is WideDraw:
+            self.has_undecided = True
+            fields = self._atom(value._attempt), (Builder.value, None, value._shortcut)
+            return Builder.numbered, (Builder.call, WideDraw, *fields, value._is_spent)
+        if kind is RealRandom:
+            return Builder.stream, value.getstate()
+        if str(kind.__module__).startswith("numpy.random"):
+            return Builder.unpickled, pickle.dumps(value)
         if kind is Drifting:
             home = self._atom(value.attempt), self._atom(value.drift), self._encode(value.excess)
             return Builder.numbered, (Builder.call, Drifting, *home, value.base, value.slope)
@@ -165,6 +206,8 @@ class Snapshots:
             return Builder.namespace, self._each(vars(value)), self._each(vars(value).values())
         if kind is itertools.count and "." not in (text := repr(value)) and "," not in text:
             return Builder.numbered, (Builder.call, itertools.count, int(text[6:-1]))
+        if is_stand_in(value) and id(kind) not in self._shared:
+            raise Unmergeable(f"a {real_type(value).__name__} that holds a draw")
         if isinstance(value, _STATELESS) or (
             isinstance(value, type) and native_base(value) is value
         ):
@@ -222,7 +265,7 @@ class Snapshots:
 
     def _encode_instance(self, value: Any, kind: type) -> Any:
         native = native_base(kind)
-        known = id(kind) in self._shared or kind in (Counter, OrderedDict, defaultdict, deque)
+        known = id(kind) in self._shared or kind in _PLAIN_CLASSES
         if not known or hasattr(kind, "__del__"):
             raise Unmergeable(f"a {kind.__name__}")
         extra: Any = None
@@ -232,7 +275,7 @@ class Snapshots:
         elif native in (list, deque, tuple):
             items = list(native.__iter__(value))
             extra = value.maxlen if native is deque else None
-        elif native is object:
+        elif native is object or issubclass(kind, random.Random):
             items = []
         else:
             raise Unmergeable(f"a {kind.__name__}")
@@ -266,6 +309,16 @@ class Snapshots:
             tuple((*box[v], polytope.origins.get(v)) for v in numbers),
             frozenset(_renumbered(constraint, numbers) for constraint in constraints),
         )
+
+
+def _is_past_the_end(iterator: Any, items: list[Any], position: int) -> bool:
+    is_forward = type(iterator) is type(iter([]))
+    return position > len(items) - (not is_forward)
+
+
+def _rounded_up(reach: float) -> float:
+    """To a power of 16, so that few states differ by it alone."""
+    return 16.0 ** math.ceil(math.log2(reach) / 4) if 0 < reach < 1e300 else reach
 
 
 def _renumbered(form: LinearForm, numbers: dict[int, int]) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_poly
 
@@ -20,6 +20,13 @@ from exactprob.markov.weights import ONE, ZERO, Weight, to_exact
 _MAX_SPAN = 5_000_000
 _MAX_PREFIX = 2**17
 Masses = dict[Any, Weight]
+
+
+class SolvedLaw(NamedTuple):
+    """The chance of each outcome, and the mass that is left unexplored."""
+
+    masses: Masses
+    left: Weight
 
 
 def ordered(graph: Graph, rows: SparseRows, roots: list[int]) -> list[list[int]]:
@@ -50,13 +57,13 @@ def means(graph: Graph, root: int, size: int) -> list[Weight]:
     return [totals.get(REWARD - entry, ZERO) for entry in range(size)]
 
 
-def law(graph: Graph, root: int, tolerance: Fraction) -> tuple[Masses, Weight]:
-    """The chance of each outcome of a fully explored graph, and the mass that is left over."""
+def law(graph: Graph, root: int, tolerance: Fraction) -> SolvedLaw:
+    """Of a graph that is fully explored."""
     if not graph.shifts:
         ends = absorb(graph.rows, {root: ONE}, ordered(graph, graph.rows, [root]))
         return _labelled(graph, ends)
     if graph.cut is not None:
-        graph.attempt.retry(Shortcut.REWARDS)
+        graph.attempt.retry(Shortcut.REWARDS, "the law of the counter cannot be built up in order")
     rows = graph.rows | {node: {target: ONE} for node, (target, _) in graph.shifts.items()}
     order = ordered(graph, rows, [root])
     repeated = [graph.shifts[n][1] for m in order if len(m) > 1 for n in m if n in graph.shifts]
@@ -64,15 +71,16 @@ def law(graph: Graph, root: int, tolerance: Fraction) -> tuple[Masses, Weight]:
     finals = [abs(int(outcome)) for outcome in graph.outcomes.values()]
     span = sum(abs(amount) for _, amount in graph.shifts.values()) + max(finals)
     if rational and not repeated and span < _MAX_SPAN:
-        return _convolve(graph, root, order), ZERO
+        return SolvedLaw(_convolve(graph, root, order), ZERO)
     if not rational or min(repeated, default=0) <= 0:
-        graph.attempt.retry(Shortcut.REWARDS)
+        graph.attempt.retry(Shortcut.REWARDS, "the law of the counter cannot be built up in order")
     return _by_levels(graph, root, _least_gains(graph, rows, order), tolerance)
 
 
-def _labelled(graph: Graph, ends: SparseRow) -> tuple[Masses, Weight]:
+def _labelled(graph: Graph, ends: SparseRow) -> SolvedLaw:
     masses = {graph.outcomes[node]: ends[node] for node in sorted(ends) if node in graph.outcomes}
-    return masses, sum((p for node, p in ends.items() if node not in graph.outcomes), ZERO)
+    left = sum((p for node, p in ends.items() if node not in graph.outcomes), ZERO)
+    return SolvedLaw(masses, left)
 
 
 def _convolve(graph: Graph, root: int, order: list[list[int]]) -> Masses:
@@ -121,9 +129,7 @@ def _least_gains(graph: Graph, rows: SparseRows, order: list[list[int]]) -> dict
     return least
 
 
-def _by_levels(
-    graph: Graph, root: int, least: dict[int, int], tolerance: Fraction
-) -> tuple[Masses, Weight]:
+def _by_levels(graph: Graph, root: int, least: dict[int, int], tolerance: Fraction) -> SolvedLaw:
     """The law of an unbounded counter, smallest outcome first, so each chance given is whole.
 
     Mass waits at the level of the least outcome that it can still reach.
@@ -155,23 +161,23 @@ def _by_levels(
         del waiting[level]
         if ended:
             masses[level], left = ended, left - ended
-    return masses, left
+    return SolvedLaw(masses, left)
 
 
-def partial_law(graph: Graph, root: int, tolerance: Fraction) -> tuple[Masses, Weight] | None:
+def partial_law(graph: Graph, root: int, tolerance: Fraction) -> SolvedLaw | None:
     """The law from the nearest states alone, if little enough mass ever goes beyond them."""
     if graph.attempt.symbols.seen:
         return None
     if graph.shifts:
-        graph.attempt.retry(Shortcut.REWARDS)
-    size, most = 16, min(len(graph.rows), _MAX_PREFIX)
+        graph.attempt.retry(Shortcut.REWARDS, "the law of the counter cannot be built up in order")
+    size, most = 16, min(graph.expanded, _MAX_PREFIX)
     while True:
         rows = {node: graph.rows[node] for node in graph.queue[: min(size, most)]}
         order = ordered(graph, rows, [root])
         if rows and max(map(len, order)) <= 2000 and _leak(graph, rows, root, order) <= tolerance:
             masses, left = _labelled(graph, absorb(rows, {root: ONE}, order))
             if to_exact(left) <= tolerance:
-                return masses, left
+                return SolvedLaw(masses, left)
         if size >= most:
             return None
         size *= 2

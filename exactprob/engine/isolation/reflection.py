@@ -4,13 +4,22 @@ import functools
 import operator
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
+
+from exactprob.core.source import Place
 
 MISSING = object()
 Slot = tuple[Callable[[], Any], Callable[[Any], Any]]
 """How to read an object where it is held, and how to replace it there."""
 
 _IMMUTABLE_TYPE = 1 << 8
+
+
+class Origin(NamedTuple):
+    """How the simulator reaches an object: by what name, in the function on which line."""
+
+    name: str
+    place: Place | None
 
 
 def item_slot(container: Any, key: Any) -> Slot:
@@ -24,6 +33,29 @@ def attribute_slot(owner: Any, name: str) -> Slot:
     return functools.partial(getattr, owner, name), functools.partial(setattr, owner, name)
 
 
+def name_slot(owner: Any, name: str) -> Slot:
+    """A name in a module's or a class's own namespace, which holds MISSING while it is unset."""
+    namespace = owner if type(owner) is dict else vars(owner)
+
+    def write(value: Any) -> None:
+        if isinstance(owner, type):
+            set_on_class(owner, name, value)
+        elif value is MISSING:
+            del namespace[name]
+        else:
+            namespace[name] = value
+
+    return functools.partial(namespace.get, name, MISSING), write
+
+
+def set_on_class(cls: type, name: str, value: Any) -> None:
+    """Past any metaclass, such as an Enum's, that would forbid it."""
+    if value is MISSING:
+        type.__delattr__(cls, name)
+    else:
+        type.__setattr__(cls, name, value)
+
+
 def entry_slot(whole: Slot, index: int) -> Slot:
     """An entry of a tuple, which is replaced by replacing the tuple."""
     read, write = whole
@@ -34,6 +66,11 @@ def is_code(value: Any) -> bool:
     """Whether using this attribute may run Python code."""
     wrappers = (staticmethod, classmethod, property, functools.cached_property)
     return isinstance(value, wrappers) or (callable(value) and not isinstance(value, type))
+
+
+def equals_only_itself(value: Any) -> bool:
+    kind: Any = type(value)
+    return kind.__eq__ is object.__eq__
 
 
 def native_base(cls: type) -> type:
@@ -63,22 +100,3 @@ def read_cell(cell: Any) -> Any:
         return cell.cell_contents
     except ValueError:
         return MISSING
-
-
-def fingerprint(container: Any, kept: list[Any]) -> str:
-    """The identities of the contents. The first contents are kept, so that no id is used again."""
-    contents = list(native_base(type(container)).__iter__(container))  # type: ignore[attr-defined]
-    if isinstance(container, dict):
-        contents += dict.values(container)
-    if not kept:
-        kept.append(contents)
-    return str(list(map(id, contents)))
-
-
-def numpy_state(generator: Any) -> bytes:
-    import pickle
-
-    if hasattr(generator, "bit_generator"):
-        bits = generator.bit_generator
-        return pickle.dumps((bits.state, getattr(bits.seed_seq, "n_children_spawned", 0)))
-    return pickle.dumps(generator.get_state(legacy=False))

@@ -1,180 +1,191 @@
-"""For the length of a calculation, every route to a generator leads to a stand-in."""
+"""For the length of an attempt, every route to a generator leads to a stand-in."""
 
 from __future__ import annotations
 
-import functools
-import importlib
-import random
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from exactprob.core.generators import GeneratorKind
-from exactprob.engine.isolation.audit import Audit
-from exactprob.engine.isolation.reflection import Slot, attribute_slot, numpy_state
-from exactprob.engine.isolation.watch import Origin, Watch
-from exactprob.engine.libraries.registry import LIBRARIES, Library
+from exactprob.engine.isolation.addresses import Addresses
+from exactprob.engine.isolation.caches import checked_cache
+from exactprob.engine.isolation.reflection import Origin, Slot, name_slot
+from exactprob.engine.isolation.shared_state import SharedState
+from exactprob.engine.isolation.survey import CACHED, Holding
+from exactprob.engine.isolation.world import World
+from exactprob.engine.libraries.registry import loaded_models
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.walker import Walker
-from exactprob.engine.signals import Drawn, Refusal
+from exactprob.engine.signals import Drawn, Importing, Refusal, Restart, is_ours, is_users
+from exactprob.engine.values.redirect import Redirect
+from exactprob.engine.values.stand_ins import real_type
 
-_CACHED = type(functools.cache(len))
-_OWN_GENERATOR = "Take the generator as the first argument, and draw everything from it."
-
-
-class Redirect:
-    """Takes the place of a function, for the threads in `owners`. Others get the original.
-
-    A module that is imported during a calculation may keep one for good.
-    """
-
-    __slots__ = ("original", "owners", "target")
-
-    def __init__(self, original: Any, target: Callable[..., Any], owners: set[int]) -> None:
-        self.original, self.target, self.owners = original, target, owners
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        function = self.target if threading.get_ident() in self.owners else self.original
-        return function(*args, **kwargs)
+Patch = tuple[Slot, Any]
 
 
-class Sandbox:
-    """One attempt's stand-ins, put in place of every real generator until `undo` is closed."""
+class Generators:
+    """The models of the libraries for one attempt, and the patches that put them in place."""
 
-    def __init__(self, attempt: Attempt, undo: ExitStack) -> None:
-        self.attempt, self._undo = attempt, undo
-        self._owners = {threading.get_ident()}
-        undo.callback(self._owners.clear)
-        self.watch = Watch()
-        self.audit = Audit(self.watch, self._replace)
-        self._redirects: dict[int, Redirect] = {}
-        self._tried: dict[int, set[object]] = {}
-        """For each cache, the arguments with which its function is known not to draw."""
-        self._generators: dict[GeneratorKind, Any] = {}
-        self._waiting = list(LIBRARIES)
-        """The libraries that the simulator has not been seen to use."""
-        self.watch.generator(random.getstate, Origin("the global random, by a hidden route", None))
-        self.generator("python")
-        self._forbid_own_generators()
-
-    @contextmanager
-    def suspended(self) -> Iterator[None]:
-        """For imports, which are no part of a trial and may make generators of their own."""
-        owners = set(self._owners)
-        self._owners.clear()
-        try:
-            yield
-        finally:
-            self._owners |= owners
-
-    def _watch_libraries(self) -> None:
-        """Trusted libraries have generators of their own, which a few of their functions use."""
-        if numpy := sys.modules.get("numpy.random"):
-            read = functools.partial(numpy_state, numpy.mtrand._rand)
-            self.watch.generator(read, Origin("the global numpy.random, by a hidden route", None))
-        if sympy := sys.modules.get("sympy.core.random"):
-            self.watch.generator(sympy.rng.getstate, Origin("SymPy's generator", None))
+    def __init__(self, world: World, attempt: Attempt) -> None:
+        self.world, self.attempt, self.survey = world, attempt, world.survey
+        self._models = loaded_models(attempt)
+        for value, name in (pair for model in self._models for pair in model.lasting):
+            if id(value) not in self.survey.shared:
+                self.survey.include(value, Origin(name, None))
+        world.guard_new_holdings()
+        self.patches: list[Patch] = [
+            (name_slot(owner, name), new)
+            for model in self._models
+            for owner, name, new in model.patches
+        ]
+        self.addresses = Addresses(attempt, self.survey)
+        self.patches += [*self._replacements(self.survey.holdings), *self.addresses.patches()]
 
     def generator(self, kind: GeneratorKind) -> Any:
         """The stand-in that a simulator is given, for a generator of this kind."""
-        for library in self._waiting.copy():
-            if kind in library.generators:
-                self._install(library)
-        return self._generators[kind]
+        return next(model.generators[kind] for model in self._models if kind in model.generators)
+
+    def _replacements(self, holdings: Iterable[Holding]) -> Iterator[Patch]:
+        for value, slot, origin in holdings:
+            for model in self._models:
+                if (new := model.replace(value, origin.name)) is not None and slot is not None:
+                    yield slot, new
+
+    @contextmanager
+    def patched(self) -> Iterator[None]:
+        guards = self.world.guards
+        with ExitStack() as undo:
+            undo.callback(setattr, guards, "stop", guards.stop)
+            guards.stop = self.attempt.walker.stop
+            for (read, write), new in self.patches:
+                undo.callback(write, read())
+                write(new)
+            yield
+
+
+class Sandbox(Generators):
+    """All that one attempt puts in the simulator's way, while it is `entered`."""
+
+    def __init__(self, world: World, attempt: Attempt) -> None:
+        for store, memo in world.memos.items():
+            world.survey.include(memo.preloaded.copy(), store.origin)
+        super().__init__(world, attempt)
+        self.patches += [*self._type_patches(), *self._cache_patches()]
+        for store, memo in world.memos.items():
+            self.patches.append(((store.read, store.write), store.read() + memo.preloaded))
+        self._real_states = [pair for model in self._models for pair in model.real_states]
+        self._states_before: list[Any] = []
+        self._exits = ExitStack()
+        stand_ins = [rng for model in self._models for rng in model.stand_ins]
+        self.survey.shared.update((id(x), x) for x in [*stand_ins, *(x for _, x in self.patches)])
+        self._stand_ins, self._attributes = stand_ins, [list(vars(rng)) for rng in stand_ins]
+        self._shared: SharedState | None = None
+
+    @property
+    def shared(self) -> SharedState:
+        assert self._shared is not None
+        return self._shared
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        self._enter()
+        try:
+            yield
+        finally:
+            self._exits.close()
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """For real runs, in the middle of an attempt."""
+        self._exits.close()
+        try:
+            yield
+        finally:
+            self._enter()
+
+    def _enter(self) -> None:
+        self._exits.enter_context(self.patched())
+        if self._shared is None:
+            self._shared = SharedState(self.world)
+        self._exits.callback(self._shared.restore)
+        sys.meta_path.insert(0, finder := _ImportWatcher(self.world, self.attempt.walker))
+        self._exits.callback(sys.meta_path.remove, finder)
+        # Real runs move the real generators, so these are read afresh each time.
+        self._states_before = [read() for _, read in self._real_states]
+
+    def check_closely(self) -> None:
+        """What is too slow to look at after every path, and is never undone."""
+        self.shared.check_closely()
+        for (name, read), before in zip(self._real_states, self._states_before, strict=True):
+            if read() != before:
+                raise Refusal(
+                    f"The simulator draws from {name} by a route that the engine cannot follow.",
+                    "Call the generator's own methods, or check it by sampling with verify().",
+                )
+        if self._attributes != [list(vars(rng)) for rng in self._stand_ins]:
+            raise Refusal(
+                "The simulator sets an attribute of its generator, so it may keep state between "
+                "trials.",
+                "Keep that in a variable of the trial's own.",
+            )
 
     def tripwire(self, kind: GeneratorKind) -> Any:
-        """Like that stand-in, but it stops the attempt with `Drawn` as soon as it is used."""
+        """Like a generator's stand-in, but it stops the attempt with `Drawn` once it is used."""
         tripwire = _Tripwire(self.generator(kind), self.attempt.walker)
-        self.audit.shared[id(tripwire)] = tripwire
+        self.survey.shared[id(tripwire)] = tripwire
         return tripwire
 
-    def _install(self, library: Library) -> None:
-        self._waiting.remove(library)
-        with self.suspended():
-            module, model = importlib.import_module(library.module), library.load()(self.attempt)
-        self._generators |= model.generators
-        for rng in model.generators.values():
-            self.audit.shared[id(rng)] = rng
-            self.watch.container(vars(rng), Origin("an attribute of its generator", None))
-        for read in model.real_states:
-            self.watch.generator(read, Origin("the real state behind its generator", None))
-        self._watch_libraries()
-        for name, target in model.functions.items():
-            self._redirect(getattr(module, name), target, attribute_slot(module, name))
+    def adopt(self, value: Any, origin: Origin) -> None:
+        """From now on this object outlives a trial."""
+        survey = self.survey
+        if id(value) in survey.shared:
+            return
+        holdings, code = len(survey.holdings), len(survey.habits.names)
+        survey.include(value, origin)
+        self.world.guard_new_holdings()
+        self.shared.watch_new_stores()
+        if len(survey.habits.names) > code or any(self._replacements(survey.holdings[holdings:])):
+            self.attempt.walker.stop(Restart())
 
-    def _forbid_own_generators(self) -> None:
-        for name in ("__init__", "seed"):
-            original = getattr(random.Random, name)
-            guard = Redirect(original, self._own_generator, self._owners)
-            self._put(attribute_slot(random.Random, name), _as_method(guard))
+    def _type_patches(self) -> Iterator[Patch]:
+        """In the user's code, `type(x)` gives the type that a stand-in stands in for."""
 
-    def _own_generator(self, *_: Any, **__: Any) -> None:
-        self.attempt.walker.refuse(
-            "The simulator makes or seeds a generator of its own, which is randomness from "
-            "elsewhere.",
-            _OWN_GENERATOR,
-        )
+        def type_of(*args: Any, **kwargs: Any) -> Any:
+            kind = real_type(args[0]) if len(args) == 1 else type(*args, **kwargs)
+            return redirect if kind is type else kind
 
-    def _redirect(self, original: Any, target: Callable[..., Any], slot: Slot) -> None:
-        redirect = self._redirects[id(original)] = Redirect(original, target, self._owners)
-        self.audit.shared[id(redirect)] = redirect
-        self._put(slot, redirect)
+        redirect = Redirect(type, type_of)
+        if "type" in self.survey.habits.names:
+            for namespace in self.survey.namespaces.values():
+                if "type" not in namespace:
+                    yield name_slot(namespace, "type"), redirect
 
-    def _put(self, slot: Slot, replacement: Any) -> None:
-        read, write = slot
-        self._undo.callback(write, read())
-        write(replacement)
-
-    def _replace(self, value: Any, slot: Slot | None, origin: Origin) -> bool:
-        if type(value) is Redirect:
-            if value.owners is self._owners:
-                return True
-            value = value.original
-        for library in self._waiting.copy():
-            if _belongs_to(value, library):
-                self._install(library)
-        replacement: Any = self._redirects.get(id(value))
-        if type(value) is _CACHED:
-            replacement = self._checked_cache(value, origin)
-        if replacement is None:
-            return False
-        if slot is None:
-            raise Refusal(
-                f"The simulator holds {origin.name} where the engine cannot follow its calls.",
-                _OWN_GENERATOR,
-                origin.place,
-            )
-        self._put(slot, replacement)
-        return type(value) is not _CACHED
-
-    def _checked_cache(self, cached: Any, origin: Origin) -> Callable[..., Any]:
-        """A cache is harmless if the function never draws and nobody changes what it returns."""
-        walker, audit = self.attempt.walker, self.audit
-        tried = self._tried.setdefault(id(cached), set())
-
-        def progress() -> tuple[int, int]:
-            return walker.depth, len(walker.polytope.box) if walker.polytope else 0
-
-        def call(*args: Any, **kwargs: Any) -> Any:
-            # A full cache would hide a draw, and an empty one would keep what the walker chose.
-            if (key := (args, *kwargs.items())) not in tried:
-                before = progress()
-                cached.__wrapped__(*args, **kwargs)
-                if progress() != before:
-                    walker.refuse(
-                        f"{origin.name} draws and is cached, so it keeps state between trials.",
-                        "Remove the cache.",
+    def _cache_patches(self) -> Iterator[Patch]:
+        checked: dict[int, Any] = {}
+        may_be_stale = bool(self.world.changing or self.world.memos)
+        for value, slot, origin in self.survey.holdings:
+            if type(value) is CACHED and slot is not None:
+                if id(value) not in checked:
+                    checked[id(value)] = checked_cache(
+                        value, origin, self.attempt, self.survey.shared, self.adopt, may_be_stale
                     )
-                tried.add(key)
-            result = cached(*args, **kwargs)
-            if id(result) not in audit.shared and type(result) not in (int, float, bool, str):
-                audit.include(result, Origin(f"the cached result of {origin.name}", origin.place))
-            return result
+                yield slot, checked[id(value)]
 
-        audit.shared[id(call)] = call
-        return call
+
+class _ImportWatcher:
+    """A finder of modules that finds none, and stops a trial that is about to load one."""
+
+    def __init__(self, world: World, walker: Walker) -> None:
+        self._world, self._walker = world, walker
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        frame = sys._getframe(1)
+        while not is_users(frame) and not is_ours(frame) and frame.f_back is not None:
+            frame = frame.f_back
+        is_ours_to_load = is_ours(frame) or frame.f_code.co_name == "<module>"
+        if not is_ours_to_load and name not in self._world.imported:
+            self._walker.stop(Importing(name))
 
 
 class _Tripwire:
@@ -192,18 +203,3 @@ class _Tripwire:
         if name in dir(stand_in):
             walker.stop(Drawn())
         raise AttributeError(f"a generator has no attribute {name!r}")
-
-
-def _belongs_to(value: Any, library: Library) -> bool:
-    """Whether this is one of the functions of the library's module."""
-    module = sys.modules.get(library.module)
-    return (
-        module is not None
-        and type(getattr(value, "__name__", None)) is str
-        and not isinstance(value, type)
-        and any(value is getattr(module, each) for each in module.__all__)
-    )
-
-
-def _as_method(redirect: Redirect) -> Callable[..., Any]:
-    return lambda *args, **kwargs: redirect(*args, **kwargs)

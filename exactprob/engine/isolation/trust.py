@@ -1,31 +1,15 @@
-"""Which library code is known to depend on its arguments alone."""
+"""Whose code a function is: the user's, a known library's, or compiled code that is unknown."""
 
 import sys
 from typing import Any
 
 from exactprob.engine.isolation.reflection import native_base
 
-_PURE_TEXT = """
-    abc array bisect builtins cmath collections contextlib copy copyreg dataclasses decimal enum
-    fractions functools gmpy2 flint hashlib heapq itertools json logging math mpmath numbers numpy
-    operator pprint random re reprlib statistics string struct sympy textwrap types typing
-    typing_extensions warnings __future__
-"""
-_PURE = frozenset(_PURE_TEXT.split())
-_IMPURE_PARTS = ("numpy.random", "sympy.stats", "sympy.core.random", "numpy.lib._npyio")
-_IMPURE_BUILTINS_TEXT = """
-    __import__ breakpoint compile dir eval exec globals hash id input locals open vars
-"""
-IMPURE_BUILTINS = frozenset(_IMPURE_BUILTINS_TEXT.split())
-_IMPURE_NAMES = (
-    *(("decimal", name) for name in ("getcontext", "setcontext")),
-    *(("numpy", name) for name in ("datetime64", "empty", "empty_like")),
+_KNOWN = frozenset(
+    {"numpy", "scipy", "sympy", "mpmath", "flint", "gmpy2", "pandas", "exactprob"}
+    | {"typing_extensions", "cachetools"}
 )
-
-
-def is_impure(value: Any) -> bool:
-    """Whether this is a part of a trusted library that reads a clock, a setting or raw memory."""
-    return any(value is getattr(sys.modules.get(m), name, None) for m, name in _IMPURE_NAMES)
+"""Packages that keep no state of their own, and draw only from generators that are modelled."""
 
 
 def home(value: Any) -> str:
@@ -45,26 +29,24 @@ def home(value: Any) -> str:
     return name
 
 
-def is_trusted(module: str) -> bool:
-    if module.startswith(_IMPURE_PARTS):
-        return False
-    package = module.partition(".")[0]
-    if package in sys.stdlib_module_names:
-        package = package if package in _PURE else package.lstrip("_")
-    return package in _PURE or module.startswith(("scipy.special", "namedtuple_"))
-
-
 def is_library(module: str) -> bool:
-    """Whether this is code that is judged by its name, rather than read."""
+    """Whether this is code that is run as it is, and neither read nor rewritten."""
     package = module.partition(".")[0]
-    return (
-        is_trusted(module)
-        or package in {"numpy", "scipy", "sympy", "pandas", "numba", "exactprob"}
-        or (package in sys.stdlib_module_names and package != "__main__" and _is_standard(package))
-    )
+    return package in _KNOWN or package.startswith("namedtuple_") or _is_standard(package)
 
 
 def _is_standard(package: str) -> bool:
     """A user's own `test.py` or `code.py` may bear the name of a standard module."""
+    if package == "__main__" or package not in sys.stdlib_module_names:
+        return False
     file = getattr(sys.modules.get(package), "__file__", None)
     return package in sys.modules and (file is None or file.startswith(sys.base_prefix))
+
+
+def is_installed(module: str) -> bool:
+    return "-packages" in str(getattr(sys.modules.get(module), "__file__", ""))
+
+
+def is_mock(value: Any) -> bool:
+    mock = sys.modules.get("unittest.mock")
+    return mock is not None and issubclass(type(value), mock.NonCallableMock)

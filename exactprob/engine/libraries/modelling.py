@@ -1,47 +1,73 @@
-"""What the models of all libraries share: weighted draws, dealing, and blocked methods."""
+"""What the models of all libraries share: weights, shuffles, and blocked methods."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from math import lcm, perm
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from math import comb, lcm
+from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn
 
 from flint import fmpq
 
 from exactprob.core.generators import GeneratorKind
+from exactprob.core.numerals import is_sympy
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.dealing import deal, groups_of
 from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.walker import Walker
-from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.values.face_down import lay_face_down
+from exactprob.engine.values.stale import in_any_order
+from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.markov.weights import ZERO, Ratio, Weight
 
 _LEGACY_STATE = {"get_state", "set_state"}
-MAX_GROUPED = 10_000
-"""The largest population whose equal members are sought, so that they can share a branch."""
+_WEIGHT_TYPES = (int, bool, float, Fraction)
+_MOST_ORDERS = 50_000
+"""A shuffle with more results than this leaves its cards face down."""
 
 
 class Model(NamedTuple):
     """One library's stand-ins, for one attempt."""
 
-    generators: dict[GeneratorKind, Any]
+    replace: Callable[[Any, str], Any]
+    """What to put in place of an object that the simulator holds by this name, or None."""
+    generators: Mapping[GeneratorKind, Any] = MappingProxyType({})
     """What a simulator is given in place of each of the library's generators."""
-    functions: dict[str, Callable[..., Any]]
-    """What replaces each function of the library's module."""
-    real_states: list[Callable[[], Any]]
-    """Readers of the real generators inside the stand-ins, which no trial may move."""
+    patches: Sequence[tuple[Any, str, Any]] = ()
+    """A module or a class of the library, a name in it, and what replaces that."""
+    real_states: Sequence[tuple[str, Callable[[], Any]]] = ()
+    """The real generators, which no path may move: each one's name, and a reader of its state."""
+    stand_ins: Sequence[Any] = ()
+    lasting: Sequence[tuple[Any, str]] = ()
+    """Objects in which the model keeps what a trial may leave to the next, with their names."""
 
 
 def exact_weights(attempt: Attempt, weights: Iterable[Any]) -> list[Weight]:
     exact = []
-    for weight in weights:
-        if type(weight) is LazyUniform:
+    for weight in map(concrete, weights):
+        kind = type(weight)
+        if kind is LazyUniform:
             attempt.walker.refuse("A uniform draw is used as a weight.")
-        if (number := attempt.number(settled(weight), is_chance=True)) is None:
+        is_wide_numpy = kind.__module__ == "numpy" and kind.__name__ in ("int64", "float64")
+        if not (kind in _WEIGHT_TYPES or is_wide_numpy or is_sympy(weight)):
+            # NumPy's truth values add as `or`, and its narrow types wrap or round.
+            attempt.walker.refuse(
+                f"A weight is a {kind.__module__}.{kind.__name__}, which may not add up as a "
+                "number does.",
+                "Convert the weights with int() or float().",
+            )
+        if (number := attempt.number(weight, is_chance=True)) is None:
             raise ValueError(f"A weight must be a finite number, not {weight!r}")
         exact.append(number)
     return exact
+
+
+def is_real(values: Iterable[Any]) -> bool:
+    """Whether the real method could take these, which hold no symbol and no uniform draw."""
+    return not any(type(value) is LazyUniform or is_sympy(value) for value in values)
 
 
 def shares_of(attempt: Attempt, weights: list[Weight]) -> WeightedValues:
@@ -68,36 +94,21 @@ def shares_of(attempt: Attempt, weights: list[Weight]) -> WeightedValues:
     return places, whole, sum(whole)
 
 
-def deal(attempt: Attempt, population: Sequence[Any], count: int) -> list[Any]:
-    """Draws without replacement. Copies of one object are one branch, with their joint weight."""
-    walker, size = attempt.walker, len(population)
-    if size > MAX_GROUPED:
-        walker.afford(perm(size, min(count, 30)))
-        moved: dict[int, int] = {}
-        hand = []
-        for last in range(size - 1, size - 1 - count, -1):
-            place = walker.below(last + 1)
-            hand.append(population[moved.get(place, place)])
-            moved[place] = moved.get(last, last)
-        return hand
-    items = list(population)
-    copies = Counter(map(id, items))
-    walker.afford(perm(len(copies), min(count, len(copies), 30)))
-    if len(copies) == size:
-        return [items.pop(walker.below(left)) for left in range(size, size - count, -1)]
-    kinds, weights = list({id(item): item for item in items}.values()), list(copies.values())
-    hand = []
-    for left in range(size, size - count, -1):
-        place = walker.pick(weights, left)
-        hand.append(kinds[place])
-        weights[place] -= 1
-        if not weights[place]:
-            del kinds[place], weights[place]
-    return hand
+def shuffle_list(attempt: Attempt, deck: list[Any]) -> None:
+    deck[:] = in_any_order(deck)
+    if _has_many_orders(attempt, deck) and not attempt.shortcuts.misses(Shortcut.FACE_DOWN):
+        lay_face_down(attempt, deck)
+    else:
+        deck[:] = deal(attempt.walker, deck, len(deck))
 
 
-def settled(value: Any) -> Any:
-    return value.value() if type(value) is LazyInteger else value
+def _has_many_orders(attempt: Attempt, deck: list[Any]) -> bool:
+    orders, left = 1, len(deck)
+    for group in groups_of(deck, attempt.walker.sees_identity):
+        orders, left = orders * comb(left, len(group)), left - len(group)
+        if orders > _MOST_ORDERS:
+            return True
+    return False
 
 
 def blocked(name: str) -> Callable[..., NoReturn]:
@@ -110,7 +121,7 @@ def blocked(name: str) -> Callable[..., NoReturn]:
             walker.refuse(
                 "The simulator seeds, saves or copies its generator, so its draws are not "
                 "independent.",
-                "Seed outside the simulator, and draw everything from the one generator.",
+                "Seed outside the simulator, and draw on from the one generator.",
             )
         walker.refuse(f"{name}() is not a draw that can be followed exactly.")
 

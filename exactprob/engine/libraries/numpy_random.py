@@ -1,29 +1,32 @@
-"""The model of `numpy.random`: its `Generator`, its legacy `RandomState`, and its functions.
+"""The model of `numpy.random`: its `Generator` and its legacy `RandomState`.
 
 A real generator is given each call first, for NumPy's own errors, shape and dtype.
 """
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import partial
 from math import comb, prod
 from typing import Any
 
 import numpy as np
+from numpy.random import SFC64, Generator, RandomState
 
-from exactprob.core.numerals import is_sympy
 from exactprob.engine.libraries.modelling import (
-    Model,
     block_other_methods,
     blocked,
-    deal,
     exact_weights,
+    is_real,
     shares_of,
+    shuffle_list,
 )
+from exactprob.engine.libraries.numpy_arrays import holds_uniform, of_entries
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import Shortcut
-from exactprob.engine.values.polytope import Polytope
-from exactprob.engine.values.uniform import LazyUniform, draw_uniform
+from exactprob.engine.replay.dealing import deal
+from exactprob.engine.replay.tape import Tape
+from exactprob.engine.values.uniform import draw_uniform
+from exactprob.engine.values.wide_draws import WIDE, is_fresh_seed, wide_draw
 from exactprob.markov.weights import ONE, Ratio
 
 
@@ -32,30 +35,30 @@ class _Draws:
 
     def __init__(self, attempt: Attempt, real: Any) -> None:
         self._attempt, self._walker, self._real = attempt, attempt.walker, real
-        self._modern = np.random.Generator(np.random.SFC64(0))
+        self._modern = Generator(SFC64(0))
 
     def random(self, size: Any = None) -> Any:
         if size is None:
-            return draw_uniform(Polytope.of(self._attempt))
-        self._attempt.meet_numpy()
-        draws = np.empty(size, dtype=object)
-        for place in np.ndindex(draws.shape):
-            draws[place] = self.random()
-        return draws
+            return draw_uniform(self._attempt)
+        shape = self._real.random(size).shape
+        draws = [draw_uniform(self._attempt) for _ in range(prod(shape))]
+        return np.reshape(draws, shape) if type(self._walker) is Tape else of_entries(draws, shape)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-        if LazyUniform in (type(low), type(high)):
+        if holds_uniform([low, high]):
             self._walker.refuse("A uniform draw is a bound of another, which is not linear.")
         shape = np.shape(self._real.uniform(low, high, size))
         u = self.random(None if size is None and not shape else shape)
-        if not shape:
-            low, high = (x.item() if isinstance(x, np.generic) else x for x in (low, high))
+        # NumPy converts both ends to float64. Python's floats are kept, with what they mean.
+        low, high = (x if type(x) is float else _as_floats(x) for x in (low, high))
         return low + (u * high - u * low)
 
     def integers(self, model: Any, low: Any, high: Any, endpoint: bool) -> Any:
         low, high = (0, low) if high is None else (low, high)
         if not isinstance(model, np.ndarray):
-            return type(model)(self._between(low, high, endpoint))
+            size = int(high) - int(low) + bool(endpoint)
+            seed = wide_draw(self._attempt, int(low), size) if size >= WIDE else None
+            return type(model)(self._between(low, high, endpoint)) if seed is None else seed
         lows, highs = (np.broadcast_to(end, model.shape).flat for end in (low, high))
         draws = [self._between(a, b, endpoint) for a, b in zip(lows, highs, strict=True)]
         return _shaped(draws, model.dtype, model.shape)
@@ -66,6 +69,8 @@ class _Draws:
         return int(low) + self._walker.below(int(high) - int(low) + bool(endpoint))
 
     def choice(self, real: Any, a: Any, size: Any, replace: bool, p: Any, axis: int = 0) -> Any:
+        if p is not None and not (hasattr(p, "__iter__") and not is_real(p)):
+            real(a, size, replace, p)
         weights = None if p is None else exact_weights(self._attempt, p)
         if weights is not None and Ratio in map(type, weights):
             if sum(weights) != ONE:
@@ -88,7 +93,7 @@ class _Draws:
         if weights is None and replace:
             return [self._walker.below(count) for _ in range(draws)]
         if weights is None:
-            return deal(self._attempt, range(count), draws)
+            return deal(self._walker, range(count), draws)
         chosen = []
         for _ in range(draws):
             places, shares, total = shares_of(self._attempt, weights)
@@ -98,27 +103,28 @@ class _Draws:
         return chosen
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
-        if isinstance(x, np.ndarray):
+        if type(x) is np.ndarray and x.ndim and x.flags.writeable:
             x[...] = self.permutation(x, axis)
         elif type(x) is list and axis == 0:
-            x[:] = deal(self._attempt, x, len(x))
+            shuffle_list(self._attempt, x)
         else:
-            self._walker.refuse("shuffle() is followed exactly only for a list or an array.")
+            self._walker.refuse("shuffle() is followed exactly only for a list or a plain array.")
 
     def permutation(self, x: Any, axis: int = 0) -> Any:
         items = np.arange(x) if isinstance(x, int | np.integer) else np.asarray(x)
         count = self._modern.permutation(items, axis).shape[axis]
-        return items.take(np.array(deal(self._attempt, range(count), count), dtype=int), axis=axis)
+        return items.take(np.array(deal(self._walker, range(count), count), dtype=int), axis=axis)
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         if np.ndim(n) or np.ndim(p):
             self._walker.refuse("binomial() is followed exactly only for one n and one p.")
-        (chance,) = exact_weights(self._attempt, [p])
-        model = self._real.binomial(n, 0.5 if is_sympy(p) else p, size)
+        model = self._real.binomial(n, p if is_real([p]) else 0.5, size)
+        (chance,) = exact_weights(self._attempt, [p[()] if type(p) is np.ndarray else p])
         n = int(n)
         sides, shares, total = shares_of(self._attempt, [1 - chance, chance])
         if len(sides) == 1:
-            return model * 0 + n * sides[0]
+            certain = np.full_like(model, n * sides[0])
+            return certain if isinstance(model, np.ndarray) else int(certain)
         self._walker.afford(n)
         ways = [comb(n, k) * shares[1] ** k * shares[0] ** (n - k) for k in range(n + 1)]
         draws = [self._walker.pick(ways, total**n) for _ in range(np.size(model))]
@@ -127,13 +133,13 @@ class _Draws:
         return _shaped(draws, model.dtype, model.shape)
 
 
-class IdealGenerator(np.random.Generator):
+class IdealGenerator(Generator):
     """Stands in for a `Generator`. The methods that it does not define refuse."""
 
-    def __init__(self, attempt: Attempt) -> None:
-        super().__init__(np.random.SFC64(0))
-        self._walker = attempt.walker
-        self._real = np.random.Generator(np.random.SFC64(0))
+    def __init__(self, attempt: Attempt, name: str | None = None) -> None:
+        super().__init__(SFC64(0))
+        self._attempt, self._walker, self._name = attempt, attempt.walker, name
+        self._real = Generator(SFC64())
         self._draws = _Draws(attempt, self._real)
 
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
@@ -177,14 +183,22 @@ class IdealGenerator(np.random.Generator):
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         return self._draws.binomial(n, p, size)
 
+    def spawn(self, n_children: int) -> list[Any]:
+        return [self] * n_children
 
-class IdealRandomState(np.random.RandomState):
+    def _stream(self) -> Any:
+        return self._real if self._walker.is_spent else None
+
+
+class IdealRandomState(RandomState):
     """Stands in for a `RandomState`, the global one too. The methods that it lacks refuse."""
 
-    def __init__(self, attempt: Attempt) -> None:
-        super().__init__(np.random.SFC64(0))
-        self._walker = attempt.walker
-        self._real = np.random.RandomState(np.random.SFC64(0))
+    def __init__(self, attempt: Attempt, name: str | None = None) -> None:
+        super().__init__(SFC64(0))
+        self._attempt, self._walker, self._name = attempt, attempt.walker, name
+        self._real = RandomState(SFC64())
+        self._seeding: Any = None
+        """Only the global one has a place for the stream that a constant seed gives it."""
         self._draws = _Draws(attempt, self._real)
 
     def random_sample(self, size: Any = None) -> Any:
@@ -216,36 +230,43 @@ class IdealRandomState(np.random.RandomState):
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         return self._draws.binomial(n, p, size)
 
+    def seed(self, seed: Any = None) -> None:
+        is_fresh = is_fresh_seed(self._attempt, seed)
+        if self._seeding is not None:
+            self._seeding.stream = None if is_fresh else RandomState(seed)
+        elif not is_fresh:
+            blocked("seed")(self)
 
-block_other_methods(IdealGenerator, np.random.Generator)
-block_other_methods(IdealRandomState, np.random.RandomState)
+    def _stream(self) -> Any:
+        seeded = self._seeding and self._seeding.stream
+        return self._real if seeded is None and self._walker.is_spent else seeded
+
+
+def _diverting(name: str, modelled: Any) -> Any:
+    """A method that a real stream answers, once a seed or the end of a tape has given it one."""
+
+    def draw(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if (stream := self._stream()) is not None:
+            return getattr(stream, name)(*args, **kwargs)
+        if self._name is not None:
+            self._attempt.note_generator(self._name)
+        return modelled(self, *args, **kwargs)
+
+    draw.__name__ = name
+    return draw
+
+
+for _stand_in, _real in ((IdealGenerator, Generator), (IdealRandomState, RandomState)):
+    block_other_methods(_stand_in, _real)
+    for _name in dir(_real):
+        if _name[0].islower() and _name not in ("seed", "spawn", "bit_generator"):
+            setattr(_stand_in, _name, _diverting(_name, vars(_stand_in)[_name]))
 IdealGenerator.bit_generator = property(blocked("getstate"))  # type: ignore[assignment, method-assign]
 
 
-def model(attempt: Attempt) -> Model:
-    # NumPy's compiled code would take a lazy integer for an arbitrary object.
-    attempt.shortcuts.drop(Shortcut.LAZY_INTEGERS)
-    modern, legacy = IdealGenerator(attempt), IdealRandomState(attempt)
-
-    def default_rng(seed: Any = None) -> Any:
-        if not isinstance(seed, IdealGenerator) or seed._walker is not attempt.walker:
-            attempt.walker.refuse(
-                "The simulator makes a generator of its own, which is randomness from elsewhere.",
-                "Take the generator as the first argument, and draw everything from it.",
-            )
-        return modern
-
-    functions = {
-        name: getattr(legacy, name, None) or partial(blocked(name), legacy)
-        for name in np.random.__all__
-        if not isinstance(getattr(np.random, name), type)
-    }
-    inside = [vars(np.random.Generator)["bit_generator"].__get__(modern), legacy._bit_generator]
-    return Model(
-        generators={"numpy": modern, "legacy": legacy},
-        functions=functions | {"default_rng": default_rng},
-        real_states=[lambda: [repr(bits.state) for bits in inside]],
-    )
+def _as_floats(end: Any) -> Any:
+    floats = np.asarray(end, dtype=float)
+    return floats if floats.ndim else end if type(end) in (int, Fraction) else float(floats)
 
 
 def _shaped(draws: list[int], dtype: Any, shape: tuple[int, ...]) -> Any:

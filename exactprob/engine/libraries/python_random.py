@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import _random
-import functools
 import random
 import sys
 from collections import Counter
@@ -14,21 +12,25 @@ from operator import index
 from typing import Any
 
 from exactprob.engine.libraries.modelling import (
-    MAX_GROUPED,
-    Model,
     block_other_methods,
-    deal,
     exact_weights,
-    settled,
+    is_real,
     shares_of,
+    shuffle_list,
 )
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.dealing import MAX_GROUPED, deal
 from exactprob.engine.replay.multisets import WeightedValues, multisets, sortable
+from exactprob.engine.replay.recording import Choice, Deferred, Positions, RealRandom
+from exactprob.engine.replay.tape import Tape
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.signals import ENGINE_FOLDER
 from exactprob.engine.values.integers import draw_integers
 from exactprob.engine.values.polytope import Polytope
+from exactprob.engine.values.stale import in_any_order
+from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.uniform import MAX_SCALED, LazyUniform, draw_uniform
+from exactprob.engine.values.wide_draws import WIDE, wide_draw
 from exactprob.markov.weights import ZERO, Ratio
 
 _LAZY = Shortcut.LAZY_INTEGERS
@@ -47,12 +49,14 @@ class IdealRandom(random.Random):
         self._attempt = attempt
         self._walker = attempt.walker
         self._randbelow = attempt.walker.below
+        self._real = RealRandom()
+        """It is given unusual arguments first, so that their errors are Python's own."""
         self._tables: dict[object, WeightedValues] = {}
         self._eager_lines: set[tuple[str, int]] = set()
         """Where lazy draws have been dropped. Each wide draw asks, so the keys are plain."""
 
     def random(self) -> Any:
-        return draw_uniform(Polytope.of(self._attempt))
+        return draw_uniform(self._attempt)
 
     def uniform(self, a: Any, b: Any) -> Any:
         u = self.random()
@@ -62,7 +66,7 @@ class IdealRandom(random.Random):
 
     def randint(self, a: int, b: int) -> Any:
         if type(a) is not int or type(b) is not int or b < a:
-            return super().randint(settled(a), settled(b))
+            return super().randint(concrete(a), concrete(b))
         if b - a >= _LAZY_FROM and (lazy := self._lazy(range(a, b + 1))):
             return lazy[0]
         return a + self._randbelow(b - a + 1)
@@ -70,7 +74,7 @@ class IdealRandom(random.Random):
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> Any:
         low, high = (0, start) if stop is None else (start, stop)
         if type(low) is not int or type(high) is not int or type(step) is not int or step != 1:
-            return super().randrange(settled(start), settled(stop), settled(step))
+            return super().randrange(concrete(start), concrete(stop), concrete(step))
         if high <= low:
             return super().randrange(start, stop)
         if high - low > _LAZY_FROM and (lazy := self._lazy(range(low, high))):
@@ -86,6 +90,9 @@ class IdealRandom(random.Random):
         return self._randbelow(size)
 
     def choice(self, seq: Any) -> Any:
+        if type(self._walker) is Tape:
+            seq = self._walker.arranged(seq)
+        seq = in_any_order(seq)
         if not len(seq):
             raise IndexError("Cannot choose from an empty sequence")
         if _is_wide(seq) and (lazy := self._lazy(seq)):
@@ -97,29 +104,29 @@ class IdealRandom(random.Random):
     ) -> list[Any]:
         if weights is None and cum_weights is None:
             size = self._fair_size(population)
-            if not size and index(k) > 0:
-                raise IndexError("Cannot choose from an empty population")
-            self._walker.afford(size ** min(index(k), 64))
+            if not size:
+                return self._real.choices(population, k=k)
+            self._walker.afford(size ** max(0, min(index(k), 64)))
             return [population[self._randbelow(size)] for _ in range(k)]
         places, shares, total = self._shares(population, weights, cum_weights)
         return [population[places[self._walker.pick(shares, total)]] for _ in range(k)]
 
     def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
-        population, k = _to_sample(population, k, counts), index(k)
+        population, k = self._to_sample(population, k, counts), index(k)
         if (
             0 < k <= _MAX_LAZY_SAMPLE
             and _is_wide(population)
-            and (lazy := self._lazy(population, k))
+            and (lazy := self._lazy(population, k, is_dealt=True))
         ):
             return lazy
-        return deal(self._attempt, population, k)
+        return deal(self._walker, population, k)
 
     def shuffle(self, x: Any) -> None:
         if type(x) is not list:
             self._walker.afford(perm(min(len(x), 30)))
             super().shuffle(x)
         else:
-            x[:] = deal(self._attempt, x, len(x))
+            shuffle_list(self._attempt, x)
 
     def _choices_unordered(
         self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1
@@ -127,34 +134,41 @@ class IdealRandom(random.Random):
         """`choices`, for a caller that never looks at the order."""
         if not _can_group(population) or index(k) < 2:
             return self.choices(population, weights, cum_weights=cum_weights, k=k)
-        copies: Counter[Any] = Counter()
-        if weights is None and cum_weights is None:
-            copies.update(population)
-        else:
+        places, shares = list(range(len(population))), [1] * len(population)
+        if weights is not None or cum_weights is not None:
             places, shares, total = self._shares(population, weights, cum_weights)
             if Ratio in map(type, shares):
                 return [population[places[self._walker.pick(shares, total)]] for _ in range(k)]
-            for place, share in zip(places, shares, strict=True):
-                copies[population[place]] += share
-        return self._hand(copies, index(k), replace=True)
+        return self._hand([population[place] for place in places], shares, index(k), replace=True)
 
     def _sample_unordered(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
         """`sample`, for a caller that never looks at the order."""
-        population, k = _to_sample(population, k, counts), index(k)
+        population, k = self._to_sample(population, k, counts), index(k)
         if not _can_group(population) or k < 2 or (_is_wide(population) and k <= _MAX_LAZY_SAMPLE):
             return self.sample(population, k)
-        return self._hand(Counter(population), k, replace=False)
+        return self._hand(population, None, k, replace=False)
 
-    def _hand(self, copies: dict[Any, int], size: int, replace: bool) -> list[Any]:
+    def _hand(self, items: Any, shares: list[int] | None, size: int, replace: bool) -> list[Any]:
+        copies = Counter(items if shares is None else ())
+        for item, share in zip(items, shares or (), strict=False):
+            copies[item] += share
         key = (repr(copies), size, replace)
         if key not in self._tables:
             self._tables[key] = multisets(self._walker, copies, size, replace)
         hands, ways, total = self._tables[key]
-        return list(hands[self._walker.pick(ways, total)])
+        mark = self._walker.mark()
+        hand = hands[self._walker.pick(ways, total)]
+        if self._walker.log is not None:
+            self._walker.log[mark:] = [_in_some_order(list(items), hand, replace)]
+        return list(hand)
 
-    def _lazy(self, values: range, count: int = 1) -> list[Any] | None:
-        shortcuts = self._attempt.shortcuts
-        if not shortcuts.allows(_LAZY):
+    def _lazy(self, values: range, count: int = 1, is_dealt: bool = False) -> list[Any] | None:
+        shortcuts, size = self._attempt.shortcuts, values.stop - values.start
+        if size >= WIDE and not is_dealt:
+            seed = wide_draw(self._attempt, values.start, size)
+            if seed is not None:
+                return [seed]
+        if shortcuts.misses(_LAZY):
             return None
         caller = sys._getframe(2)
         while caller.f_back and caller.f_code.co_filename.startswith(ENGINE_FOLDER):
@@ -163,7 +177,7 @@ class IdealRandom(random.Random):
             return None
         here = LocalShortcut(_LAZY, *line)
         if shortcuts.allows(here):
-            return draw_integers(Polytope.of(self._attempt), values, count, here)
+            return draw_integers(Polytope.of(self._attempt), values, count, here, is_dealt)
         self._eager_lines.add(line)
         return None
 
@@ -177,27 +191,47 @@ class IdealRandom(random.Random):
         return len(population)
 
     def _shares(self, population: Any, weights: Any, cum_weights: Any) -> WeightedValues:
-        if weights is not None and cum_weights is not None:
-            raise TypeError("Cannot specify both weights and cumulative weights")
-        exact = exact_weights(self._attempt, cum_weights if weights is None else weights)
+        # Python takes any iterable of weights, and only a sequence of cumulative ones.
+        if cum_weights is None and hasattr(weights, "__iter__"):
+            weights = list(map(concrete, weights))
+        given = cum_weights if weights is None else weights
+        has_both = weights is not None and cum_weights is not None
+        if has_both or not hasattr(given, "__iter__") or is_real(given):
+            self._real.choices(population, weights, cum_weights=cum_weights, k=0)
+        if weights is None and type(given).__name__ not in ("list", "tuple", "range", "ndarray"):
+            self._walker.refuse("The cumulative weights are not a list.", "Make them one.")
+        exact = exact_weights(self._attempt, given)
         if weights is None:
             exact = [b - a for a, b in pairwise([ZERO, *exact])]
         if len(exact) != len(population):
             raise ValueError("The number of weights does not match the population")
         return shares_of(self._attempt, exact)
 
+    def _to_sample(self, population: Any, k: int, counts: Any) -> Sequence[Any]:
+        population, k = in_any_order(population), concrete(k)
+        counts = None if counts is None else list(map(concrete, counts))
+        is_usual = type(population) in (list, tuple, range, str) and type(k) is int
+        if counts is not None or not is_usual or not 0 <= k <= len(population):
+            self._real.sample(population, k, counts=counts)
+        if counts is None:
+            return population
+        if any(type(count) is not int or count < 0 for count in counts):
+            self._walker.refuse("A count is not a whole number of zero or more.", "Make it one.")
+        return [x for x, count in zip(population, counts, strict=True) for _ in range(count)]
 
-def _to_sample(population: Any, k: int, counts: Any) -> Sequence[Any]:
-    if not isinstance(population, Sequence):
-        raise TypeError("Population must be a sequence.  For dicts or sets, use sorted(d).")
-    if counts is not None:
-        counts = [index(count) for count in counts]
-        if len(counts) != len(population) or min(counts, default=0) < 0:
-            raise ValueError("The counts do not match the population, or one is negative")
-        population = [x for x, count in zip(population, counts, strict=True) for _ in range(count)]
-    if not 0 <= index(k) <= len(population):
-        raise ValueError("Sample larger than population or is negative")
-    return population
+
+def _in_some_order(items: list[Any], hand: tuple[Any, ...], replace: bool) -> Deferred:
+    def decide(_: Any, chance: random.Random) -> list[Any]:
+        free, places = list(range(len(items))), []
+        for card in chance.sample(hand, len(hand)):
+            places.append(chance.choice([place for place in free if items[place] == card]))
+            if not replace:
+                free.remove(places[-1])
+        if replace:
+            return [Choice(len(items), place) for place in places]
+        return [Positions(len(items), places)]
+
+    return Deferred(decide)
 
 
 def _is_wide(values: Any) -> bool:
@@ -213,13 +247,3 @@ def _can_group(population: Any) -> bool:
 
 
 block_other_methods(IdealRandom, random.Random)
-
-
-def model(attempt: Attempt) -> Model:
-    rng = IdealRandom(attempt)
-    names = (name for name in random.__all__ if not isinstance(getattr(random, name), type))
-    return Model(
-        generators={"python": rng},
-        functions={name: getattr(rng, name) for name in names},
-        real_states=[functools.partial(_random.Random.getstate, rng)],
-    )

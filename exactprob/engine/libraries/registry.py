@@ -1,47 +1,51 @@
-"""The libraries whose draws are modelled. To add one, write its module and list it here."""
+"""The libraries that are modelled. To add one, write its module and list it here."""
 
-from collections.abc import Callable
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
-from exactprob.core.generators import GeneratorKind
 from exactprob.engine.libraries.modelling import Model
 from exactprob.engine.replay.attempt import Attempt
 
 
 class Library(NamedTuple):
-    """A modelled library. Its model is imported on first use, since the library may be heavy."""
+    """A modelled library. Its model is imported only if the library is, since it may be heavy."""
 
     module: str
-    """The module whose functions are replaced during a calculation."""
     model_module: str
     """The module of this package whose `model(attempt)` makes the stand-ins."""
-    generators: tuple[GeneratorKind, ...]
-    draws: tuple[str, ...]
+    draws: tuple[str, ...] = ()
     """The methods and functions that draw. Paths may merge just before a call of one."""
-
-    def load(self) -> Callable[[Attempt], Model]:
-        return import_module(f"{__package__}.{self.model_module}").model
 
 
 LIBRARIES = (
     Library(
         "random",
-        "python_random",
-        generators=("python",),
+        "own_generators",
         draws=(
             *("random", "uniform", "randint", "randrange", "getrandbits"),
-            *("choice", "choices", "sample", "shuffle"),
+            *("choice", "choices", "sample", "shuffle", "randbelow", "randbits"),
         ),
     ),
+    Library("numpy", "numpy_arrays"),
     Library(
         "numpy.random",
-        "numpy_random",
-        generators=("numpy", "legacy"),
+        "numpy_generators",
         draws=(
             *("random", "random_sample", "rand", "uniform", "integers", "randint"),
-            *("choice", "shuffle", "permutation", "binomial"),
+            *("choice", "shuffle", "permutation", "binomial", "rvs"),
         ),
     ),
 )
 DRAW_NAMES = frozenset(name for library in LIBRARIES for name in library.draws)
+
+
+def model_modules() -> list[ModuleType]:
+    """Those of the libraries that are loaded."""
+    loaded = (library for library in LIBRARIES if library.module in sys.modules)
+    return [import_module(f"{__package__}.{library.model_module}") for library in loaded]
+
+
+def loaded_models(attempt: Attempt) -> list[Model]:
+    return [module.model(attempt) for module in model_modules()]

@@ -12,22 +12,24 @@ from typing import Any
 from exactprob.core.source import (
     FUTURE_FLAGS,
     Definition,
+    Place,
     definition_within,
     find_definition,
     nested_codes,
 )
-from exactprob.engine.isolation.audit import Audit
-from exactprob.engine.isolation.sandbox import Redirect
+from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.isolation.trust import home, is_library
-from exactprob.engine.lowering.basic_blocks import Call, Pause, reachable
+from exactprob.engine.lowering.basic_blocks import Call, Opaque, Pause, reachable
 from exactprob.engine.lowering.emit import FRAME, RECEIVED, Emitter
 from exactprob.engine.lowering.instrument import Instrument, prepare
 from exactprob.engine.lowering.liveness import analyse
+from exactprob.engine.lowering.probes import Probes
 from exactprob.engine.lowering.program import Program
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.statements import can_pause, lower
 from exactprob.engine.lowering.syntax import RUNTIME, clone, helper, parameters
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.values.redirect import Redirect
 
 
 class Sources:
@@ -56,14 +58,16 @@ class Compiler:
     The program does the same, and can also pause and resume.
     """
 
-    def __init__(self, attempt: Attempt, audit: Audit, runtime: Any) -> None:
-        self._attempt, self._audit, self._runtime = attempt, audit, runtime
+    def __init__(self, attempt: Attempt, survey: Survey, runtime: Any) -> None:
+        self._attempt, self._survey, self._runtime = attempt, survey, runtime
         self._sources = Sources()
         self._instrumented: dict[object, types.CodeType | None] = {}
         self._programs: dict[object, Program | None] = {}
         self._drawing: dict[int, bool] = {}
         self.unread: list[str] = []
         """The functions of the user's whose source was not to be had."""
+        self.obstacles: dict[str, None] = {}
+        """Sentences on the other code that draws, and inside which paths cannot pause."""
 
     def instrumented(self, function: Any) -> types.CodeType | None:
         key = id(function.__code__), id(function.__globals__)
@@ -85,12 +89,18 @@ class Compiler:
 
     def _program(self, function: Any) -> Program | None:
         scope = self._scope(function)
-        if scope is None or not can_pause(scope.body) or not any(map(scope.may_draw, scope.body)):
+        if scope is None or not any(map(scope.may_draw, scope.body)):
+            return None
+        if not can_pause(scope.body):
+            self._note_obstacle(function, "is a generator")
             return None
         blocks = reachable(
             lower(scope, prepare(scope, self._attempt.shortcuts), self._attempt.shortcuts)
         )
         exits = [block.exit for block in blocks]
+        for way in exits:
+            if isinstance(way, Opaque) and _loops_over_draws(scope, way.statement):
+                self._note_obstacle(function, "has a loop inside try, with or match", way.statement)
         pauses = [way for way in exits if isinstance(way, Pause)]
         repeats = any(isinstance(n, ast.ListComp | ast.GeneratorExp) for n in scope.nodes)
         if len(pauses) < 2 and not (
@@ -118,21 +128,28 @@ class Compiler:
             self.unread.append(function.__name__)
             return None
         if "__class__" in code.co_freevars or _has_private_names(definition):
+            if any(isinstance(node, ast.For | ast.While) for node in ast.walk(definition)):
+                self._note_obstacle(function, "uses super() or a private name")
             return None
         body = clone(definition.body)
         if isinstance(body, ast.expr):
             body = [ast.copy_location(ast.Return(body), body)]
-        return Scope(function, body, self._audit.function_names, self._classify)
+        return Scope(function, body, self._survey.function_names, self._classify)
+
+    def _note_obstacle(self, function: Any, why: str, node: ast.stmt | None = None) -> None:
+        code = function.__code__
+        where = Place(code.co_filename, node.lineno if node else code.co_firstlineno).where
+        self.obstacles[f"Paths cannot merge inside {code.co_name} ({where}), which {why}."] = None
 
     def _classify(self, value: Any) -> str | None:
         if type(value) is Redirect:
-            return "draw"
+            return None
         if type(value) is functools.partial:
             return self._classify(value.func)
         if type(value) is types.FunctionType:
             return "helper" if self._may_draw(value) else None
         if type(value) is types.MethodType:
-            return self._classify(value.__func__)
+            return "draw" if _is_draw(value) else self._classify(value.__func__)
         return None if isinstance(value, type) or is_library(home(value)) else "helper"
 
     def _may_draw(self, function: Any) -> bool:
@@ -164,7 +181,8 @@ class Compiler:
         wrapper: Any = module.body[0]
         inner = ast.copy_location(wrapper.body[0], definition)
         inner.name, inner.args = ".function", signature
-        inner.body = Instrument(self._literal).visit(ast.Module(body, [])).body
+        probes = Probes(lambda line: self._runtime.branches.add(Place(original.co_filename, line)))
+        inner.body = Instrument(self._literal).visit(probes.visit(ast.Module(body, []))).body
         wrapper.name, wrapper.args = ".outer", parameters(*sorted(outer))
         with warnings.catch_warnings(action="ignore"):
             flags = original.co_flags & FUTURE_FLAGS
@@ -184,6 +202,16 @@ class Compiler:
         constants = [self._link(c) if isinstance(c, types.CodeType) else c for c in code.co_consts]
         linked = (self._runtime if type(c) is str and c == RUNTIME else c for c in constants)
         return code.replace(co_consts=tuple(linked))
+
+
+def _loops_over_draws(scope: Scope, statement: ast.stmt) -> bool:
+    loops = (node for node in ast.walk(statement) if isinstance(node, ast.For | ast.While))
+    return any(map(scope.may_draw, loops))
+
+
+def _is_draw(method: Any) -> bool:
+    """Of a bound method. Those of every generator are by now the engine's own."""
+    return home(method.__func__).startswith("exactprob.engine.libraries")
 
 
 def _located(module: ast.Module) -> ast.Module:

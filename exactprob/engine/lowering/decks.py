@@ -102,4 +102,4 @@ def _rewrite(
     shuffle.args.append(constant(built))
     shuffle.func = runtime("shuffle_top")
     for pop in pops:
-        pop.func, pop.args = runtime("pop_any"), [load(argument.id)]
+        pop.func, pop.args = runtime("pop_any"), [load(argument.id), constant(bool(pop.args))]

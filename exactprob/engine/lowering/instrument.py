@@ -67,7 +67,7 @@ def _mark_listing(scope: Scope, node: ast.AST) -> None:
                 listing.func, listing.args = runtime("listed"), [clone(draw), builtin, items]
 
 
-class _Shallow(ast.NodeTransformer):
+class Shallow(ast.NodeTransformer):
     """A rewrite that leaves nested functions alone, and keeps the lines of what it replaces."""
 
     def visit(self, node: Any) -> Any:
@@ -80,7 +80,7 @@ class _Shallow(ast.NodeTransformer):
         return result
 
 
-class _Desugar(_Shallow):
+class _Desugar(Shallow):
     """Spells out `a += b` and annotated assignments as plain assignments."""
 
     def __init__(self) -> None:
@@ -125,7 +125,7 @@ def _summands(node: ast.expr) -> list[ast.expr]:
     )
 
 
-class Instrument(_Shallow):
+class Instrument(Shallow):
     """Sends arithmetic, float literals and calls through the runtime."""
 
     def __init__(self, literal: Callable[[float], int]) -> None:

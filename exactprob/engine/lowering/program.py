@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from exactprob.core.source import Place
+from exactprob.engine.signals import CallSite
 
 Frame = tuple[Any, ...]
 """Flat, to be a dictionary's key as it is. A stack is its frames joined, callee first."""
@@ -70,12 +71,15 @@ class FixedRunner(Runner):
 
 
 class Entry:
-    """A call that has been bound but not begun. `caller` is empty for a tail call."""
+    """A call that has been bound but not begun. `caller` is empty for a tail call.
 
-    __slots__ = ("caller", "frame")
+    `site` is the line that made it, which is known only while a path is recorded.
+    """
 
-    def __init__(self, frame: Frame) -> None:
-        self.frame = frame
+    __slots__ = ("caller", "frame", "site")
+
+    def __init__(self, frame: Frame, site: CallSite | None) -> None:
+        self.frame, self.site = frame, site
         self.caller: Frame = ()
 
 

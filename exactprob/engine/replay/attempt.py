@@ -12,8 +12,7 @@ from flint import fmpq
 
 from exactprob.core.numerals import is_sympy
 from exactprob.core.source import Place
-from exactprob.engine.limits import Budget
-from exactprob.engine.replay.floats import Floats
+from exactprob.engine.replay.floats import Floats, listed
 from exactprob.engine.replay.walker import Walker
 from exactprob.engine.shortcuts import Droppable, Shortcuts
 from exactprob.engine.signals import Retry, current_place
@@ -31,37 +30,41 @@ class Attempt:
     of floats, the symbols met, and the assumptions made so far.
     """
 
-    def __init__(self, budget: Budget, shortcuts: Shortcuts, numpy_scalars: bool) -> None:
-        self.budget = budget
+    def __init__(self, walker: Walker, shortcuts: Shortcuts, mirrored: bool = False) -> None:
+        self.budget = walker.budget
         self.shortcuts = shortcuts
-        self.walker = Walker(budget)
-        self.floats = Floats()
+        self.walker = walker
+        self.floats = Floats(walker.stop)
         self.symbols = Symbols()
-        self.conditions: dict[str, None] = {}
-        """What symbols must satisfy, beyond lying between 0 and 1."""
+        self.conditions: dict[Ratio, None] = {}
+        """What must be positive, beyond each symbol's lying between 0 and 1."""
         self.has_lazy_draws = False
         """Whether any path has made a draw that need not branch."""
-        self.sees_types = False
-        self.sees_dtypes = False
         self.marks = itertools.count()
         self.measures: dict[object, Any] = {}
-        self.numpy_scalars = numpy_scalars
-        """Whether a uniform draw acts as NumPy's float, and not as Python's."""
-        self.numpy_contacts: list[Place | None] = []
-        """Where a uniform draw first met NumPy, after which it may be either kind of float."""
+        self.numpy_operations: Any = None
+        """What NumPy's calls on a uniform draw go to, once NumPy is loaded."""
+        self.addends = [1.0, 1.0]
+        """The least and the greatest size of a number that has gone into a sum of floats."""
+        self.mirrored = mirrored
+        """Which of two layouts of memory the simulator sees."""
+        self.arbitrary: list[Place | None] = []
+        """Where it first looked at that layout."""
+        self.generators: dict[str, None] = {}
+        """Those that were taken as ideal, other than the argument and the global ones."""
+        self.harmless: dict[str, None] = {}
+        """The shared state that trials change, and that was found not to alter the answer."""
 
-    def meet_numpy(self) -> None:
-        if self.sees_dtypes:
-            self.walker.refuse(
-                "The simulator looks at a dtype, or copies one, which would tell an array of "
-                "uniform draws from an array of real floats.",
-                "Give shapes and dtypes outright, or check it by sampling with verify().",
-            )
-        if not self.numpy_contacts:
-            self.numpy_contacts.append(current_place())
+    def retry(self, shortcut: Droppable, why: str) -> NoReturn:
+        self.walker.stop(Retry(shortcut, why))
 
-    def retry(self, shortcut: Droppable) -> NoReturn:
-        self.walker.stop(Retry(shortcut))
+    def note_generator(self, name: str | None) -> None:
+        """With no name, it is one that the running line makes."""
+        if name is None:
+            place = current_place()
+            where = f" at {place.where}" if place else ""
+            name = f"the one made{where}"
+        self.generators[name] = None
 
     def number(self, value: Any, is_chance: bool = False) -> Weight | None:
         """Any of the simulator's finite real numbers as a weight, and None for anything else.
@@ -96,7 +99,10 @@ class Attempt:
             self.walker.refuse(*str(error).split(". ", 1))
 
     def assume_positive(self, value: Ratio) -> None:
-        self.conditions[f"{value.expression()} > 0"] = None
+        self.conditions[value] = None
+
+    def _condition_texts(self) -> list[str]:
+        return [f"{value.expression()} > 0" for value in self.conditions]
 
     def check_fair(self, chance: Weight) -> None:
         if type(chance) is fmpq and chance < FINEST_CHANCE:
@@ -110,12 +116,24 @@ class Attempt:
         notes = self.floats.notes()
         if self.symbols.seen:
             ranges = [f"0 < {symbol} < 1" for symbol in self.symbols.seen]
-            notes.append(f"This holds for {' and '.join([*ranges, *self.conditions])}.")
+            notes.append(f"This holds for {' and '.join([*ranges, *self._condition_texts()])}.")
+        if self.generators:
+            notes.append(f"These generators are taken as ideal: {listed(list(self.generators))}.")
+        if self.harmless:
+            notes.append(
+                "Trials change this shared state, and what they leave in it does not alter the "
+                f"answer: {listed(list(self.harmless))}."
+            )
+        if self.arbitrary:
+            notes.append(
+                "The answer is taken not to depend on where objects lie in memory. It is the same "
+                "for two layouts."
+            )
         return notes
 
     def caveats(self) -> list[str]:
         """The assumptions that nobody would take for granted."""
         at_odds = [s for s in self.symbols.seen if s.is_integer or s.is_nonpositive]
-        needed = [*(f"0 < {symbol} < 1" for symbol in at_odds), *self.conditions]
+        needed = [*(f"0 < {symbol} < 1" for symbol in at_odds), *self._condition_texts()]
         conditions = f"This holds only where {' and '.join(needed)}."
         return self.floats.caveats() + ([conditions] if needed else [])

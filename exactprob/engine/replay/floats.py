@@ -8,12 +8,13 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from flint import fmpq
 
 from exactprob.core.float_reading import read_float, read_probability
 from exactprob.core.numerals import short_text
+from exactprob.engine.signals import Cut, Signal
 
 _MAX_BITS = 2000
 _MAX_DRIFT = 1e-12
@@ -31,7 +32,8 @@ class Meaning(NamedTuple):
 class Floats:
     """The meanings of one calculation's floats. They are tracked by identity, not by value."""
 
-    def __init__(self) -> None:
+    def __init__(self, stop: Callable[[Signal], NoReturn]) -> None:
+        self._stop = stop
         self.meanings: dict[int, Meaning] = {}
         self._tracked: dict[tuple[str, int, int], float] = {}
         self._results: dict[tuple[Any, ...], float] = {}
@@ -82,6 +84,16 @@ class Floats:
         # Where rounding has grown large, the code no longer does what its author wrote.
         drift = abs(exact - fmpq(*value.as_integer_ratio()))
         allowed = fmpq(*(_MAX_DRIFT * max(1.0, abs(value))).as_integer_ratio())
+        if exact.height_bits() > _MAX_BITS and read_float(value) is not None:
+            # It would be read as a simple number, which is neither what was meant nor a warning.
+            self._stop(
+                Cut(
+                    f"A float that is worked on again and again sticks at {value!r}, where exact "
+                    "arithmetic would go on changing it.",
+                    "Count the steps and work the number out at the end, or check it by sampling "
+                    "with verify().",
+                )
+            )
         if exact.height_bits() > _MAX_BITS or drift > allowed:
             return value
         return self._track(value, Meaning(exact, left.readings | right.readings))
@@ -124,11 +136,11 @@ class Floats:
                 unread.append(value)
             elif exact != value:
                 read[f"{value!r} as {short_text(exact, 60)}"] = None
-        notes = [f"Floats are read as written: {_listed(list(read))}."] if read else []
+        notes = [f"Floats are read as written: {listed(list(read))}."] if read else []
         if near := [f"{x!r} as {short_text(p, 60)}" for x, p in self._nearly_simple.items()]:
             notes.append(
                 "A probability within a few units in the last place of a simple fraction is read "
-                f"as that fraction: {_listed(near)}."
+                f"as that fraction: {listed(near)}."
             )
         return notes + ([_unread_note(unread)] if unread else [])
 
@@ -146,10 +158,10 @@ def _plain_reading(value: float) -> Any:
 def _unread_note(values: list[float]) -> str:
     return (
         "No short decimal or simple fraction rounds to these floats, so the answer is for their "
-        f"own binary values: {_listed([repr(value) for value in values])}."
+        f"own binary values: {listed([repr(value) for value in values])}."
     )
 
 
-def _listed(items: list[str]) -> str:
+def listed(items: list[str]) -> str:
     more = f", and {len(items) - _NOTES_SHOWN:,} more" if len(items) > _NOTES_SHOWN else ""
     return ", ".join(items[:_NOTES_SHOWN]) + more

@@ -17,6 +17,7 @@ WeightedValues = tuple[list[Any], list[int], int]
 
 _MAX_MULTISETS = 3_000_000
 _MAX_SPAN = 2_000_000
+_MAX_BITS = 8_000_000_000
 
 
 def sortable(values: Sequence[Any]) -> bool:
@@ -59,9 +60,11 @@ def multisets(walker: Walker, weights: dict[Any, int], size: int, replace: bool)
 
 
 def totals(weights: dict[int, int], size: int) -> WeightedValues | None:
-    """The sum of `size` independent draws, by convolution. None if the sums are spread too wide."""
+    """The sum of `size` independent draws, by convolution. None if the table would be too large."""
     least = min(weights)
-    if (max(weights) - least) * size > _MAX_SPAN:
+    span, bits = (max(weights) - least) * size, size * sum(weights.values()).bit_length()
+    # FLINT cannot be interrupted, and aborts the process when it runs out of memory.
+    if span > _MAX_SPAN or span * bits > _MAX_BITS:
         return None
     one = fmpz_poly([weights.get(value, 0) for value in range(least, max(weights) + 1)])
     ways = {least * size + k: int(way) for k, way in enumerate((one**size).coeffs()) if way}

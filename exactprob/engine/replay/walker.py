@@ -1,16 +1,29 @@
 """Replay: the same code is run once for each path through its tree of choices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from flint import fmpq
 
-from exactprob.engine.limits import Budget, raise_limit
+from exactprob.engine.limits import NO_LIMIT_HELPS, Budget, raise_limit
+from exactprob.engine.replay.recording import Choice
 from exactprob.engine.signals import USE_VERIFY, Cut, Refusal, Signal
 from exactprob.markov.weights import Weight
 
 MAX_DEPTH = 1000
+_RARE = 100
+"""A comparison that goes one way less than once in so many times is reported as a branch."""
+_CONCEIVABLE = 10**9
+"""More paths than could be followed in a day."""
+
+
+class TooWide(Refusal):
+    """One draw has more results than can be followed."""
+
+
+class Replayed(Signal):
+    """The choices that were to be recorded are used up."""
 
 
 class Walker:
@@ -23,8 +36,13 @@ class Walker:
         "bottom",
         "budget",
         "depth",
+        "fixed",
+        "is_spent",
+        "log",
+        "on_rare",
         "polytope",
         "rarest",
+        "sees_identity",
         "signal",
         "sizes",
         "taken",
@@ -33,11 +51,19 @@ class Walker:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
+        self.sees_identity = False
+        """Whether the code may tell equal values apart, by `is`."""
+        self.is_spent = False
+        """Whether draws are to be real ones. Only a tape is ever spent."""
+        self.on_rare: Callable[[bool], None] | None = None
         self.begin()
 
     def begin(self, taken: Sequence[int] = (), sizes: Sequence[int] = (), rarest: int = 0) -> None:
-        """Start on a tree. With `rarest`, paths with a chance below 1/rarest are cut."""
+        """Start on the tree below these choices. Paths with a chance below 1/rarest are cut."""
         self.taken, self.sizes, self.rarest = list(taken), list(sizes), rarest
+        self.fixed = len(self.taken)
+        self.log: list[Any] | None = None
+        """While a path is recorded, its draws. The path then stops where its choices end."""
         self.depth = 0
         self.top: Any = 1
         self.bottom = 1
@@ -52,7 +78,7 @@ class Walker:
         self.depth = 0
         self.top = self.bottom = 1
         self.polytope = None
-        while taken:
+        while len(taken) > self.fixed:
             following = taken[-1] + 1
             if following < sizes[-1]:
                 taken[-1] = following
@@ -71,6 +97,8 @@ class Walker:
             self._diverged()
         self.depth = depth + 1
         self.bottom *= size
+        if self.log is not None:
+            self.log.append(Choice(size, self.taken[depth]))
         return self.taken[depth]
 
     def pick(self, weights: Sequence[Any], total: int) -> int:
@@ -84,13 +112,34 @@ class Walker:
         return index
 
     def flip(self, chance: Weight) -> bool:
-        """True with this chance, which is strictly between 0 and 1."""
+        """The result of comparing lazy draws: true with this chance, which is between 0 and 1."""
         if type(chance) is not fmpq:
-            return not self.pick((chance, 1 - chance), 1)
-        top, bottom = int(chance.p), int(chance.q)
-        return not self.pick((top, bottom - top), bottom)
+            result = not self.pick((chance, 1 - chance), 1)
+        else:
+            top, bottom = int(chance.p), int(chance.q)
+            result = not self.pick((top, bottom - top), bottom)
+            if (top if result else bottom - top) * _RARE < bottom and self.on_rare is not None:
+                self.on_rare(result)
+        if self.log is not None:
+            self.log.pop()  # The polytope holds what was learned.
+        return result
+
+    def abandon(self) -> None:
+        """Leave the current path where it was cut, so that `advance` goes on to the next."""
+        self.signal = None
+        del self.taken[self.depth :], self.sizes[self.depth :]
+
+    def mark(self) -> int:
+        """The length of the log, so that a shortcut can replace the items of its own choices."""
+        return 0 if self.log is None else len(self.log)
+
+    def is_seed(self, value: Any) -> bool:
+        """Whether this real number came from a wide draw. Only a tape gives such numbers."""
+        return False
 
     def _branch(self, size: int) -> None:
+        if self.log is not None:
+            self.stop(Replayed())
         self.afford(size)
         if self.depth >= MAX_DEPTH or (
             self.rarest and type(self.top) is int and self.top * self.rarest < self.bottom
@@ -103,10 +152,12 @@ class Walker:
         """Refuse at once what could only end at the limit on paths."""
         if paths > self.budget.max_paths:
             count = f"{paths:,}" if paths < 10**15 else f"over 2^{paths.bit_length() - 1}"
-            self.refuse(
-                f"This draw has {count} results to follow, and the limit is "
-                f"{self.budget.max_paths:,} paths.",
-                raise_limit("max_paths"),
+            self.stop(
+                TooWide(
+                    f"This draw has {count} results to follow, and the limit is "
+                    f"{self.budget.max_paths:,} paths.",
+                    raise_limit("max_paths") if paths <= _CONCEIVABLE else NO_LIMIT_HELPS,
+                )
             )
 
     def _diverged(self) -> NoReturn:
@@ -128,7 +179,7 @@ class Walker:
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Walk another tree, and then carry on along the current path."""
-        saved = {name: getattr(self, name) for name in self.__slots__}
+        saved = {name: getattr(self, name) for name in Walker.__slots__}
         self.begin()
         try:
             yield

@@ -42,7 +42,7 @@ def widen(attempt: Attempt, drift: Drift, values: list[Any]) -> list[Any]:
     ):
         bases = [value.base for value in values]
         if min(bases) < drift.floor:
-            attempt.retry(drift)
+            attempt.retry(drift, "the scores fall again")
     else:
         return values
     if min(bases) < drift.floor:
@@ -68,7 +68,7 @@ class Drifting:
         return int
 
     def refute(self, *_: Any) -> NoReturn:
-        self.attempt.retry(self.drift)
+        self.attempt.retry(self.drift, "more than the differences matter")
 
     def _parts(self, other: Any) -> tuple[int, int]:
         if type(other) is int or type(other) is bool:

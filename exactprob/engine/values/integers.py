@@ -10,6 +10,7 @@ from typing import Any
 
 from flint import fmpq
 
+from exactprob.engine.replay.recording import Choice, Deferred, Point, Positions
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.values.drift import Drifting
 from exactprob.engine.values.polytope import Polytope
@@ -30,7 +31,7 @@ class LazyInteger:
     def __init__(self, polytope: Polytope, form: LinearForm) -> None:
         self.polytope, self.form = polytope, form
 
-    def value(self) -> int:
+    def _value(self) -> int:
         settle = self.polytope.settle
         return int(sum((c * settle(v) for v, c in self.form.terms.items()), self.form.constant))
 
@@ -39,6 +40,8 @@ class LazyInteger:
             return self.form.shifted(sign * other)
         if type(other) is Drifting:
             other.refute()
+        if hasattr(type(other), "_use"):  # It must start again before this branches for nothing.
+            other._use()
         if type(other) is LazyInteger:
             form = self.form.plus(other.form, sign)
             return form if len(form.terms) <= _MAX_TERMS else None
@@ -46,14 +49,14 @@ class LazyInteger:
 
     def __add__(self, other: Any) -> Any:
         form = self._combined(other, 1)
-        return self.value() + other if form is None else LazyInteger(self.polytope, form)
+        return self._value() + other if form is None else LazyInteger(self.polytope, form)
 
     def __radd__(self, other: Any) -> Any:
         return self + other if type(other) is int else _reflected(operator.add)(self, other)
 
     def __sub__(self, other: Any) -> Any:
         form = self._combined(other, -1)
-        return self.value() - other if form is None else LazyInteger(self.polytope, form)
+        return self._value() - other if form is None else LazyInteger(self.polytope, form)
 
     def __rsub__(self, other: Any) -> Any:
         return -self + other if type(other) is int else _reflected(operator.sub)(self, other)
@@ -69,7 +72,7 @@ class LazyInteger:
             other = math.ceil(other) if test in (operator.lt, operator.ge) else math.floor(other)
         gap = self._combined(other, -1)
         if gap is None:
-            return test(self.value(), other)
+            return test(self._value(), other)
         if test in (operator.gt, operator.le):
             gap = gap.shifted(-1)
         return self.polytope.holds(gap, whole=True) == (test in (operator.gt, operator.ge))
@@ -90,12 +93,12 @@ class LazyInteger:
         if other is None:
             return False
         if self._combined(other, -1) is None:
-            return self.value() == other
+            return self._value() == other
         return self >= other and self <= other
 
     def __ne__(self, other: Any) -> Any:
         equal = self == other
-        return not equal if type(equal) is bool else self.value() != other
+        return not equal if type(equal) is bool else self._value() != other
 
     def __bool__(self) -> bool:
         return bool(self != 0)
@@ -105,19 +108,21 @@ class LazyInteger:
         return int
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.value(), name)
+        if name.startswith("__array"):
+            self.polytope.attempt.retry(Shortcut.LAZY_INTEGERS, "NumPy is given the draw")
+        return getattr(self._value(), name)
 
 
 def _forward(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *others: function(self.value(), *others)
+    return lambda self, *others: function(self._value(), *others)
 
 
 def _reflected(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def apply(self: LazyInteger, other: Any) -> Any:
         # Python also comes here for `other *= self`, which must change a list or array in place.
         if type(other).__hash__ is None:
-            self.polytope.attempt.retry(Shortcut.LAZY_INTEGERS)
-        return function(other, self.value())
+            self.polytope.attempt.retry(Shortcut.LAZY_INTEGERS, "a list or an array is repeated")
+        return function(other, self._value())
 
     return apply
 
@@ -138,7 +143,7 @@ for _function in _UNARY:
 
 
 def draw_integers(
-    polytope: Polytope, values: range, count: int, shortcut: LocalShortcut
+    polytope: Polytope, values: range, count: int, shortcut: LocalShortcut, is_dealt: bool
 ) -> list[LazyInteger]:
     """So many different values from a range with step 1, in random order."""
     polytope.attempt.shortcuts.note_stand_in(Shortcut.LAZY_INTEGERS)
@@ -148,5 +153,15 @@ def draw_integers(
     # Every order is as likely, and within one order the values are uniform on a chain.
     for i in range(1, count):
         polytope.constraints.append(forms[i].plus(forms[i - 1], -1).shifted(-1))
-    below = polytope.attempt.walker.below
-    return [LazyInteger(polytope, forms.pop(below(left))) for left in range(count, 0, -1)]
+    walker = polytope.attempt.walker
+    mark = walker.mark()
+    forms = [forms.pop(walker.below(left)) for left in range(count, 0, -1)]
+    if walker.log is not None:
+        size, variables = values.stop - values.start, [min(form.terms) for form in forms]
+
+        def decide(point: Point, _: Any) -> list[Any]:
+            places = [int(point[variable]) - values.start for variable in variables]
+            return [Positions(size, places) if is_dealt else Choice(size, places[0])]
+
+        walker.log[mark:] = [Deferred(decide)]
+    return [LazyInteger(polytope, form) for form in forms]

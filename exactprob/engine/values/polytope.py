@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 from flint import fmpq
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import LocalShortcut
-from exactprob.engine.signals import Cut
+from exactprob.engine.signals import Cut, Refusal
+from exactprob.engine.values.traps import trap_every_use
 from exactprob.engine.values.volume import Box, LinearForm, measure
 from exactprob.markov.weights import ONE, ZERO, Ratio, Weight
 
 MAX_LINKED = 17
+
+
+class SpentEnd:
+    """In a box, it marks a variable that has seeded a generator. Any use of it is refused."""
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+    __getattr__ = object.__getattribute__
+
+
+def _refuse_spent(*_: Any) -> NoReturn:
+    raise Refusal("A uniform draw seeds a generator, and has another use too.")
+
+
+trap_every_use(SpentEnd, _refuse_spent)
+SPENT = SpentEnd()
 
 
 class Polytope:
@@ -41,6 +58,11 @@ class Polytope:
     def variable(self, low: Weight, high: Weight) -> LinearForm:
         self.box[number := len(self.box)] = low, high
         return LinearForm({number: ONE}, ZERO)
+
+    def spend(self, variable: int) -> None:
+        if self.part([variable]) != ({variable: (ZERO, ONE)}, []):
+            _refuse_spent()
+        self.box[variable] = SPENT, SPENT
 
     def holds(self, form: LinearForm, whole: bool) -> bool:
         """Whether the form is ≥ 0. Where it may go either way, the path branches."""
@@ -114,9 +136,8 @@ class Polytope:
             return low
         shortcut, size = self.origins[variable]
         if 2 * (high - low) >= size:
-            self.attempt.retry(
-                shortcut
-            )  # Nothing was gained by waiting, and plain ints are quicker.
+            # Nothing was gained by waiting, and plain ints are quicker.
+            self.attempt.retry(shortcut, "the draw is used for more than sums and comparisons")
         if any(variable in constraint.terms for constraint in self.constraints):
             self.attempt.walker.afford(int(high - low) + 1)
             while low < high:
@@ -126,7 +147,10 @@ class Polytope:
             fixed = [constraint.fixing(variable, low) for constraint in self.constraints]
             self.constraints = [constraint for constraint in fixed if constraint.terms]
         else:
-            low += self.attempt.walker.below(int(high - low) + 1)
+            walker = self.attempt.walker
+            low += walker.below(int(high - low) + 1)
+            if walker.log is not None:
+                walker.log.pop()  # The box holds what was learned.
         self.box[variable] = low, low
         return low
 

@@ -1,7 +1,8 @@
 """A uniform draw, kept as a linear form until a comparison needs to know more.
 
 Two equal forms may be floats that were rounded differently, like `u + 0.1 - u` and `0.1`. So each
-has a mark: a hash of the operations that made it, which keeps only the laws that floats obey.
+has a mark: a hash of the operations that made it, which keeps only the laws that floats obey. Each
+also has a reach: the largest size that went into it, which sets how far rounding may have moved it.
 """
 
 from __future__ import annotations
@@ -9,12 +10,17 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
+from decimal import Decimal
 from types import FrameType
 from typing import Any, NoReturn
 
 from flint import fmpq
 
-from exactprob.engine.replay.attempt import FINEST_CHANCE
+from exactprob.engine.replay.attempt import FINEST_CHANCE, Attempt
+from exactprob.engine.replay.recording import Deferred
+from exactprob.engine.replay.tape import Tape
+from exactprob.engine.signals import Refusal
+from exactprob.engine.values.face_down import FaceDown
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.volume import LinearForm
@@ -23,6 +29,11 @@ from exactprob.markov.weights import ONE, ZERO, Ratio, to_exact
 _DEFERRING = {"fractions", "sympy", "numpy", "exactprob"}
 _PRIME = 2**61 - 1
 _ADDEND, _DIVISOR = 0x1E3779B97F4A7C15, 0x1F58476D1CE4E5B9
+_ROUNDING = 2.0**-45
+"""Of the reach. It allows for 256 roundings that all go one way."""
+_RELIABLE = 2**16
+"""A difference that is this much smaller than its reach has lost too many digits to be a factor."""
+_LARGEST = fmpq(2**1000)
 MAX_SCALED = 2**32
 """Scaling one float to more values than this favours some by over one part in two million."""
 
@@ -34,10 +45,30 @@ class LazyUniform:
     could not decide the result. Whatever it cannot do exactly, it refuses.
     """
 
-    __slots__ = ("_mark", "form", "polytope")
+    __slots__ = ("_mark", "form", "is_numpy", "polytope", "reach")
 
-    def __init__(self, polytope: Polytope, form: LinearForm, mark: int | None = None) -> None:
-        self.polytope, self.form, self._mark = polytope, form, mark
+    def __init__(
+        self,
+        polytope: Polytope,
+        form: LinearForm,
+        mark: int | None = None,
+        reach: float = 1.0,
+        is_numpy: bool = False,
+    ) -> None:
+        self.polytope, self.form, self._mark, self.reach = polytope, form, mark, reach
+        self.is_numpy = is_numpy
+        """Whether it is NumPy's float64, whose comparisons give NumPy's truth values."""
+
+    def as_kind(self, is_numpy: bool) -> LazyUniform:
+        if is_numpy == self.is_numpy:
+            return self
+        return LazyUniform(self.polytope, self.form, self.mark, self.reach, is_numpy)
+
+    def spend(self) -> None:
+        """It has seeded a generator, whose draws would not be independent of any later use."""
+        if self.form.constant or list(self.form.terms.values()) != [ONE]:
+            self._refuse("a seed, after arithmetic")
+        self.polytope.spend(min(self.form.terms))
 
     @property
     def mark(self) -> int:
@@ -58,10 +89,13 @@ class LazyUniform:
     def _operand(self, other: Any, is_chance: bool = False) -> LinearForm | None:
         if type(other) is LazyUniform:
             return other.form
-        if type(other) is LazyInteger:
-            other = other.value()
-        elif type(other) is not float and type(other).__module__ == "numpy":
-            self.polytope.attempt.meet_numpy()
+        if type(other) is LazyInteger or type(other) is FaceDown:
+            other = other._value()
+        kind = type(other)
+        if kind is Decimal and not is_chance:
+            return None  # Python compares a float with a Decimal, but will not add them.
+        if kind.__module__ == "numpy" and getattr(other, "dtype", None) in ("f2", "f4"):
+            raise refuse_numpy(f"arithmetic in {other.dtype}")
         number = self.polytope.attempt.number(other, is_chance)
         if number is None and isinstance(other, float | complex):
             self._refuse(f"arithmetic with {other}")
@@ -73,28 +107,42 @@ class LazyUniform:
             "rounding have exact answers."
         )
 
-    def _new(self, form: LinearForm, mark: int | None = None) -> LazyUniform:
-        return LazyUniform(self.polytope, form, mark)
+    def _new(self, form: LinearForm, mark: int | None, reach: float, other: Any = None) -> Any:
+        return LazyUniform(self.polytope, form, mark, reach, self._is_numpy_beside(other))
 
-    def _check_tie(self, other: Any) -> None:
-        if self.mark != _mark(other):
-            self.polytope.attempt.walker.refuse(
-                "Two numbers made from a uniform draw are equal in exact arithmetic, so rounding "
-                "decides how they compare, and an ideal generator is not a fair model.",
-                "Compare them with a tolerance, or count in integers.",
-            )
+    def _is_numpy_beside(self, other: Any) -> bool:
+        if type(other) is LazyUniform:
+            return self.is_numpy or other.is_numpy
+        return self.is_numpy or type(other).__module__ == "numpy"
 
-    def _scalar(self, value: bool | float) -> Any:
+    def _rounding_decides(self) -> NoReturn:
+        self.polytope.attempt.walker.refuse(
+            "Two numbers made from a uniform draw are equal in exact arithmetic, or nearly. "
+            "So rounding decides how they compare, and an ideal generator is not a fair model.",
+            "Compare them with a wider tolerance, or count in integers.",
+        )
+
+    def _is_tied(self, gap: LinearForm, other: Any) -> bool:
+        """Whether the gap is surely zero. It refuses one that rounding could close or open."""
+        if not gap.terms and not gap.constant:
+            if self.mark != _mark(other):
+                self._rounding_decides()
+            return True
+        reach = max(self.reach, other.reach) if type(other) is LazyUniform else self.reach
+        if (reach > 1 or not gap.terms) and _size(gap) < reach * _ROUNDING:
+            self._rounding_decides()
+        return False
+
+    def _scalar(self, value: bool | float, other: Any = None) -> Any:
         """NumPy's truth values differ from Python's: there, True + True is True."""
-        if not self.polytope.attempt.numpy_scalars:
-            return value
-        return sys.modules["numpy"].array(value)[()]
+        return sys.modules["numpy"].array(value)[()] if self._is_numpy_beside(other) else value
 
-    def _sum(self, form: LinearForm, left: int, right: int) -> Any:
+    def _sum(self, form: LinearForm, left: int, right: int, other: Any) -> Any:
+        reach = max(self.reach, _size(form), other.reach if type(other) is LazyUniform else 0)
         if not left or not right:
-            return self._new(form, (left + right) % _PRIME)
+            return self._new(form, (left + right) % _PRIME, reach, other)
         if not ((left + right) % _PRIME or form.terms or form.constant):
-            return self._scalar(0.0)
+            return self._scalar(0.0, other)
         numbers = [form.constant, *form.terms.values()]
         if form.terms and Ratio not in map(type, numbers):
             sizes = list(map(abs, numbers))
@@ -103,57 +151,62 @@ class LazyUniform:
                     "A uniform draw is added to a number so much larger that a float would round "
                     "it away, so exact arithmetic is not a fair model of this sum."
                 )
-        return self._new(form, (left + right) ** 3 % _PRIME)
+        return self._new(form, (left + right) ** 3 % _PRIME, reach, other)
 
     def __add__(self, other: Any) -> Any:
         form = self._operand(other)
         if form is None:
             return NotImplemented
-        return self._sum(self.form.plus(form), self.mark, _mark(other))
+        return self._sum(self.form.plus(form), self.mark, _mark(other), other)
 
     def __sub__(self, other: Any) -> Any:
         form = self._operand(other)
         if form is None:
             return NotImplemented
-        return self._sum(self.form.plus(form, -1), self.mark, -_mark(other))
+        return self._sum(self.form.plus(form, -1), self.mark, -_mark(other), other)
 
     def __rsub__(self, other: Any) -> Any:
         form = self._operand(other)
         if form is None:
             return NotImplemented
-        return self._sum(form.plus(self.form, -1), -self.mark, _mark(other))
+        return self._sum(form.plus(self.form, -1), -self.mark, _mark(other), other)
 
     def __mul__(self, other: Any) -> Any:
         form = self._operand(other)
         if form is None:
             return NotImplemented
-        if form.terms and self.form.terms:
-            self._refuse("a product with another")
-        varying, factor = (form, self.form) if form.terms else (self.form, form)
+        if type(other) is LazyUniform:
+            if form.terms and self.form.terms:
+                self._refuse("a product with another")
+            if form.terms:
+                return other * self
+            if _size(form) * _RELIABLE < other.reach:
+                self._rounding_decides()
         if not (mark := _mark(other)) and not (form.terms or form.constant):
-            return self._scalar(0.0)
-        return self._scaled(varying.times(factor.constant), mark, 1)
+            return self._scalar(0.0, other)
+        return self._scaled(form.constant, mark, 1, other)
 
-    def _scaled(self, form: LinearForm, mark: int, salt: int) -> LazyUniform:
-        if mark == _ADDEND:  # The number 1
-            return self._new(form, self.mark)
-        return self._new(form, (self.mark * mark * salt) ** 3 % _PRIME)
+    def _scaled(self, factor: Any, mark: int, salt: int, other: Any) -> LazyUniform:
+        is_one = mark == _ADDEND
+        mark = self.mark if is_one else (self.mark * mark * salt) ** 3 % _PRIME
+        reach = self.reach * _size(LinearForm({}, factor))
+        return self._new(self.form.times(factor), mark, reach, other)
 
     def __truediv__(self, other: Any) -> Any:
         form = self._operand(other)
         if form is None:
             return NotImplemented
-        if form.terms:
+        if form.terms or (type(other) is LazyUniform and _size(form) * _RELIABLE < other.reach):
             self._refuse("a divisor")
         if not form.constant:
             raise ZeroDivisionError("float division by zero")
-        return self._scaled(self.form.times(ONE / form.constant), _mark(other), _DIVISOR)
+        return self._scaled(ONE / form.constant, _mark(other), _DIVISOR, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
 
     def __floordiv__(self, other: Any) -> Any:
-        return self._scalar(float(math.floor(self / other)))
+        return self._scalar(float(math.floor(self / other)), other)
 
     def __mod__(self, other: Any) -> Any:
         return self.__divmod__(other)[1]
@@ -162,31 +215,31 @@ class LazyUniform:
         times, divisor = math.floor(self / other), self._operand(other)
         assert divisor is not None
         mark = hash((self.mark, _mark(other))) % _PRIME if times else self.mark
-        return self._scalar(float(times)), self._new(self.form.plus(divisor, -times), mark)
+        rest = self._new(self.form.plus(divisor, -times), mark, self.reach, other)
+        return self._scalar(float(times), other), rest
 
     def __neg__(self) -> LazyUniform:
-        return self._new(self.form.times(-1), -self.mark % _PRIME)
+        return self._new(self.form.times(-1), -self.mark % _PRIME, self.reach)
 
     def __pos__(self) -> LazyUniform:
         return self
 
     def __abs__(self) -> LazyUniform:
         if not (self.form.terms or self.form.constant):
-            return self._new(self.form)
+            return self._new(self.form, None, self.reach)
         return self if self >= 0 else -self
 
     def _compare(self, other: Any, sign: int, strict: bool) -> Any:
         """Whether `sign * (self - other)` is positive. A tie has no chance unless it is certain."""
         if issubclass(type(other), float) and not math.isfinite(other):
-            return self._scalar(bool(sign * other < 0))
+            return self._scalar(bool(sign * other < 0), other)
         form = self._operand(other, is_chance=True)
         if form is None:
             return NotImplemented
         gap = self.form.plus(form, -1) if sign > 0 else form.plus(self.form, -1)
-        if not gap.terms and not gap.constant:
-            self._check_tie(other)
-            return self._scalar(not strict)
-        return self._scalar(self.polytope.holds(gap, whole=False))
+        if self._is_tied(gap, other):
+            return self._scalar(not strict, other)
+        return self._scalar(self.polytope.holds(gap, whole=False), other)
 
     def __lt__(self, other: Any) -> Any:
         return self._compare(other, -1, strict=True)
@@ -202,28 +255,24 @@ class LazyUniform:
 
     def __eq__(self, other: Any) -> Any:
         if issubclass(type(other), float) and not math.isfinite(other):
-            return self._scalar(False)
-        form = self._operand(other)
+            return self._scalar(False, other)
+        form = self._operand(other, is_chance=type(other) is Decimal)
         if form is None:
             return NotImplemented
-        gap = self.form.plus(form, -1)
-        if tied := not gap.terms and not gap.constant:
-            self._check_tie(other)
-        return self._scalar(tied)
+        return self._scalar(self._is_tied(self.form.plus(form, -1), other), other)
 
     def __ne__(self, other: Any) -> Any:
         equal = self.__eq__(other)
-        return equal if equal is NotImplemented else self._scalar(not equal)
+        return equal if equal is NotImplemented else self._scalar(not equal, other)
 
     def __bool__(self) -> bool:
-        if self.polytope.attempt.numpy_contacts:
-            self._refuse("a test of truth beside NumPy")
         return bool(self != 0)
 
     def __floor__(self) -> int:
         least, greatest = self.polytope.span(self.form)
-        if least == greatest == least.floor():
-            self._check_tie(int(least))
+        if least == greatest:
+            nearest = int((least + fmpq(1, 2)).floor())
+            self._is_tied(self.form.shifted(-nearest), nearest)
         low, high = int(least.floor()), int(greatest.ceil()) - 1
         if high - low >= MAX_SCALED:
             self.polytope.attempt.walker.refuse(
@@ -247,13 +296,13 @@ class LazyUniform:
 
     def __round__(self, digits: int | None = None) -> Any:
         scale = fmpq(10) ** (digits or 0)
-        nearest = math.floor(self._new(self.form.times(scale).shifted(fmpq(1, 2))))
+        shifted = self.form.times(scale).shifted(fmpq(1, 2))
+        nearest = math.floor(self._new(shifted, None, self.reach * float(scale)))
         return nearest if digits is None else self._scalar(float(to_exact(nearest / scale)))
 
-    def __float__(self) -> float:
-        if self.form.terms or type(self.form.constant) is Ratio:
-            self._refuse("a function that needs its value")
-        return float(to_exact(self.form.constant))
+    def __float__(self) -> NoReturn:
+        """Even where the draws cancel, as in `u + 0.1 - u`, the last digits depend on them."""
+        self._refuse("a function that needs its value")
 
     def _sympy_(self) -> NoReturn:
         """SymPy then leaves the operation to our reflected method."""
@@ -267,19 +316,34 @@ class LazyUniform:
     def __deepcopy__(self, memo: object) -> LazyUniform:
         return self
 
-    def rint(self) -> Any:
-        """What `numpy.round` calls."""
-        return round(self, 0)
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return self.polytope.attempt.numpy_operations.ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
+        return self.polytope.attempt.numpy_operations.function(function, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__array"):
-            self.polytope.attempt.meet_numpy()  # It asks for these before it stores any object.
-        if name.startswith(("_", "is_")) and name != "is_integer":
-            raise AttributeError(name)
-        by_numpy = str(sys._getframe(1).f_globals.get("__name__")).startswith("numpy.")
-        if by_numpy and hasattr(sys.modules["numpy"].ndarray, name):
-            raise AttributeError(name)  # NumPy then puts the draw in an array, and goes on.
-        self._refuse(f"{name}()")
+        attempt = self.polytope.attempt
+        if name.startswith("__array"):  # NumPy asks for these before it stores any object.
+            attempt.walker.stop(refuse_numpy("an array of its own making"))
+        if name in ("real", "imag", "conjugate", "hex", "is_integer", "as_integer_ratio"):
+            self._refuse(f"{name}()")
+        if self.is_numpy and not name.startswith(("_", "is_")):
+            return attempt.numpy_operations.method(self, name)
+        raise AttributeError(f"'float' object has no attribute {name!r}")
+
+
+def refuse_numpy(use: str) -> Refusal:
+    return Refusal(
+        f"NumPy would use a uniform draw in {use}, which is not among the operations that can be "
+        "followed exactly."
+    )
+
+
+def _size(form: LinearForm) -> float:
+    """The most that the form can be, since each variable lies between 0 and 1."""
+    numbers = (form.constant, *form.terms.values())
+    return 1.0 if Ratio in map(type, numbers) else float(min(sum(map(abs, numbers)), _LARGEST))
 
 
 def _mark(number: Any) -> int:
@@ -304,11 +368,12 @@ for _use, _names in {
         setattr(LazyUniform, f"__{_name}__", _refusing(_use))
 
 
-def draw_uniform(polytope: Polytope) -> LazyUniform:
-    if polytope.attempt.sees_types:
-        polytope.attempt.walker.refuse(
-            "The simulator calls type() or isscalar(), which would tell a uniform draw from a "
-            "real float.",
-            "Use isinstance instead, or check it by sampling with verify().",
-        )
-    return LazyUniform(polytope, polytope.variable(ZERO, ONE))
+def draw_uniform(attempt: Attempt) -> Any:
+    walker = attempt.walker
+    if type(walker) is Tape:
+        return walker.uniform()
+    polytope = Polytope.of(attempt)
+    form = polytope.variable(ZERO, ONE)
+    if walker.log is not None:
+        walker.log.append(Deferred(lambda point, _: [float(point[min(form.terms)])]))
+    return LazyUniform(polytope, form)

@@ -17,6 +17,7 @@ from exactprob.engine.shortcuts import Shortcut
 
 _BINARY_OP = dis.opmap["BINARY_OP"]
 _FIRST_IN_PLACE = 13
+_ORDER_SEEN = "the code could see the order of a set"
 
 
 class Unordered:
@@ -47,7 +48,7 @@ class Unordered:
         return repr(self._in_sight())
 
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
-        self.attempt.retry(Shortcut.UNORDERED_SETS)
+        self.attempt.retry(Shortcut.UNORDERED_SETS, _ORDER_SEEN)
 
     def __deepcopy__(self, memo: object) -> Unordered:
         return self.__copy__()
@@ -57,7 +58,7 @@ class Unordered:
 
     def _in_sight(self) -> Any:
         if len(self.members) > 1 or type(self.members) is set:
-            self.attempt.retry(Shortcut.UNORDERED_SETS)
+            self.attempt.retry(Shortcut.UNORDERED_SETS, _ORDER_SEEN)
         return self.members
 
     def __getattr__(self, name: str) -> Any:
@@ -96,10 +97,10 @@ def _operator(name: str) -> Callable[..., Any]:
     def apply(self: Unordered, other: Any) -> Any:
         if type(members_of(other)) not in (set, frozenset):
             if name not in ("eq", "ne") or isinstance(other, Set):
-                self.attempt.retry(Shortcut.UNORDERED_SETS)
+                self.attempt.retry(Shortcut.UNORDERED_SETS, _ORDER_SEEN)
             return NotImplemented
         if name[0] == "r" and type(other) is set and not _is_plain_operator():
-            self.attempt.retry(Shortcut.UNORDERED_SETS)
+            self.attempt.retry(Shortcut.UNORDERED_SETS, _ORDER_SEEN)
         method = getattr(self.members, f"__{name}__", None)
         return NotImplemented if method is None else self._wrap(method(members_of(other)))
 

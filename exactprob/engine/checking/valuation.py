@@ -1,0 +1,118 @@
+"""Values for the symbols in a simulator, so that it can really be run."""
+
+from __future__ import annotations
+
+import math
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from flint import fmpq
+
+from exactprob.core.numerals import is_sympy
+from exactprob.core.outcomes import number_in
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.signals import Refusal
+from exactprob.markov.weights import Ratio
+
+_VALUES_TRIED = 3
+_CANDIDATES = 3000
+_STEPS = 1009
+
+
+class Valuation:
+    """One rational value for each symbol. With no symbols it only turns weights into floats."""
+
+    def __init__(self, values: dict[Any, Any]) -> None:
+        self._values = values
+
+    def exact(self, weight: Any) -> Any:
+        if type(weight) is not Ratio:
+            return weight
+        point = [*self._values.values()]
+        point += [fmpq(0)] * (weight.top.context().nvars() - len(point))
+        return weight.top(*point) / weight.bottom(*point)
+
+    def number(self, weight: Any) -> float:
+        return _rough(self.exact(weight))
+
+    def of_outcome(self, value: Any) -> float:
+        """NaN for what is no finite number."""
+        if type(value := self.truth_of(value)) in (bool, float):
+            return float(value)
+        number = number_in(self._substituted(value) if is_sympy(value) else value)
+        return math.nan if number is None else _rough(number)
+
+    def truth_of(self, value: Any) -> Any:
+        """A real draw that is compared with a symbol gives an inequality, until it is tested."""
+        is_inequality = self._values and is_sympy(value) and value.is_Relational
+        return bool(value) if is_inequality else value
+
+    def _substituted(self, expression: Any) -> Any:
+        rational = sys.modules["sympy"].Rational
+        return expression.xreplace(
+            {s: rational(int(x.p), int(x.q)) for s, x in self._values.items()}
+        )
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Wherever Python needs a symbol's value, to compare it or as a float, it gets this one."""
+        with ExitStack() as undo:
+            if self._values:
+                from sympy import Expr
+                from sympy.core.relational import Relational
+
+                for cls, name, convert in (
+                    (Relational, "__bool__", bool),
+                    (Expr, "__float__", float),
+                ):
+                    undo.callback(setattr, cls, name, original := getattr(cls, name))
+                    setattr(cls, name, self._converting(original, convert))
+            yield
+
+    def _converting(self, original: Any, convert: Any) -> Any:
+        def converted(expression: Any) -> Any:
+            if self._values.keys().isdisjoint(expression.free_symbols):
+                return original(expression)
+            return convert(self._substituted(expression))
+
+        return converted
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    def __str__(self) -> str:
+        return " and ".join(f"{symbol} = {value}" for symbol, value in self._values.items())
+
+
+def valuations(attempt: Attempt, chance: random.Random) -> list[Valuation]:
+    """A few that meet the answer's conditions."""
+    symbols = attempt.symbols.seen
+    if not symbols:
+        return [Valuation({})]
+    found = []
+    for tried in range(_CANDIDATES):
+        # Conditions such as p + q + r < 1 hold only for small values.
+        scale = _STEPS * 2 ** (tried // 300)
+        candidate = Valuation({symbol: fmpq(chance.randint(100, 900), scale) for symbol in symbols})
+        try:
+            if all(candidate.exact(value) > 0 for value in attempt.conditions):
+                found.append(candidate)
+        except ZeroDivisionError:
+            continue
+        if len(found) == _VALUES_TRIED:
+            return found
+    raise Refusal(
+        "No values of the symbols were found that make every chance a probability, so the formula "
+        "cannot be checked against real runs.",
+        "Use a symbol for each probability itself, and substitute in the result.",
+    )
+
+
+def _rough(number: Any) -> float:
+    try:
+        return int(number.numerator) / int(number.denominator)
+    except OverflowError:
+        return sys.float_info.max if number > 0 else -sys.float_info.max

@@ -1,0 +1,73 @@
+"""Which branches of the simulator the paths take, how often at least, and one way to each."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from exactprob.core.source import Place
+from exactprob.engine.replay.walker import Walker
+from exactprob.engine.signals import current_place
+
+Move = tuple[int, tuple[int, ...], tuple[int, ...]]
+"""A state, and the choices taken from it with their sizes."""
+
+
+@dataclass
+class Arm:
+    """One way that a test can go."""
+
+    place: Place
+    visits: float = 0
+    """A lower bound on how often one trial takes it, on average."""
+    first: Move | None = None
+    """The choices up to the moment at which it was first taken."""
+
+
+class Branches:
+    """Rewritten code calls `reach` in each arm, for as long as that arm is `watched`.
+
+    A comparison of lazy draws that seldom holds is an arm too, in whatever code it is made.
+    """
+
+    def __init__(self, walker: Walker) -> None:
+        self._walker = walker
+        walker.on_rare = self._reach_rare
+        self.often = 0.75
+        """An arm that has so many visits is no longer watched."""
+        self.arms: list[Arm] = []
+        self.watched: list[bool] = []
+        self.reached: dict[int, int] = {}
+        """The arms that the current path has taken, each with the number of choices before it."""
+        self._numbers: dict[Hashable, int] = {}
+
+    def add(self, place: Place) -> int:
+        self.arms.append(Arm(place))
+        self.watched.append(True)
+        return len(self.arms) - 1
+
+    def reach(self, number: int) -> None:
+        self.reached.setdefault(number, self._walker.depth)
+
+    def _reach_rare(self, result: bool) -> None:
+        if (place := current_place()) is not None:
+            if (key := (place, result)) not in self._numbers:
+                self._numbers[key] = self.add(place)
+            self.reach(self._numbers[key])
+
+    def count(self, node: int, chance: float) -> None:
+        """After a path out of this node, which a trial takes with at least this chance."""
+        walker = self._walker
+        for number, depth in self.reached.items():
+            arm = self.arms[number]
+            if arm.first is None:
+                arm.first = node, tuple(walker.taken[:depth]), tuple(walker.sizes[:depth])
+            arm.visits += chance
+            if arm.visits >= self.often:
+                self.watched[number] = False
+        self.reached.clear()
+
+
+def chance_of(top: object, bottom: int, depth: int) -> float:
+    """A path's chance, roughly where it holds a symbol."""
+    return top / bottom if type(top) is int else 0.5**depth

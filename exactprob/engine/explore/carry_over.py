@@ -1,0 +1,171 @@
+"""What one trial leaves to the next, and the proof that it cannot alter the next one's answer.
+
+Each path that ends a trial leaves the shared state in some condition. Each such condition is made
+the start of another trial, until no new one appears, and all must give the same answer. To keep
+them few, a value that trials set is replaced by a stand-in that passes for any value. Only where
+the next trial reads it does the real value count.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any
+
+from exactprob.core.source import Place
+from exactprob.engine.explore.rebuilding import Frozen
+from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
+from exactprob.engine.isolation.reflection import MISSING
+from exactprob.engine.isolation.sandbox import Sandbox
+from exactprob.engine.isolation.stores import ItemStore, Store
+from exactprob.engine.replay.floats import listed
+from exactprob.engine.shortcuts import Overwritten, Shortcut
+from exactprob.engine.signals import Refusal
+from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.stale import Stale
+
+_VALUES = (int, float, str, bytes, complex, tuple, frozenset)
+RESET_IT = "Create it, or reset it, at the start of each trial."
+
+
+class Leftovers:
+    """The conditions in which the paths of one attempt have left the shared state."""
+
+    def __init__(self, sandbox: Sandbox, snapshots: Snapshots) -> None:
+        self._attempt, self._snapshots = sandbox.attempt, snapshots
+        self._shared, self._survey = sandbox.shared, sandbox.survey
+        self.conditions: dict[Frozen, None] = {}
+        self.changed: dict[str, Place | None] = {}
+        """The name of all that a trial has left changed."""
+        self.kept: dict[str, Place | None] = {}
+        """Those whose real contents are part of a condition."""
+        self.has_read_values = False
+        self._stale: dict[tuple[Store, Hashable], Any] = {}
+        self._decks: dict[Store, Counter[Any] | None] = {}
+
+    def note(self) -> None:
+        """Call this when a path has ended a trial."""
+        baseline = self._shared.baseline
+        contents = [(store, self._abstracted(store)) for store in self._shared.changing]
+        changes = tuple(baseline.difference(store, now) for store, now in contents)
+        if changes == () or all(
+            len(change) == 1 and change[0] == len(baseline.contents[store])
+            for change, (store, _) in zip(changes, contents, strict=True)
+        ):
+            return
+        try:
+            condition = self._snapshots.freeze((changes,))
+        except Entangled as entangled:
+            self._attempt.retry(entangled.shortcut, "the draw is left for the next trial")
+        except Unmergeable as obstacle:
+            raise self.refusal(f"leaves {obstacle} in {{}}, which the next trial reads") from None
+        if condition.polytope is not None or self._snapshots.has_undecided:
+            for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN):
+                if shortcut in self._attempt.shortcuts.with_stand_ins():
+                    self._attempt.retry(shortcut, "a draw is left for the next trial")
+            raise self.refusal("leaves a draw in {}, which the next trial reads")
+        self.conditions[condition] = None
+
+    def refusal(self, what: str) -> Refusal:
+        """`what` has a place for the names."""
+        names = self.kept or self.changed
+        return Refusal(
+            f"The simulator {what.format(listed(list(names)))}, so it keeps state between trials.",
+            RESET_IT,
+            next(filter(None, names.values()), None),
+        )
+
+    def _abstracted(self, store: Store) -> list[Any]:
+        now, before = store.read(), self._shared.baseline.contents[store]
+        if store.is_bytes:
+            if now != before:
+                self._note_change(store, store.origin.name, is_kept=True)
+            return now
+        if type(store) is ItemStore and (deck := self._as_reordered_deck(store, now)) is not None:
+            return deck
+        places = store.value_places(now)
+        if len(now) != len(before) and not store.is_namespace:
+            self._note_change(store, store.origin.name, is_kept=True)
+        for place, value in enumerate(now):
+            is_changed = place >= len(before) or value is not before[place]
+            if place not in places:
+                if is_changed and not store.is_namespace:
+                    self._note_change(store, store.origin.name, is_kept=True)
+                continue
+            key = store, now[place - 1] if store.has_keys else place
+            if is_changed or key in self._stale:
+                now[place] = self._stand_in(key, store.name_at(place, now), value)
+        return now
+
+    def _note_change(self, store: Store, name: str, is_kept: bool) -> None:
+        self.changed[name] = store.origin.place
+        if is_kept:
+            self.kept[name] = store.origin.place
+
+    def _stand_in(self, key: tuple[Store, Hashable], name: str, value: Any) -> Any:
+        store = key[0]
+        if key not in self._stale:
+            is_variable = store.is_namespace or (store.has_keys and type(key[1]) is str)
+            guess = Overwritten(store, key[1] if is_variable else None)
+            self._stale[key] = self._new_stale(guess) if self._allows(guess) else None
+        stale = self._stale[key]
+        self._note_change(store, name, is_kept=stale is None)
+        self.has_read_values |= stale is None
+        return value if stale is None or self._has_identity(value) else stale
+
+    def _has_identity(self, value: Any) -> bool:
+        """Whether `is` could tell this from the stand-in, without the stand-in's hearing of it."""
+        if value is None or value is MISSING:
+            return True
+        if not self._survey.habits.compares_identity or type(value) is Stale:
+            return False
+        is_lasting = id(value) in self._survey.shared and type(value) not in _VALUES
+        return type(value) is bool or is_lasting
+
+    def _allows(self, guess: Overwritten) -> bool:
+        shortcuts = self._attempt.shortcuts
+        return shortcuts.allows(Shortcut.OVERWRITTEN) and shortcuts.allows(guess)
+
+    def _new_stale(self, guess: Overwritten, card: Any = None, size: int = 0) -> Stale:
+        self._attempt.shortcuts.note_stand_in(Shortcut.OVERWRITTEN)
+        stale = Stale(self._attempt, guess, card, size)
+        self._survey.shared[id(stale)] = stale
+        return stale
+
+    def _as_reordered_deck(self, store: Store, now: list[Any]) -> list[Any] | None:
+        """Stand-ins for the first cards in any order, if the list holds just those cards."""
+        before, guess = self._shared.baseline.contents[store], Overwritten(store, "order")
+        if (
+            len(now) != len(before)
+            or not self._allows(guess)
+            or not self._allows(Overwritten(store, None))
+        ):
+            return None
+        if (key := (store, "order")) not in self._stale:
+            self._decks[store] = self._counted(before)
+            self._stale[key] = [self._new_stale(guess, card, len(before)) for card in before]
+        if self._decks[store] is None or self._counted(_cards_of(now)) != self._decks[store]:
+            return None
+        self._note_change(store, store.origin.name, is_kept=False)
+        return self._stale[key]
+
+    def _counted(self, cards: list[Any]) -> Counter[Any] | None:
+        try:
+            return Counter(self._snapshots.freeze((card,)) for card in cards)
+        except (Unmergeable, Entangled):
+            return None
+
+
+def _cards_of(items: list[Any]) -> list[Any]:
+    """The real cards, where a list holds all that are still face down in a pile."""
+    cards: list[Any] = []
+    hidden: dict[Any, set[int]] = {}
+    for item in items:
+        if type(item) is FaceDown and item._pile is not None:
+            hidden.setdefault(item._pile, set()).add(id(item))
+        else:
+            is_holder = type(item) is FaceDown or (type(item) is Stale and item._size)
+            cards.append(item._card if is_holder else item)
+    for pile, held in hidden.items():
+        cards += pile.cards if len(held) == len(pile.cards) else []
+    return cards

@@ -1,0 +1,108 @@
+"""The objects that outlive a trial, during one attempt.
+
+Each path must find them as the game left them, and not as the last replay did. Most never change,
+which is checked after every path. Those that do become part of the game's state.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from exactprob.engine.isolation.baseline import Baseline, Difference
+from exactprob.engine.isolation.memos import Memo
+from exactprob.engine.isolation.reflection import Origin
+from exactprob.engine.isolation.stores import CodeStore, OpaqueStore, Store, cannot_restore
+from exactprob.engine.isolation.trust import home, is_installed
+from exactprob.engine.isolation.world import World
+from exactprob.engine.signals import Recompiled, Restart
+
+Changes = tuple[Difference, ...]
+"""How each store that trials change differs from the baseline."""
+_MOST_RECOMPILED = 50
+
+
+class SharedState:
+    """Puts the stores back before each path, and sees what each path did to them."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.changing = list(world.changing)
+        self._memos = dict(world.memos)
+        self.is_moving = bool(self.changing or self._memos)
+        self.baseline = Baseline([*self.changing, *self._memos])
+        self._quiet = Baseline()
+        self._known = 0
+        self.watch_new_stores()
+        for contents in self.baseline.contents.values():
+            world.survey.shared.update((id(item), item) for item in contents)
+
+    def watch_new_stores(self) -> None:
+        stores = self._world.survey.stores
+        new = (store for store in stores[self._known :] if store not in self.baseline.contents)
+        self._quiet.add(new, self._world.survey.is_within_reach)
+        self._known = len(stores)
+
+    def may_change(self, owner: Any) -> bool:
+        return any(store.owner is owner for store in self.baseline.contents)
+
+    def changes(self) -> Changes:
+        return tuple(self.baseline.difference(store, store.read()) for store in self.changing)
+
+    def begin_path(self, changes: Changes | None) -> None:
+        """With no changes, all is as it was before any trial."""
+        if changes is None:
+            self.baseline.restore()
+            return
+        for store, difference in zip(self.changing, changes, strict=True):
+            self.baseline.apply(store, difference)
+        for store in filter(self.baseline.differs, self._memos):
+            store.write(self.baseline.contents[store])
+
+    def check(self) -> None:
+        """Run after every path, since a change that is undone later would still spoil a merge."""
+        if not self._quiet.is_unchanged():
+            self.check_closely()
+        for store, memo in self._memos.items():
+            if not memo.absorbs(store, self.baseline.contents[store]):
+                self._world.distrust_memos([store])
+                raise Restart
+
+    def check_closely(self) -> None:
+        changed = self._quiet.changed()
+        if code := next((store for store in changed if isinstance(store, CodeStore)), None):
+            self._keep_compiled(code, changed)
+        for store in changed:
+            self._classify(store, self._quiet.contents[store])
+        if changed:
+            raise Restart
+
+    def _keep_compiled(self, code: CodeStore, changed: list[Store]) -> NoReturn:
+        """A package that compiles a function on its first call, as NetworkX does, is left to.
+
+        Its new code and names are taken to be the same whatever the draws, as an import's are.
+        """
+        before = self._quiet.contents[code]
+        functions = [f for f, old in zip(code.owner, before, strict=True) if f.__code__ is not old]
+        packages = {home(function).partition(".")[0] for function in functions}
+        if not all(map(is_installed, packages)) or self._world.recompiled >= _MOST_RECOMPILED:
+            raise cannot_restore(Origin(f"the code of {functions[0].__name__}", code.origin.place))
+        for store in changed:
+            if store is code or store.package in packages:
+                self._quiet.contents[store] = store.read()
+        self._world.recompiled += 1
+        raise Recompiled
+
+    def _classify(self, store: Store, before: list[Any]) -> None:
+        if isinstance(store, OpaqueStore):
+            raise cannot_restore(store.origin)
+        memo = Memo(self._world.survey.shared)
+        if memo.absorbs(store, before):
+            # A dict that each trial clears shows itself as soon as it starts with an entry.
+            memo.preload(whole=True)
+            self._world.memos[store] = memo
+        else:
+            self._world.changing.append(store)
+
+    def restore(self) -> None:
+        self.baseline.restore()
+        self._quiet.restore()

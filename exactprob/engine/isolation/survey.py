@@ -1,0 +1,421 @@
+"""Finds the objects that a simulator can reach, and that so outlive a trial.
+
+It judges nothing: code that never runs is no bar to an answer. It lists where each object is held,
+so that a stand-in or a guard can take its place, and each store that a trial could change. From a
+module or a class it follows only the names that the code mentions.
+"""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import gc
+import importlib.util
+import logging
+import random
+import re
+import sys
+import types
+from collections import defaultdict, deque
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from exactprob.core.numerals import is_sympy
+from exactprob.core.source import Place, nested_codes
+from exactprob.engine.isolation import stores
+from exactprob.engine.isolation.habits import Habits
+from exactprob.engine.isolation.reflection import (
+    Origin,
+    Slot,
+    attribute_slot,
+    entry_slot,
+    is_code,
+    item_slot,
+    name_slot,
+    native_base,
+    read_slot,
+    slots_of,
+)
+from exactprob.engine.isolation.trust import home, is_installed, is_library, is_mock
+
+_ATOMIC = frozenset({type(None), bool, int, float, complex, str, bytes})
+_CONSTANT = frozenset(
+    {range, slice, Fraction, Decimal, object, type(...), type(NotImplemented), re.Pattern}
+    | {types.GenericAlias, types.UnionType, types.CodeType, type(sys.float_info)}
+    | {types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType}
+    | {types.WrapperDescriptorType, types.ClassMethodDescriptorType}
+)
+CACHED = type(functools.cache(len))
+_WRAPPED = {
+    types.MethodType: ("__func__", "__self__"),
+    types.BuiltinFunctionType: ("__self__",),
+    types.MethodWrapperType: ("__self__",),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset", "fdel"),
+    functools.cached_property: ("func",),
+    CACHED: ("__wrapped__",),
+}
+_STATELESS_MODULES = ("typing", "dataclasses", "exactprob.", "_abc", "_frozen_importlib")
+_BY_NAME = frozenset(
+    {"getattr", "setattr", "attrgetter", "methodcaller", "__dict__", "__getattribute__"}
+    | {"globals", "vars", "eval", "exec"}
+)
+_MAX_KEY_SHOWN = 20
+
+
+class Holding(NamedTuple):
+    """One reference to an object. Without a slot, nothing can be put in its place."""
+
+    value: Any
+    slot: Slot | None
+    origin: Origin
+
+
+class Survey:
+    """One walk over all that a simulator can reach."""
+
+    def __init__(self) -> None:
+        self.shared: dict[int, Any] = {}
+        self.holdings: list[Holding] = []
+        self.stores: list[stores.Store] = []
+        self.classes: list[type] = []
+        """The user's."""
+        self.namespaces: dict[int, dict[str, Any]] = {}
+        """The globals of the user's functions."""
+        self.habits = Habits()
+        self.function_names: set[str] = set()
+        """The attributes under which user code may be found."""
+        self._holders: list[tuple[Any, set[str], Origin]] = []
+        self._functions: list[Any] = []
+        self._followed: dict[int, set[str]] = {}
+        """For each module of a library that code names, the names that were looked up in it."""
+        self._modules: list[stores.Store] = []
+        self._queue: deque[tuple[Any, Slot | None, Origin]] = deque()
+
+    def include(self, value: Any, origin: Origin) -> None:
+        self._queue.append((value, None, origin))
+        while self._queue:
+            while self._queue:
+                self._visit(*self._queue.popleft())
+            for holder, seen, found in self._holders.copy():
+                self._visit_names(holder, seen, found)
+        if self._assigns_names():
+            self.stores += self._modules
+            self._modules.clear()
+            self.stores.append(stores.CodeStore(self._functions, origin))
+            self._functions = []
+
+    def _assigns_names(self) -> bool:
+        return self.habits.assigns_names or not _BY_NAME.isdisjoint(self.habits.names)
+
+    def is_within_reach(self, store: stores.Store) -> bool:
+        """Whether the code has a direct way to change this store, and so to change it back."""
+        if isinstance(store, stores.OpaqueStore):
+            return False  # Any change in it ends the calculation, whenever that is seen.
+        if isinstance(store, stores.CellStore):
+            return self.habits.assigns_cells
+        is_named = store.is_namespace or isinstance(store, stores.ShellStore)
+        return not is_named or self._assigns_names() or "seed" in self.habits.names
+
+    def _add(self, value: Any, slot: Slot | None, origin: Origin) -> None:
+        if type(value) in _ATOMIC:
+            self.shared[id(value)] = value
+        else:
+            self._queue.append((value, slot, origin))
+
+    def _visit(self, value: Any, slot: Slot | None, origin: Origin) -> None:
+        self.holdings.append(Holding(value, slot, origin))
+        if id(value) in self.shared:
+            return
+        self.shared[id(value)] = value
+        kind = type(value)
+        if kind in _CONSTANT or kind in _ATOMIC:
+            return
+        if issubclass(kind, types.ModuleType):
+            self._visit_module(value, origin)
+        elif issubclass(kind, type):
+            self._visit_class(value, origin)
+        elif kind is types.FunctionType:
+            self._visit_function(value, origin)
+        elif kind in _WRAPPED:
+            for name in _WRAPPED[kind]:
+                if not isinstance(inner := getattr(value, name, None), types.ModuleType):
+                    self._add(inner, None, origin)
+        elif kind is types.CellType:
+            self.stores.append(stores.CellStore(value, origin))
+            with suppress(ValueError):  # The cell is empty.
+                self._add(value.cell_contents, attribute_slot(value, "cell_contents"), origin)
+        elif kind is functools.partial:
+            self._visit_partial(value, origin)
+        elif is_mock(value):
+            # It records each call, which is no part of any game.
+            for name in ("_mock_return_value", "_mock_side_effect", "_mock_wraps"):
+                self._add(vars(value).get(name), item_slot(vars(value), name), origin)
+            for child in vars(value).get("_mock_children", {}).values():
+                self._add(child, None, origin)
+        elif not _is_stateless(value):
+            self._visit_instance(value, slot, origin)
+
+    def _visit_module(self, module: Any, origin: Origin) -> None:
+        if module.__name__.partition(".")[0] == "exactprob":
+            return
+        if not _is_foreign(module) or id(module) not in self._followed:
+            self._holders.append((module, set(), origin))
+        named = Origin(f"the module {module.__name__}", origin.place)
+        if is_library(module.__name__):
+            self._modules.append(stores.OpaqueStore(module, named, _SettingsOf(self.habits)))
+        else:
+            self._note_globals(vars(module), origin, f"{module.__name__}.")
+
+    def _note_globals(self, namespace: dict[str, Any], origin: Origin, prefix: str) -> None:
+        if id(namespace) not in self.namespaces:
+            self.namespaces[id(namespace)] = self.shared[id(namespace)] = namespace
+            self._modules.append(
+                stores.NameStore(namespace, origin, prefix, str(namespace.get("__name__")))
+            )
+
+    def _visit_class(self, cls: type, origin: Origin) -> None:
+        if is_library(home(cls)) or native_base(cls) is cls:
+            return
+        self.classes.append(cls)
+        named = Origin(cls.__name__, origin.place)
+        self._holders.append((cls, set(), named))
+        self.stores.append(stores.NameStore(cls, named, f"{cls.__name__}.", home(cls)))
+        for base in (*cls.__bases__, type(cls)):
+            self._add(base, None, origin)
+
+    def _visit_names(self, holder: Any, seen: set[str], origin: Origin) -> None:
+        """Only those that the code mentions, so that a package is not walked whole."""
+        namespace = holder if type(holder) is dict else vars(holder)
+        is_class = isinstance(holder, type)
+        is_users = is_class or type(holder) is dict or not is_library(holder.__name__)
+        wanted = namespace.keys() & self.habits.names
+        if is_class:
+            wanted |= {n for n, item in namespace.items() if n[0] == "_" or not is_code(item)}
+        if holder is not namespace and is_users and self.habits.looks_up_in(holder, _BY_NAME):
+            wanted |= {name for name in namespace if not name.startswith(("__", "@"))}
+        if holder is namespace:
+            wanted = {name for name in namespace if not name.startswith(("__", "@"))}
+        for name in sorted(wanted - seen - {"__builtins__", "__annotations__"}):
+            seen.add(name)
+            title = name if holder is namespace else f"{holder.__name__}.{name}"
+            self._add(namespace[name], name_slot(holder, name), Origin(title, origin.place))
+            if is_users and is_code(namespace[name]):
+                self.function_names.add(name)
+
+    def _visit_function(self, function: Any, origin: Origin) -> None:
+        code, namespace = function.__code__, function.__globals__
+        place = origin.place
+        if is_library(home(function)) and code.co_filename != "<string>":
+            # A library's decorator may hold the user's function, and its cache.
+            if "__wrapped__" not in vars(function) or is_library(home(function.__wrapped__)):
+                return
+        else:
+            place = Place(code.co_filename, code.co_firstlineno)
+            self._functions.append(function)
+            self._note_globals(namespace, Origin("a global", place), "")
+            self._read_code(code, namespace, place)
+        self._visit_attributes(function, Origin(function.__name__, place), home(function))
+        default = Origin(f"a default argument of {function.__name__}", place)
+        self._add(function.__defaults__, attribute_slot(function, "__defaults__"), default)
+        self._add(function.__kwdefaults__, None, default)
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            self._add(cell, None, Origin(name, place))
+
+    def _read_code(self, code: types.CodeType, namespace: dict[str, Any], place: Place) -> None:
+        codes = list(nested_codes(code))
+        imports = [name for inner in codes for name in self.habits.read(inner)]
+        names = dict.fromkeys(name for inner in codes for name in inner.co_names)
+        for name in names:
+            if name in namespace and not name.startswith(("@", "__")):
+                slot = name_slot(namespace, name)
+                self._add_named(namespace[name], slot, Origin(name, place), names)
+            elif isinstance(builtin := vars(builtins).get(name), type):
+                self.shared[id(builtin)] = builtin
+            elif builtin is not None:
+                self._add(builtin, None, Origin(name, place))
+        is_users = not is_installed(str(namespace.get("__name__")))
+        if is_users and names.keys() & {"globals", "eval", "exec"}:
+            self._holders.append((namespace, set(), Origin("a global", place)))
+        # A module that is not yet loaded is met when the trial imports it.
+        for name in imports:
+            with suppress(ImportError, ValueError):
+                name = importlib.util.resolve_name(name, namespace.get("__package__"))
+            for loaded in (name, name.partition(".")[0]):
+                self._add_named(sys.modules.get(loaded), None, Origin(loaded, place), names)
+
+    def _add_named(self, value: Any, slot: Slot | None, origin: Origin, names: Any) -> None:
+        """In a library's module, only the names of the function that uses it are followed."""
+        self._add(value, slot, origin)
+        if issubclass(type(value), types.ModuleType) and _is_foreign(value):
+            followed, namespace = self._followed.setdefault(id(value), set()), vars(value)
+            for name in filter(namespace.__contains__, names):
+                item = namespace[name]
+                is_package = issubclass(type(item), types.ModuleType)
+                if name[:2] == "__" or (name in followed and not is_package) or item is value:
+                    continue
+                followed.add(name)
+                self.function_names.update([name] if _is_users_code(value, item) else [])
+                found = Origin(f"{value.__name__}.{name}", origin.place)
+                others = [other for other in names if other != name]
+                self._add_named(item, name_slot(value, name), found, others)
+
+    def _visit_partial(self, bound: Any, origin: Origin) -> None:
+        def read() -> Any:
+            return bound.func, bound.args, bound.keywords, vars(bound)
+
+        whole: Slot = (read, bound.__setstate__)
+        argument = Origin("an argument bound by partial", origin.place)
+        self._add(bound.func, entry_slot(whole, 0), origin)
+        self._add(bound.args, entry_slot(whole, 1), argument)
+        for name, item in bound.keywords.items():
+            found = Origin(f"the argument {name}", origin.place)
+            self._add(item, item_slot(bound.keywords, name), found)
+
+    def _visit_instance(self, value: Any, slot: Slot | None, origin: Origin) -> None:
+        kind = type(value)
+        self._add(kind, None, origin)
+        cachetools = sys.modules.get("cachetools")
+        if cachetools is not None and issubclass(kind, cachetools.Cache):
+            self.stores.append(cache := stores.CacheStore(value, origin))
+            for item in cache.read():
+                self._add(item, None, origin)
+            return
+        self._visit_contents(value, slot, origin)
+        if kind.__dictoffset__:
+            with suppress(AttributeError, TypeError):  # Its dict is not where objects keep one.
+                self._visit_attributes(value, origin)
+                self.stores.append(stores.ShellStore(value, origin))
+        if members := slots_of(kind):
+            self.stores.append(stores.SlotStore(value, origin))
+        for member in members:
+            held = functools.partial(read_slot, member, value)
+            found = Origin(f"{origin.name}.{member.__name__}", origin.place)
+            self._add(held(), (held, functools.partial(member.__set__, value)), found)
+
+    def _visit_attributes(self, value: Any, origin: Origin, module: str = "") -> None:
+        attributes = object.__getattribute__(value, "__dict__")
+        if id(attributes) not in self.shared:
+            self.shared[id(attributes)] = attributes
+            self.stores.append(stores.NameStore(attributes, origin, f"{origin.name}.", module))
+            for name, item in attributes.items():
+                found = Origin(f"{origin.name}.{name}", origin.place)
+                self._add(item, item_slot(attributes, name), found)
+
+    def _visit_contents(self, value: Any, slot: Slot | None, origin: Origin) -> None:
+        kind, numpy = type(value), sys.modules.get("numpy")
+        native: Any = native_base(kind)
+        if issubclass(kind, dict):
+            self._visit_dict(value, origin)
+        elif native in (list, deque):
+            self.stores.append(stores.ItemStore(value, origin))
+            for place, item in enumerate(native.__iter__(value)):
+                if type(item) not in _ATOMIC:
+                    self._add(item, item_slot(value, place), _within(origin, place))
+        elif native in (tuple, set, frozenset):
+            if native is set:
+                self.stores.append(stores.MemberStore(value, origin))
+            outer = slot if kind is tuple else None
+            for place, item in enumerate(native.__iter__(value)):
+                self._add(item, outer and entry_slot(outer, place), origin)
+        elif numpy and native is numpy.ndarray and value.dtype.hasobject:
+            self.stores.append(stores.ObjectArrayStore(value, origin))
+            for item in value.flat:
+                self._add(item, None, origin)
+        elif (numpy and native is numpy.ndarray) or _is_buffer(value):
+            self.stores.append(stores.ByteStore(value, origin))
+        elif native not in _ATOMIC and native is not object and not _is_generator(value):
+            self._visit_compiled(value, origin)
+
+    def _visit_dict(self, value: Any, origin: Origin) -> None:
+        self.stores.append(stores.EntryStore(value, origin))
+        for key, item in dict.items(value):
+            self._add(key, None, origin)
+            if type(item) not in _ATOMIC:
+                self._add(item, item_slot(value, key), _within(origin, key))
+                if type(key) is str and is_code(item):
+                    self.function_names.add(key)
+        if isinstance(value, defaultdict):
+            self._add(value.default_factory, attribute_slot(value, "default_factory"), origin)
+
+    def _visit_compiled(self, value: Any, origin: Origin) -> None:
+        """An object of a type that is written in C. It shows only what it refers to."""
+        if not hasattr(type(value), "__next__") and is_library(home(native_base(type(value)))):
+            self.stores.append(stores.OpaqueStore(value, origin, _referents))
+            for inner in gc.get_referents(value):
+                if inner is not getattr(value, "__dict__", None):
+                    self._add(inner, None, origin)
+        elif hasattr(type(value), "__next__"):
+            self.stores.append(stores.OpaqueStore(value, origin, _position))
+
+
+class _SettingsOf:
+    """Reads the plain values in a library's module, under the names that the code mentions."""
+
+    def __init__(self, habits: Habits) -> None:
+        self._habits = habits
+        self._names: set[str] | None = None
+
+    def __call__(self, module: Any) -> Any:
+        namespace = vars(module)
+        if self._names is None:
+            assigned = self._habits.assigned
+            self._names = {
+                name for name in assigned & namespace.keys() if type(namespace[name]) in _ATOMIC
+            }
+        values = map(namespace.get, self._names)
+        return [value if type(value) in _ATOMIC else None for value in values]
+
+
+def _is_foreign(module: Any) -> bool:
+    return is_library(module.__name__) or is_installed(module.__name__)
+
+
+def _is_users_code(module: Any, item: Any) -> bool:
+    return is_code(item) and not is_library(module.__name__)
+
+
+def _within(origin: Origin, key: Any) -> Origin:
+    text = repr(key) if type(key) in _ATOMIC else "…"
+    return Origin(f"{origin.name}[{text:.{_MAX_KEY_SHOWN}}]", origin.place)
+
+
+def _is_stateless(value: Any) -> bool:
+    kind, numpy = type(value), sys.modules.get("numpy")
+    module = str(kind.__module__)
+    return bool(
+        issubclass(kind, logging.Logger | logging.Handler)
+        or (module.startswith("sympy.") and is_sympy(value))
+        or (numpy and issubclass(kind, numpy.generic | numpy.dtype | numpy.ufunc))
+        or module.startswith(_STATELESS_MODULES)
+        or kind.__name__ in ("_tuplegetter", "_ArrayFunctionDispatcher")
+        or any(value is stream for stream in (sys.stdout, sys.stderr))
+        or any(value is table for table in (sys.modules, sys.meta_path, sys.path_importer_cache))
+    )
+
+
+def _is_generator(value: Any) -> bool:
+    native = native_base(type(value))
+    return issubclass(type(value), random.Random) or native.__module__.startswith("numpy.random")
+
+
+def _is_buffer(value: Any) -> bool:
+    try:
+        return not memoryview(value).readonly
+    except (TypeError, ValueError, BufferError):
+        return False
+
+
+def _referents(value: Any) -> list[int]:
+    return [hash(x) if type(x) in _ATOMIC else id(x) for x in gc.get_referents(value)]
+
+
+def _position(iterator: Any) -> Any:
+    """What shows how far an iterator has got, should a trial reach it past its guard."""
+    frame = getattr(iterator, "gi_frame", None)
+    left = getattr(iterator, "__length_hint__", int)()
+    shown = repr(iterator) if type(iterator).__module__ == "itertools" else None
+    return _referents(iterator), left, shown, frame and frame.f_lasti

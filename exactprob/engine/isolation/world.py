@@ -1,0 +1,90 @@
+"""The child process as a simulator finds it: surveyed, guarded, and able to be put back."""
+
+from __future__ import annotations
+
+import copyreg
+import decimal
+import importlib
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from exactprob.engine.isolation.baseline import Baseline
+from exactprob.engine.isolation.guards import Guards
+from exactprob.engine.isolation.memos import Memo
+from exactprob.engine.isolation.reflection import Origin
+from exactprob.engine.isolation.stores import OpaqueStore, Store
+from exactprob.engine.isolation.survey import Survey
+from exactprob.engine.signals import Refusal
+
+Roots = list[tuple[Any, Origin]]
+"""The simulator, and whatever else a trial is given."""
+
+
+def survey_of(roots: Roots) -> Survey:
+    survey = Survey()
+    for value, origin in roots:
+        survey.include(value, origin)
+    return survey
+
+
+class World:
+    """What the attempts of one calculation share, and what they have learned of the stores."""
+
+    def __init__(self, roots: Roots) -> None:
+        self._roots = roots
+        self.imported: set[str] = set()
+        """The modules whose import has been tried on a trial's behalf."""
+        self.recompiled = 0
+        self.guards = Guards()
+        self.look_around()
+
+    def look_around(self) -> None:
+        self.survey = survey_of(self._roots)
+        # Python itself writes these on first use, which would look like state that is kept.
+        for cls in self.survey.classes:
+            with suppress(Exception):
+                copyreg._slotnames(cls)  # type: ignore[attr-defined]
+        for namespace in self.survey.namespaces.values():
+            namespace.setdefault("__warningregistry__", {})
+        context = Origin("the context of decimal", None)
+        self.survey.stores.append(OpaqueStore(None, context, _decimal_settings))
+        self.changing: list[Store] = []
+        """The stores that trials change, other than memos."""
+        self.memos: dict[Store, Memo] = {}
+        self.pristine = Baseline()
+        self._guarded = 0
+        self.guard_new_holdings()
+
+    def guard_new_holdings(self) -> None:
+        self.guards.protect(self.survey.holdings[self._guarded :], self.survey.shared)
+        self._guarded = len(self.survey.holdings)
+        self.pristine.add(self.survey.stores)
+
+    def load(self, module: str) -> None:
+        self.imported.add(module)
+        with suppress(Exception):  # The trial will meet the same error, and may expect it.
+            self._roots.append((importlib.import_module(module), Origin(module, None)))
+        self.look_around()
+
+    def distrust_memos(self, stores: Iterable[Store]) -> None:
+        for store in list(stores):
+            del self.memos[store]
+            self.changing.append(store)
+
+    def after_real_runs(self, is_cut_off: bool) -> None:
+        """Put all back. What real runs changed and no path did, the answer has not allowed for."""
+        changed = self.pristine.changed()
+        missed = [s for s in changed if s not in self.changing and s not in self.memos]
+        if missed and not is_cut_off:
+            raise Refusal(
+                f"Real runs change {missed[0].origin.name}, which no path that the engine followed "
+                "does, so the simulator may keep state between trials.",
+                place=missed[0].origin.place,
+            )
+        self.pristine.restore()
+
+
+def _decimal_settings(_: None) -> Any:
+    context = decimal.getcontext()
+    return context.prec, context.rounding, context.Emin, context.Emax, dict(context.traps)

@@ -1,0 +1,376 @@
+"""The model of a float64 array that holds uniform draws, and of NumPy's operations on them.
+
+NumPy would store a stand-in as an object, and objects follow other rules than floats: `ceil` gives
+an int, and NaN sorts anywhere. So NumPy never gets one. The operations listed here are worked out
+entry by entry, and every other is refused.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+import operator
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from exactprob.engine.libraries.modelling import Model
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.signals import Refusal
+from exactprob.engine.values.redirect import Redirect
+from exactprob.engine.values.uniform import LazyUniform, refuse_numpy
+
+_REMEDY = "Use float64 arrays and plain numbers, or check it by sampling with verify()."
+
+
+class UniformArray(NDArrayOperatorsMixin):
+    """Stands in for an array of floats. `index` gives each entry's place among the `cells`.
+
+    A view shares the cells of its base, so NumPy itself decides what indexing copies.
+    """
+
+    def __init__(self, cells: list[Any], index: Any) -> None:
+        self.cells, self.index = cells, index
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return np.ndarray
+
+    def entries(self) -> list[Any]:
+        return [self.cells[place] for place in self.index.flat]
+
+    def _through(self, index: Any) -> Any:
+        if not isinstance(index, np.ndarray):
+            return self.cells[index]
+        selected = UniformArray(self.cells, index)
+        is_view = np.may_share_memory(index, self.index)
+        return selected if is_view else of_entries(selected.entries(), index.shape)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._through(self.index[key])
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        places, given = np.asarray(self.index[key]), as_array(value)
+        new = UniformArray(given.cells, np.broadcast_to(given.index, places.shape)).entries()
+        for place, entry in zip(places.flat, new, strict=True):
+            self.cells[place] = entry
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    def __copy__(self) -> Any:
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self.copy()
+
+    def __repr__(self) -> NoReturn:
+        raise Refusal("An array of uniform draws is used in text.")
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise refuse_numpy("an array of its own making")
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
+        return call_function(function, args, kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("shape", "ndim", "size"):
+            return getattr(self.index, name)
+        if name == "dtype":
+            return np.dtype(float)
+        if name == "T":
+            return self._through(self.index.T)
+        if name in ("reshape", "ravel", "flatten", "transpose"):
+            return lambda *args: self._through(getattr(self.index, name)(*args))
+        if name in _METHODS:
+            return lambda *args, **kwargs: _call(name, (self, *args), kwargs)
+        if name.startswith("__array") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"'numpy.ndarray' object has no attribute {name!r}")
+        raise refuse_numpy(f"the attribute {name}")
+
+    def sort(self, axis: int = -1) -> None:
+        self[...] = _call("sort", (self, axis), {})
+
+    def tolist(self) -> Any:
+        return [row.tolist() for row in map(as_array, self)] if self.ndim else self.item()
+
+    def item(self) -> Any:
+        entry = self.cells[self.index.item()]
+        return entry.as_kind(is_numpy=False) if type(entry) is LazyUniform else float(entry)
+
+
+def of_entries(entries: list[Any], shape: tuple[int, ...]) -> UniformArray:
+    index = np.arange(len(entries)).reshape(shape)
+    return UniformArray(list(map(_entry, entries)), index)
+
+
+def _entry(value: Any) -> Any:
+    if type(value) is LazyUniform:
+        return value.as_kind(is_numpy=True)
+    if math.isnan(value):
+        raise Refusal("An array holds NaN beside a uniform draw.", "Use infinity in its place.")
+    return np.float64(value)
+
+
+def as_array(value: Any) -> UniformArray:
+    if type(value) is UniformArray:
+        return value
+    if type(value) is LazyUniform:
+        return of_entries([value], ())
+    if holds_uniform(value):
+        rows = list(map(as_array, value))
+        shape = np.stack([row.index for row in rows]).shape
+        return of_entries([entry for row in rows for entry in row.entries()], shape)
+    real = np.asarray(value)
+    if real.dtype not in (np.float64, np.int64, np.bool_):
+        raise Refusal(f"A uniform draw meets NumPy's type {real.dtype}.", _REMEDY)
+    return of_entries(real.ravel().tolist(), real.shape)
+
+
+def holds_uniform(value: Any) -> bool:
+    if type(value) is list or type(value) is tuple:
+        return any(map(holds_uniform, value))
+    return type(value) is LazyUniform or type(value) is UniformArray
+
+
+def _result(entries: list[Any], shape: tuple[int, ...], dtype: Any = float) -> Any:
+    """As NumPy gives it: a scalar where there are no axes, and a real array if one will do."""
+    if LazyUniform in map(type, entries):
+        return of_entries(entries, shape) if shape else _entry(entries[0])
+    return np.array(entries, dtype).reshape(shape).copy()[()]
+
+
+def _entrywise(operation: Callable[..., Any], inputs: Any, dtype: Any = float) -> Any:
+    arrays = list(map(as_array, inputs))
+    indexes = np.broadcast_arrays(*(array.index for array in arrays))
+    columns = [UniformArray(a.cells, i).entries() for a, i in zip(arrays, indexes, strict=True)]
+    return _result(list(map(operation, *columns)), indexes[0].shape, dtype)
+
+
+def _rounding(lazily: Callable[[Any], Any], really: Any) -> Callable[[Any], Any]:
+    return lambda x: lazily(x) if type(x) is LazyUniform else really(x)
+
+
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **{"add": operator.add, "subtract": operator.sub, "multiply": operator.mul},
+    **{"divide": operator.truediv, "floor_divide": operator.floordiv, "remainder": operator.mod},
+    **{"negative": operator.neg, "positive": operator.pos, "absolute": abs, "fabs": abs},
+    **{"minimum": min, "maximum": max, "sign": lambda x: int(x > 0) - int(x < 0)},
+    "floor": _rounding(math.floor, np.floor),
+    "ceil": _rounding(math.ceil, np.ceil),
+    "trunc": _rounding(math.trunc, np.trunc),
+    "rint": _rounding(round, np.rint),
+}
+_TESTS: dict[str, Callable[..., Any]] = {
+    **{"less": operator.lt, "less_equal": operator.le, "equal": operator.eq},
+    **{"greater": operator.gt, "greater_equal": operator.ge, "not_equal": operator.ne},
+    "isnan": lambda x: False,
+    "isinf": _rounding(lambda x: False, np.isinf),
+    "isfinite": _rounding(lambda x: True, np.isfinite),
+}
+UFUNCS = (*_ARITHMETIC, *_TESTS)
+
+
+def _by_ours_first(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy's float would send the operation back here, so beside a draw it is Python's."""
+
+    def apply(*operands: Any) -> Any:
+        if LazyUniform in map(type, operands):
+            return operation(*(x if type(x) is LazyUniform else float(x) for x in operands))
+        return operation(*operands)
+
+    return apply
+
+
+def call_ufunc(ufunc: Any, method: str, inputs: Any, options: dict[str, Any]) -> Any:
+    name, (out, *_) = ufunc.__name__, options.pop("out", [None])
+    if name == "matmul" and method == "__call__" and not options and out is None:
+        return _dot(*inputs)
+    if name not in UFUNCS or method != "__call__" or options:
+        raise refuse_numpy(f"numpy.{name}" + ("" if method == "__call__" else f".{method}"))
+    if out is not None and type(out) is not UniformArray:
+        raise refuse_numpy("a change in place of an array of real numbers")
+    operation = _by_ours_first(_TESTS.get(name) or _ARITHMETIC[name])
+    result = _entrywise(operation, inputs, bool if name in _TESTS else float)
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def _along(a: Any, axis: int | None, work: Callable[[list[Any]], Any], dtype: Any = float) -> Any:
+    """`work` takes one line, as Python's floats and draws, and gives a number or a list."""
+    array = as_array(a)
+    index = array.index.ravel() if axis is None else np.moveaxis(array.index, axis, -1)
+    if not index.size:
+        raise refuse_numpy("an operation on an empty array")
+    lines = index.reshape(-1, index.shape[-1])
+    results = [work(UniformArray(array.cells, line).tolist()) for line in lines]
+    if type(results[0]) is not list:
+        return _result(results, index.shape[:-1], dtype)
+    joined = _result([x for line in results for x in line], (*index.shape[:-1], -1), dtype)
+    if axis is None:
+        return joined
+    if type(joined) is UniformArray:
+        return UniformArray(joined.cells, np.moveaxis(joined.index, -1, axis))
+    return np.moveaxis(joined, -1, axis)
+
+
+def _reducing(work: Callable[[list[Any]], Any], dtype: Any = float) -> Callable[..., Any]:
+    return lambda a, axis=None: _along(a, axis, work, dtype)
+
+
+def _order(line: list[Any]) -> list[int]:
+    order = sorted(range(len(line)), key=line.__getitem__)
+    if any(line[a] == line[b] for a, b in pairwise(order)):
+        raise refuse_numpy("argsort with ties, whose order it leaves open")
+    return order
+
+
+def _median(line: list[Any]) -> Any:
+    ordered, half = sorted(line), len(line) // 2
+    return ordered[half] if len(line) % 2 else (ordered[half - 1] + ordered[half]) / 2
+
+
+def _dot(a: Any, b: Any) -> Any:
+    left, right = as_array(a), as_array(b)
+    np.dot(left.index, right.index)  # For NumPy's own error, where the shapes do not fit.
+    if right.ndim != 1 or not left.ndim:
+        raise refuse_numpy("a product of matrices")
+    return _along(left * right, -1, sum)
+
+
+def _joining(join: Any) -> Callable[..., Any]:
+    def joined(arrays: Any, **options: Any) -> Any:
+        if options.keys() - {"axis"}:
+            raise refuse_numpy(f"numpy.{join.__name__} with these arguments")
+        cells: list[Any] = []
+        indexes = []
+        for array in map(as_array, arrays):
+            indexes.append(array.index + len(cells))
+            cells += array.cells
+        whole = UniformArray(cells, join(indexes, **options))
+        return of_entries(whole.entries(), whole.shape)
+
+    return joined
+
+
+def _array(a: Any, dtype: Any = float) -> Any:
+    array = as_array(a)
+    if np.dtype(dtype) == np.int64:
+        return np.array(list(map(int, array.entries())), np.int64).reshape(array.shape).copy()
+    if np.dtype(dtype) != np.float64:
+        raise refuse_numpy(f"a conversion to {np.dtype(dtype)}")
+    return of_entries(array.entries(), array.shape)
+
+
+def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    edges = as_array(a).tolist()
+    if any(before > after for before, after in pairwise(edges)) or side not in ("left", "right"):
+        raise refuse_numpy("a search of an array that is not sorted")
+    passes = _by_ours_first(operator.gt if side == "left" else operator.ge)
+    return _entrywise(lambda x: sum(bool(passes(x, edge)) for edge in edges), [v], np.int64)
+
+
+def _where(condition: Any, x: Any, y: Any) -> Any:
+    return _entrywise(lambda test, yes, no: yes if test else no, [condition, x, y])
+
+
+def _clip(a: Any, a_min: Any, a_max: Any) -> Any:
+    raised = a if a_min is None else np.maximum(as_array(a), a_min)
+    return raised if a_max is None else np.minimum(as_array(raised), a_max)
+
+
+def _round(a: Any, decimals: int = 0) -> Any:
+    return _entrywise(lambda x: round(x, decimals), [a])
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "sum": _reducing(sum),
+    "mean": _reducing(lambda line: sum(line) / len(line)),
+    "median": _reducing(_median),
+    "ptp": _reducing(lambda line: max(line) - min(line)),
+    **dict.fromkeys(("min", "amin"), _reducing(min)),
+    **dict.fromkeys(("max", "amax"), _reducing(max)),
+    "argmin": _reducing(lambda line: min(range(len(line)), key=line.__getitem__), np.int64),
+    "argmax": _reducing(lambda line: max(range(len(line)), key=line.__getitem__), np.int64),
+    "cumsum": _reducing(lambda line: list(accumulate(line))),
+    "sort": lambda a, axis=-1: _along(a, axis, sorted),
+    "argsort": lambda a, axis=-1: _along(a, axis, _order, np.int64),
+    "diff": lambda a, *, axis=-1: _along(a, axis, lambda x: [b - a for a, b in pairwise(x)]),
+    **dict.fromkeys(("round", "around"), _round),
+    **{"clip": _clip, "where": _where, "dot": _dot, "searchsorted": _searchsorted},
+    **{name: _joining(getattr(np, name)) for name in ("concatenate", "stack", "hstack", "vstack")},
+    "append": lambda arr, values: FUNCTIONS["concatenate"]([arr, values], axis=None),
+    "array": _array,
+    "copy": lambda a: _array(a),
+    "asarray": lambda a: as_array(a),
+    **{name: lambda a, n=name: getattr(as_array(a), n) for name in ("shape", "ndim", "size")},
+    "zeros_like": lambda a: np.zeros(as_array(a).shape),
+    "ones_like": lambda a: np.ones(as_array(a).shape),
+    "isscalar": lambda element: type(element) is LazyUniform,
+}
+_METHODS = frozenset(
+    {"sum", "mean", "min", "max", "argmin", "argmax", "cumsum", "argsort", "round", "clip"}
+    | {"dot", "copy", "astype"}
+)
+
+
+def _call(name: str, args: Any, kwargs: Any) -> Any:
+    function = _array if name == "astype" else FUNCTIONS[name]
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        raise refuse_numpy(f"numpy.{name} with these arguments") from None
+    return function(*args, **kwargs)
+
+
+def call_function(function: Any, args: Any, kwargs: Any) -> Any:
+    if function.__name__ not in FUNCTIONS or function.__module__ != "numpy":
+        raise refuse_numpy(f"{function.__module__}.{function.__name__}")
+    return _call(function.__name__, args, kwargs)
+
+
+class _Operations:
+    """What a single uniform draw hands NumPy's calls on to."""
+
+    ufunc, function = staticmethod(call_ufunc), staticmethod(call_function)
+
+    @staticmethod
+    def method(draw: LazyUniform, name: str) -> Any:
+        found = getattr(as_array(draw), name)
+        if name not in ("astype", "copy"):
+            return found
+        return lambda *args, **kwargs: found(*args, **kwargs)[()]
+
+
+def model(attempt: Attempt) -> Model:
+    attempt.numpy_operations = _Operations
+    listed = {id(getattr(np, name)) for name in FUNCTIONS}
+
+    def replace(function: Any, name: str) -> Any:
+        """NumPy would not look for a draw inside a list, nor in a call of `array`."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if attempt.walker.polytope is not None and holds_uniform(args):
+                return call_function(function, args, kwargs)
+            return function(*args, **kwargs)
+
+        return Redirect(function, call) if id(function) in listed else None
+
+    return Model(replace=replace)

@@ -1,0 +1,127 @@
+"""Every NumPy generator other than the argument: the global one, the user's own, and new ones.
+
+Their classes are compiled and cannot be patched, so each is replaced where it is held. So are the
+ways to make one, which give a real generator only for a constant seed.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, RandomState
+
+from exactprob.engine.libraries.modelling import Model
+from exactprob.engine.libraries.numpy_random import IdealGenerator, IdealRandomState
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.values.redirect import Redirect
+from exactprob.engine.values.stand_ins import concrete
+from exactprob.engine.values.wide_draws import WideDraw, is_fresh_seed
+
+_GLOBAL = np.random.mtrand._rand
+_GLOBAL_SEEDING = SimpleNamespace(stream=None)
+_SOURCES = ("SeedSequence", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+_MAKERS = {name: getattr(np.random, name) for name in (*_SOURCES, "default_rng")}
+_MAKERS |= {"Generator": Generator, "RandomState": RandomState}
+_ALIASES = {
+    np.random.mtrand.seed: "seed",
+    np.random.mtrand.sample: "random_sample",
+    np.random.mtrand.ranf: "random_sample",
+}
+"""Functions that only pass the call on to a method of the global generator."""
+_STATEFUL = (np.random.BitGenerator, np.random.SeedSequence)
+
+
+class FreshSource:
+    """Stands in for a `SeedSequence` or a bit generator that is independent of all else."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt, self.entropy = attempt, WideDraw(attempt, None, False)
+
+    def spawn(self, n_children: int) -> list[FreshSource]:
+        return [FreshSource(self._attempt) for _ in range(n_children)]
+
+    def __getattr__(self, name: str) -> Any:
+        self._attempt.walker.refuse(f"The {name} of a source of random bits cannot be followed.")
+
+
+class _Replacer:
+    """One attempt's stand-ins for NumPy's generators, and for what makes them."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self.real_states: list[tuple[str, Callable[[], Any]]] = []
+        self.stand_ins: list[Any] = []
+        self.modern = self._stand_in(IdealGenerator, None)
+        self.legacy = self._stand_in(IdealRandomState, None)
+        self.shared = self._stand_in(IdealRandomState, None)
+        self.shared._seeding = _GLOBAL_SEEDING
+        self._watch(_GLOBAL, "the global numpy.random")
+        self._known: dict[int, Any] = {id(_GLOBAL): self.shared}
+        self._known |= {id(f): getattr(self.shared, name) for f, name in _ALIASES.items()}
+        for name, maker in _MAKERS.items():
+            self._known[id(maker)] = Redirect(maker, functools.partial(self._make, name))
+
+    def _stand_in(self, kind: Any, name: str | None) -> Any:
+        self.stand_ins.append(rng := kind(self._attempt, name))
+        self._watch(rng._bit_generator, "the real state behind its generator")
+        return rng
+
+    def _watch(self, source: Any, name: str) -> None:
+        self.real_states.append((name, functools.partial(_state_of, source)))
+
+    def _make(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        attempt, given = self._attempt, [*args, *kwargs.values()]
+        seed = given[0] if given else None
+        if type(seed) in (IdealGenerator, IdealRandomState) and name == "default_rng":
+            return seed if type(seed) is IdealGenerator else self.modern
+        is_fresh = len(given) <= 1 and (name != "Generator" or type(seed) is FreshSource)
+        if not is_fresh or not is_fresh_seed(
+            attempt, seed.entropy if type(seed) is FreshSource else seed
+        ):
+            return _MAKERS[name](*map(concrete, args), **kwargs)
+        if name in _SOURCES:
+            return FreshSource(attempt)
+        attempt.note_generator(None)
+        return self.legacy if name == "RandomState" else self.modern
+
+    def replace(self, value: Any, name: str) -> Any:
+        if id(value) in self._known:
+            return self._known[id(value)]
+        kind = type(value)
+        if issubclass(kind, (Generator, RandomState, *_STATEFUL)) and value not in self.stand_ins:
+            self._watch(value, name)
+            ideal = {Generator: IdealGenerator, RandomState: IdealRandomState}.get(kind)
+            self._known[id(value)] = ideal and self._stand_in(ideal, name)
+            return self._known[id(value)]
+        is_method = kind.__name__ in ("method", "builtin_function_or_method")
+        if is_method and type(value.__self__) in (Generator, RandomState):
+            return getattr(self.replace(value.__self__, name), value.__name__)
+        return None
+
+
+def _state_of(source: Any) -> Any:
+    bits = getattr(source, "_bit_generator", source)
+    spawned = getattr(getattr(bits, "seed_seq", bits), "n_children_spawned", None)
+    parts = bits.state.get("state", {})
+    return spawned, [x.tobytes() if isinstance(x, np.ndarray) else x for x in parts.values()]
+
+
+def model(attempt: Attempt) -> Model:
+    replacer = _Replacer(attempt)
+    shared = replacer.shared
+    patches: list[tuple[Any, str, Any]] = [(np.random.mtrand, "_rand", shared)]
+    for name in np.random.__all__:
+        if (new := replacer.replace(getattr(np.random, name), name)) is not None:
+            patches.append((np.random, name, new))
+    return Model(
+        generators={"numpy": replacer.modern, "legacy": replacer.legacy},
+        patches=patches,
+        replace=replacer.replace,
+        real_states=replacer.real_states,
+        stand_ins=replacer.stand_ins,
+        lasting=[(_GLOBAL_SEEDING, "the global numpy.random")],
+    )

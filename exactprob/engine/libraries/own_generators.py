@@ -1,0 +1,154 @@
+"""Every `random.Random` other than the argument: the global one, the user's own, and `secrets`.
+
+Their class is patched, so each is found wherever it lives. One that is seeded with a constant
+during a trial gets a real stream of its own. All others draw from the one stand-in.
+"""
+
+from __future__ import annotations
+
+import _random
+import functools
+import random
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+from exactprob.engine.libraries.modelling import Model
+from exactprob.engine.libraries.python_random import IdealRandom
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.recording import RealRandom
+from exactprob.engine.replay.tape import Tape
+from exactprob.engine.values.stand_ins import concrete
+from exactprob.engine.values.wide_draws import WIDE, is_fresh_seed
+
+STANDARD_CLASSES = (random.Random, random.SystemRandom)
+_STREAM = "seeded_stream"
+_PRIMITIVES = ("random", "getrandbits", "getstate", "setstate")
+"""All other methods are written in terms of these, and of `_randbelow`."""
+_METHODS = ("_randbelow", *(n for n in dir(random.Random) if n[0].islower() and n != "seed"))
+_ORIGINALS = {
+    (cls, name): getattr(cls, name)
+    for cls in STANDARD_CLASSES
+    for name in (*_METHODS, "seed")
+    if cls is random.Random or (name in vars(cls) and name not in ("seed", "getstate", "setstate"))
+}
+_GLOBAL: Any = random.shuffle.__self__  # type: ignore[attr-defined]
+
+
+class _Router:
+    """Decides, at each call of a generator's method, what answers it."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt, self.ideal = attempt, IdealRandom(attempt)
+        self._names: dict[int, str] = {}
+        self.real_states: list[tuple[str, Callable[[], Any]]] = []
+        self._watch(self.ideal, "its generator")
+        self._watch(_GLOBAL, "the global random")
+        # SymPy shuffles its own work, which changes no result.
+        sympy = sys.modules.get("sympy.core.random")
+        self._unrouted = {id(x) for x in vars(sympy or types).values() if type(x) is random.Random}
+        self._unrouted.add(id(self.ideal))
+        if sympy is not None:
+            self._watch(sympy.rng, "SymPy's generator")
+        self.methods = {key: self._routed(key[1], method) for key, method in _ORIGINALS.items()}
+
+    def _watch(self, rng: Any, name: str) -> None:
+        self._names[id(rng)] = name
+        self.real_states.append((name, functools.partial(_random.Random.getstate, rng)))
+
+    def _routed(self, name: str, original: Any) -> Any:
+        def resolve(rng: Any) -> Any:
+            if id(rng) in self._unrouted:
+                return functools.partial(original, rng)
+            if name == "seed":
+                return functools.partial(self._seed, rng)
+            if (stream := vars(rng).get(_STREAM)) is not None:
+                is_primitive = name in _PRIMITIVES
+                return getattr(stream, name) if is_primitive else functools.partial(original, rng)
+            if type(rng) not in STANDARD_CLASSES and name not in (*_PRIMITIVES, "_randbelow"):
+                return functools.partial(original, rng)  # It may call a method of the subclass.
+            self._note(rng)
+            if self._attempt.walker.is_spent:
+                return getattr(self.ideal._real, name)
+            return self._below if name == "_randbelow" else getattr(self.ideal, name)
+
+        def method(rng: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return resolve(rng)(*args, **kwargs)
+
+        method.__name__, method.resolve = name, resolve  # type: ignore[attr-defined]
+        return method
+
+    def _below(self, size: int) -> Any:
+        return self.ideal.randrange(size) if size >= WIDE else self._attempt.walker.below(size)
+
+    def _note(self, rng: Any) -> None:
+        if isinstance(rng, random.SystemRandom):
+            self._attempt.note_generator("the system's")
+        elif rng is not _GLOBAL and id(rng) in self._names:
+            self._attempt.note_generator(self._names[id(rng)])
+
+    def _seed(self, rng: Any, a: Any = None, version: int = 2) -> None:
+        rng.gauss_next = None
+        if not is_fresh_seed(self._attempt, a):
+            vars(rng)[_STREAM] = stream = RealRandom(0)
+            stream.seed(concrete(a), version)
+            return
+        vars(rng).pop(_STREAM, None)
+        if id(rng) not in self._names:
+            self._attempt.note_generator(None)
+
+    def replace(self, value: Any, name: str) -> Any:
+        """A method that was bound before the class was patched is bound again."""
+        if issubclass(type(value), random.Random) and id(value) not in self._names:
+            self._watch(value, name)
+        if type(value) not in (types.MethodType, types.BuiltinFunctionType):
+            return None
+        rng = value.__self__
+        for cls in reversed(STANDARD_CLASSES):
+            original = _ORIGINALS.get(key := (cls, getattr(value, "__name__", "")))
+            if original and issubclass(type(rng), cls) and original.__get__(rng) == value:
+                return types.MethodType(self.methods[key], rng)
+        return None
+
+
+class _FedRandom(RealRandom):
+    """The argument of a run that is fed its first draws. After those it is a real generator."""
+
+    def __new__(cls, ideal: IdealRandom) -> _FedRandom:
+        return super().__new__(cls)
+
+    def __init__(self, ideal: IdealRandom) -> None:
+        super().__init__()
+        for name in _METHODS:
+            fed, real = getattr(ideal, name), getattr(ideal._real, name)
+            setattr(self, name, _either(ideal._walker, fed, real))
+
+
+def _either(walker: Any, fed: Any, real: Any) -> Any:
+    return lambda *args, **kwargs: (real if walker.is_spent else fed)(*args, **kwargs)
+
+
+def model(attempt: Attempt) -> Model:
+    router = _Router(attempt)
+
+    def entropy(size: int) -> Any:
+        attempt.walker.refuse(
+            "A library makes a generator from the system's entropy, where the engine cannot "
+            "follow it.",
+            "Pass that library the simulator's generator, or check it by sampling with verify().",
+        )
+
+    patches: list[tuple[Any, str, Any]] = [(*key, new) for key, new in router.methods.items()]
+    for name in random.__all__:
+        if (rebound := router.replace(getattr(random, name), name)) is not None:
+            patches.append((random, name, rebound))
+    given = _FedRandom(router.ideal) if type(attempt.walker) is Tape else router.ideal
+    return Model(
+        generators={"python": given},
+        patches=[*patches, (random, "_urandom", entropy)],
+        replace=router.replace,
+        real_states=router.real_states,
+        stand_ins=[router.ideal],
+        lasting=[(_GLOBAL, "the global random")],
+    )

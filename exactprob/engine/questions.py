@@ -1,0 +1,171 @@
+"""What a calculation can be asked. A question goes to the child, and plain numbers come back."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from exactprob.core.numerals import decimal_text
+from exactprob.engine.explore import solving
+from exactprob.engine.explore.graph import Graph
+from exactprob.engine.explore.machine import Start
+from exactprob.engine.explore.measuring import Means
+from exactprob.engine.explore.retelling import draws_to
+from exactprob.engine.explore.solving import SolvedLaw
+from exactprob.engine.limits import MAX_PATHS, MAX_STATES, Exhausted
+from exactprob.engine.shortcuts import Shortcut
+from exactprob.markov.weights import Ratio, to_exact
+
+Begin = Callable[..., Start]
+"""From a step's state, if there is one, to where a trial starts."""
+
+
+class Question(ABC):
+    """Something to find out from the graph of a simulator's states."""
+
+    means: Means | None = None
+    cuts_below: Fraction | None = None
+    """These two are the graph's."""
+    is_checked = True
+
+    def ruled_out(self) -> tuple[Shortcut, ...]:
+        return ()
+
+    def states(self) -> list[Any]:
+        """What trials are given beside the generator."""
+        return []
+
+    @abstractmethod
+    def solve(self, graph: Graph, begin: Begin) -> dict[int, Any]:
+        """Explore the graph, and give the result from each of its starts."""
+
+    @abstractmethod
+    def result_from(self, graph: Graph, root: int) -> Any:
+        """In a graph that is fully explored: a list of means, or `SolvedLaw`."""
+
+    @abstractmethod
+    def answer(self, graph: Graph, results: dict[int, Any]) -> Any:
+        """What goes back to the caller. It must be equal in two attempts for them to agree."""
+
+
+def sendable(weight: Any) -> Any:
+    """FLINT's rationals can be pickled, and its polynomials cannot."""
+    return weight.expression() if type(weight) is Ratio else weight
+
+
+@dataclass
+class MeanQuestion(Question):
+    """The mean of a number, or of each entry of a vector."""
+
+    wanted: Means
+
+    def __post_init__(self) -> None:
+        self.means = self.wanted
+
+    def ruled_out(self) -> tuple[Shortcut, ...]:
+        # Bounds are on the whole outcome, so no part of it may be added afterwards.
+        return () if self.wanted.bounds is None else (Shortcut.REWARDS,)
+
+    def solve(self, graph: Graph, begin: Begin) -> dict[int, Any]:
+        root = graph.add_start(begin())
+        graph.explore()
+        return {root: self.result_from(graph, root)}
+
+    def result_from(self, graph: Graph, root: int) -> Any:
+        return solving.means(graph, root, self.wanted.size or 1)
+
+    def answer(self, graph: Graph, results: dict[int, Any]) -> list[Any]:
+        (means,) = results.values()
+        return list(map(sendable, means))
+
+
+@dataclass
+class FoundLaw:
+    """The parts of a `Law`."""
+
+    masses: dict[Any, Any]
+    unexplored: Any
+    has_lower_bounds: bool
+    values: dict[float, Any]
+
+
+@dataclass
+class LawQuestion(Question):
+    """The chance of each outcome, leaving at most `tolerance` of the mass unexplored."""
+
+    tolerance: Fraction
+
+    def __post_init__(self) -> None:
+        self.cuts_below = self.tolerance
+
+    def solve(self, graph: Graph, begin: Begin) -> dict[int, Any]:
+        root = graph.add_start(begin())
+        law = self._explore(graph, root) or self.result_from(graph, root)
+        unexplored = to_exact(law.left)
+        is_little = type(unexplored) is Fraction and unexplored <= self.tolerance
+        if graph.cut is not None and not is_little:
+            graph.cut.reason += f" A mass of {decimal_text(unexplored, 3)} is left unexplored."
+            raise graph.cut
+        return {root: law}
+
+    def _explore(self, graph: Graph, root: int) -> SolvedLaw | None:
+        """None once every state is known. If they seem endless, any partial law there is."""
+        budget = graph.attempt.budget
+        try:
+            states, paths = max(budget.max_states, MAX_STATES), max(budget.max_paths, MAX_PATHS)
+            if graph.explore(states / 5, paths / 10):
+                return None
+            if (found := solving.partial_law(graph, root, self.tolerance)) is None:
+                graph.explore()
+        except Exhausted:
+            if (found := solving.partial_law(graph, root, self.tolerance)) is None:
+                raise
+        graph.sandbox.check_closely()
+        return found
+
+    def result_from(self, graph: Graph, root: int) -> SolvedLaw:
+        return solving.law(graph, root, self.tolerance)
+
+    def answer(self, graph: Graph, results: dict[int, Any]) -> FoundLaw:
+        (law,) = results.values()
+        return FoundLaw(
+            {outcome: sendable(mass) for outcome, mass in law.masses.items()},
+            sendable(law.left),
+            not graph.is_explored or graph.cut is not None,
+            {x: value for x, value in graph.values.items() if value is not None},
+        )
+
+
+@dataclass
+class RouteQuestion(Question):
+    """The draws on a shortest way to one outcome, a line each."""
+
+    outcome: Any
+    cuts_below = Fraction(1, 1000)
+    is_checked = False
+
+    def ruled_out(self) -> tuple[Shortcut, ...]:
+        return (Shortcut.REWARDS,)
+
+    def solve(self, graph: Graph, begin: Begin) -> dict[int, Any]:
+        found: list[int] = []
+
+        def note(node: int, _: Any) -> None:
+            if graph.outcomes[node] == self.outcome:
+                found.append(node)
+
+        graph.on_outcome = note
+        root = graph.add_start(begin())
+        while not found and not graph.is_explored:
+            graph.expand_next()
+        return {root: draws_to(graph, graph.arrivals[found[0]]) if found else []}
+
+    def result_from(self, graph: Graph, root: int) -> Any:
+        raise NotImplementedError
+
+    def answer(self, graph: Graph, results: dict[int, Any]) -> list[str]:
+        (lines,) = results.values()
+        return lines

@@ -1,0 +1,89 @@
+"""Points drawn at random from what a path has learned of its lazy draws."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+from flint import fmpq
+
+from exactprob.engine.replay.recording import Draw, Point, decided
+from exactprob.engine.values.polytope import SPENT, Polytope
+from exactprob.engine.values.volume import Box, LinearForm, measure
+from exactprob.markov.weights import ONE, ZERO
+
+_TRIES = 20
+_BITS = 52
+
+
+class Recording:
+    """The log of one path, and its polytope. It can make real draws that take the same path."""
+
+    def __init__(self, log: list[Any], polytope: Polytope | None) -> None:
+        self._log, self._points = log, None if polytope is None else Points(polytope)
+
+    def evaluate_symbols(self, value_of: Callable[[Any], Any]) -> None:
+        if self._points is not None:
+            self._points.evaluate_symbols(value_of)
+
+    def draws(self, chance: random.Random) -> list[Draw]:
+        return decided(self._log, self._points.draw(chance) if self._points else {}, chance)
+
+
+class Points:
+    """Draws from the uniform law on one polytope."""
+
+    def __init__(self, polytope: Polytope) -> None:
+        self._whole = set(polytope.origins)
+        self._parts: list[tuple[Box, list[LinearForm]]] = []
+        self._free: Box = {}
+        linked = {variable for each in polytope.constraints for variable in each.terms}
+        for variable, ends in polytope.box.items():
+            if variable not in linked:
+                self._free[variable] = (ZERO, ONE) if ends[0] is SPENT else ends
+            elif not any(variable in box for box, _ in self._parts):
+                self._parts.append(polytope.part([variable]))
+        self._rough: list[tuple[int, float, float]] | None = None
+
+    def evaluate_symbols(self, value_of: Callable[[Any], Any]) -> None:
+        """Only a variable that is linked to no other can have a symbol in its ends."""
+        self._free = {v: (value_of(low), value_of(high)) for v, (low, high) in self._free.items()}
+
+    def draw(self, chance: random.Random) -> Point:
+        if self._rough is None:
+            reals = ((v, ends) for v, ends in self._free.items() if v not in self._whole)
+            self._rough = [(v, float(low), float(high - low)) for v, (low, high) in reals]
+        point: Point = {v: low + width * chance.random() for v, low, width in self._rough}
+        for variable in self._whole & self._free.keys():
+            point[variable] = self._between(variable, *self._free[variable], chance)
+        for box, constraints in self._parts:
+            point |= self._within(dict(box), constraints, chance)
+        return point
+
+    def _between(self, variable: int, low: Any, high: Any, chance: random.Random) -> Any:
+        if variable in self._whole:
+            return low + chance.randrange(int(high - low) + 1)
+        return low + (high - low) * fmpq(2 * chance.getrandbits(_BITS) + 1, 2 ** (_BITS + 1))
+
+    def _within(self, box: Box, constraints: list[LinearForm], chance: random.Random) -> Point:
+        """By rejection. Where the polytope fills too little of its box, the box is halved first,
+        and each half is taken with the share of the polytope that it holds.
+        """
+        whole = min(box) in self._whole
+        while True:
+            for _ in range(_TRIES):
+                point = {v: self._between(v, *ends, chance) for v, ends in box.items()}
+                if all(value_at(constraint, point) >= 0 for constraint in constraints):
+                    return point
+            for variable, (low, high) in list(box.items()):
+                if low < high:
+                    middle = fmpq(((low + high) / 2).floor()) if whole else (low + high) / 2
+                    lower = box | {variable: (low, middle)}
+                    share = measure(lower, constraints, whole) / measure(box, constraints, whole)
+                    upper = (middle + int(whole), high)
+                    box[variable] = (low, middle) if chance.random() < float(share) else upper
+
+
+def value_at(form: LinearForm, point: Point) -> Any:
+    return sum((factor * point[variable] for variable, factor in form.terms.items()), form.constant)
