@@ -20,16 +20,15 @@ class ValuePickler(cloudpickle.Pickler):
     """Within `user_code_by_value`, it sends the user's functions, classes and caches whole."""
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, _CACHED) and is_by_value(value):
+        if isinstance(value, _CACHED) and is_by_value(value.__module__):
             # By name it would be the worker's own, older copy. It is filled in after it is
             # made, since it may call itself.
             return _cache, (), value.__wrapped__, None, None, _fill_cache
         return super().reducer_override(value)
 
 
-def is_by_value(function: Any) -> bool:
-    home = function.__module__
-    return home == "__main__" or home in cloudpickle.list_registry_pickle_by_value()
+def is_by_value(module: str) -> bool:
+    return module == "__main__" or module in cloudpickle.list_registry_pickle_by_value()
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from exactprob.core.source import Place
 from exactprob.engine.checking.checker import Checker, Mismatch
 from exactprob.engine.checking.real_runs import RealError, RealRuns
 from exactprob.engine.checking.valuation import Valuation
+from exactprob.engine.explore.carry_over import RESET_IT
 from exactprob.engine.explore.diagnosis import explain, growth_in
 from exactprob.engine.explore.graph import Crash, Graph
 from exactprob.engine.explore.machine import Start
@@ -52,6 +53,7 @@ _PLAINER = (
 """What is dropped after each mismatch."""
 _PATHS_AFTER_MISMATCH = 100_000
 _MEMO_ROUNDS = 3
+_FEW_ENTRIES = 6
 _ENDING_TRIALS = 30
 
 
@@ -117,8 +119,9 @@ class Attempts:
     def _answer(self) -> Answer:
         if self.simulator.suspect:
             self._require_a_draw()
+        refuted: list[Any] = []
         try:
-            return self._checked()
+            return self._checked(refuted)
         except Mismatch as first:
             self.budget.max_paths = min(
                 self.budget.max_paths, max(_PATHS_AFTER_MISMATCH, 3 * self.budget.paths)
@@ -126,15 +129,19 @@ class Attempts:
             for shortcuts in _PLAINER:
                 self._shortcuts.drop(*shortcuts)
                 try:
-                    return self._checked()
+                    return self._checked(refuted)
                 except Mismatch:
                     continue
                 except Refusal:
                     break
             raise first from None
 
-    def _checked(self) -> Answer:
+    def _checked(self, refuted: list[Any]) -> Answer:
+        """`refuted` has the answers that failed their checks, and gets this one too."""
         solved = self._with_any_memo()
+        if solved.value in refuted:
+            raise Mismatch("It is the same without shortcuts.")
+        refuted.append(solved.value)
         attempt, checked = solved.graph.attempt, ""
         if self.question.is_checked:
             # The last attempt with a memo had the other layout already.
@@ -168,7 +175,20 @@ class Attempts:
                 # A dict that was wrongly taken for a memo can cause anything.
                 if not world.memos or error is self.budget.exhausted:
                     raise
+            else:
+                self._require_small_memos()
             world.distrust_memos(world.memos)
+
+    def _require_small_memos(self) -> None:
+        """They are about to be followed as state, in every condition that they can be left in."""
+        for store, memo in self._world.memos.items():
+            if len(memo.entries) > _FEW_ENTRIES:
+                raise Refusal(
+                    f"What the simulator does depends on how full {store.origin.name} is, so it "
+                    "keeps state between trials.",
+                    RESET_IT,
+                    store.origin.place,
+                )
 
     def _memos_are_pure(self, first: _Solved) -> bool:
         memos = self._world.memos

@@ -18,6 +18,7 @@ from typing import TypeVar
 
 import psutil
 
+from exactprob.core.numerals import counted
 from exactprob.engine.signals import Refusal, Signal, is_users, running_calls
 from exactprob.errors import InputError
 
@@ -87,7 +88,7 @@ class Budget:
         return max(self.max_seconds, MAX_SECONDS) * _ONE_PATH
 
     def spent(self) -> str:
-        return f"{self.states:,} states and {self.paths:,} paths"
+        return f"{counted(self.states, 'state')} and {counted(self.paths, 'path')}"
 
     def spend(self, work: Callable[[], T], report: Callable[[str], None]) -> T:
         """Do the work, which is interrupted wherever it is once time or memory runs out.

@@ -160,7 +160,7 @@ class Shortcuts:
             self.reasons.append(Dropped(kind, why, place))
         self.drop(shortcut)
 
-    def rule_out(self, shortcut: Shortcut, why: str, place: Place) -> None:
+    def rule_out(self, shortcut: Shortcut, why: str, place: Place | None) -> None:
         """Drop it before any path. The reason is kept only if a path then `misses` it."""
         if self.allows(shortcut):
             self._ruled_out[shortcut] = Dropped(shortcut, why, place)

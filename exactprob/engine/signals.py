@@ -112,6 +112,13 @@ def is_users(frame: FrameType) -> bool:
     return not (file.startswith(_STANDARD) and package in sys.stdlib_module_names)
 
 
+def nearest_caller(frame: FrameType) -> FrameType:
+    """The first frame from this one outwards that is the user's or the engine's."""
+    while not is_users(frame) and not is_ours(frame) and frame.f_back is not None:
+        frame = frame.f_back
+    return frame
+
+
 def running_calls(frame: FrameType | None) -> list[CallSite]:
     """The trial's calls that lead to this frame, outermost first. Empty outside a trial."""
     calls = []

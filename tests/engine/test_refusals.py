@@ -1,23 +1,27 @@
 """Where no exact answer can be known, there is an error with the line, and never a number."""
 
 import copy
+import datetime
 import itertools
 import math
 import os
 import random
-import secrets
+import threading
 import time
+import uuid
 from functools import cache, partial
+from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import sympy
 
 from exactprob import exact_law, exact_mean
+from exactprob.engine import limits
 from exactprob.errors import InputError, OutOfReachError, SimulatorError
 
-OWN, OWN_NUMPY = random.Random(1), np.random.default_rng(1)
-TICKETS, DECK, CALLS = itertools.count(), [1, 2, 3], 0
+TICKETS, CALLS = itertools.count(), 0
 HIDDEN = frozenset([random.random])
 
 
@@ -48,10 +52,9 @@ def remembers(rng, seen=[]):  # noqa: B006
     return seen[0]
 
 
-def borrows_a_global(rng):
-    DECK.append(rng.randrange(2))
-    rng.randrange(2)
-    return DECK.pop()
+@numba.njit
+def compiled_coin():
+    return random.random()
 
 
 def make_streak():
@@ -120,41 +123,45 @@ def first_return(rng):
         (lambda rng: rng.random() * rng.random() < 0.5, "product"),
         (lambda rng: rng.random() ** 2 < 0.5, "power"),
         (lambda rng: math.log(rng.random()) < -1, "needs its value"),
-        (lambda rng: type(rng.random()) is float, "type"),
         (lambda rng: rng.seed(1), "seeds"),
+        (lambda rng: rng.setstate(rng.getstate()), "restores"),
+        (lambda rng: rng.getstate()[1][0] % 2, "restores"),
+        (lambda: copy.deepcopy(random.Random()).random() < 0.5, "copies"),
+        (lambda: np.random.default_rng().bit_generator.random_raw() % 2, "restores"),
         (lambda rng: copy.deepcopy(rng).random() < 0.5, "copies"),
-        (lambda rng: random.Random().randrange(2), "of its own"),
-        (lambda rng: random.SystemRandom().randrange(2), "of its own"),
-        (lambda rng: np.random.default_rng().integers(2), "of its own"),
-        (lambda rng: OWN.randrange(2), "OWN, which is randomness from elsewhere"),
-        (lambda rng: OWN_NUMPY.integers(2), "OWN_NUMPY, which is randomness from elsewhere"),
-        (lambda rng: min(HIDDEN)() < 0.5, "HIDDEN"),
+        (lambda rng: min(HIDDEN)() < 0.5, "the global random by a route"),
         (lambda rng: os.urandom(1)[0] < 9, "os.urandom"),
-        (lambda rng: secrets.randbelow(2), "secrets.randbelow"),
+        (lambda rng: uuid.uuid4().int % 2, "uuid.uuid4, and so os.urandom"),
+        (lambda rng: time.sleep(0.5) or 1, "calls time.sleep,"),
+        (lambda rng: datetime.datetime.now().second, "datetime.now"),
+        (lambda rng: len(Path(__file__).read_text()), "read_text, and so open"),
+        (lambda rng: len(input()), "calls input"),
+        (lambda rng: threading.Thread().start() or 0, "Thread.start"),
+        (lambda rng: rng.randrange(10**6) == 5 and time.time() > 0, "time.time"),
+        (lambda rng: compiled_coin() < 1e-9, "compiled_coin, which is compiled code"),
         (lambda rng: time.time() % 2 < 1, "time.time"),
         (imports_the_clock, "time_ns"),
-        (lambda rng: id([]) % 3, "uses id"),
+        (lambda rng: id([]) % 3, "lie in memory"),
         (lambda rng: next(TICKETS) % 2, "TICKETS"),
         (lambda rng: sympy.randprime(2, 9), "SymPy's generator"),
         (lambda rng: setattr(rng, "spare", 1) or 0, "attribute of its generator"),
         (counts_calls, "CALLS.*state between trials"),
         (counts_on_a_class, "Table.*state between trials"),
         (remembers, "default argument.*state between trials"),
-        (borrows_a_global, "DECK.*state between trials"),
         (make_streak(), "streak.*state between trials"),
         (Table().alternates, "state between trials"),
-        (partial(lambda rng, deck: rng.shuffle(deck) or deck[0], deck=[1, 2]), "argument deck"),
+        (partial(lambda rng, deck: deck.reverse() or deck[0], deck=[1, 2]), "argument deck"),
         (lambda rng: lucky_number(rng), "cached"),
         (lambda rng: fresh_deck().pop(), "cached result"),
         (trapped, "never end: with probability 1/2"),
-        (petersburg, "prize.*mean may be infinite"),
-        (first_return, "height.*mean may be infinite"),
+        (petersburg, "prize` keeps growing.*mean may be infinite"),
+        (first_return, "height` keeps growing.*mean may be infinite"),
         (lambda rng: rng.choices(range(2**50))[0] % 3, "not a fair model"),
         (lambda rng: int(rng.random() * 2**60) % 2, "not a fair model"),
         (lambda rng: 1e17 + rng.random() - 1e17 > 0.5, "not a fair model"),
         (lambda rng: rng.random() < 1e-20, "not a fair model"),
         (lambda rng: rng.choices([0, 1], [-1, 2])[0], "negative"),
-        (lambda rng: rng.getrandbits(64) % 7, "max_paths"),
+        (lambda rng: rng.getrandbits(25) % 7, "Raise max_paths"),
     ],
 )
 def test_refusal_gives_reason_and_line(simulator, reason):
@@ -165,13 +172,14 @@ def test_refusal_gives_reason_and_line(simulator, reason):
 
 def test_no_numpy_method_bypasses_the_stand_in():
     modelled = {"random", "uniform", "integers", "choice", "shuffle", "permutation", "binomial"}
+    modelled |= {"spawn", "bit_generator"}
     for name in {name for name in dir(np.random.Generator) if name[0] != "_"} - modelled:
         with pytest.raises(OutOfReachError):
             exact_law(partial(lambda rng, name: getattr(rng, name)(), name=name), rng="numpy")
 
 
-def test_code_without_source_is_audited_too():
-    with pytest.raises(OutOfReachError, match="clock"):
+def test_code_without_source_is_guarded_too():
+    with pytest.raises(OutOfReachError, match=r"time\.time_ns"):
         exact_mean(eval("lambda rng: clock() % 2", {"clock": time.time_ns}))
 
 
@@ -207,3 +215,127 @@ def test_outcomes_that_cannot_be_used():
         exact_law(lambda rng: Table())
     with pytest.raises(InputError, match="partial"):
         exact_law(lambda rng, sides: rng.randrange(sides))
+
+
+class Kitchen:
+    def bake(self, rng):
+        if rng.randrange(2):
+            time.sleep(1)
+        return 1
+
+
+def serve(rng):
+    return Kitchen().bake(rng)
+
+
+def evening(rng):
+    meals = 0
+    while rng.randrange(2):
+        meals += serve(rng)
+    return meals
+
+
+def test_a_refusal_shows_each_call_from_the_simulator_to_the_cause():
+    with pytest.raises(OutOfReachError) as refusal:
+        exact_mean(evening)
+    reason, *calls, _ = str(refusal.value).splitlines()
+    assert reason.startswith("The simulator calls time.sleep,")
+    assert [call.partition(", in ")[2] for call in calls] == [
+        "evening: meals += serve(rng)",
+        "serve: return Kitchen().bake(rng)",
+        "Kitchen.bake: time.sleep(1)",
+    ]
+
+
+def keeps_a_history(rng):
+    history = []
+    while history[-2:] != [1, 1]:
+        history.append(rng.randrange(2))
+    return len(history)
+
+
+class Walker:
+    square = turns = 0
+
+
+def counts_in_an_attribute(rng):
+    walker = Walker()
+    while walker.square < 2:
+        walker.turns += 1
+        walker.square = rng.choice([0, walker.square + 1])
+    return walker.turns
+
+
+@pytest.mark.parametrize(
+    ("simulator", "name"), [(keeps_a_history, "history"), (counts_in_an_attribute, "walker.turns")]
+)
+def test_endless_states_name_the_variable_and_no_limit_to_raise(simulator, name):
+    with pytest.raises(OutOfReachError, match=f"`{name}` keeps growing") as refusal:
+        exact_mean(simulator, max_states=3000)
+    assert "Raise" not in str(refusal.value)
+
+
+def test_a_bounded_game_may_raise_its_limit():
+    def product(rng):
+        result = 1
+        for _ in range(12):
+            result = result * 7 + rng.randrange(3)
+        return result % 11
+
+    with pytest.raises(OutOfReachError, match="Raise max_states"):
+        exact_mean(product, max_states=500)
+
+
+def test_a_draw_that_no_limit_could_follow_advises_none():
+    with pytest.raises(OutOfReachError, match="results to follow") as refusal:
+        exact_mean(lambda rng: rng.getrandbits(64) % 7)
+    assert "Raise" not in str(refusal.value)
+
+
+def test_a_dropped_shortcut_is_named_with_its_line_and_reason():
+    def first_of_a_set(rng):
+        seen = set()
+        while len(seen) < 20:
+            seen.add(rng.randrange(20))
+            first = next(iter(seen))
+        return first
+
+    line = first_of_a_set.__code__.co_firstlineno + 4
+    dropped = f'"unordered sets" was dropped at test_refusals.py, line {line}, since .* order'
+    with pytest.raises(OutOfReachError, match=dropped):
+        exact_mean(first_of_a_set)
+
+
+def forgets_to_stop(rng):
+    rolls = []
+    while len(rolls) >= 0:
+        rolls.append(1)
+        rng.randrange(2)
+    return len(rolls)
+
+
+def stuck_in_a_method(rng):
+    class Spinner:
+        def __init__(self):
+            while True:
+                pass
+
+    return Spinner()
+
+
+@pytest.mark.parametrize("simulator", [forgets_to_stop, stuck_in_a_method])
+def test_a_plainly_endless_game_is_refused_before_the_time_limit(simulator, monkeypatch):
+    monkeypatch.setattr(limits.Budget, "patience", 0.6)
+    with pytest.raises(OutOfReachError, match=r"still running .* may never end") as refusal:
+        exact_mean(simulator)
+    assert "Raise" not in str(refusal.value)
+
+
+def test_no_legacy_method_bypasses_the_stand_in():
+    modelled = {"randint", "choice", "permutation", "shuffle", "binomial", "uniform"}
+    modelled |= {"rand", "random", "random_sample", "seed", "get_state"}
+    for name in {name for name in dir(np.random.RandomState) if name[0] != "_"} - modelled:
+        with pytest.raises(OutOfReachError):
+            exact_mean(lambda rng, name=name: getattr(rng, name)(), rng="legacy")
+    with pytest.raises(OutOfReachError, match="real state"):
+        exact_mean(lambda rng: rng._bit_generator.random_raw() % 2, rng="legacy")

@@ -70,6 +70,13 @@ def wrapped_bytes(rng):
     ("simulator", "mean"),
     [
         (adds_python_truths, 1),
+        (adds_numpy_truths, F(3, 4)),
+        (lambda rng: ~(rng.random(1)[0] < 0.25), F(3, 4)),
+        (lambda rng: (rng.random() < HALVES[0]) + (HALVES[1] > rng.random()), F(3, 4)),
+        (lambda rng: (np.max([rng.random(), rng.random()]) < 0.5) is True, 0),
+        (lambda rng: rng.random(2).dtype.kind == "f", 1),
+        (lambda rng: np.isscalar(rng.random()), 1),
+        (lambda rng: type(rng.random(1)[0]) is np.float64, 1),
         (three_alike, 9),
         (tips, 2),
         (wrapped_bytes, 95),
@@ -87,17 +94,15 @@ def test_numpy_simulators(simulator, mean):
 @pytest.mark.parametrize(
     ("simulator", "reason"),
     [
-        (adds_numpy_truths, "truth values"),
-        (lambda rng: ~(rng.random(1)[0] < 0.25), "truth values"),
-        (lambda rng: (rng.random() < HALVES[0]) + (HALVES[1] > rng.random()), "truth values"),
-        (lambda rng: (np.max([rng.random(), rng.random()]) < 0.5) is True, "truth values"),
-        (lambda rng: np.logical_and(rng.random(2), 1).sum(), "test of truth"),
-        (lambda rng: rng.random(2).dtype.kind == "f", "dtype"),
-        (lambda rng: np.isscalar(rng.random()), "isscalar"),
-        (lambda rng: np.empty(2)[0] > 0, "numpy.empty"),
+        (lambda rng: np.logical_and(rng.random(2), 1).sum(), "numpy.logical_and"),
+        (lambda rng: np.exp(rng.random()) > 2, "numpy.exp"),
+        (lambda rng: np.std(rng.random(2)) > 0.1, "numpy.std"),
+        (lambda rng: np.floor([rng.random(), 1])[0], "an array of its own making"),
+        (lambda rng: rng.random() < np.float32(0.3), "float32"),
+        (lambda rng: np.empty(2)[0] > 0, "never filled"),
     ],
 )
-def test_numpy_could_tell_a_uniform_from_a_float(simulator, reason):
+def test_other_uses_by_numpy_are_refused(simulator, reason):
     with pytest.raises(OutOfReachError, match=reason):
         exact_mean(simulator, rng="numpy")
 
@@ -230,6 +235,9 @@ def fares(rng):
         (looks_up_a_set, F(1, 9)),
         (lambda rng: two_faces(rng) == {1: 0, 2: 0}.keys(), F(2, 9)),
         (catches_nothing, F(1, 4)),
+        (suppresses, 0),
+        (lambda rng: type(rng.random()) is float, 1),
+        (lambda rng: set(map(type, [rng.randint(1, 99), 1])) == {int}, 1),
         (clears_the_table, 6),
         (pair_from_a_copy, F(1, 17)),
         (suited_from_a_slice, F(4, 17)),
@@ -247,10 +255,9 @@ def test_python_simulators(simulator, mean):
         (lambda rng: (u := rng.random()) + 0.1 - u >= 0.1, "rounding decides"),
         (lambda rng: int((u := rng.random() / 3) + 1 - u), "rounding decides"),
         (catches, "real float"),
-        (suppresses, "real float"),
         (lambda rng: F(rng.random()) < 0.5, "real float"),
         (lambda rng: LEHMER.random() < 0.5, "LEHMER"),
-        (lambda rng: decimal.getcontext().prec, "getcontext"),
+        (lambda rng: setattr(decimal.getcontext(), "prec", 5) or 1, "context of decimal"),
         (lambda rng: rng.random() < 1 / N, "1/n is not a probability"),
         (lambda rng: rng.randint(1, N), "value of a symbol"),
     ],
@@ -283,7 +290,7 @@ def test_a_shared_dict_that_is_only_reordered_is_kept_state():
     def is_oldest(rng):
         oldest, page = next(iter(recent)), rng.choice("abc")
         recent[page] = recent.pop(page)
-        return page == oldest
+        return oldest == "a"
 
     with pytest.raises(OutOfReachError, match="state between trials"):
         exact_mean(is_oldest)

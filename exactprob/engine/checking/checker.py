@@ -31,7 +31,9 @@ RUNS = 2000
 _SECONDS, _SHARE_OF_TIME = 0.05, 0.1
 """Real runs may take this long, or this share of the time that the answer took."""
 _SYMBOLIC_SECONDS = 0.15
-_WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS = 150, 600, 0.005
+_WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS = 200, 800, 0.03
+_SLOW_TRIAL = 0.001
+"""A witness whose trials take longer gets only its share of the time that the answer took."""
 _DOUBT_SECONDS = 1.0
 """For each further round of runs, while those so far leave doubt."""
 _ROUNDS = 4
@@ -83,7 +85,9 @@ class Checker:
             runs.append(self._check_runs(results))
         per_start = min(runs) / len(results)
         missed = [arm for arm in self._arms if arm.visits * per_start < _SURE]
-        witnessed = sum(map(self._check_arm, missed))
+        witnessed = sum(
+            self._check_arm(arm, self._seconds * _SHARE_OF_TIME / len(missed)) for arm in missed
+        )
         text = f"Checked against {counted(sum(runs), 'real run')}"
         if self._valuation:
             text += f", at {len(runs)} values of the symbols"
@@ -237,7 +241,7 @@ class Checker:
             return f"{position:.6g}"
         return f"{self._walks.outcome_at(position)!r:.60}"
 
-    def _check_arm(self, arm: Arm) -> bool:
+    def _check_arm(self, arm: Arm, share: float) -> bool:
         """Whether it got a witness. Real runs cannot start from a stand-in for old state."""
         assert arm.first is not None
         graph = self._graph
@@ -245,14 +249,16 @@ class Checker:
         if graph.states[route[0][0]].left is not None:
             return False
         feed = self._feeder(arm.first, arm.place)
-        outcomes: list[Any] = []
+        with self._reporting(arm.first, arm.place):
+            outcomes = feed(2, _SLOW_TRIAL)
         walks: list[Any] = []
-        runs, count, seconds = _WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS
+        runs, count = _WITNESS_RUNS, _WITNESS_WALKS
+        seconds = max(share, _WITNESS_SECONDS if len(outcomes) == 2 else 0)
         for _ in range(_ROUNDS):
             with self._reporting(arm.first, arm.place):
                 outcomes += feed(runs, seconds)
             with graph.sandbox.entered():
-                walks += self._walks.sample(route, count, seconds / 2)
+                walks += self._walks.sample(route, count, seconds)
             entries = outcomes if graph.for_mean else [[self._walks.position(x)] for x in outcomes]
             finding, text = max(
                 self._compare_samples([x[entry] for x in entries], [x[entry] for x in walks])

@@ -15,6 +15,7 @@ FALSE_ALARM = 1e-12
 MOST_RUNS = 20_000
 MOST_WALKS = 50_000
 _WORTH_A_LOOK = 4.5
+_MANY = 10
 _FLOAT_SLACK = 1e-9
 
 
@@ -72,7 +73,10 @@ class Significance:
             if max(too_many, too_few) > gap:
                 gap, where = max(too_many, too_few), value
         allowed = math.sqrt(self._level / 2) * (runs**-0.5 + count**-0.5)
-        return _finding(gap > allowed, gap > math.sqrt(1 / runs + 1 / count)), where
+        # An end of the walks that many of them share is no tail, so nothing should lie beyond it.
+        many = min(count - 1, _MANY)
+        is_beyond = values[0] < lows[0] == lows[many] or values[-1] > highs[-1] == highs[~many]
+        return _finding(gap > allowed, is_beyond or gap > math.sqrt(1 / runs + 1 / count)), where
 
 
 def _finding(differs: bool, is_doubtful: bool) -> Finding:

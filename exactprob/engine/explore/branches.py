@@ -27,7 +27,8 @@ class Arm:
 class Branches:
     """Rewritten code calls `reach` in each arm, for as long as that arm is `watched`.
 
-    A comparison of lazy draws that seldom holds is an arm too, in whatever code it is made.
+    Code that is not rewritten has arms too: a comparison of lazy draws that seldom holds, and a
+    line that draws on a path that is seldom taken.
     """
 
     def __init__(self, walker: Walker) -> None:
@@ -49,7 +50,7 @@ class Branches:
     def reach(self, number: int) -> None:
         self.reached.setdefault(number, self._walker.depth)
 
-    def _reach_rare(self, result: bool) -> None:
+    def _reach_rare(self, result: bool | None) -> None:
         if (place := current_place()) is not None:
             if (key := (place, result)) not in self._numbers:
                 self._numbers[key] = self.add(place)

@@ -18,6 +18,7 @@ from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.stores import ItemStore, Store
+from exactprob.engine.replay.dealing import likeness
 from exactprob.engine.replay.floats import listed
 from exactprob.engine.shortcuts import Overwritten, Shortcut
 from exactprob.engine.signals import Refusal
@@ -41,7 +42,7 @@ class Leftovers:
         """Those whose real contents are part of a condition."""
         self.has_read_values = False
         self._stale: dict[tuple[Store, Hashable], Any] = {}
-        self._decks: dict[Store, Counter[Any] | None] = {}
+        self._decks: dict[Store, Counter[Any]] = {}
 
     def note(self) -> None:
         """Call this when a path has ended a trial."""
@@ -60,9 +61,8 @@ class Leftovers:
         except Unmergeable as obstacle:
             raise self.refusal(f"leaves {obstacle} in {{}}, which the next trial reads") from None
         if condition.polytope is not None or self._snapshots.has_undecided:
-            for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN):
-                if shortcut in self._attempt.shortcuts.with_stand_ins():
-                    self._attempt.retry(shortcut, "a draw is left for the next trial")
+            if Shortcut.LAZY_INTEGERS in self._attempt.shortcuts.with_stand_ins():
+                self._attempt.retry(Shortcut.LAZY_INTEGERS, "a draw is left for the next trial")
             raise self.refusal("leaves a draw in {}, which the next trial reads")
         self.conditions[condition] = None
 
@@ -142,18 +142,12 @@ class Leftovers:
         ):
             return None
         if (key := (store, "order")) not in self._stale:
-            self._decks[store] = self._counted(before)
+            self._decks[store] = Counter(map(likeness, before))
             self._stale[key] = [self._new_stale(guess, card, len(before)) for card in before]
-        if self._decks[store] is None or self._counted(_cards_of(now)) != self._decks[store]:
+        if Counter(map(likeness, _cards_of(now))) != self._decks[store]:
             return None
         self._note_change(store, store.origin.name, is_kept=False)
         return self._stale[key]
-
-    def _counted(self, cards: list[Any]) -> Counter[Any] | None:
-        try:
-            return Counter(self._snapshots.freeze((card,)) for card in cards)
-        except (Unmergeable, Entangled):
-            return None
 
 
 def _cards_of(items: list[Any]) -> list[Any]:

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 from exactprob.core.source import Place
 from exactprob.engine.explore.graph import Graph
+from exactprob.engine.limits import NO_LIMIT_HELPS
 from exactprob.engine.lowering.program import place_of, position_of, variables_of
 from exactprob.engine.shortcuts import Dropped
 from exactprob.engine.signals import Refusal
 from exactprob.engine.values.stand_ins import is_stand_in
 from exactprob.engine.values.unordered import members_of
 
+_DEEP = 100
 _WINDOW = 40
 _STAGES = (0.1, 0.4, 1)
 """How far through the states each window ends."""
@@ -58,6 +60,14 @@ def growth_in(graph: Graph) -> Growth | None:
 
 def explain(refusal: Refusal, graph: Graph, is_full: bool) -> None:
     """Add what is known to a refusal that came from the size of the game."""
+    if graph.is_settling:
+        kept = graph.leftovers.refusal("reads {}, which earlier trials change")
+        refusal.reason, refusal.remedy = f"{refusal.reason} {kept.reason}", kept.remedy
+        refusal.place, refusal.calls = kept.place, []
+        return
+    if is_full and (graph.cut is not None or graph.attempt.walker.depth > _DEEP):
+        refusal.reason += " Its paths do not merge, and seem to have no end."
+        refusal.remedy = NO_LIMIT_HELPS
     growth = growth_in(graph) if is_full else None
     if growth is not None and not growth.is_bounded:
         refusal.reason += f" The states never repeat, since {growth.name} keeps growing."

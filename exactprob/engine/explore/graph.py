@@ -91,6 +91,8 @@ class Graph:
         self.refused: tuple[Refusal, Move] | None = None
         """A refusal that a path ran into, and that path."""
         self.has_ended = False
+        self.is_settling = False
+        """Whether it has been solved from its first starts, and now has those that trials leave."""
         self.paths_from_starts = 0
         self.place_of_starts: Place | None = None
         """For a chain, whose states are all starts: the step function."""

@@ -160,6 +160,8 @@ class Machine:
         state, reward = frame + callers, 0
         if self._counts and (position.counters or callers):
             state, reward = self._without_counters(state, len(frame))
+        elif position.counters:
+            self._attempt.shortcuts.misses(Shortcut.COUNTERS)
         kinds = tuple(map(type, state))
         try:
             table = self._tables[kinds]
@@ -295,7 +297,7 @@ def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
     if place := habits.matches_shapes:
         shortcuts.rule_out(Shortcut.FACE_DOWN, "a pattern could tell a card from a stand-in", place)
     if not _ARITHMETIC.isdisjoint(habits.names | survey.function_names):
-        shortcuts.give_up(Shortcut.COUNTERS, "a class has its own addition", None)
+        shortcuts.rule_out(Shortcut.COUNTERS, "a class has its own addition", None)
 
 
 def _without_double_negation(callers: Frame) -> Frame:

@@ -18,7 +18,7 @@ _PATHS = 300_000
 def require_harmless(graph: Graph, results: dict[int, Any], solve: Callable[[int], Any]) -> None:
     """`results` has the answer from each start, and `solve` gives it for another."""
     leftovers, started = graph.leftovers, set[Frozen]()
-    is_whole = graph.is_explored
+    is_whole, graph.is_settling = graph.is_explored, True
     first_moves = {root: [graph.rows[root]] for root in results}
     most = min(_MOST_CONDITIONS, max(_SAMPLE, _PATHS // max(1, graph.paths_from_starts)))
 

@@ -24,12 +24,14 @@ from exactprob.core.numerals import is_sympy
 from exactprob.engine.explore.rebuilding import Builder, Frozen
 from exactprob.engine.isolation.reflection import (
     MISSING,
+    equals_only_itself,
     native_base,
     read_cell,
     read_slot,
     slots_of,
 )
 from exactprob.engine.isolation.survey import Survey
+from exactprob.engine.libraries.modelling import SAVED_STATE
 from exactprob.engine.lowering.program import FixedRunner, Runner
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
@@ -112,7 +114,7 @@ class Snapshots:
         kind, identity = type(value), id(value)
         if kind is int and -5 <= value <= 256:
             return value  # CPython keeps one object for each of these.
-        if kind is FixedRunner or kind is bool or value is MISSING:
+        if kind is FixedRunner or kind is bool or value is MISSING or value is SAVED_STATE:
             self.atoms[identity] = value
             return Builder.atom, identity
         if kind is FaceDown and value._pile is None:
@@ -250,8 +252,15 @@ class Snapshots:
         if not all(self._is_plain(member) for member in members):
             raise Unmergeable("a set of objects")
         # A member can only be got at by iterating, so its identity never matters.
-        typed = frozenset((member, repr(member), type(member)) for member in members)
+        typed = frozenset((member, self._text(member), type(member)) for member in members)
         return Builder.new_set, type(members), frozenset(members), typed
+
+    def _text(self, member: Any) -> object:
+        """What tells equal members apart, such as (1,) from (True,)."""
+        return None if self._is_marker(member) else repr(member)
+
+    def _is_marker(self, value: Any) -> bool:
+        return id(value) in self._shared and equals_only_itself(value)
 
     def _is_plain(self, value: Any) -> bool:
         if type(value) is tuple:
@@ -260,6 +269,7 @@ class Snapshots:
         return (
             type(value) in (*_SIMPLE, bool, Fraction)
             or issubclass(type(value), enum.Enum)
+            or self._is_marker(value)
             or bool(numpy and issubclass(type(value), numpy.integer | numpy.str_))
         )
 

@@ -22,7 +22,7 @@ from typing import IO, Any, NoReturn, TypeVar
 
 import psutil
 
-from exactprob.engine.isolation import transport
+from exactprob.engine.isolation import returning
 from exactprob.engine.limits import Budget, exhausted, resident_bytes
 from exactprob.engine.signals import Refusal
 
@@ -49,7 +49,7 @@ def run_in_child(task: Task[T], budget: Budget, lasting: dict[int, Any]) -> T:
     start = _forked if CAN_FORK else _spawned
     with start(task, lasting) as (pid, pipe), _Progress() as progress:
         kind, payload = _Supervisor(pid, pipe, budget, progress).wait()
-    result = transport.load_result(payload, lasting)
+    result = returning.load_result(payload, lasting)
     if kind == "error":
         error, cause = result
         raise error from cause
@@ -97,7 +97,9 @@ def _serve_forked(task: Task[Any], pipe: int, lasting: dict[int, Any]) -> NoRetu
 
 @contextmanager
 def _spawned(task: Task[Any], lasting: dict[int, Any]) -> Iterator[tuple[int, IO[bytes]]]:
-    packed = transport.pack_task(task, lasting)
+    from exactprob.engine.isolation.sending import pack_task
+
+    packed = pack_task(task, lasting)
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     worker = subprocess.Popen([sys.executable, "-c", _WORKER], stderr=subprocess.DEVNULL, **pipes)
     assert worker.stdin is not None
@@ -117,11 +119,13 @@ def _spawned(task: Task[Any], lasting: dict[int, Any]) -> Iterator[tuple[int, IO
 
 def serve_on_pipes() -> NoReturn:
     """The main function of a worker that was started afresh."""
+    from exactprob.engine.isolation.sending import unpack_task
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     packed = sys.stdin.buffer.read()
     with open(os.dup(1), "wb") as pipe:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        _serve(lambda: transport.unpack_task(packed), pipe)
+        _serve(lambda: unpack_task(packed), pipe)
     os._exit(0)
 
 
@@ -143,9 +147,9 @@ def _serve(load: Callable[[], tuple[Task[Any], dict[int, int]]], pipe: IO[bytes]
         task, keys = load()
         send("ready", None)
         result = task(lambda spent: send("progress", spent))
-        send("answer", transport.dump_result(result, keys))
+        send("answer", returning.dump_result(result, keys))
     except BaseException as error:
-        send("error", transport.dump_error(error, keys))
+        send("error", returning.dump_error(error, keys))
 
 
 class _Relay(io.TextIOBase):

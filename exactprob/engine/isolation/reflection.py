@@ -1,7 +1,6 @@
 """Ways to look into Python objects without running their own code."""
 
 import functools
-import operator
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -23,9 +22,11 @@ class Origin(NamedTuple):
 
 
 def item_slot(container: Any, key: Any) -> Slot:
+    """Of a dict, a list or a deque, past any methods of its subclass."""
+    native: Any = native_base(type(container))
     return (
-        functools.partial(operator.getitem, container, key),
-        functools.partial(operator.setitem, container, key),
+        functools.partial(native.__getitem__, container, key),
+        functools.partial(native.__setitem__, container, key),
     )
 
 

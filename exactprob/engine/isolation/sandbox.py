@@ -17,7 +17,7 @@ from exactprob.engine.isolation.world import World
 from exactprob.engine.libraries.registry import loaded_models
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.walker import Walker
-from exactprob.engine.signals import Drawn, Importing, Refusal, Restart, is_ours, is_users
+from exactprob.engine.signals import Drawn, Importing, Refusal, Restart, is_ours, nearest_caller
 from exactprob.engine.values.redirect import Redirect
 from exactprob.engine.values.stand_ins import real_type
 
@@ -180,9 +180,7 @@ class _ImportWatcher:
         self._world, self._walker = world, walker
 
     def find_spec(self, name: str, *_: Any) -> None:
-        frame = sys._getframe(1)
-        while not is_users(frame) and not is_ours(frame) and frame.f_back is not None:
-            frame = frame.f_back
+        frame = nearest_caller(sys._getframe(1))
         is_ours_to_load = is_ours(frame) or frame.f_code.co_name == "<module>"
         if not is_ours_to_load and name not in self._world.imported:
             self._walker.stop(Importing(name))

@@ -64,6 +64,7 @@ _BY_NAME = frozenset(
     | {"globals", "vars", "eval", "exec"}
 )
 _MAX_KEY_SHOWN = 20
+_GLOBAL_RANDOM = random.shuffle.__self__  # type: ignore[attr-defined]
 
 
 class Holding(NamedTuple):
@@ -178,7 +179,7 @@ class Survey:
             )
 
     def _visit_class(self, cls: type, origin: Origin) -> None:
-        if is_library(home(cls)) or native_base(cls) is cls:
+        if is_library(home(cls)) or native_base(cls) is cls or native_base(type(cls)) is not type:
             return
         self.classes.append(cls)
         named = Origin(cls.__name__, origin.place)
@@ -277,7 +278,11 @@ class Survey:
 
     def _visit_instance(self, value: Any, slot: Slot | None, origin: Origin) -> None:
         kind = type(value)
+        if not is_library(home(native_base(kind))):
+            return  # It is unknown compiled code, so a guard will take its place.
         self._add(kind, None, origin)
+        if value is _GLOBAL_RANDOM:
+            origin = Origin("the global random", origin.place)
         cachetools = sys.modules.get("cachetools")
         if cachetools is not None and issubclass(kind, cachetools.Cache):
             self.stores.append(cache := stores.CacheStore(value, origin))
@@ -343,12 +348,12 @@ class Survey:
 
     def _visit_compiled(self, value: Any, origin: Origin) -> None:
         """An object of a type that is written in C. It shows only what it refers to."""
-        if not hasattr(type(value), "__next__") and is_library(home(native_base(type(value)))):
+        if not hasattr(type(value), "__next__"):
             self.stores.append(stores.OpaqueStore(value, origin, _referents))
             for inner in gc.get_referents(value):
                 if inner is not getattr(value, "__dict__", None):
                     self._add(inner, None, origin)
-        elif hasattr(type(value), "__next__"):
+        else:
             self.stores.append(stores.OpaqueStore(value, origin, _position))
 
 

@@ -17,13 +17,18 @@ from exactprob.engine.replay.dealing import deal, groups_of
 from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.walker import Walker
 from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.signals import Refusal
 from exactprob.engine.values.face_down import lay_face_down
 from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.stand_ins import concrete
+from exactprob.engine.values.traps import trap_every_use
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.markov.weights import ZERO, Ratio, Weight
 
-_LEGACY_STATE = {"get_state", "set_state"}
+_NOT_INDEPENDENT = (
+    "The simulator seeds, restores or copies its generator, so its draws are not independent."
+)
+_SEED_OUTSIDE = "Seed outside the simulator, and draw on from the one generator."
 _WEIGHT_TYPES = (int, bool, float, Fraction)
 _MOST_ORDERS = 50_000
 """A shuffle with more results than this leaves its cards face down."""
@@ -111,18 +116,25 @@ def _has_many_orders(attempt: Attempt, deck: list[Any]) -> bool:
     return False
 
 
+class SavedState:
+    """What a generator gives for its state. Code may keep it, as for a log, but not use it."""
+
+    __slots__ = ()
+
+
+def _refuse_saved_state(*_: Any, **__: Any) -> NoReturn:
+    raise Refusal(_NOT_INDEPENDENT, _SEED_OUTSIDE)
+
+
+trap_every_use(SavedState, _refuse_saved_state)
+SAVED_STATE = SavedState()
+
+
 def blocked(name: str) -> Callable[..., NoReturn]:
     def refuse(self: Any, *_: Any, **__: Any) -> NoReturn:
         walker: Walker = self._walker
-        if (
-            name.startswith("__")
-            or name in {"seed", "getstate", "setstate", "spawn"} | _LEGACY_STATE
-        ):
-            walker.refuse(
-                "The simulator seeds, saves or copies its generator, so its draws are not "
-                "independent.",
-                "Seed outside the simulator, and draw on from the one generator.",
-            )
+        if name.startswith("__") or name in ("seed", "setstate", "set_state"):
+            walker.refuse(_NOT_INDEPENDENT, _SEED_OUTSIDE)
         walker.refuse(f"{name}() is not a draw that can be followed exactly.")
 
     return refuse

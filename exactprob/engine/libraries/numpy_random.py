@@ -14,6 +14,7 @@ import numpy as np
 from numpy.random import SFC64, Generator, RandomState
 
 from exactprob.engine.libraries.modelling import (
+    SAVED_STATE,
     block_other_methods,
     blocked,
     exact_weights,
@@ -133,6 +134,21 @@ class _Draws:
         return _shaped(draws, model.dtype, model.shape)
 
 
+class _HiddenSource:
+    """Stands in for a generator's source of bits, and shows only a state that cannot be used."""
+
+    state = SAVED_STATE
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(SAVED_STATE, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(SAVED_STATE, name, value)
+
+
+_SOURCE = _HiddenSource()
+
+
 class IdealGenerator(Generator):
     """Stands in for a `Generator`. The methods that it does not define refuse."""
 
@@ -183,6 +199,10 @@ class IdealGenerator(Generator):
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         return self._draws.binomial(n, p, size)
 
+    @property
+    def bit_generator(self) -> Any:
+        return _SOURCE
+
     def spawn(self, n_children: int) -> list[Any]:
         return [self] * n_children
 
@@ -230,6 +250,9 @@ class IdealRandomState(RandomState):
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         return self._draws.binomial(n, p, size)
 
+    def get_state(self, legacy: bool = True) -> Any:  # type: ignore[override]
+        return SAVED_STATE
+
     def seed(self, seed: Any = None) -> None:
         is_fresh = is_fresh_seed(self._attempt, seed)
         if self._seeding is not None:
@@ -261,7 +284,6 @@ for _stand_in, _real in ((IdealGenerator, Generator), (IdealRandomState, RandomS
     for _name in dir(_real):
         if _name[0].islower() and _name not in ("seed", "spawn", "bit_generator"):
             setattr(_stand_in, _name, _diverting(_name, vars(_stand_in)[_name]))
-IdealGenerator.bit_generator = property(blocked("getstate"))  # type: ignore[assignment, method-assign]
 
 
 def _as_floats(end: Any) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import _random
 import functools
+import os
 import random
 import sys
 import types
@@ -19,6 +20,7 @@ from exactprob.engine.libraries.python_random import IdealRandom
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.replay.tape import Tape
+from exactprob.engine.signals import is_ours, nearest_caller
 from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.wide_draws import WIDE, is_fresh_seed
 
@@ -33,6 +35,7 @@ _ORIGINALS = {
     for name in (*_METHODS, "seed")
     if cls is random.Random or (name in vars(cls) and name not in ("seed", "getstate", "setstate"))
 }
+_URANDOM = os.urandom
 _GLOBAL: Any = random.shuffle.__self__  # type: ignore[attr-defined]
 
 
@@ -133,6 +136,8 @@ def model(attempt: Attempt) -> Model:
     router = _Router(attempt)
 
     def entropy(size: int) -> Any:
+        if is_ours(nearest_caller(sys._getframe(1))):
+            return _URANDOM(size)  # NumPy reads some even to make a generator from a constant.
         attempt.walker.refuse(
             "A library makes a generator from the system's entropy, where the engine cannot "
             "follow it.",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import sys
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import pairwise
 from math import perm
@@ -12,6 +12,7 @@ from operator import index
 from typing import Any
 
 from exactprob.engine.libraries.modelling import (
+    SAVED_STATE,
     block_other_methods,
     exact_weights,
     is_real,
@@ -29,7 +30,7 @@ from exactprob.engine.values.integers import draw_integers
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.stand_ins import concrete
-from exactprob.engine.values.uniform import MAX_SCALED, LazyUniform, draw_uniform
+from exactprob.engine.values.uniform import MAX_SCALED, draw_uniform
 from exactprob.engine.values.wide_draws import WIDE, wide_draw
 from exactprob.markov.weights import ZERO, Ratio
 
@@ -58,11 +59,17 @@ class IdealRandom(random.Random):
     def random(self) -> Any:
         return draw_uniform(self._attempt)
 
+    def getstate(self) -> Any:
+        return SAVED_STATE
+
     def uniform(self, a: Any, b: Any) -> Any:
+        a, b = concrete(a), concrete(b)
+        if is_real([a, b]):
+            self._real.uniform(a, b)
         u = self.random()
-        if type(a) is LazyUniform and type(b) is LazyUniform:
-            return a + u * (b - a)  # This is linear if the width is fixed.
-        return a + (u * b - u * a)
+        if {type(a), type(b)} <= {int, float}:
+            return a + (u * b - u * a)  # As a float, b - a would lose what its parts mean.
+        return a + (b - a) * u
 
     def randint(self, a: int, b: int) -> Any:
         if type(a) is not int or type(b) is not int or b < a:
@@ -122,11 +129,15 @@ class IdealRandom(random.Random):
         return deal(self._walker, population, k)
 
     def shuffle(self, x: Any) -> None:
-        if type(x) is not list:
+        if type(x) is list:
+            shuffle_list(self._attempt, x)
+        elif type(x) is deque:
+            shuffle_list(self._attempt, cards := list(x))
+            x.clear()
+            x.extend(cards)
+        else:
             self._walker.afford(perm(min(len(x), 30)))
             super().shuffle(x)
-        else:
-            shuffle_list(self._attempt, x)
 
     def _choices_unordered(
         self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1

@@ -32,10 +32,10 @@ class Probes(Shallow):
             node.ifs.append(self._before(node.ifs[0], constant(True)))
         elif not hasattr(node, "lineno"):
             pass
-        elif isinstance(node, ast.If):
+        elif isinstance(node, ast.If | ast.For | ast.While):
             node.body.insert(0, ast.Expr(self._probe(node)))
             node.orelse.insert(0, ast.Expr(self._probe(node)))
-        elif isinstance(node, ast.For | ast.While | ast.ExceptHandler):
+        elif isinstance(node, ast.ExceptHandler):
             node.body.insert(0, ast.Expr(self._probe(node)))
         elif isinstance(node, ast.IfExp):
             node.body, node.orelse = self._before(node, node.body), self._before(node, node.orelse)

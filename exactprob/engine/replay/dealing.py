@@ -43,19 +43,19 @@ def deal_one(walker: Walker, cards: list[Any]) -> int:
 def groups_of(cards: list[Any], by_identity: bool) -> list[list[int]]:
     """The places of the cards, with those together that no code could tell apart."""
     groups: dict[Hashable, list[int]] = {}
-    for place, likeness in enumerate(map(id if by_identity else _likeness, cards)):
-        groups.setdefault(likeness, []).append(place)
+    for place, key in enumerate(map(id if by_identity else likeness, cards)):
+        groups.setdefault(key, []).append(place)
     return list(groups.values())
 
 
-def _likeness(card: Any) -> Hashable:
-    """Whether equal numbers or tuples are one object changes when a state is rebuilt."""
+def likeness(card: Any) -> Hashable:
+    """The value of a number or a tuple, which a rebuilt state copies. Else its identity."""
     kind = type(card)
     if kind is int or kind is str:
         return card
     if kind is float:
         return "float", card.hex()
-    return ("tuple", *map(_likeness, card)) if kind is tuple else (id(card),)
+    return ("tuple", *map(likeness, card)) if kind is tuple else (id(card),)
 
 
 def _from_many(walker: Walker, size: int, count: int) -> list[int]:

@@ -14,6 +14,7 @@ from exactprob.markov.weights import Weight
 MAX_DEPTH = 1000
 _RARE = 100
 """A comparison that goes one way less than once in so many times is reported as a branch."""
+_SELDOM = 2000
 _CONCEIVABLE = 10**9
 """More paths than could be followed in a day."""
 
@@ -55,7 +56,8 @@ class Walker:
         """Whether the code may tell equal values apart, by `is`."""
         self.is_spent = False
         """Whether draws are to be real ones. Only a tape is ever spent."""
-        self.on_rare: Callable[[bool], None] | None = None
+        self.on_rare: Callable[[bool | None], None] | None = None
+        """Called with the result of a rare comparison, or with None before a draw on a rare path."""
         self.begin()
 
     def begin(self, taken: Sequence[int] = (), sizes: Sequence[int] = (), rarest: int = 0) -> None:
@@ -141,6 +143,8 @@ class Walker:
         if self.log is not None:
             self.stop(Replayed())
         self.afford(size)
+        if self.on_rare is not None and type(self.top) is int and self.top * _SELDOM < self.bottom:
+            self.on_rare(None)
         if self.depth >= MAX_DEPTH or (
             self.rarest and type(self.top) is int and self.top * self.rarest < self.bottom
         ):

@@ -43,7 +43,7 @@ class Points:
             if variable not in linked:
                 self._free[variable] = (ZERO, ONE) if ends[0] is SPENT else ends
             elif not any(variable in box for box, _ in self._parts):
-                self._parts.append(polytope.part([variable]))
+                self._parts.append(_tightened(*polytope.part([variable]), variable in self._whole))
         self._rough: list[tuple[int, float, float]] | None = None
 
     def evaluate_symbols(self, value_of: Callable[[Any], Any]) -> None:
@@ -73,8 +73,7 @@ class Points:
         whole = min(box) in self._whole
         while True:
             for _ in range(_TRIES):
-                point = {v: self._between(v, *ends, chance) for v, ends in box.items()}
-                if all(value_at(constraint, point) >= 0 for constraint in constraints):
+                if (point := self._try(box, constraints, whole, chance)) is not None:
                     return point
             for variable, (low, high) in list(box.items()):
                 if low < high:
@@ -83,6 +82,42 @@ class Points:
                     share = measure(lower, constraints, whole) / measure(box, constraints, whole)
                     upper = (middle + int(whole), high)
                     box[variable] = (low, middle) if chance.random() < float(share) else upper
+
+    def _try(
+        self, box: Box, constraints: list[LinearForm], whole: bool, chance: random.Random
+    ) -> Point | None:
+        """The last variable is drawn from a window as wide as its room can ever be, which begins
+        where its room does. So a thin slab, as from `x == y`, is hit every time.
+        """
+        *others, last = box
+        point = {variable: self._between(variable, *box[variable], chance) for variable in others}
+        lows = [LinearForm({}, box[last][0]), *_bounds(last, constraints, 1)]
+        highs = [LinearForm({}, box[last][1]), *_bounds(last, constraints, -1)]
+        width = min(high.plus(low, -1).span(box)[1] for low in lows for high in highs)
+        start = max(value_at(low, point) for low in lows)
+        if whole:
+            start, width = fmpq(start.ceil()), fmpq(width.floor())
+        if width < 0:
+            return None
+        point[last] = self._between(last, start, start + width, chance)
+        fits = all(value_at(constraint, point) >= 0 for constraint in constraints)
+        return point if fits and point[last] <= box[last][1] else None
+
+
+def _bounds(variable: int, constraints: list[LinearForm], sign: int) -> list[LinearForm]:
+    """What it must be at least, or with the sign -1 at most."""
+    binding = (each for each in constraints if each.terms.get(variable, ZERO) * sign > 0)
+    return [each.without(variable).times(-1 / each.terms[variable]) for each in binding]
+
+
+def _tightened(
+    box: Box, constraints: list[LinearForm], whole: bool
+) -> tuple[Box, list[LinearForm]]:
+    for variable, (low, high) in box.items():
+        low = max([low, *(bound.span(box)[0] for bound in _bounds(variable, constraints, 1))])
+        high = min([high, *(bound.span(box)[1] for bound in _bounds(variable, constraints, -1))])
+        box[variable] = (fmpq(low.ceil()), fmpq(high.floor())) if whole else (low, high)
+    return box, constraints
 
 
 def value_at(form: LinearForm, point: Point) -> Any:
