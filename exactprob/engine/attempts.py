@@ -96,6 +96,8 @@ class Attempts:
     place: Place | None
     question: Question
     budget: Budget
+    global_state: Any = dataclasses.field(default_factory=random.getstate)
+    """The child would start with another, and so not see a generator that has the same seed."""
 
     def __call__(self, report: Callable[[str], None]) -> Answer:
         # States are many long-lived tuples, which the collector would scan again and again. It
@@ -104,6 +106,7 @@ class Attempts:
         gc.set_threshold(100_000, 50, 100)
         if self.simulator.generator in ("numpy", "legacy"):
             importlib.import_module("numpy.random")
+        random.setstate(self.global_state)
         self._holder = types.CellType(self.simulator.function)
         self._world = World(roots_of(self._holder, self.simulator.name, self.place, self.question))
         self._shortcuts = Shortcuts()

@@ -102,6 +102,8 @@ np.size(x); np.zeros_like(x); np.ones_like(m); np.isscalar(x[0]); x.dtype; m.T; 
 m.ravel(); x[[1, 1]]; x[x < 0.5]; x.tolist(); list(x); len(m); x[0].item()
 (3 * x).astype(int); (3 * x[0]).astype(int); round(2 * x[0]); x[0] // 0.5; isinstance(x[0], float)
 changed(x, x[:1]); changed(x, x[[0]]); changed(x, x.copy()); changed(x, x.reshape(2, 1))
+isinstance(x[0], np.floating); np.where(x, 1, 0); x[x > 2].sum(); x[x > 0.5].sum()
+changed(y := np.stack([x, x]).T + 0, y.ravel()); changed(y := np.stack([x, x]) + 0, y.ravel())
 bool(x); x + [1, 2, 3]; x[2]; x.nothing; u.astype(int)
 !np.sqrt(x); !np.add.reduce(x); !x.sum(keepdims=True); !x.astype(np.float32); !x + np.ones(2, "f4")
 """

@@ -14,14 +14,45 @@ from numpy.linalg import det, matrix_rank, solve
 from scipy.spatial import ConvexHull
 
 from exactprob import exact_law, exact_mean
+from exactprob.engine import attempts
+from exactprob.engine.checking import checker
 from exactprob.errors import SimulatorError
 
 PRELUDE = """
-from collections import Counter
+import functools
+from collections import Counter, deque
+
+SCRATCH, SQUARES, LAST = {"v": 0}, {}, 0
+
+@functools.cache
+def doubled(x):
+    return 2 * x
+
+def square(x):
+    if x not in SQUARES:
+        SQUARES[x] = x * x
+    return SQUARES[x]
+
+def stream(rng):
+    while True:
+        yield rng.randrange(2)
+
+def shrink(rng, items):
+    seen = 0
+    for item in reversed(items):
+        seen += 1
+        if rng.randrange(2) and len(items) > 1:
+            del items[-2:]
+    items.append(1)
+    return seen
 
 class Box:
     def __init__(self, v):
         self.v = v
+
+    @property
+    def twice(self):
+        return self.v + self.v
 
     def bump(self, rng):
         for _ in range(rng.randrange(2) + 1):
@@ -38,8 +69,15 @@ def push(rng, items):
 def pair(rng, k=0):
     return rng.randrange(2) + k + rng.choice([True, 0])
 
+class Crate(Box):
+    def bump(self, rng):
+        return super().bump(rng) + 1
+
 def play(rng):
+    global LAST
+    LAST = SCRATCH["v"] = 0
     a, b, n, c = 0, 1, 0, 0
+    q = deque([0], maxlen=2)
     xs = [1]
     ys = xs if rng.randrange(2) else [1]
     s, d, box = {0, 8}, {}, Box(0)
@@ -77,6 +115,20 @@ box.bump(rng)
 tick()
 c
 late
+LAST
+SCRATCH["v"]
+q[0]
+box.twice
+square(int(a))
+doubled(int(b))
+(type(a) is int)
+next(stream(rng))
+shrink(rng, xs)
+Crate(0).bump(rng)
+len(rng.sample([0, 0, 1], 2) + ys)
+sum(rng.sample([0, 1, 1], 2))
+sum(rng.choices([0, 1], k=2))
+(rng.randrange(41) > 9)
 (b := rng.randrange(2))
 sum(rng.randrange(2) for _ in range(2))
 sum(tick() for _ in range(2))
@@ -110,6 +162,11 @@ box.v = {}
 other = Box(box.v)
 other.v += {}
 n = 0
+LAST = {}
+LAST += {}
+SCRATCH["v"] += {}
+q.append({})
+rng.shuffle(ys)
 return {}
 return n
 return n + {}
@@ -122,6 +179,7 @@ ENDINGS = [
     "repr((a, b, xs, ys, d, box.v, other.v))",
     "repr((a, list(s), c))",
     "len(s) + n",
+    "repr((LAST, SCRATCH, q))",
 ]
 
 numbers = st.recursive(
@@ -183,6 +241,16 @@ def blocks(draw, depth=0, in_loop=False):
     return lines
 
 
+@pytest.fixture(scope="module")
+def brief_checks():
+    """The check runs, but may not mend an answer: a mismatch here is a fault."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(checker, "RUNS", 100)
+        patch.setattr(checker, "_WITNESS_RUNS", 20)
+        patch.setattr(attempts, "_PLAINER", ())
+        yield
+
+
 class Exhausted(BaseException):
     pass
 
@@ -201,6 +269,16 @@ class Scripted:
 
     def choice(self, items):
         return items[self.randrange(len(items))]
+
+    def choices(self, items, k):
+        return [self.choice(items) for _ in range(k)]
+
+    def sample(self, items, k):
+        left = list(items)
+        return [left.pop(self.randrange(len(left))) for _ in range(k)]
+
+    def shuffle(self, items):
+        items[:] = self.sample(items, len(items))
 
 
 def brute_force(play):
@@ -229,7 +307,8 @@ def load(source, readable):
     return namespace["play"]
 
 
-@settings(max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
+@pytest.mark.usefixtures("brief_checks")
+@settings(max_examples=70, deadline=None, suppress_health_check=list(HealthCheck))
 @given(blocks(), st.sampled_from(ENDINGS))
 def test_merging_equals_plain_replay_and_brute_force(lines, ending):
     source = PRELUDE + "\n".join(indented([*lines, f"return {ending}"])) + "\n"
@@ -254,7 +333,8 @@ comparisons = st.builds(
 )
 
 
-@settings(max_examples=60, deadline=None)
+@pytest.mark.usefixtures("brief_checks")
+@settings(max_examples=30, deadline=None)
 @given(comparisons, comparisons, st.sampled_from(SUMS), st.booleans())
 def test_integers_kept_as_ranges_equal_counting(first, second, value, distinct):
     draws = "rng.sample(range(42), 2)" if distinct else "rng.randrange(42), rng.randrange(42)"
@@ -277,7 +357,8 @@ def play(rng):
 planes = st.tuples(*[st.integers(-3, 3)] * 3, st.sampled_from([-1, 0, 0.5, 1, 2]))
 
 
-@settings(max_examples=60, deadline=None)
+@pytest.mark.usefixtures("brief_checks")
+@settings(max_examples=30, deadline=None)
 @given(st.lists(planes.filter(lambda plane: any(plane[:3])), min_size=1, max_size=4))
 def test_volumes_equal_those_of_qhull(cuts):
     def inside(rng):

@@ -135,6 +135,8 @@ def first_return(rng):
         (lambda rng: time.sleep(0.5) or 1, "calls time.sleep,"),
         (lambda rng: datetime.datetime.now().second, "datetime.now"),
         (lambda rng: len(Path(__file__).read_text()), "read_text, and so open"),
+        (lambda rng: np.datetime64("today").astype(int) % 2, "datetime64"),
+        (lambda rng: hash("a") % 7, "hash of a string"),
         (lambda rng: len(input()), "calls input"),
         (lambda rng: threading.Thread().start() or 0, "Thread.start"),
         (lambda rng: rng.randrange(10**6) == 5 and time.time() > 0, "time.time"),

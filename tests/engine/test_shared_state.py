@@ -5,6 +5,8 @@ import logging
 import random
 import secrets
 from collections import Counter, deque
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from fractions import Fraction as F
 from functools import cache
 from types import SimpleNamespace
@@ -72,6 +74,23 @@ def memo_in_a_long_game(rng):
     return total
 
 
+@cache
+def scratch():
+    return SimpleNamespace(total=0)
+
+
+def cached_scratch_space(rng):
+    scratch().total = 0
+    scratch().total += rng.randint(1, 6)
+    return scratch().total
+
+
+def makes_its_generator_once():
+    if GAME.last is None:
+        GAME.last = random.Random()
+    return GAME.last.randint(1, 6)
+
+
 def logs(rng):
     logging.getLogger("game").error("rolled")
     return rng.randint(1, 6)
@@ -87,6 +106,8 @@ def logs(rng):
         (wipes_an_array, F(26, 9), "BOARD"),
         (remembers_and_never_reads, F(7, 2), "GAME.last"),
         (memo_in_a_long_game, 1265, "MEMO"),
+        (cached_scratch_space, F(7, 2), "scratch"),
+        (makes_its_generator_once, F(7, 2), "GAME.last"),
         (logs, F(7, 2), ""),
     ],
 )
@@ -151,6 +172,75 @@ def stale_prize(rng):
     return prize()
 
 
+WORKING, BROKEN = "working", "broken"
+GAME.state = WORKING
+
+
+def breaks_down(rng):
+    if GAME.state is BROKEN:
+        return 0
+    if rng.random() < 1e-6:
+        GAME.state = BROKEN
+    return 1
+
+
+def cursed_until_cured(rng):
+    gold = "curse" not in MEMO or "cure" in MEMO
+    if (u := rng.random()) < 1e-5:
+        MEMO["cure" if u < 1e-7 else "curse"] = True
+    return gold
+
+
+@dataclass(frozen=True)
+class Card:
+    rank: int
+    foil: bool = field(compare=False)
+
+
+@cache
+def price(card):
+    return 1000 if card.foil else 1
+
+
+@cache
+def offer():
+    return SimpleNamespace(price=GAME.level)
+
+
+def stale_offer(rng):
+    GAME.level = 1 + (rng.random() < 1e-6)
+    return offer().price
+
+
+@cache
+def seeded_once():
+    return random.Random(42)
+
+
+FLAG, LOGGER = ContextVar("flag", default=0), logging.getLogger("levels")
+
+
+def flags(rng):
+    before = FLAG.get()
+    if rng.random() < 1e-6:
+        FLAG.set(1)
+    return before
+
+
+def sets_a_level(rng):
+    before = LOGGER.level
+    if rng.random() < 1e-6:
+        LOGGER.setLevel(10)
+    return before
+
+
+def marks_a_module(rng):
+    before = getattr(itertools, "bonus", 0)
+    if rng.random() < 1e-6:
+        itertools.bonus = 1
+    return before
+
+
 def seeds_at_the_end():
     face = random.randint(1, 6)
     random.seed(1)
@@ -170,6 +260,14 @@ def seeds_at_the_end():
         (memo_of_a_draw, "MEMO"),
         (fills_up, "MEMO"),
         (stale_prize, "prize"),
+        (breaks_down, "GAME.state"),
+        (cursed_until_cured, "MEMO"),
+        (lambda rng: price(Card(1, rng.random() < 1e-6)), "price"),
+        (stale_offer, "offer"),
+        (lambda: seeded_once().random() > 1 - 1e-6, "seeded_once"),
+        (flags, "context variable"),
+        (sets_a_level, "LOGGER"),
+        (marks_a_module, "itertools"),
         (seeds_at_the_end, "the global random"),
         (lambda: TICKET() > 100_000, "TICKET"),
     ],
@@ -243,3 +341,11 @@ def test_two_generators_with_one_seed_are_not_independent(draw):
 
     with pytest.raises(OutOfReachError, match="seed"):
         exact_mean(twins)
+
+
+@pytest.mark.parametrize("make", [random.Random, np.random.default_rng, np.random.RandomState])
+def test_two_lasting_generators_in_one_state_are_not_independent(make):
+    twins, others = [make(42), make(42)], [make(1), make(2)]
+    with pytest.raises(OutOfReachError, match="in the same state"):
+        exact_mean(lambda: all([pump.random() < 1e-5 for pump in twins]))  # noqa: C419
+    assert exact_mean(lambda: all(pump.random() < 1e-5 for pump in others)) == F(1, 10**10)

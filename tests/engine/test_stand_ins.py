@@ -7,6 +7,7 @@ import math
 import random
 import subprocess
 import sys
+from collections.abc import Iterable
 from fractions import Fraction as F
 from functools import cache
 
@@ -334,3 +335,48 @@ def test_modules_that_are_first_imported_during_a_calculation(tmp_path):
     command = [sys.executable, str(tmp_path / "game.py")]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.stdout.split() == ["7/2", "7/2", "6", "7/2"], done.stderr
+
+
+class Private:
+    def __init__(self, value):
+        self._value = self._pile = value
+
+
+class Shoe:
+    def __init__(self, rng, cards):
+        self.cards = list(cards)
+        rng.shuffle(self.cards)
+
+
+@pytest.mark.parametrize(
+    ("cards", "test"),
+    [
+        ([Private(n) for n in range(20)], lambda card: card._value == card._pile == 0),
+        ([(1, 2), *range(19)], lambda card: isinstance(card, Iterable)),
+        ([(1, 2), *range(19)], lambda card: hasattr(card, "__len__")),
+        ([F(1), *range(19)], lambda card: issubclass(type(card), F)),
+        (range(20), lambda card: card == 0 and not callable(card)),
+        ("abcdefghijklmnopqrst", lambda card: f"{card}" == "a"),
+    ],
+)
+def test_a_face_down_card_passes_for_the_card(cards, test):
+    def rarely(rng):
+        return test(Shoe(rng, cards).cards[7]) and rng.random() < 1e-4
+
+    assert exact_mean(rarely) == F(1, 200_000)
+
+
+@pytest.mark.parametrize("card", [None, math.nan, (1,), abs])
+def test_a_card_that_no_stand_in_can_pass_for_is_not_laid_face_down(card):
+    with pytest.raises(OutOfReachError, match='"face-down cards" was dropped'):
+        exact_mean(lambda rng: card in Shoe(rng, [card, *range(19)]).cards[:1])
+
+
+def test_nan_keeps_its_identity_in_a_state():
+    def finds_it(rng):
+        cards = [math.nan, 1]
+        rng.randrange(2)
+        rng.randrange(2)
+        return math.nan in cards and rng.random() < 1e-6
+
+    assert exact_mean(finds_it) == F(1, 10**6)

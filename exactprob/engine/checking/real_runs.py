@@ -113,6 +113,7 @@ class RealRuns:
     ) -> list[Any]:
         call = dataclasses.replace(self._simulator, function=self._holder.cell_contents).caller()
         outcomes: list[Any] = []
+        self._world.clear_caches()
         self.stuck, deadline = None, process_time() + seconds
         try:
             with _quiet(), self._budget.alarm(most_seconds):
@@ -123,6 +124,8 @@ class RealRuns:
                         break
         except Alarm as alarm:
             self.stuck = alarm
+        finally:
+            self._world.clear_caches()
         return outcomes
 
     def play_trial(self, call: Callable[..., Any], arguments: Given) -> Any:

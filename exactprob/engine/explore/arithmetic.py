@@ -8,11 +8,10 @@ from typing import Any
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
-from exactprob.engine.values.face_down import FaceDown
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.stand_ins import concrete
 
 _NARROW = {"int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64", "float16", "float32"}
-_SETTLED = (LazyInteger, FaceDown)
 _SUMS = (operator.add, operator.sub)
 
 
@@ -27,8 +26,7 @@ def operators(attempt: Attempt) -> dict[str, Callable[..., Any]]:
     def finish(operation: Any, a: Any, b: Any, c: Any) -> Any:
         if type(c) is float:
             # A lazy integer or a card has been settled by now, since it gave a float.
-            a = a._value() if type(a) in _SETTLED else a
-            b = b._value() if type(b) in _SETTLED else b
+            a, b = concrete(a), concrete(b)
             if operation in _SUMS:
                 note_addend(a)
                 note_addend(b)

@@ -22,10 +22,10 @@ from exactprob.engine.replay.dealing import likeness
 from exactprob.engine.replay.floats import listed
 from exactprob.engine.shortcuts import Overwritten, Shortcut
 from exactprob.engine.signals import Refusal
-from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.face_down import FaceDown, underside
 from exactprob.engine.values.stale import Stale
+from exactprob.engine.values.uniform import LazyUniform
 
-_VALUES = (int, float, str, bytes, complex, tuple, frozenset)
 RESET_IT = "Create it, or reset it, at the start of each trial."
 
 
@@ -117,10 +117,18 @@ class Leftovers:
         """Whether `is` could tell this from the stand-in, without the stand-in's hearing of it."""
         if value is None or value is MISSING:
             return True
-        if not self._survey.habits.compares_identity or type(value) is Stale:
+        habits, kind = self._survey.habits, type(value)
+        if not habits.compares_identity or kind is Stale:
             return False
-        is_lasting = id(value) in self._survey.shared and type(value) not in _VALUES
-        return type(value) is bool or is_lasting
+        if habits.users_compare_identity:
+            return (
+                kind not in (list, dict, set, float, LazyUniform)
+                or id(value) in self._survey.shared
+            )
+        # A package is taken not to compare numbers by `is`.
+        return kind in (bool, str) or (
+            id(value) in self._survey.shared and kind not in (int, float)
+        )
 
     def _allows(self, guess: Overwritten) -> bool:
         shortcuts = self._attempt.shortcuts
@@ -142,6 +150,8 @@ class Leftovers:
         ):
             return None
         if (key := (store, "order")) not in self._stale:
+            if any(map(self._has_identity, before)):
+                return None
             self._decks[store] = Counter(map(likeness, before))
             self._stale[key] = [self._new_stale(guess, card, len(before)) for card in before]
         if Counter(map(likeness, _cards_of(now))) != self._decks[store]:
@@ -155,11 +165,12 @@ def _cards_of(items: list[Any]) -> list[Any]:
     cards: list[Any] = []
     hidden: dict[Any, set[int]] = {}
     for item in items:
-        if type(item) is FaceDown and item._pile is not None:
-            hidden.setdefault(item._pile, set()).add(id(item))
+        if type(item) is not FaceDown:
+            cards.append(item._card if type(item) is Stale and item._size else item)
+        elif (side := underside(item)).pile is None:
+            cards.append(side.card)
         else:
-            is_holder = type(item) is FaceDown or (type(item) is Stale and item._size)
-            cards.append(item._card if is_holder else item)
+            hidden.setdefault(side.pile, set()).add(id(item))
     for pile, held in hidden.items():
         cards += pile.cards if len(held) == len(pile.cards) else []
     return cards

@@ -10,7 +10,7 @@ from exactprob.core.outcomes import read_outcome
 from exactprob.engine.isolation.reflection import MISSING, equals_only_itself, read_slot, slots_of
 from exactprob.engine.signals import Refusal
 from exactprob.engine.values.drift import Drifting
-from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.face_down import FaceDown, turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.stand_ins import is_stand_in
 from exactprob.engine.values.uniform import LazyUniform
@@ -46,7 +46,7 @@ class Labels:
         if kind is LazyInteger:
             return value._value()
         if kind is FaceDown:
-            return self._resolve(value._value())
+            return self._resolve(turned_over(value))
         if kind.__name__ == "UniformArray":
             return value.tolist()
         if kind is Unordered:

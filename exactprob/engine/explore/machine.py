@@ -155,6 +155,8 @@ class Machine:
 
     def _merge(self, frame: Frame, callers: Frame) -> int | None:
         position = frame[RUNNER].program.positions[frame[POSITION]]
+        if self._shared.is_moving and self._shared.is_filling_a_memo():
+            return None
         if self._drifts and position.is_loop:
             frame = self._widened(frame, position)
         state, reward = frame + callers, 0

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import pickle
+import random
 import types
 from collections import OrderedDict, defaultdict, deque
 from typing import Any, NamedTuple
@@ -180,7 +181,8 @@ class Builder:
         if native is tuple:
             value = self._fill(self._reserve(), tuple.__new__(kind, self._all(contents)[1:]))
         else:
-            value = self._number(native.__new__(kind))
+            maker = random.Random if issubclass(kind, random.Random) else native
+            value = self._number(maker.__new__(kind))
             extra, *items = self._all(contents)
             if native is deque:
                 deque.__init__(value, items, extra)

@@ -18,7 +18,7 @@ from exactprob.engine.limits import Overdue
 from exactprob.engine.lowering.scope import DRAWS
 from exactprob.engine.replay.walker import Replayed
 from exactprob.engine.signals import CallSite, Signal, current_place, is_ours, shortened
-from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.face_down import FaceDown, underside
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.points import Recording
 from exactprob.engine.values.stand_ins import is_stand_in
@@ -117,5 +117,5 @@ def _text(value: Any) -> str:
     if type(value) is list:
         return f"[{', '.join(map(_text, value))}]"
     if type(value) is FaceDown:
-        return "?" if value._pile is not None else _text(value._card)
+        return "?" if underside(value).pile is not None else _text(underside(value).card)
     return "any value" if is_stand_in(value) else repr(value)

@@ -24,22 +24,24 @@ from exactprob.engine.isolation.trust import home, is_library
 from exactprob.engine.libraries.own_generators import STANDARD_CLASSES
 from exactprob.engine.lowering.compiler import Compiler
 from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner
-from exactprob.engine.replay.dealing import deal_one
+from exactprob.engine.replay.dealing import deal_one, groups_of
 from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.replay.recording import Arrangement, PartialOrder
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import CallSite, is_users
-from exactprob.engine.values.face_down import turned_over
+from exactprob.engine.values.face_down import face_up, turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.redirect import Redirect
 from exactprob.engine.values.stale import in_any_order
+from exactprob.engine.values.stand_ins import real_type
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered, members_of
 from exactprob.engine.values.wide_draws import WideDraw
 
 _VIEWS: tuple[type, ...] = (dict, type({}.keys()), type({}.values()), type({}.items()))
+_MOST_TOPS = 10**6
 _BLIND_TO_LAZINESS = (
-    *(abs, all, any, bool, divmod, enumerate, isinstance, len, list, max, min, next, range),
+    *(abs, all, any, bool, divmod, enumerate, len, list, max, min, next, range),
     *(reversed, set, sorted, sum, tuple, zip),
 )
 """These use an integer only through its operators."""
@@ -73,7 +75,7 @@ class Runtime:
             self._callees[id(builtin)] = functools.partial(self._without_order, builtin)
         self._callees[id(sum)] = self._sum
         self._callees[id(float)], self._callees[id(math.fabs)] = _float, _fabs
-        self._callees[id(int)] = _int
+        self._callees[id(int)], self._callees[id(isinstance)] = _int, _isinstance
         if "type" not in sandbox.survey.habits.names:
             self._callees[id(itertools.cycle)] = self._shared[id(_Cycle)] = _Cycle
         self._shared[id(self)] = self
@@ -106,7 +108,7 @@ class Runtime:
         if polytope is not None and polytope.origins:
             why = "code that is not read could tell a range from an int"
             self._attempt.retry(Shortcut.LAZY_INTEGERS, why)
-        return function
+        return face_up(function) if self._attempt.has_face_down else function
 
     def enter(self, function: Any) -> Any:
         """Like `callee`, but a function that can pause gives an `Entry` instead of running."""
@@ -197,6 +199,9 @@ class Runtime:
         if built and (self._state.is_moving or self._has_other_holder(deck)):
             self._attempt.retry(shortcut, "other code may reach the deck")
         deck[:] = in_any_order(deck)
+        kinds = len(groups_of(deck, self.walker.sees_identity)) if count > 3 else 0
+        if math.perm(kinds, min(count, kinds)) > _MOST_TOPS:
+            self._attempt.retry(shortcut, "the deck is read too far down")
         if self.walker.log is not None:
             self.walker.log.append(order := PartialOrder(len(deck)))
             self._orders[id(deck)] = deck, order
@@ -318,6 +323,13 @@ class _Cycle:
 def _float(*args: Any) -> Any:
     is_lazy = len(args) == 1 and type(args[0]) is LazyUniform
     return args[0].as_kind(is_numpy=False) if is_lazy else float(*args)
+
+
+def _isinstance(value: Any, kinds: Any, /) -> bool:
+    """An abstract class such as `Iterable` would go by the stand-in's own methods."""
+    if type(value) is LazyUniform:
+        return issubclass(real_type(value), kinds)
+    return isinstance(turned_over(value), kinds)
 
 
 def _int(*args: Any, **kwargs: Any) -> Any:

@@ -37,7 +37,7 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.values.drift import Drifting
-from exactprob.engine.values.face_down import FaceDown, Pile
+from exactprob.engine.values.face_down import FaceDown, Pile, turned_over, underside
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
 from exactprob.engine.values.uniform import LazyUniform
@@ -117,8 +117,8 @@ class Snapshots:
         if kind is FixedRunner or kind is bool or value is MISSING or value is SAVED_STATE:
             self.atoms[identity] = value
             return Builder.atom, identity
-        if kind is FaceDown and value._pile is None:
-            return self._each([value._card])[0]
+        if kind is FaceDown and underside(value).pile is None:
+            return self._each([turned_over(value)])[0]
         if identity in self._numbers:
             return Builder.again, self._numbers[identity]
         if not self._by_identity and (code := self._immutable(value, kind)) is not None:
@@ -151,7 +151,8 @@ class Snapshots:
         if kind is range:
             return Builder.call, range, value.start, value.stop, value.step
         if kind is float:
-            if id(value) in self._attempt.floats.meanings:
+            # A container finds NaN by its identity alone.
+            if id(value) in self._attempt.floats.meanings or value != value:
                 return self._atom(value)
             return Builder.call, float.fromhex, value.hex()
         if kind in (int, str, bytes, Fraction):
@@ -171,7 +172,7 @@ class Snapshots:
             return Builder.pile, self._each(value.cards)
         if kind is FaceDown:
             self.has_undecided = True
-            return Builder.numbered, (Builder.call, FaceDown, self._encode(value._pile))
+            return Builder.numbered, (Builder.call, FaceDown, self._encode(underside(value).pile))
         if kind is WideDraw:
             self.has_undecided = True
             fields = self._atom(value._attempt), (Builder.value, None, value._shortcut)

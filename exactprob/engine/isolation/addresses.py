@@ -18,6 +18,7 @@ from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import current_place, is_users
+from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.redirect import Redirect
 
 _MIDDLE = 2**40
@@ -43,7 +44,7 @@ class Addresses:
             yield name_slot(cls, "__hash__"), self._hash
         yield attribute_slot(builtins, "__build_class__"), self._adopting(builtins.__build_class__)
         marker = type("object", (), {"__slots__": (), "__hash__": self._hash})
-        own = {"id": self._id, "object": Redirect(object, marker)}
+        own = {"id": self._id, "hash": self._checked_hash, "object": Redirect(object, marker)}
         for namespace in survey.namespaces.values():
             for name in (own.keys() & names) - namespace.keys():
                 yield name_slot(namespace, name), own[name]
@@ -64,11 +65,19 @@ class Addresses:
             self._attempt.arbitrary.append(current_place())
 
     def _id(self, value: Any, /) -> int:
-        if id(value) in self._survey.shared:
+        if id(value := turned_over(value)) in self._survey.shared:
             return id(value)
         if self._attempt.shortcuts.allows(Shortcut.MERGING):
             self._attempt.retry(Shortcut.MERGING, "id() could tell a copy from its original")
         return self._number(value) * _ALIGNMENT
+
+    def _checked_hash(self, value: Any, /) -> int:
+        if sys._getframe(1).f_code.co_name != "__hash__" and _holds_text(value):
+            self._attempt.walker.refuse(
+                "The simulator uses the hash of a string, which differs in each process.",
+                "Use zlib.crc32 or hashlib, or check it by sampling with verify().",
+            )
+        return hash(value)
 
     def _adopting(self, build: Any) -> Any:
         def build_class(*args: Any, **kwargs: Any) -> Any:
@@ -88,6 +97,12 @@ class Addresses:
             return array
 
         return empty
+
+
+def _holds_text(value: Any) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return any(map(_holds_text, value))
+    return isinstance(value, str | bytes)
 
 
 def _hashes_by_address(cls: Any) -> bool:

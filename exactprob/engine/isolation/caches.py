@@ -7,74 +7,117 @@ nobody changes what it returns. That is checked as it is called.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from exactprob.core.outcomes import PLAIN
+from exactprob.engine.isolation.memos import fingerprint
 from exactprob.engine.isolation.reflection import Origin, equals_only_itself
+from exactprob.engine.isolation.world import World
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
-from exactprob.engine.values.stand_ins import concrete
-
-_REMOVE_IT = "Remove the cache."
+from exactprob.engine.values.stand_ins import concrete, is_stand_in
 
 
-def checked_cache(
-    cached: Any,
-    origin: Origin,
-    attempt: Attempt,
-    shared: dict[int, Any],
-    adopt: Callable[[Any, Origin], None],
-    may_be_stale: bool,
-) -> Callable[..., Any]:
-    """`adopt` is given each result, which from then on outlives the trial.
+class CheckedCache:
+    """Takes the place of one cached function, for one attempt."""
 
-    `may_be_stale` says that trials change shared state, which the function may read.
-    """
-    walker, tried = attempt.walker, set[object]()
-    depth = 0
+    def __init__(
+        self,
+        cached: Any,
+        origin: Origin,
+        world: World,
+        attempt: Attempt,
+        adopt: Callable[[Any, Origin], None],
+    ) -> None:
+        """`adopt` is given each result, which from then on outlives the trial."""
+        self._cached, self._origin, self._attempt, self._adopt = cached, origin, attempt, adopt
+        self._shared = world.survey.shared
+        self._changing = list(world.changing)
+        self._may_be_stale = bool(world.changing or world.memos)
+        self._tried: set[object] = set()
+        self._depth = 0
+        self._holds_objects = False
 
-    def progress() -> tuple[int, int]:
-        return walker.depth, len(walker.polytope.box) if walker.polytope else 0
+    def as_function(self) -> Callable[..., Any]:
+        """One that binds as a method does, as the cache would."""
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        nonlocal depth
-        args = tuple(map(concrete, args))
-        kwargs = {name: concrete(value) for name, value in kwargs.items()}
+        def call(*args: Any, **kwargs: Any) -> Any:
+            named = {name: concrete(value) for name, value in kwargs.items()}
+            return self._call(tuple(map(concrete, args)), named)
+
+        call.__dict__.update(
+            __wrapped__=self._cached.__wrapped__,
+            cache_clear=self._cached.cache_clear,
+            cache_info=lambda: self._refuse("shows how often it was used"),
+        )
+        return call
+
+    def forget_objects(self) -> None:
+        """Clear the cache if it may hold this attempt's stand-ins, or objects of its trials."""
+        if self._holds_objects:
+            self._cached.cache_clear()
+            self._holds_objects = False
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         given = (*args, *kwargs.values())
-        if any(_is_of_this_trial(value, shared) for value in given):
+        if any(map(self._is_of_this_trial, given)):
             # Its entry is state of this trial's, which a copy of the object would not find.
-            if attempt.shortcuts.allows(Shortcut.MERGING):
-                attempt.retry(Shortcut.MERGING, f"{origin.name} is cached by an object's identity")
-            return cached(*args, **kwargs)
-        key = (args, *kwargs.items(), *map(type, given))
-        if key in tried and not (may_be_stale and not depth):
-            return cached(*args, **kwargs)
-        # A full cache would hide a draw, and an empty one would keep what the walker chose.
-        before, depth = progress(), depth + 1
-        try:
-            fresh = cached.__wrapped__(*args, **kwargs)
-        finally:
-            depth -= 1
-        if progress() != before:
-            reason = f"{origin.name} draws and is cached, so it keeps state between trials."
-            walker.refuse(reason, _REMOVE_IT)
-        result = cached(*args, **kwargs)
-        if _is_plain(fresh) and repr(fresh) != repr(result):
-            walker.refuse(
-                f"The cache of {origin.name} holds {result!r:.40} where the function now gives "
-                f"{fresh!r:.40}, so it keeps state between trials.",
-                _REMOVE_IT,
-            )
-        if may_be_stale and not _is_plain(fresh) and not _alike(fresh, result):
-            walker.refuse(f"The cache of {origin.name} may keep state between trials.", _REMOVE_IT)
-        tried.add(key)
+            if self._attempt.shortcuts.allows(Shortcut.MERGING):
+                why = f"{self._origin.name} is cached by an object's identity"
+                self._attempt.retry(Shortcut.MERGING, why)
+            self._holds_objects = True
+            return self._cached(*args, **kwargs)
+        # Equal arguments share an entry, though the function may tell them apart.
+        key = *kwargs, fingerprint(given, self._shared)
+        # Its own calls of itself are spared, or a recursion would take exponential time.
+        is_settled = key in self._tried and (self._depth or not self._may_be_stale)
+        result = self._cached(*args, **kwargs) if is_settled else self._compared(args, kwargs)
+        if key[-1] is not None:
+            self._tried.add(key)
         if not _is_plain(result):
-            adopt(result, Origin(f"the cached result of {origin.name}", origin.place))
+            if is_stand_in(result) or id(result) not in self._shared:
+                self._holds_objects |= fingerprint(result, None) is None
+            origin = Origin(f"the cached result of {self._origin.name}", self._origin.place)
+            self._adopt(result, origin)
         return result
 
-    for name in ("cache_clear", "cache_info", "cache_parameters", "__wrapped__"):
-        setattr(call, name, getattr(cached, name))
-    return call
+    def _compared(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        # A full cache would hide a draw, and an empty one would keep what the walker chose.
+        before = self._progress()
+        self._depth += 1
+        try:
+            fresh = self._cached.__wrapped__(*args, **kwargs)
+            if self._progress() != before:
+                self._refuse("is around a draw")
+            misses = self._cached.cache_info().misses
+            result = self._cached(*args, **kwargs)
+        finally:
+            self._depth -= 1
+        is_new = self._cached.cache_info().misses > misses
+        # A result that trials change is shared state, which has a check of its own.
+        is_state = any(
+            store.owner is result or store.owner is getattr(result, "__dict__", self)
+            for store in self._changing
+        )
+        if not (is_new or is_state or _alike(fresh, result)):
+            self._refuse("holds another result than the function now gives")
+        return result
+
+    def _progress(self) -> tuple[int, int]:
+        walker = self._attempt.walker
+        return walker.depth, len(walker.polytope.box) if walker.polytope else 0
+
+    def _refuse(self, what: str) -> NoReturn:
+        self._attempt.walker.refuse(
+            f"{self._origin.name} is cached, and the cache {what}, so it keeps state between "
+            "trials.",
+            "Remove the cache.",
+        )
+
+    def _is_of_this_trial(self, value: Any) -> bool:
+        if isinstance(value, tuple | frozenset):
+            return any(map(self._is_of_this_trial, value))
+        return equals_only_itself(value) and value is not None and id(value) not in self._shared
 
 
 def _is_plain(value: Any) -> bool:
@@ -83,12 +126,4 @@ def _is_plain(value: Any) -> bool:
 
 
 def _alike(a: Any, b: Any) -> bool:
-    """As far as their own equality can tell. An object that equals only itself tells nothing."""
-    equal: Any = equals_only_itself(a) or a == b
-    return bool(equal.all() if hasattr(equal, "all") else equal)
-
-
-def _is_of_this_trial(value: Any, shared: dict[int, Any]) -> bool:
-    if isinstance(value, tuple | frozenset):
-        return any(_is_of_this_trial(item, shared) for item in value)
-    return equals_only_itself(value) and value is not None and id(value) not in shared
+    return a is b or fingerprint(a, None) == (fingerprint(b, None) or False)

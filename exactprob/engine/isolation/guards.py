@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from exactprob.engine.isolation.reflection import Origin, native_base
-from exactprob.engine.isolation.survey import Holding
+from exactprob.engine.isolation.survey import Holding, Survey
 from exactprob.engine.isolation.trust import home, is_library, is_mock
 from exactprob.engine.signals import Refusal, Signal, is_ours, is_users, running_calls
 from exactprob.engine.values.redirect import Redirect
@@ -44,6 +44,7 @@ class Guards:
     def __init__(self) -> None:
         self.stop: Callable[[Signal], NoReturn] = _raise
         """Raises a refusal so that the simulator cannot swallow it."""
+        self._names_a_clock = False
         self._thread = threading.get_ident()
         self._guards: dict[int, tuple[Any, Any]] = {}
         for name, value in list(vars(time).items()):
@@ -92,11 +93,12 @@ class Guards:
             called = f"{through}, and so {title}" if through else title
             self.stop(Refusal(f"The simulator calls {called}, which {why}.", _MOVE_IT_OUT))
 
-    def protect(self, holdings: Iterable[Holding], shared: dict[int, Any]) -> None:
+    def protect(self, holdings: Iterable[Holding], survey: Survey) -> None:
         """Put a guard in each place that holds something which a trial must not use."""
+        self._names_a_clock = any(map(_reads_clock, survey.habits.names))
         for value, slot, origin in holdings:
             if slot is not None and (guard := self._guard_for(value, origin)) is not None:
-                shared[id(guard)] = guard
+                survey.shared[id(guard)] = guard
                 slot[1](guard)
 
     def _guard_for(self, value: Any, origin: Origin) -> Any:
@@ -129,16 +131,27 @@ class Guards:
         return self._forbidden(value, f"The simulator uses {origin.name}, which {why}.")
 
     def _guard_for_class(self, cls: type) -> Any:
-        if cls is datetime.datetime or cls is datetime.date:
-            clocks = {
-                name: self._guarded(getattr(cls, name), f"datetime.{cls.__name__}.{name}", _CLOCK)
-                for name in filter(_reads_clock, dir(cls))
-            }
-            return Redirect(cls, cls, clocks)
+        is_date = issubclass(cls, datetime.date) or cls.__name__ == "datetime64"
+        if is_date and is_library(home(cls)):
+            return self._guard_for_dates(cls) if self._names_a_clock else None
         why = _why_refused(module := home(native_base(cls)))
         if why is None or issubclass(cls, BaseException):
             return None
         return Redirect(cls, self._guarded(cls, f"{module}.{cls.__name__}", why))
+
+    def _guard_for_dates(self, cls: type) -> Redirect:
+        title = f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+
+        def make(*args: Any, **kwargs: Any) -> Any:
+            if args and type(args[0]) is str and _reads_clock(args[0]):
+                self._check(sys._getframe(1), f"{title}({args[0]!r})", _CLOCK)
+            return cls(*args, **kwargs)
+
+        names = filter(_reads_clock, dir(cls))
+        clocks = {
+            name: self._guarded(getattr(cls, name), f"{title}.{name}", _CLOCK) for name in names
+        }
+        return Redirect(cls, make, clocks)
 
     def _forbidden(self, value: Any, reason: str) -> Forbidden:
         remedy = "Create it inside the simulator, or check it by sampling with verify()."

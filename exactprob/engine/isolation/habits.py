@@ -30,6 +30,8 @@ class Habits:
         self.assigns_names = self.assigns_cells = False
         self.compares_identity: Place | None = None
         """A line that uses `is` on something other than None."""
+        self.users_compare_identity = False
+        """Whether any such line is outside the installed packages."""
         self.matches_shapes: Place | None = None
         """A function with a pattern that goes by an object's real type."""
         self._catches_errors = False
@@ -61,8 +63,10 @@ class Habits:
         self._catches_errors |= code.co_name == "__exit__"
         # Methods that dataclasses write compare classes harmlessly.
         is_generated = code.co_filename == "<string>" and code.co_name.startswith("__")
-        if "IS_OP" in operations and not (self.compares_identity or is_generated):
-            self.compares_identity = _identity_test(code)
+        is_users = "-packages" not in code.co_filename
+        is_news = not self.compares_identity or (is_users and not self.users_compare_identity)
+        if "IS_OP" in operations and is_news and not is_generated and (at := _identity_test(code)):
+            self.compares_identity, self.users_compare_identity = at, is_users
         if code.co_exceptiontable and not self._catches_errors:
             self._catches_errors = _may_catch_type_errors(code)
         return _imports(code) if "IMPORT_NAME" in operations else []

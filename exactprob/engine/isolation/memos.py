@@ -1,19 +1,23 @@
-"""Dicts that trials only add to, with one value for each key whatever the draws were.
+"""Dicts that trials only look keys up in, and fill in where one is missing.
 
-Such a dict may be a memo of a pure function. It is kept out of the state, and each path finds it as
-it was. It is taken as harmless if the answer is the same with no entry, a few, and all of them.
+If each key always gets the same value, such a dict may be a memo of a pure function. It is kept out
+of the state, and each path finds it as it was. It is taken as harmless if the answer is the same
+with no entry, a few, and all of them.
 """
 
 from __future__ import annotations
 
 import io
 import pickle
+from collections.abc import Callable
 from operator import is_
-from typing import Any
+from types import FunctionType
+from typing import Any, NoReturn
 
 from exactprob.engine.isolation.reflection import equals_only_itself
 from exactprob.engine.isolation.stores import EntryStore, Store
-from exactprob.engine.values.stand_ins import is_stand_in
+from exactprob.engine.values.stand_ins import concrete, is_stand_in
+from exactprob.engine.values.traps import set_fields, trap_every_use
 
 
 class Memo:
@@ -49,26 +53,90 @@ class Memo:
         return len(self.preloaded) == 2 * len(self.entries)
 
     def _fingerprint(self, key: Any, value: Any) -> bytes | None:
-        file = io.BytesIO()
-        try:
-            _Fingerprinter(file, self._shared).dump((key, value))
-        except Exception:
-            return None
         is_new_object = equals_only_itself(key) and id(key) not in self._shared
-        return None if is_new_object else file.getvalue()
+        return None if is_new_object else fingerprint((key, value), self._shared)
+
+
+class Lookups:
+    """How the code uses one dict that may be a memo."""
+
+    def __init__(self, memo: Any, misuse: Callable[[], NoReturn]) -> None:
+        self.memo, self.misuse = memo, misuse
+        self.missed: list[Any] = []
+
+    def note(self, key: Any) -> Any:
+        if (key := concrete(key)) not in self.memo:
+            self.missed.append(key)
+        return key
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether each key that this path found missing has since been given a value."""
+        return all(key in self.memo for key in self.missed)
+
+
+class MemoView:
+    """Takes the place of such a dict, and lets through only what a memo needs."""
+
+    __slots__ = ("_lookups",)
+    _lookups: Lookups
+
+    def __init__(self, lookups: Lookups) -> None:
+        set_fields(self, _lookups=lookups)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._lookups.memo)
+
+    def __contains__(self, key: Any) -> bool:
+        return self._lookups.note(key) in self._lookups.memo
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._lookups.memo[self._lookups.note(key)]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._lookups.memo[concrete(key)] = value
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return self._lookups.memo.get(self._lookups.note(key), default)
+
+    def setdefault(self, key: Any, default: Any = None) -> Any:
+        return self._lookups.memo.setdefault(concrete(key), default)
+
+
+trap_every_use(MemoView, lambda self, *_, **__: self._lookups.misuse())
+
+
+def fingerprint(value: Any, shared: dict[int, Any] | None) -> bytes | None:
+    """All of a value, with its types. None if it holds a stand-in, or cannot be written out.
+
+    Classes, and the objects in `shared`, are written as their addresses.
+    """
+    file = io.BytesIO()
+    try:
+        _Fingerprinter(file, shared or {}).dump(value)
+    except Exception:
+        return None
+    return file.getvalue()
 
 
 class _Fingerprinter(pickle.Pickler):
-    """Writes a value out in full, with each object that outlives a trial as its address."""
+    """Writes a value out in full, to be compared and never read back."""
 
     def __init__(self, file: io.BytesIO, shared: dict[int, Any]) -> None:
         super().__init__(file)
         self.fast = True  # Whether two equal strings are one object must make no difference.
         self._shared = shared
 
-    def reducer_override(self, value: Any) -> Any:
+    def persistent_id(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in (int, float, str, bytes, tuple, frozenset) or value is None:
+            return None
+        if id(value) in self._shared or issubclass(kind, type):
+            return id(value)
         if is_stand_in(value):
             raise pickle.PicklingError("a stand-in")
-        if value is not int and id(value) in self._shared:
-            return int, (id(value),)
-        return NotImplemented
+        if kind is FunctionType:
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            return id(value.__code__), value.__defaults__, cells
+        return None

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from exactprob.core.generators import GeneratorKind
 from exactprob.engine.isolation.addresses import Addresses
-from exactprob.engine.isolation.caches import checked_cache
+from exactprob.engine.isolation.caches import CheckedCache
+from exactprob.engine.isolation.memos import Lookups, MemoView
 from exactprob.engine.isolation.reflection import Origin, Slot, name_slot
 from exactprob.engine.isolation.shared_state import SharedState
+from exactprob.engine.isolation.stores import Store
 from exactprob.engine.isolation.survey import CACHED, Holding
 from exactprob.engine.isolation.world import World
 from exactprob.engine.libraries.registry import loaded_models
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.replay.walker import Walker
 from exactprob.engine.signals import Drawn, Importing, Refusal, Restart, is_ours, nearest_caller
 from exactprob.engine.values.redirect import Redirect
@@ -71,7 +75,9 @@ class Sandbox(Generators):
         for store, memo in world.memos.items():
             world.survey.include(memo.preloaded.copy(), store.origin)
         super().__init__(world, attempt)
-        self.patches += [*self._type_patches(), *self._cache_patches()]
+        self._caches: list[CheckedCache] = []
+        self._lookups: dict[Store, Lookups] = {}
+        self.patches += [*self._type_patches(), *self._cache_patches(), *self._memo_patches()]
         for store, memo in world.memos.items():
             self.patches.append(((store.read, store.write), store.read() + memo.preloaded))
         self._real_states = [pair for model in self._models for pair in model.real_states]
@@ -107,8 +113,10 @@ class Sandbox(Generators):
     def _enter(self) -> None:
         self._exits.enter_context(self.patched())
         if self._shared is None:
-            self._shared = SharedState(self.world)
+            self._shared = SharedState(self.world, self._lookups)
         self._exits.callback(self._shared.restore)
+        for cache in self._caches:
+            self._exits.callback(cache.forget_objects)
         sys.meta_path.insert(0, finder := _ImportWatcher(self.world, self.attempt.walker))
         self._exits.callback(sys.meta_path.remove, finder)
         # Real runs move the real generators, so these are read afresh each time.
@@ -143,6 +151,14 @@ class Sandbox(Generators):
             return
         holdings, code = len(survey.holdings), len(survey.habits.names)
         survey.include(value, origin)
+        for held in survey.holdings[holdings:]:
+            kind = type(held.value)
+            if kind is RealRandom or str(kind.__module__).startswith("numpy.random"):
+                self.attempt.walker.refuse(
+                    f"A seeded generator is kept in {origin.name}, so the simulator keeps state "
+                    "between trials.",
+                    "Make the generator at the top of the module, or take it as an argument.",
+                )
         self.world.guard_new_holdings()
         self.shared.watch_new_stores()
         if len(survey.habits.names) > code or any(self._replacements(survey.holdings[holdings:])):
@@ -163,14 +179,25 @@ class Sandbox(Generators):
 
     def _cache_patches(self) -> Iterator[Patch]:
         checked: dict[int, Any] = {}
-        may_be_stale = bool(self.world.changing or self.world.memos)
         for value, slot, origin in self.survey.holdings:
             if type(value) is CACHED and slot is not None:
                 if id(value) not in checked:
-                    checked[id(value)] = checked_cache(
-                        value, origin, self.attempt, self.survey.shared, self.adopt, may_be_stale
-                    )
+                    cache = CheckedCache(value, origin, self.world, self.attempt, self.adopt)
+                    self._caches.append(cache)
+                    checked[id(value)] = cache.as_function()
                 yield slot, checked[id(value)]
+
+    def _memo_patches(self) -> Iterator[Patch]:
+        for store in self.world.memos:
+            self._lookups[store] = Lookups(store.owner, functools.partial(self._distrust, store))
+            view = MemoView(self._lookups[store])
+            for value, slot, _ in self.survey.holdings:
+                if value is store.owner and slot is not None:
+                    yield slot, view
+
+    def _distrust(self, store: Store) -> NoReturn:
+        self.world.distrust_memos([store])
+        self.attempt.walker.stop(Restart())
 
 
 class _ImportWatcher:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from exactprob.engine.isolation.baseline import Baseline, Difference
-from exactprob.engine.isolation.memos import Memo
+from exactprob.engine.isolation.memos import Lookups, Memo
 from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.isolation.stores import CodeStore, OpaqueStore, Store, cannot_restore
 from exactprob.engine.isolation.trust import home, is_installed
@@ -24,8 +24,8 @@ _MOST_RECOMPILED = 50
 class SharedState:
     """Puts the stores back before each path, and sees what each path did to them."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, lookups: dict[Store, Lookups]) -> None:
+        self._world, self._lookups = world, lookups
         self.changing = list(world.changing)
         self._memos = dict(world.memos)
         self.is_moving = bool(self.changing or self._memos)
@@ -50,6 +50,8 @@ class SharedState:
 
     def begin_path(self, changes: Changes | None) -> None:
         """With no changes, all is as it was before any trial."""
+        for lookups in self._lookups.values():
+            lookups.missed.clear()
         if changes is None:
             self.baseline.restore()
             return
@@ -58,12 +60,17 @@ class SharedState:
         for store in filter(self.baseline.differs, self._memos):
             store.write(self.baseline.contents[store])
 
+    def is_filling_a_memo(self) -> bool:
+        """A path may not pause between missing a key and giving it a value."""
+        return not all(lookups.is_filled for lookups in self._lookups.values())
+
     def check(self) -> None:
         """Run after every path, since a change that is undone later would still spoil a merge."""
         if not self._quiet.is_unchanged():
             self.check_closely()
         for store, memo in self._memos.items():
-            if not memo.absorbs(store, self.baseline.contents[store]):
+            is_filled = self._lookups[store].is_filled
+            if not (is_filled and memo.absorbs(store, self.baseline.contents[store])):
                 self._world.distrust_memos([store])
                 raise Restart
 
@@ -96,7 +103,8 @@ class SharedState:
         if isinstance(store, OpaqueStore):
             raise cannot_restore(store.origin)
         memo = Memo(self._world.survey.shared)
-        if memo.absorbs(store, before):
+        held = (each for each in self._world.survey.holdings if each.value is store.owner)
+        if memo.absorbs(store, before) and all(each.slot for each in held):
             # A dict that each trial clears shows itself as soon as it starts with an entry.
             memo.preload(whole=True)
             self._world.memos[store] = memo

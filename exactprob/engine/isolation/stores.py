@@ -193,6 +193,19 @@ class SlotStore(Store):
         return f"{self.origin.name}.{self._members[place].__name__}"
 
 
+class LevelStore(Store):
+    """The level of a logger, which is all of it that code may act on."""
+
+    def read(self) -> list[Any]:
+        return [self.owner.level]
+
+    def write(self, contents: list[Any]) -> None:
+        self.owner.setLevel(contents[0])
+
+    def value_places(self, contents: list[Any]) -> range:
+        return range(0)
+
+
 class ShellStore(Store):
     """An object's class, and the dict that holds its attributes. Either can be replaced whole."""
 

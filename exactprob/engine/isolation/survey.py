@@ -157,6 +157,8 @@ class Survey:
                 self._add(vars(value).get(name), item_slot(vars(value), name), origin)
             for child in vars(value).get("_mock_children", {}).values():
                 self._add(child, None, origin)
+        elif issubclass(kind, logging.Logger):
+            self.stores.append(stores.LevelStore(value, origin))
         elif not _is_stateless(value):
             self._visit_instance(value, slot, origin)
 
@@ -358,21 +360,22 @@ class Survey:
 
 
 class _SettingsOf:
-    """Reads the plain values in a library's module, under the names that the code mentions."""
+    """Reads the data in a library's module, under the names that the code may assign."""
 
     def __init__(self, habits: Habits) -> None:
         self._habits = habits
         self._names: set[str] | None = None
 
     def __call__(self, module: Any) -> Any:
-        namespace = vars(module)
         if self._names is None:
-            assigned = self._habits.assigned
-            self._names = {
-                name for name in assigned & namespace.keys() if type(namespace[name]) in _ATOMIC
-            }
-        values = map(namespace.get, self._names)
-        return [value if type(value) in _ATOMIC else None for value in values]
+            habits = self._habits
+            self._names = set(habits.names if "setattr" in habits.names else habits.assigned)
+        found = ((name, vars(module)[name]) for name in self._names & vars(module).keys())
+        return {
+            name: value if type(value) in _ATOMIC else id(value)
+            for name, value in found
+            if type(value) in _ATOMIC or type(value) in (list, dict, set, tuple)
+        }
 
 
 def _is_foreign(module: Any) -> bool:
@@ -392,7 +395,7 @@ def _is_stateless(value: Any) -> bool:
     kind, numpy = type(value), sys.modules.get("numpy")
     module = str(kind.__module__)
     return bool(
-        issubclass(kind, logging.Logger | logging.Handler)
+        issubclass(kind, logging.Handler)
         or (module.startswith("sympy.") and is_sympy(value))
         or (numpy and issubclass(kind, numpy.generic | numpy.dtype | numpy.ufunc))
         or module.startswith(_STATELESS_MODULES)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import copyreg
 import decimal
 import importlib
@@ -14,7 +15,7 @@ from exactprob.engine.isolation.guards import Guards
 from exactprob.engine.isolation.memos import Memo
 from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.isolation.stores import OpaqueStore, Store
-from exactprob.engine.isolation.survey import Survey
+from exactprob.engine.isolation.survey import CACHED, Survey
 from exactprob.engine.signals import Refusal
 
 Roots = list[tuple[Any, Origin]]
@@ -47,8 +48,10 @@ class World:
                 copyreg._slotnames(cls)  # type: ignore[attr-defined]
         for namespace in self.survey.namespaces.values():
             namespace.setdefault("__warningregistry__", {})
-        context = Origin("the context of decimal", None)
-        self.survey.stores.append(OpaqueStore(None, context, _decimal_settings))
+        self.survey.stores += [
+            OpaqueStore(None, Origin("the context of decimal", None), _decimal_settings),
+            OpaqueStore(None, Origin("a context variable", None), _context_variables),
+        ]
         self.changing: list[Store] = []
         """The stores that trials change, other than memos."""
         self.memos: dict[Store, Memo] = {}
@@ -57,7 +60,7 @@ class World:
         self.guard_new_holdings()
 
     def guard_new_holdings(self) -> None:
-        self.guards.protect(self.survey.holdings[self._guarded :], self.survey.shared)
+        self.guards.protect(self.survey.holdings[self._guarded :], self.survey)
         self._guarded = len(self.survey.holdings)
         self.pristine.add(self.survey.stores)
 
@@ -69,8 +72,14 @@ class World:
 
     def distrust_memos(self, stores: Iterable[Store]) -> None:
         for store in list(stores):
-            del self.memos[store]
-            self.changing.append(store)
+            if self.memos.pop(store, None):
+                self.changing.append(store)
+
+    def clear_caches(self) -> None:
+        """Real runs must owe nothing to the paths, nor the paths to them."""
+        for value, _, _ in self.survey.holdings:
+            if type(value) is CACHED:
+                value.cache_clear()
 
     def after_real_runs(self, is_cut_off: bool) -> None:
         """Put all back. What real runs changed and no path did, the answer has not allowed for."""
@@ -88,3 +97,7 @@ class World:
 def _decimal_settings(_: None) -> Any:
     context = decimal.getcontext()
     return context.prec, context.rounding, context.Emin, context.Emax, dict(context.traps)
+
+
+def _context_variables(_: None) -> Any:
+    return {(variable, id(value)) for variable, value in contextvars.copy_context().items()}

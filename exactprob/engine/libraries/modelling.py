@@ -18,8 +18,8 @@ from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.walker import Walker
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import Refusal
-from exactprob.engine.values.face_down import lay_face_down
-from exactprob.engine.values.stale import in_any_order
+from exactprob.engine.values.face_down import can_hide, lay_face_down
+from exactprob.engine.values.stale import Stale, in_any_order
 from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.traps import trap_every_use
 from exactprob.engine.values.uniform import LazyUniform
@@ -101,10 +101,13 @@ def shares_of(attempt: Attempt, weights: list[Weight]) -> WeightedValues:
 
 def shuffle_list(attempt: Attempt, deck: list[Any]) -> None:
     deck[:] = in_any_order(deck)
-    if _has_many_orders(attempt, deck) and not attempt.shortcuts.misses(Shortcut.FACE_DOWN):
+    is_large = _has_many_orders(attempt, deck) and not attempt.shortcuts.misses(Shortcut.FACE_DOWN)
+    if not is_large:
+        deck[:] = deal(attempt.walker, deck, len(deck))
+    elif all(type(card) is Stale or can_hide(card) for card in deck):
         lay_face_down(attempt, deck)
     else:
-        deck[:] = deal(attempt.walker, deck, len(deck))
+        attempt.retry(Shortcut.FACE_DOWN, "no stand-in can pass for a card such as None")
 
 
 def _has_many_orders(attempt: Attempt, deck: list[Any]) -> bool:

@@ -47,7 +47,7 @@ class UniformArray(NDArrayOperatorsMixin):
             return self.cells[index]
         selected = UniformArray(self.cells, index)
         is_view = np.may_share_memory(index, self.index)
-        return selected if is_view else of_entries(selected.entries(), index.shape)
+        return selected if is_view else _laid_out_like(index, selected.entries())
 
     def __getitem__(self, key: Any) -> Any:
         return self._through(self.index[key])
@@ -97,6 +97,8 @@ class UniformArray(NDArrayOperatorsMixin):
             return self._through(self.index.T)
         if name in ("reshape", "ravel", "flatten", "transpose"):
             return lambda *args: self._through(getattr(self.index, name)(*args))
+        if name == "copy":
+            return lambda: of_entries(self.entries(), self.shape)
         if name in _METHODS:
             return lambda *args, **kwargs: _call(name, (self, *args), kwargs)
         if name.startswith("__array") or not hasattr(np.ndarray, name):
@@ -116,6 +118,13 @@ class UniformArray(NDArrayOperatorsMixin):
 
 def of_entries(entries: list[Any], shape: tuple[int, ...]) -> UniformArray:
     index = np.arange(len(entries)).reshape(shape)
+    return UniformArray(list(map(_entry, entries)), index)
+
+
+def _laid_out_like(template: Any, entries: list[Any]) -> UniformArray:
+    """The order in memory decides whether a later `ravel` is a view or a copy."""
+    index = np.empty_like(template)
+    index[...] = np.arange(len(entries)).reshape(template.shape)
     return UniformArray(list(map(_entry, entries)), index)
 
 
@@ -159,7 +168,10 @@ def _entrywise(operation: Callable[..., Any], inputs: Any, dtype: Any = float) -
     arrays = list(map(as_array, inputs))
     indexes = np.broadcast_arrays(*(array.index for array in arrays))
     columns = [UniformArray(a.cells, i).entries() for a, i in zip(arrays, indexes, strict=True)]
-    return _result(list(map(operation, *columns)), indexes[0].shape, dtype)
+    result = _result(list(map(operation, *columns)), indexes[0].shape, dtype)
+    if type(result) is not UniformArray:
+        return result
+    return _laid_out_like(sum(array.index for array in arrays), result.entries())
 
 
 def _rounding(lazily: Callable[[Any], Any], really: Any) -> Callable[[Any], Any]:
@@ -217,6 +229,8 @@ def _along(a: Any, axis: int | None, work: Callable[[list[Any]], Any], dtype: An
     """`work` takes one line, as Python's floats and draws, and gives a number or a list."""
     array = as_array(a)
     index = array.index.ravel() if axis is None else np.moveaxis(array.index, axis, -1)
+    if not index.size and work is sum:
+        return np.zeros(index.shape).sum(-1)
     if not index.size:
         raise refuse_numpy("an operation on an empty array")
     lines = index.reshape(-1, index.shape[-1])
@@ -276,7 +290,7 @@ def _array(a: Any, dtype: Any = float) -> Any:
         return np.array(list(map(int, array.entries())), np.int64).reshape(array.shape).copy()
     if np.dtype(dtype) != np.float64:
         raise refuse_numpy(f"a conversion to {np.dtype(dtype)}")
-    return of_entries(array.entries(), array.shape)
+    return _laid_out_like(array.index, array.entries())
 
 
 def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
@@ -288,6 +302,8 @@ def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
 
 
 def _where(condition: Any, x: Any, y: Any) -> Any:
+    if not holds_uniform([x, y]):
+        return np.where(as_array(condition) != 0, x, y)
     return _entrywise(lambda test, yes, no: yes if test else no, [condition, x, y])
 
 
@@ -327,7 +343,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _METHODS = frozenset(
     {"sum", "mean", "min", "max", "argmin", "argmax", "cumsum", "argsort", "round", "clip"}
-    | {"dot", "copy", "astype"}
+    | {"dot", "astype"}
 )
 
 

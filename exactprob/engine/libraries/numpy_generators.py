@@ -55,19 +55,32 @@ class _Replacer:
         self._attempt = attempt
         self.real_states: list[tuple[str, Callable[[], Any]]] = []
         self.stand_ins: list[Any] = []
-        self.modern = self._stand_in(IdealGenerator, None)
-        self.legacy = self._stand_in(IdealRandomState, None)
-        self.shared = self._stand_in(IdealRandomState, None)
+        self.modern = self._stand_in(IdealGenerator)
+        self.legacy = self._stand_in(IdealRandomState)
+        self.shared = self._stand_in_for(_GLOBAL, IdealRandomState, "the global numpy.random")
         self.shared._seeding = _GLOBAL_SEEDING
-        self._watch(_GLOBAL, "the global numpy.random")
         self._known: dict[int, Any] = {id(_GLOBAL): self.shared}
         self._known |= {id(f): getattr(self.shared, name) for f, name in _ALIASES.items()}
         for name, maker in _MAKERS.items():
             self._known[id(maker)] = Redirect(maker, functools.partial(self._make, name))
 
-    def _stand_in(self, kind: Any, name: str | None) -> Any:
-        self.stand_ins.append(rng := kind(self._attempt, name))
+    def _stand_in(self, kind: Any) -> Any:
+        self.stand_ins.append(rng := kind(self._attempt))
         self._watch(rng._bit_generator, "the real state behind its generator")
+        return rng
+
+    def _stand_in_for(self, real: Any, kind: Any, name: str) -> Any:
+        rng, attempt = self._stand_in(kind), self._attempt
+        # Two generators on one source of bits take turns, and so are independent.
+        stream = tuple(_state_of(real)[1]), real._bit_generator
+
+        def on_draw() -> None:
+            attempt.note_stream(*stream, name)
+            if real is not _GLOBAL:
+                attempt.note_generator(name)
+
+        self._watch(real, name)
+        rng._on_draw = on_draw
         return rng
 
     def _watch(self, source: Any, name: str) -> None:
@@ -93,9 +106,10 @@ class _Replacer:
             return self._known[id(value)]
         kind = type(value)
         if issubclass(kind, (Generator, RandomState, *_STATEFUL)) and value not in self.stand_ins:
-            self._watch(value, name)
             ideal = {Generator: IdealGenerator, RandomState: IdealRandomState}.get(kind)
-            self._known[id(value)] = ideal and self._stand_in(ideal, name)
+            if ideal is None:
+                self._watch(value, name)
+            self._known[id(value)] = ideal and self._stand_in_for(value, ideal, name)
             return self._known[id(value)]
         is_method = kind.__name__ in ("method", "builtin_function_or_method")
         if is_method and type(value.__self__) in (Generator, RandomState):

@@ -5,6 +5,7 @@ A real generator is given each call first, for NumPy's own errors, shape and dty
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from math import comb, prod
@@ -152,9 +153,10 @@ _SOURCE = _HiddenSource()
 class IdealGenerator(Generator):
     """Stands in for a `Generator`. The methods that it does not define refuse."""
 
-    def __init__(self, attempt: Attempt, name: str | None = None) -> None:
+    def __init__(self, attempt: Attempt) -> None:
         super().__init__(SFC64(0))
-        self._attempt, self._walker, self._name = attempt, attempt.walker, name
+        self._attempt, self._walker = attempt, attempt.walker
+        self._on_draw: Callable[[], None] | None = None
         self._real = Generator(SFC64())
         self._draws = _Draws(attempt, self._real)
 
@@ -213,9 +215,10 @@ class IdealGenerator(Generator):
 class IdealRandomState(RandomState):
     """Stands in for a `RandomState`, the global one too. The methods that it lacks refuse."""
 
-    def __init__(self, attempt: Attempt, name: str | None = None) -> None:
+    def __init__(self, attempt: Attempt) -> None:
         super().__init__(SFC64(0))
-        self._attempt, self._walker, self._name = attempt, attempt.walker, name
+        self._attempt, self._walker = attempt, attempt.walker
+        self._on_draw: Callable[[], None] | None = None
         self._real = RandomState(SFC64())
         self._seeding: Any = None
         """Only the global one has a place for the stream that a constant seed gives it."""
@@ -250,7 +253,7 @@ class IdealRandomState(RandomState):
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         return self._draws.binomial(n, p, size)
 
-    def get_state(self, legacy: bool = True) -> Any:  # type: ignore[override]
+    def get_state(self, legacy: bool = True) -> Any:
         return SAVED_STATE
 
     def seed(self, seed: Any = None) -> None:
@@ -271,8 +274,8 @@ def _diverting(name: str, modelled: Any) -> Any:
     def draw(self: Any, *args: Any, **kwargs: Any) -> Any:
         if (stream := self._stream()) is not None:
             return getattr(stream, name)(*args, **kwargs)
-        if self._name is not None:
-            self._attempt.note_generator(self._name)
+        if self._on_draw is not None:
+            self._on_draw()
         return modelled(self, *args, **kwargs)
 
     draw.__name__ = name

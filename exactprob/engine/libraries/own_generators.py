@@ -45,6 +45,7 @@ class _Router:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, self.ideal = attempt, IdealRandom(attempt)
         self._names: dict[int, str] = {}
+        self._streams: dict[int, int] = {}
         self.real_states: list[tuple[str, Callable[[], Any]]] = []
         self._watch(self.ideal, "its generator")
         self._watch(_GLOBAL, "the global random")
@@ -58,6 +59,7 @@ class _Router:
 
     def _watch(self, rng: Any, name: str) -> None:
         self._names[id(rng)] = name
+        self._streams[id(rng)] = hash(_random.Random.getstate(rng)[:-1])
         self.real_states.append((name, functools.partial(_random.Random.getstate, rng)))
 
     def _routed(self, name: str, original: Any) -> Any:
@@ -88,8 +90,10 @@ class _Router:
     def _note(self, rng: Any) -> None:
         if isinstance(rng, random.SystemRandom):
             self._attempt.note_generator("the system's")
-        elif rng is not _GLOBAL and id(rng) in self._names:
-            self._attempt.note_generator(self._names[id(rng)])
+        elif (name := self._names.get(id(rng))) is not None:
+            self._attempt.note_stream(self._streams[id(rng)], rng, name)
+            if rng is not _GLOBAL:
+                self._attempt.note_generator(name)
 
     def _seed(self, rng: Any, a: Any = None, version: int = 2) -> None:
         rng.gauss_next = None

@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
@@ -40,6 +41,7 @@ class Attempt:
         """What must be positive, beyond each symbol's lying between 0 and 1."""
         self.has_lazy_draws = False
         """Whether any path has made a draw that need not branch."""
+        self.has_face_down = False
         self.marks = itertools.count()
         self.measures: dict[object, Any] = {}
         self.numpy_operations: Any = None
@@ -52,11 +54,22 @@ class Attempt:
         """Where it first looked at that layout."""
         self.generators: dict[str, None] = {}
         """Those that were taken as ideal, other than the argument and the global ones."""
+        self._streams: dict[Hashable, tuple[object, str]] = {}
         self.harmless: dict[str, None] = {}
         """The shared state that trials change, and that was found not to alter the answer."""
 
     def retry(self, shortcut: Droppable, why: str) -> NoReturn:
         self.walker.stop(Retry(shortcut, why))
+
+    def note_stream(self, state: Hashable, generator: object, name: str) -> None:
+        """A generator that outlives the trial draws. `state` is that of its real stream."""
+        first, other = self._streams.setdefault(state, (generator, name))
+        if first is not generator:
+            self.walker.refuse(
+                f"{other} and {name} are in the same state, as from one seed, so their draws are "
+                "not independent.",
+                "Give them different seeds, or let them share one generator.",
+            )
 
     def note_generator(self, name: str | None) -> None:
         """With no name, it is one that the running line makes."""

@@ -53,7 +53,7 @@ def likeness(card: Any) -> Hashable:
     kind = type(card)
     if kind is int or kind is str:
         return card
-    if kind is float:
+    if kind is float and card == card:
         return "float", card.hex()
     return ("tuple", *map(likeness, card)) if kind is tuple else (id(card),)
 

@@ -57,7 +57,7 @@ class Walker:
         self.is_spent = False
         """Whether draws are to be real ones. Only a tape is ever spent."""
         self.on_rare: Callable[[bool | None], None] | None = None
-        """Called with the result of a rare comparison, or with None before a draw on a rare path."""
+        """Called with the result of a rare comparison, or None before a draw on a rare path."""
         self.begin()
 
     def begin(self, taken: Sequence[int] = (), sizes: Sequence[int] = (), rarest: int = 0) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from exactprob.engine.replay.attempt import Attempt
@@ -28,52 +29,56 @@ class Pile:
         """While a path is recorded: which card turned out to lie where."""
 
 
+@dataclass(slots=True)
+class Underside:
+    """What is known of one place in the deck: the pile that its card is in, or else the card."""
+
+    pile: Pile | None
+    place: int
+    card: Any = None
+
+
 class FaceDown:
-    """Stands in for one card. Any use turns it over, and goes to the card.
+    """Stands in for one card. Any use turns it over, and goes to the card."""
 
-    Its own names are private, so that they hide none of the card's.
-    """
-
-    __slots__ = ("_card", "_pile", "_place")
+    __slots__ = ("underside",)
     __array_ufunc__ = None
 
     def __init__(self, pile: Pile | None, place: int = 0) -> None:
-        set_fields(self, _pile=pile, _place=place, _card=None)
+        set_fields(self, underside=Underside(pile, place))
 
-    def _value(self) -> Any:
-        if (pile := self._pile) is not None:
-            index = deal_one(pile.attempt.walker, pile.cards)
-            if pile.order is not None:
-                pile.order.settle(self._place, index)
-            set_fields(self, _pile=None, _card=turned_over(pile.cards.pop(index)))
-        return self._card
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("__array"):
+            _unsupported()
+        return getattr(turned_over(self), name)
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return self._value().__class__
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__array") and self._pile is not None:
-            self._pile.attempt.retry(Shortcut.FACE_DOWN, "NumPy is given the cards")
-        return getattr(self._value(), name)
-
-    def __copy__(self) -> Any:
-        import copy
-
-        return copy.copy(self._value())
-
-    def __deepcopy__(self, memo: Any) -> Any:
-        import copy
-
-        return copy.deepcopy(self._value(), memo)
+def underside(card: FaceDown) -> Underside:
+    return object.__getattribute__(card, "underside")
 
 
 def turned_over(value: Any) -> Any:
-    return value._value() if type(value) is FaceDown else value
+    if type(value) is not FaceDown:
+        return value
+    side = underside(value)
+    if (pile := side.pile) is not None:
+        index = deal_one(pile.attempt.walker, pile.cards)
+        if pile.order is not None:
+            pile.order.settle(side.place, index)
+        side.pile, side.card = None, turned_over(pile.cards.pop(index))
+    return side.card
+
+
+def can_hide(card: Any) -> bool:
+    """Python tells these from a stand-in without asking it: by `is`, `in`, `callable` and `%`."""
+    is_nan = issubclass(type(card), float) and math.isnan(card)
+    is_single = issubclass(type(card), tuple) and len(card) == 1
+    return not (card is None or is_nan or is_single or callable(card))
 
 
 def lay_face_down(attempt: Attempt, deck: list[Any]) -> None:
     attempt.shortcuts.note_stand_in(Shortcut.FACE_DOWN)
+    attempt.has_face_down = True
     pile = Pile(attempt, deck.copy())
     if attempt.walker.log is not None:
         attempt.walker.log.append(order := PartialOrder(len(deck)))
@@ -81,7 +86,8 @@ def lay_face_down(attempt: Attempt, deck: list[Any]) -> None:
     deck[:] = [FaceDown(pile, place) for place in range(len(deck))]
 
 
-def _forward(function: Callable[..., Any]) -> Callable[..., Any]:
+def face_up(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, given the real card for each argument that is a stand-in."""
     return lambda *operands, **named: function(*map(turned_over, operands), **named)
 
 
@@ -89,8 +95,8 @@ def _reflected(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def apply(self: FaceDown, other: Any) -> Any:
         # Python also comes here for `other += self`, which may have to change `other` in place.
         if type(other).__hash__ is None:
-            raise TypeError("a card that is face down is added to something that can change")
-        return function(other, self._value())
+            _unsupported()
+        return function(other, turned_over(self))
 
     return apply
 
@@ -103,16 +109,17 @@ def _unsupported(*_: Any, **__: Any) -> Any:
 _BUILTINS: dict[str, Callable[..., Any]] = {"pow": pow, "divmod": divmod}
 for _name in ARITHMETIC:
     _function = _BUILTINS.get(_name) or getattr(operator, f"__{_name}__")
-    setattr(FaceDown, f"__{_name}__", _forward(_function))
+    setattr(FaceDown, f"__{_name}__", face_up(_function))
     setattr(FaceDown, f"__r{_name}__", _reflected(_function))
-for _name in (*COMPARISONS, "neg", "pos", "abs", "invert", "index", "contains", "getitem"):
-    setattr(FaceDown, f"__{_name}__", _forward(getattr(operator, _name)))
+for _name in (
+    *(*COMPARISONS, "neg", "pos", "abs", "invert", "index", "contains", "getitem", "setitem"),
+    *("iadd", "isub", "imul", "ior", "iand", "ixor"),
+):
+    setattr(FaceDown, f"__{_name}__", face_up(getattr(operator, _name)))
 _UNARY: list[Callable[..., Any]] = [
     *(bool, int, float, hash, repr, str, format, round, len, iter, reversed, setattr),
     *(math.floor, math.ceil, math.trunc),
 ]
 for _function in _UNARY:
-    setattr(FaceDown, f"__{_function.__name__}__", _forward(_function))
-for _name in ("iadd", "isub", "imul", "ior", "iand", "ixor", "setitem"):
-    setattr(FaceDown, f"__{_name}__", _forward(getattr(operator, _name)))
-trap_every_use(FaceDown, _unsupported)
+    setattr(FaceDown, f"__{_function.__name__}__", face_up(_function))
+trap_every_use(FaceDown, _unsupported, but=("call", "next", "getattr"))

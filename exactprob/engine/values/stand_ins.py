@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from exactprob.engine.shortcuts import Shortcut
-from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.face_down import FaceDown, turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered
@@ -27,8 +27,10 @@ def real_type(value: Any) -> type:
 def concrete(value: Any) -> Any:
     """The real thing, for a place that outlives the path. A uniform draw has none, and stays."""
     kind = type(value)
-    if kind is LazyInteger or kind is FaceDown:
+    if kind is LazyInteger:
         return value._value()
+    if kind is FaceDown:
+        return turned_over(value)
     if kind is Unordered:
         value.attempt.retry(Shortcut.UNORDERED_SETS, "the set is kept beyond the trial")
     if kind is tuple and any(type(item) is tuple or is_stand_in(item) for item in value):

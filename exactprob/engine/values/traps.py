@@ -16,11 +16,11 @@ _OTHERS = (
 )
 
 
-def trap_every_use(cls: type, trap: Callable[..., Any]) -> None:
+def trap_every_use(cls: type, trap: Callable[..., Any], but: tuple[str, ...] = ()) -> None:
     """Give the class `trap` as each special method that it does not define itself."""
     reflected = (f"r{name}" for name in ARITHMETIC)
     for name in (*ARITHMETIC, *reflected, *COMPARISONS, *_OTHERS):
-        if vars(cls).get(f"__{name}__") is None:
+        if vars(cls).get(f"__{name}__") is None and name not in but:
             setattr(cls, f"__{name}__", trap)
 
 

@@ -20,7 +20,7 @@ from exactprob.engine.replay.attempt import FINEST_CHANCE, Attempt
 from exactprob.engine.replay.recording import Deferred
 from exactprob.engine.replay.tape import Tape
 from exactprob.engine.signals import Refusal
-from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.volume import LinearForm
@@ -84,13 +84,14 @@ class LazyUniform:
         while frame is not None and frame.f_globals.get("__name__") == "abc":
             frame = frame.f_back
         package = str(frame and frame.f_globals.get("__name__")).partition(".")[0]
-        return LazyUniform if package in _DEFERRING else float
+        if package in _DEFERRING:
+            return LazyUniform
+        return sys.modules["numpy"].float64 if self.is_numpy else float
 
     def _operand(self, other: Any, is_chance: bool = False) -> LinearForm | None:
         if type(other) is LazyUniform:
             return other.form
-        if type(other) is LazyInteger or type(other) is FaceDown:
-            other = other._value()
+        other = other._value() if type(other) is LazyInteger else turned_over(other)
         kind = type(other)
         if kind is Decimal and not is_chance:
             return None  # Python compares a float with a Decimal, but will not add them.
