@@ -1,27 +1,32 @@
 """The exact engine beside the specialists, and how it grows. Run: python -m benchmarks.exact
 
 Every measurement is made in a new process, after imports and with every cache cold. The figure is
-the least CPU time of a few such runs.
+the least wall time of a few such runs. Each of ours is made twice: as users get it, and bare, with
+no child process and no check against real runs.
 """
 
 import importlib
 import multiprocessing
 import resource
+import sys
 import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import exact_games as games
 from exactprob import exact_chain, exact_law, exact_mean
+from exactprob.engine import calculation
+from exactprob.engine.checking.checker import Checker
 from exactprob_sims import monopoly, roll1, two_slip
 
 RUNS = 3
 SLOW_SECONDS = 2
 """A run that takes longer is not repeated."""
+ADDED_SECONDS, ADDED_SHARE = 0.15, 0.25
+"""Isolation and checks may add whichever is more."""
 
 
 class Measured(NamedTuple):
@@ -101,23 +106,35 @@ GROWTH = [
 ]
 
 
+def bare(task: Callable[[], Any]) -> Any:
+    """The process is of no further use, since the engine's guards stay in it."""
+    calculation.run_in_child = lambda work, *_: work(lambda spent: None)
+    Checker.check = lambda *_: ""
+    return task()
+
+
+def added(whole: Measured, task: Callable[[], Any]) -> str:
+    without = measure(partial(bare, task)).seconds
+    extra = whole.seconds - without
+    verdict = "met" if extra <= max(ADDED_SECONDS, ADDED_SHARE * without) else "missed"
+    return f"{extra:+.3f} s ({extra / without:+.0%}): {verdict}"
+
+
 def _run(task: Any) -> Measured:
     warnings.simplefilter("ignore")
     if isinstance(task, tuple):
         peers = importlib.import_module("benchmarks.exact_peers")
         task = partial(getattr(peers, task[0]), *task[1:])
-    began = time.process_time()
+    began = time.perf_counter()
     answer = task()
-    seconds = time.process_time() - began
+    seconds = time.perf_counter() - began
     return Measured(answer, seconds, _peak_megabytes())
 
 
 def _peak_megabytes() -> float:
-    """On Linux, `getrusage` would give the peak of the process that started this one."""
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    """Of the child in which the engine worked. Linux counts it in kilobytes, and macOS in bytes."""
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def measure(task: Any) -> Measured:
@@ -143,24 +160,29 @@ def race_row(race: Race) -> str:
         met = ratio > race.least_ratio
     theirs = "; ".join(f"{name} {peers[name].seconds:.3g} s" for name in order)
     verdict = "met" if met else "missed"
-    return f"| {race.name} | {ours.seconds:.3g} s | {theirs} | {ratio:.3g} | {target}: {verdict} |"
+    return (
+        f"| {race.name} | {ours.seconds:.3g} s | {added(ours, race.ours)} | {theirs} "
+        f"| {ratio:.3g} | {target}: {verdict} |"
+    )
 
 
 def growth_row(name: str, solve: Callable[[int], Any], size: int) -> str:
     small, large = measure(partial(solve, size)), measure(partial(solve, 10 * size))
     return (
         f"| {name} = {size:,} and {10 * size:,} | {small.seconds:.3g} s, {small.megabytes:.0f} MB "
-        f"| {large.seconds:.3g} s, {large.megabytes:.0f} MB | {large.seconds / small.seconds:.3g} |"
+        f"| {large.seconds:.3g} s, {large.megabytes:.0f} MB | {large.seconds / small.seconds:.3g} "
+        f"| {added(small, partial(solve, size))}; {added(large, partial(solve, 10 * size))} |"
     )
 
 
 def main() -> None:
-    print("| Exact answer | exactprob | Peers | Fastest peer's time over ours | Target |")
-    print("|---|---|---|---|---|")
+    added_title = "Added by isolation and checks"
+    print(f"| Exact answer | exactprob | {added_title} | Peers | Fastest peer over ours | Target |")
+    print("|---|---|---|---|---|---|")
     for race in RACES:
         print(race_row(race), flush=True)
-    print("\n| Growth | Time and peak memory | At ten times the size | Ratio of times |")
-    print("|---|---|---|---|")
+    print(f"\n| Growth | Time and memory | At ten times the size | Ratio | {added_title} |")
+    print("|---|---|---|---|---|")
     for case in GROWTH:
         print(growth_row(*case), flush=True)
 

@@ -309,7 +309,7 @@ def reseeds_the_global_numpy():
         (lambda: random.Random().random() < 0.25, F(1, 4), "the one made at"),
         (lambda: random.SystemRandom().randrange(2), F(1, 2), "the system's"),
         (lambda: secrets.randbelow(4) + secrets.randbits(1), 2, "the system's"),
-        (lambda: Loaded().randint(0, 1), F(3, 4), "the one made at"),
+        (lambda: Loaded().randrange(2), F(3, 4), "the one made at"),
         (lambda rng: random.Random(rng.getrandbits(64)).randint(1, 6), F(7, 2), "the one made"),
         (lambda rng: random.Random(rng.random()).randint(1, 6), F(7, 2), "the one made"),
         (lambda: np.random.default_rng(np.random.randint(2**31)).integers(3), 1, "the one made"),

@@ -11,6 +11,7 @@ from math import perm
 from operator import index
 from typing import Any
 
+from exactprob.core.numerals import is_sympy
 from exactprob.engine.libraries.modelling import (
     SAVED_STATE,
     block_other_methods,
@@ -73,7 +74,7 @@ class IdealRandom(random.Random):
 
     def randint(self, a: int, b: int) -> Any:
         if type(a) is not int or type(b) is not int or b < a:
-            return super().randint(concrete(a), concrete(b))
+            return super().randint(*self._bounds(a, b))
         if b - a >= _LAZY_FROM and (lazy := self._lazy(range(a, b + 1))):
             return lazy[0]
         return a + self._randbelow(b - a + 1)
@@ -81,12 +82,18 @@ class IdealRandom(random.Random):
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> Any:
         low, high = (0, start) if stop is None else (start, stop)
         if type(low) is not int or type(high) is not int or type(step) is not int or step != 1:
-            return super().randrange(concrete(start), concrete(stop), concrete(step))
+            return super().randrange(*self._bounds(start, stop, step))
         if high <= low:
             return super().randrange(start, stop)
         if high - low > _LAZY_FROM and (lazy := self._lazy(range(low, high))):
             return lazy[0]
         return low + self._randbelow(high - low)
+
+    def _bounds(self, *bounds: Any) -> list[Any]:
+        if any(is_sympy(bound) and bound.free_symbols for bound in bounds):
+            reason = "The simulator needs the value of a symbol, as a bound of a draw."
+            self._walker.refuse(reason, "Give the symbol a value.")
+        return list(map(concrete, bounds))
 
     def getrandbits(self, k: int, /) -> Any:
         if index(k) < 0:
