@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -97,7 +96,7 @@ class ChainQuestion(Question):
 
         graph.on_outcome = meet
         graph.machine.may_drift = False
-        graph.machine.runtime.branches.often = math.inf  # Real runs are spread over the starts.
+        graph.machine.runtime.branches.counts_all = True  # Real runs are spread over the starts.
         graph.explore()
         roots = [root for known in forms.values() for _, root in known]
         solving.ordered(graph, graph.rows, roots)

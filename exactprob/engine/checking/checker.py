@@ -28,9 +28,9 @@ from exactprob.engine.signals import Refusal, calls_of_error
 from exactprob.errors import ExactProbError
 
 RUNS = 2000
-_SECONDS, _SHARE_OF_TIME = 0.05, 0.1
+_SECONDS, _SHARE_OF_TIME = 0.05, 0.03
 """Real runs may take this long, or this share of the time that the answer took."""
-_SYMBOLIC_SECONDS = 0.15
+_SYMBOLIC_SECONDS = 0.1
 _WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS = 200, 800, 0.03
 _SLOW_TRIAL = 0.001
 """A witness whose trials take longer gets only its share of the time that the answer took."""
@@ -68,9 +68,10 @@ class Checker:
         self._chance = RealRandom()
         self._valuations = valuations(graph.attempt, self._chance)
         self._use(self._valuations[0])
-        self._arms = [arm for arm in graph.machine.runtime.branches.arms if arm.first is not None]
         entries = self._walks.size
-        tests = 3 * len(self._valuations) * len(graph.states) + len(self._arms)
+        tests = 3 * len(self._valuations) * len(graph.states) + len(
+            graph.machine.runtime.branches.arms
+        )
         self._significance = Significance(tests * entries)
 
     def _use(self, valuation: Valuation) -> None:
@@ -84,7 +85,12 @@ class Checker:
             self._use(valuation)
             runs.append(self._check_runs(results))
         per_start = min(runs) / len(results)
-        missed = [arm for arm in self._arms if arm.visits * per_start < _SURE]
+        branches = self._graph.machine.runtime.branches
+        missed = [
+            arm
+            for arm, is_watched in zip(branches.arms, branches.watched, strict=True)
+            if arm.first and (is_watched or not per_start) and arm.visits * per_start < _SURE
+        ]
         witnessed = sum(
             self._check_arm(arm, self._seconds * _SHARE_OF_TIME / len(missed)) for arm in missed
         )
@@ -92,18 +98,14 @@ class Checker:
         if self._valuation:
             text += f", at {len(runs)} values of the symbols"
         if witnessed:
-            branches = f"{witnessed:,} rare {'branch' if witnessed == 1 else 'branches'}"
-            text += f", and against real runs that were steered into {branches}"
+            rare = f"{witnessed:,} rare {'branch' if witnessed == 1 else 'branches'}"
+            text += f", and against real runs that were steered into {rare}"
         return f"{text}."
 
     def _read(self, outcome: Any) -> Any:
         means = self._graph.means
         if means is None:
-            hash(
-                label := read_outcome(
-                    outcome, self._valuation.truth_of if self._valuation else None
-                )
-            )
+            hash(label := read_outcome(outcome))
             return label
         return [self._valuation.of_outcome(entry) for entry in means.entries(outcome)]
 
@@ -253,12 +255,15 @@ class Checker:
             outcomes = feed(2, _SLOW_TRIAL)
         walks: list[Any] = []
         runs, count = _WITNESS_RUNS, _WITNESS_WALKS
-        seconds = max(share, _WITNESS_SECONDS if len(outcomes) == 2 else 0)
+        if len(outcomes) == 2:
+            seconds = max(share, _WITNESS_SECONDS)
+        else:
+            seconds = share if share > _WITNESS_SECONDS else 0
         for _ in range(_ROUNDS):
             with self._reporting(arm.first, arm.place):
-                outcomes += feed(runs, seconds)
+                outcomes += feed(runs, seconds) if seconds else []
             with graph.sandbox.entered():
-                walks += self._walks.sample(route, count, seconds)
+                walks += self._walks.sample(route, count, max(seconds, _SLOW_TRIAL))
             entries = outcomes if graph.for_mean else [[self._walks.position(x)] for x in outcomes]
             finding, text = max(
                 self._compare_samples([x[entry] for x in entries], [x[entry] for x in walks])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 import random
 import sys
 from collections.abc import Iterator
@@ -20,6 +22,9 @@ from exactprob.markov.weights import Ratio
 _VALUES_TRIED = 3
 _CANDIDATES = 3000
 _STEPS = 1009
+_NEEDING_A_VALUE: dict[str, Any] = {"__float__": float} | {
+    f"__{name}__": getattr(operator, name) for name in ("lt", "le", "gt", "ge")
+}
 
 
 class Valuation:
@@ -40,15 +45,10 @@ class Valuation:
 
     def of_outcome(self, value: Any) -> float:
         """NaN for what is no finite number."""
-        if type(value := self.truth_of(value)) in (bool, float):
+        if type(value) in (bool, float):
             return float(value)
         number = number_in(self._substituted(value) if is_sympy(value) else value)
         return math.nan if number is None else _rough(number)
-
-    def truth_of(self, value: Any) -> Any:
-        """A real draw that is compared with a symbol gives an inequality, until it is tested."""
-        is_inequality = self._values and is_sympy(value) and value.is_Relational
-        return bool(value) if is_inequality else value
 
     def _substituted(self, expression: Any) -> Any:
         rational = sys.modules["sympy"].Rational
@@ -61,24 +61,26 @@ class Valuation:
         """Wherever Python needs a symbol's value, to compare it or as a float, it gets this one."""
         with ExitStack() as undo:
             if self._values:
-                from sympy import Expr
-                from sympy.core.relational import Relational
-
-                for cls, name, convert in (
-                    (Relational, "__bool__", bool),
-                    (Expr, "__float__", float),
-                ):
-                    undo.callback(setattr, cls, name, original := getattr(cls, name))
-                    setattr(cls, name, self._converting(original, convert))
+                expression = sys.modules["sympy"].Expr
+                for name, work in _NEEDING_A_VALUE.items():
+                    undo.callback(setattr, expression, name, original := getattr(expression, name))
+                    setattr(expression, name, self._with_values(original, work))
             yield
 
-    def _converting(self, original: Any, convert: Any) -> Any:
-        def converted(expression: Any) -> Any:
-            if self._values.keys().isdisjoint(expression.free_symbols):
-                return original(expression)
-            return convert(self._substituted(expression))
+    def _with_values(self, original: Any, work: Any) -> Any:
+        @functools.lru_cache(maxsize=1024)
+        def value_of(expression: Any) -> float | None:
+            is_ours = not self._values.keys().isdisjoint(expression.free_symbols)
+            return float(self._substituted(expression)) if is_ours else None
 
-        return converted
+        def method(expression: Any, *other: Any) -> Any:
+            values = [value_of(x) if is_sympy(x) else None for x in (expression, *other)]
+            if values.count(None) == len(values):
+                return original(expression, *other)
+            operands = zip(values, (expression, *other), strict=True)
+            return work(*(float(x) if value is None else value for value, x in operands))
+
+        return method
 
     def __bool__(self) -> bool:
         return bool(self._values)

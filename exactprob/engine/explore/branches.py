@@ -11,6 +11,7 @@ from exactprob.engine.signals import current_place
 
 Move = tuple[int, tuple[int, ...], tuple[int, ...]]
 """A state, and the choices taken from it with their sizes."""
+_OFTEN = 0.75
 
 
 @dataclass
@@ -34,8 +35,8 @@ class Branches:
     def __init__(self, walker: Walker) -> None:
         self._walker = walker
         walker.on_rare = self._reach_rare
-        self.often = 0.75
-        """An arm that has so many visits is no longer watched."""
+        self.counts_all = False
+        """Otherwise an arm is no longer watched once a typical trial is known to take it."""
         self.arms: list[Arm] = []
         self.watched: list[bool] = []
         self.reached: dict[int, int] = {}
@@ -64,7 +65,7 @@ class Branches:
             if arm.first is None:
                 arm.first = node, tuple(walker.taken[:depth]), tuple(walker.sizes[:depth])
             arm.visits += chance
-            if arm.visits >= self.often:
+            if arm.visits >= _OFTEN and not self.counts_all:
                 self.watched[number] = False
         self.reached.clear()
 

@@ -149,7 +149,7 @@ class Machine:
 
     def _pass_through(self, frame: Frame, callers: Frame) -> tuple[Frame, Frame]:
         """A counter that was left to grow would join lazy draws, and so make other choices."""
-        if not self._counts:
+        if not (self._counts and (callers or position_of(frame).counters)):
             return frame, callers
         return pop_frame(self._without_counters(frame + callers, len(frame))[0])
 

@@ -74,7 +74,7 @@ class Repetitions:
         return result if summed else list(result)
 
     def _state(self, once: Callable[[], Any]) -> Frozen:
-        return self._snapshots.freeze((once, self._shared.changes()))
+        return self._snapshots.freeze((once, *self._shared.changes()))
 
     def _paths(self, shortcut: LocalShortcut, once: Callable[[], Any]) -> list[_Path]:
         """Each result with its chance. It starts again if the expression is not simple enough."""

@@ -131,6 +131,8 @@ class Snapshots:
             return Builder.new_list, self._each(value)
         if kind is dict:
             return Builder.new_dict, self._each(value), self._each(value.values())
+        if kind is types.FunctionType:
+            return self._encode_function(value)
         if kind in _ITERATORS:
             maker, arguments, *position = value.__reduce__()
             # Rebuilding would move a position that the list has shrunk past back within it.
@@ -188,8 +190,6 @@ class Snapshots:
             return self._encode_set(members_of(value))
         if kind is Runner:
             return Builder.runner, value.program, self._encode(value.function)
-        if kind is types.FunctionType:
-            return self._encode_function(value)
         if kind is types.MethodType:
             function = value.__func__
             ours = type(value.__self__).__module__.startswith("exactprob.")

@@ -124,6 +124,11 @@ class SavedState:
 
     __slots__ = ()
 
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):  # Tools that inspect a module ask for these.
+            raise AttributeError(name)
+        _refuse_saved_state()
+
 
 def _refuse_saved_state(*_: Any, **__: Any) -> NoReturn:
     raise Refusal(_NOT_INDEPENDENT, _SEED_OUTSIDE)

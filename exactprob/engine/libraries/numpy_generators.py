@@ -89,8 +89,8 @@ class _Replacer:
     def _make(self, name: str, *args: Any, **kwargs: Any) -> Any:
         attempt, given = self._attempt, [*args, *kwargs.values()]
         seed = given[0] if given else None
-        if type(seed) in (IdealGenerator, IdealRandomState) and name == "default_rng":
-            return seed if type(seed) is IdealGenerator else self.modern
+        if name == "default_rng" and isinstance(seed, IdealGenerator | IdealRandomState):
+            return seed.spawn(1)[0] if isinstance(seed, IdealGenerator) else self.modern
         is_fresh = len(given) <= 1 and (name != "Generator" or type(seed) is FreshSource)
         if not is_fresh or not is_fresh_seed(
             attempt, seed.entropy if type(seed) is FreshSource else seed
