@@ -18,6 +18,16 @@ settings.register_profile(
 settings.load_profile("exactprob")
 
 
+@pytest.fixture(scope="module")
+def brief_checks():
+    """For many small calculations. The check runs, but may not mend an answer that fails it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("exactprob.engine.checking.checker.RUNS", 100)
+        patch.setattr("exactprob.engine.checking.checker._WITNESS_RUNS", 20)
+        patch.setattr("exactprob.engine.attempts._PLAINER", ())
+        yield
+
+
 @pytest.fixture
 def tmp_path(tmp_path):
     """A module imported from one test's folder is forgotten, so the next can reuse its name."""

@@ -10,8 +10,7 @@ import ctypes
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from typing import TypeVar
@@ -113,15 +112,21 @@ class Budget:
             raise self.exhausted
         return result
 
-    @contextmanager
-    def alarm(self, seconds: float) -> Iterator[None]:
-        """Throw `Alarm` into the block once it has used this much processor time."""
+    def within(self, seconds: float, work: Callable[[], object]) -> Alarm | None:
+        """Do the work. Once it has used this much processor time, cut it off with an alarm."""
         self.alarm_at, self.has_rung = time.process_time() + seconds, False
         try:
-            yield
+            work()
+            self._silence()
+        except Alarm as alarm:
+            return alarm
         finally:
-            with _ALARM_LOCK:
-                self.alarm_at = None
+            self._silence()
+        return None
+
+    def _silence(self) -> None:
+        with _ALARM_LOCK:
+            self.alarm_at = None
 
 
 def raise_limit(name: str) -> str:

@@ -21,6 +21,7 @@ from exactprob.markov.weights import Ratio, to_exact
 
 Begin = Callable[..., Start]
 """From a step's state, if there is one, to where a trial starts."""
+_ROUGHLY = Fraction(1, 1000)
 
 
 class Question(ABC):
@@ -144,7 +145,7 @@ class RouteQuestion(Question):
     """The draws on a shortest way to one outcome, a line each."""
 
     outcome: Any
-    cuts_below = Fraction(1, 1000)
+    cuts_below = _ROUGHLY
     is_checked = False
 
     def ruled_out(self) -> tuple[Shortcut, ...]:
@@ -164,7 +165,7 @@ class RouteQuestion(Question):
         return {root: draws_to(graph, graph.arrivals[found[0]]) if found else []}
 
     def result_from(self, graph: Graph, root: int) -> Any:
-        raise NotImplementedError
+        return solving.law(graph, root, _ROUGHLY)
 
     def answer(self, graph: Graph, results: dict[int, Any]) -> list[str]:
         (lines,) = results.values()

@@ -25,7 +25,10 @@ from exactprob.harness.options import RunOptions
 from exactprob.problems.problem import claims_of
 from exactprob.problems.running import run_claim
 
-pytestmark = pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("error::exactprob.errors.ExactProbWarning"),
+    pytest.mark.usefixtures("brief_checks"),
+]
 
 
 class Coin(enum.Enum):

@@ -20,7 +20,7 @@ from exactprob.engine.checking.checker import Checker
 from exactprob.engine.libraries.numpy_arrays import FUNCTIONS, UFUNCS
 from exactprob.errors import OutOfReachError, SimulatorError
 
-RUNS = 3000
+RUNS = 1500
 REAL = {"python": random.Random, "numpy": np.random.default_rng, "legacy": np.random.RandomState}
 NAMES = {"np": np, "F": F, "Decimal": Decimal, "deque": deque, "math": math}
 

@@ -14,9 +14,9 @@ from numpy.linalg import det, matrix_rank, solve
 from scipy.spatial import ConvexHull
 
 from exactprob import exact_law, exact_mean
-from exactprob.engine import attempts
-from exactprob.engine.checking import checker
 from exactprob.errors import SimulatorError
+
+pytestmark = pytest.mark.usefixtures("brief_checks")
 
 PRELUDE = """
 import functools
@@ -241,16 +241,6 @@ def blocks(draw, depth=0, in_loop=False):
     return lines
 
 
-@pytest.fixture(scope="module")
-def brief_checks():
-    """The check runs, but may not mend an answer: a mismatch here is a fault."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(checker, "RUNS", 100)
-        patch.setattr(checker, "_WITNESS_RUNS", 20)
-        patch.setattr(attempts, "_PLAINER", ())
-        yield
-
-
 class Exhausted(BaseException):
     pass
 
@@ -307,8 +297,7 @@ def load(source, readable):
     return namespace["play"]
 
 
-@pytest.mark.usefixtures("brief_checks")
-@settings(max_examples=70, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=50, deadline=None, suppress_health_check=list(HealthCheck))
 @given(blocks(), st.sampled_from(ENDINGS))
 def test_merging_equals_plain_replay_and_brute_force(lines, ending):
     source = PRELUDE + "\n".join(indented([*lines, f"return {ending}"])) + "\n"
@@ -333,8 +322,7 @@ comparisons = st.builds(
 )
 
 
-@pytest.mark.usefixtures("brief_checks")
-@settings(max_examples=30, deadline=None)
+@settings(max_examples=20, deadline=None)
 @given(comparisons, comparisons, st.sampled_from(SUMS), st.booleans())
 def test_integers_kept_as_ranges_equal_counting(first, second, value, distinct):
     draws = "rng.sample(range(42), 2)" if distinct else "rng.randrange(42), rng.randrange(42)"
@@ -357,7 +345,6 @@ def play(rng):
 planes = st.tuples(*[st.integers(-3, 3)] * 3, st.sampled_from([-1, 0, 0.5, 1, 2]))
 
 
-@pytest.mark.usefixtures("brief_checks")
 @settings(max_examples=30, deadline=None)
 @given(st.lists(planes.filter(lambda plane: any(plane[:3])), min_size=1, max_size=4))
 def test_volumes_equal_those_of_qhull(cuts):

@@ -237,6 +237,7 @@ def fares(rng):
         (lambda rng: two_faces(rng) == {1: 0, 2: 0}.keys(), F(2, 9)),
         (catches_nothing, F(1, 4)),
         (suppresses, 0),
+        (lambda rng: (rng.randrange(10**8) < 5) is True, F(5, 10**8)),
         (lambda rng: type(rng.random()) is float, 1),
         (lambda rng: set(map(type, [rng.randint(1, 99), 1])) == {int}, 1),
         (clears_the_table, 6),

@@ -21,7 +21,6 @@ from exactprob.engine.explore.branches import Arm, Move
 from exactprob.engine.explore.graph import Graph
 from exactprob.engine.explore.retelling import draws_to, retell
 from exactprob.engine.explore.solving import SolvedLaw
-from exactprob.engine.limits import Alarm
 from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.replay.tape import OffTape
 from exactprob.engine.signals import Refusal, calls_of_error
@@ -207,12 +206,15 @@ class Checker:
         return max((finding, text), self._compare_samples(values, [x[entry] for x in walks]))
 
     def _compare_unbounded(self, root: int, values: list[float], mean: float) -> Finding:
-        with suppress(Alarm, ArithmeticError), self._graph.attempt.budget.alarm(_DOUBT_SECONDS):
-            # Solving in floats loses digits, so the bound is given a margin.
-            variance = 1.01 * self._walks.second_moment(root) - mean * mean
-            if 0 <= variance < math.inf:
-                return self._significance.of_mean(values, mean, variance)
-        return Finding.FITS
+        moments: list[float] = []
+        with suppress(ArithmeticError):
+            budget = self._graph.attempt.budget
+            budget.within(_DOUBT_SECONDS, lambda: moments.append(self._walks.second_moment(root)))
+        # Solving in floats loses digits, so the bound is given a margin.
+        variance = 1.01 * moments[0] - mean * mean if moments else math.inf
+        if not 0 <= variance < math.inf:
+            return Finding.FITS
+        return self._significance.of_mean(values, mean, variance)
 
     def _compare_samples(self, values: list[float], walks: list[tuple[float, float]]) -> Verdict:
         if not values or not walks:

@@ -113,17 +113,19 @@ class RealRuns:
     ) -> list[Any]:
         call = dataclasses.replace(self._simulator, function=self._holder.cell_contents).caller()
         outcomes: list[Any] = []
-        self._world.clear_caches()
         self.stuck, deadline = None, process_time() + seconds
+
+        def play_all() -> None:
+            for given in trials:
+                prepare()
+                outcomes.append(read(self.play_trial(call, (*rng, *given))))
+                if process_time() > deadline:
+                    break
+
+        self._world.clear_caches()
         try:
-            with _quiet(), self._budget.alarm(most_seconds):
-                for given in trials:
-                    prepare()
-                    outcomes.append(read(self.play_trial(call, (*rng, *given))))
-                    if process_time() > deadline:
-                        break
-        except Alarm as alarm:
-            self.stuck = alarm
+            with _quiet():
+                self.stuck = self._budget.within(most_seconds, play_all)
         finally:
             self._world.clear_caches()
         return outcomes

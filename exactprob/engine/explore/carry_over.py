@@ -118,6 +118,8 @@ class Leftovers:
         if value is None or value is MISSING:
             return True
         habits, kind = self._survey.habits, type(value)
+        if kind is bool and habits.compares_truth:
+            return True
         if not habits.compares_identity or kind is Stale:
             return False
         if habits.users_compare_identity:

@@ -18,11 +18,13 @@ from exactprob.engine.values.stand_ins import is_stand_in
 from exactprob.engine.values.unordered import members_of
 
 _DEEP = 100
+_COLLECTIONS = (list, tuple, set, frozenset, deque, dict)
 _WINDOW = 40
-_STAGES = (0.1, 0.4, 1)
-"""How far through the states each window ends."""
-_BOUND_IT = "Bound it, or return a count that is kept in a variable of its own."
-_OR_SAMPLE = " Or check the game by sampling with verify()."
+_STAGES = (0.5, 0.75, 1)
+"""Where each window ends, as a power of the number of states, which may grow exponentially."""
+_BOUND_IT = (
+    "Bound it, keep only a count in a local variable, or check it by sampling with verify()."
+)
 _REASONS_SHOWN = 4
 
 
@@ -43,10 +45,11 @@ class _Seen(NamedTuple):
     is_loop: bool
     is_bounded: bool
     name: str
+    is_length: bool = False
 
 
 def growth_in(graph: Graph) -> Growth | None:
-    windows = [_sizes(graph, int(len(graph.queue) * stage)) for stage in _STAGES]
+    windows = [_sizes(graph, int(len(graph.queue) ** stage)) for stage in _STAGES]
     common = [seen for seen in windows[-1] if all(seen in window for window in windows)]
     found = []
     for seen in common:
@@ -74,7 +77,7 @@ def explain(refusal: Refusal, graph: Graph, is_full: bool) -> None:
         refusal.reason += " The game may never end" + (
             ", or its mean may be infinite." if graph.for_mean else "."
         )
-        refusal.remedy, refusal.place, refusal.calls = _BOUND_IT + _OR_SAMPLE, growth.place, []
+        refusal.remedy, refusal.place, refusal.calls = _BOUND_IT, growth.place, []
     elif is_full and (busiest := _most_values(graph)) is not None:
         refusal.reason += f" The variable {busiest.name} takes the most values."
         refusal.place, refusal.calls = busiest.place, []
@@ -107,6 +110,8 @@ def _sizes(graph: Graph, end: int) -> dict[_Seen, list[Any]]:
         for seen, value in _variables(graph, node):
             if (size := _size(value)) is not None:
                 sizes.setdefault(seen, []).append(size)
+            if issubclass(type(value), _COLLECTIONS):
+                sizes.setdefault(seen._replace(is_length=True), []).append(len(value))
     return sizes
 
 
@@ -147,7 +152,7 @@ def _size(value: Any, depth: int = 3) -> Any:
         return abs(value.numerator) + value.denominator
     if kind is str:
         return len(value)
-    if depth and issubclass(kind, list | tuple | set | frozenset | deque | dict):
+    if depth and issubclass(kind, _COLLECTIONS):
         items = value.values() if issubclass(kind, dict) else value
         sizes = (_size(item, depth - 1) for item in items if type(item) is not float)
         return len(value) + sum(size or 0 for size in sizes)
@@ -159,7 +164,7 @@ def _sketch(value: Any, depth: int = 3) -> str:
     kind = type(value)
     if kind in (int, float, str, bool):
         return str(hash(value))
-    if depth and issubclass(kind, list | tuple | set | frozenset | deque | dict):
+    if depth and issubclass(kind, _COLLECTIONS):
         items = value.items() if issubclass(kind, dict) else value
         return str([_sketch(item, depth - 1) for item in items])
     return kind.__name__

@@ -296,6 +296,8 @@ def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
     if place := habits.compares_identity:
         for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN):
             shortcuts.rule_out(shortcut, "`is` could tell a stand-in from a real value", place)
+    if place := habits.compares_truth:
+        shortcuts.rule_out(Shortcut.FACE_DOWN, "`is` could tell a stand-in from a card", place)
     if place := habits.matches_shapes:
         shortcuts.rule_out(Shortcut.FACE_DOWN, "a pattern could tell a card from a stand-in", place)
     if not _ARITHMETIC.isdisjoint(habits.names | survey.function_names):

@@ -29,9 +29,11 @@ class Habits:
         """At least every attribute that it assigns."""
         self.assigns_names = self.assigns_cells = False
         self.compares_identity: Place | None = None
-        """A line that uses `is` on something other than None."""
+        """A line that uses `is` on something other than None, True or False."""
         self.users_compare_identity = False
         """Whether any such line is outside the installed packages."""
+        self.compares_truth: Place | None = None
+        """A line with `is True` or `is False`."""
         self.matches_shapes: Place | None = None
         """A function with a pattern that goes by an object's real type."""
         self._catches_errors = False
@@ -64,21 +66,23 @@ class Habits:
         # Methods that dataclasses write compare classes harmlessly.
         is_generated = code.co_filename == "<string>" and code.co_name.startswith("__")
         is_users = "-packages" not in code.co_filename
-        is_news = not self.compares_identity or (is_users and not self.users_compare_identity)
-        if "IS_OP" in operations and is_news and not is_generated and (at := _identity_test(code)):
-            self.compares_identity, self.users_compare_identity = at, is_users
+        if "IS_OP" in operations and not is_generated:
+            self._note_identity_tests(code, is_users)
         if code.co_exceptiontable and not self._catches_errors:
             self._catches_errors = _may_catch_type_errors(code)
         return _imports(code) if "IMPORT_NAME" in operations else []
 
-
-def _identity_test(code: CodeType) -> Place | None:
-    for before, step in pairwise(dis.get_instructions(code)):
-        is_none = before.opname == "LOAD_CONST" and before.argval is None
-        if step.opname == "IS_OP" and not is_none:
+    def _note_identity_tests(self, code: CodeType, is_users: bool) -> None:
+        for before, step in pairwise(dis.get_instructions(code)):
+            is_constant = before.opname == "LOAD_CONST"
+            if step.opname != "IS_OP" or (is_constant and before.argval is None):
+                continue
             line = step.positions and step.positions.lineno
-            return Place(code.co_filename, line or code.co_firstlineno)
-    return None
+            place = Place(code.co_filename, line or code.co_firstlineno)
+            if is_constant and type(before.argval) is bool:
+                self.compares_truth = place
+            elif is_users or not self.compares_identity:
+                self.compares_identity, self.users_compare_identity = place, is_users
 
 
 def _imports(code: CodeType) -> list[str]:

@@ -3,7 +3,7 @@
 import functools
 import types
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from exactprob.core.source import Place
 
@@ -12,6 +12,7 @@ Slot = tuple[Callable[[], Any], Callable[[Any], Any]]
 """How to read an object where it is held, and how to replace it there."""
 
 _IMMUTABLE_TYPE = 1 << 8
+_T = TypeVar("_T")
 
 
 class Origin(NamedTuple):
@@ -19,6 +20,10 @@ class Origin(NamedTuple):
 
     name: str
     place: Place | None
+
+
+def _remembered(function: Callable[[type], _T]) -> Callable[[type], _T]:
+    return functools.lru_cache(maxsize=1024)(function)
 
 
 def item_slot(container: Any, key: Any) -> Slot:
@@ -74,11 +79,13 @@ def equals_only_itself(value: Any) -> bool:
     return kind.__eq__ is object.__eq__
 
 
+@_remembered
 def native_base(cls: type) -> type:
     """The nearest ancestor that is written in C, which may be the class itself."""
     return next(base for base in cls.__mro__ if base.__flags__ & _IMMUTABLE_TYPE)
 
 
+@_remembered
 def slots_of(cls: type) -> list[Any]:
     return [
         member

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 import types
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
@@ -64,6 +64,8 @@ class Store:
 class ItemStore(Store):
     """A list or a deque."""
 
+    is_referenced = True
+
     def read(self) -> list[Any]:
         return list(native_base(type(self.owner)).__iter__(self.owner))  # type: ignore[attr-defined]
 
@@ -71,9 +73,6 @@ class ItemStore(Store):
         native: Any = native_base(type(self.owner))
         native.clear(self.owner)
         native.extend(self.owner, contents)
-
-    def views(self) -> list[Iterable[Any]] | None:
-        return [self.owner] if type(self.owner) in (list, deque, set) else None
 
 
 class MemberStore(ItemStore):
@@ -132,7 +131,7 @@ class NameStore(Store):
         super().__init__(owner, origin)
         self.package = module.partition(".")[0] or None
         self._names: Any = vars(owner) if isinstance(owner, type) else owner
-        self._prefix = prefix
+        self._prefix, self.is_referenced = prefix, not isinstance(owner, type)
 
     def read(self) -> list[Any]:
         return list(chain.from_iterable(self._names.items()))

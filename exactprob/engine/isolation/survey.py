@@ -22,10 +22,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactprob.core.numerals import is_sympy
 from exactprob.core.source import Place, nested_codes
-from exactprob.engine.isolation import stores
+from exactprob.engine.isolation import opaque, stores
 from exactprob.engine.isolation.habits import Habits
+from exactprob.engine.isolation.opaque import ATOMIC
 from exactprob.engine.isolation.reflection import (
     Origin,
     Slot,
@@ -40,7 +40,6 @@ from exactprob.engine.isolation.reflection import (
 )
 from exactprob.engine.isolation.trust import home, is_installed, is_library, is_mock
 
-_ATOMIC = frozenset({type(None), bool, int, float, complex, str, bytes})
 _CONSTANT = frozenset(
     {range, slice, Fraction, Decimal, object, type(...), type(NotImplemented), re.Pattern}
     | {types.GenericAlias, types.UnionType, types.CodeType, type(sys.float_info)}
@@ -58,7 +57,6 @@ _WRAPPED = {
     functools.cached_property: ("func",),
     CACHED: ("__wrapped__",),
 }
-_STATELESS_MODULES = ("typing", "dataclasses", "exactprob.", "_abc", "_frozen_importlib")
 _BY_NAME = frozenset(
     {"getattr", "setattr", "attrgetter", "methodcaller", "__dict__", "__getattribute__"}
     | {"globals", "vars", "eval", "exec"}
@@ -122,7 +120,7 @@ class Survey:
         return not is_named or self._assigns_names() or "seed" in self.habits.names
 
     def _add(self, value: Any, slot: Slot | None, origin: Origin) -> None:
-        if type(value) in _ATOMIC:
+        if type(value) in ATOMIC:
             self.shared[id(value)] = value
         else:
             self._queue.append((value, slot, origin))
@@ -133,7 +131,7 @@ class Survey:
             return
         self.shared[id(value)] = value
         kind = type(value)
-        if kind in _CONSTANT or kind in _ATOMIC:
+        if kind in _CONSTANT or kind in ATOMIC:
             return
         if issubclass(kind, types.ModuleType):
             self._visit_module(value, origin)
@@ -159,7 +157,7 @@ class Survey:
                 self._add(child, None, origin)
         elif issubclass(kind, logging.Logger):
             self.stores.append(stores.LevelStore(value, origin))
-        elif not _is_stateless(value):
+        elif not opaque.is_stateless(value):
             self._visit_instance(value, slot, origin)
 
     def _visit_module(self, module: Any, origin: Origin) -> None:
@@ -169,7 +167,7 @@ class Survey:
             self._holders.append((module, set(), origin))
         named = Origin(f"the module {module.__name__}", origin.place)
         if is_library(module.__name__):
-            self._modules.append(stores.OpaqueStore(module, named, _SettingsOf(self.habits)))
+            self._modules.append(stores.OpaqueStore(module, named, opaque.SettingsOf(self.habits)))
         else:
             self._note_globals(vars(module), origin, f"{module.__name__}.")
 
@@ -320,7 +318,7 @@ class Survey:
         elif native in (list, deque):
             self.stores.append(stores.ItemStore(value, origin))
             for place, item in enumerate(native.__iter__(value)):
-                if type(item) not in _ATOMIC:
+                if type(item) not in ATOMIC:
                     self._add(item, item_slot(value, place), _within(origin, place))
         elif native in (tuple, set, frozenset):
             if native is set:
@@ -332,16 +330,16 @@ class Survey:
             self.stores.append(stores.ObjectArrayStore(value, origin))
             for item in value.flat:
                 self._add(item, None, origin)
-        elif (numpy and native is numpy.ndarray) or _is_buffer(value):
+        elif (numpy and native is numpy.ndarray) or opaque.is_buffer(value):
             self.stores.append(stores.ByteStore(value, origin))
-        elif native not in _ATOMIC and native is not object and not _is_generator(value):
+        elif native not in ATOMIC and native is not object and not opaque.is_generator(value):
             self._visit_compiled(value, origin)
 
     def _visit_dict(self, value: Any, origin: Origin) -> None:
         self.stores.append(stores.EntryStore(value, origin))
         for key, item in dict.items(value):
             self._add(key, None, origin)
-            if type(item) not in _ATOMIC:
+            if type(item) not in ATOMIC:
                 self._add(item, item_slot(value, key), _within(origin, key))
                 if type(key) is str and is_code(item):
                     self.function_names.add(key)
@@ -351,31 +349,12 @@ class Survey:
     def _visit_compiled(self, value: Any, origin: Origin) -> None:
         """An object of a type that is written in C. It shows only what it refers to."""
         if not hasattr(type(value), "__next__"):
-            self.stores.append(stores.OpaqueStore(value, origin, _referents))
+            self.stores.append(stores.OpaqueStore(value, origin, opaque.referents))
             for inner in gc.get_referents(value):
                 if inner is not getattr(value, "__dict__", None):
                     self._add(inner, None, origin)
         else:
-            self.stores.append(stores.OpaqueStore(value, origin, _position))
-
-
-class _SettingsOf:
-    """Reads the data in a library's module, under the names that the code may assign."""
-
-    def __init__(self, habits: Habits) -> None:
-        self._habits = habits
-        self._names: set[str] | None = None
-
-    def __call__(self, module: Any) -> Any:
-        if self._names is None:
-            habits = self._habits
-            self._names = set(habits.names if "setattr" in habits.names else habits.assigned)
-        found = ((name, vars(module)[name]) for name in self._names & vars(module).keys())
-        return {
-            name: value if type(value) in _ATOMIC else id(value)
-            for name, value in found
-            if type(value) in _ATOMIC or type(value) in (list, dict, set, tuple)
-        }
+            self.stores.append(stores.OpaqueStore(value, origin, opaque.position))
 
 
 def _is_foreign(module: Any) -> bool:
@@ -387,43 +366,5 @@ def _is_users_code(module: Any, item: Any) -> bool:
 
 
 def _within(origin: Origin, key: Any) -> Origin:
-    text = repr(key) if type(key) in _ATOMIC else "…"
+    text = repr(key) if type(key) in ATOMIC else "…"
     return Origin(f"{origin.name}[{text:.{_MAX_KEY_SHOWN}}]", origin.place)
-
-
-def _is_stateless(value: Any) -> bool:
-    kind, numpy = type(value), sys.modules.get("numpy")
-    module = str(kind.__module__)
-    return bool(
-        issubclass(kind, logging.Handler)
-        or (module.startswith("sympy.") and is_sympy(value))
-        or (numpy and issubclass(kind, numpy.generic | numpy.dtype | numpy.ufunc))
-        or module.startswith(_STATELESS_MODULES)
-        or kind.__name__ in ("_tuplegetter", "_ArrayFunctionDispatcher")
-        or any(value is stream for stream in (sys.stdout, sys.stderr))
-        or any(value is table for table in (sys.modules, sys.meta_path, sys.path_importer_cache))
-    )
-
-
-def _is_generator(value: Any) -> bool:
-    native = native_base(type(value))
-    return issubclass(type(value), random.Random) or native.__module__.startswith("numpy.random")
-
-
-def _is_buffer(value: Any) -> bool:
-    try:
-        return not memoryview(value).readonly
-    except (TypeError, ValueError, BufferError):
-        return False
-
-
-def _referents(value: Any) -> list[int]:
-    return [hash(x) if type(x) in _ATOMIC else id(x) for x in gc.get_referents(value)]
-
-
-def _position(iterator: Any) -> Any:
-    """What shows how far an iterator has got, should a trial reach it past its guard."""
-    frame = getattr(iterator, "gi_frame", None)
-    left = getattr(iterator, "__length_hint__", int)()
-    shown = repr(iterator) if type(iterator).__module__ == "itertools" else None
-    return _referents(iterator), left, shown, frame and frame.f_lasti
