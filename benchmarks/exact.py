@@ -22,9 +22,9 @@ from exactprob.engine import calculation
 from exactprob.engine.checking.checker import Checker
 from exactprob_sims import monopoly, roll1, two_slip
 
-RUNS = 3
+RUNS, PAIRS = 3, 7
 SLOW_SECONDS = 2
-"""A run that takes longer is not repeated."""
+"""A peer's run that takes longer is not repeated, and one of ours is made only `RUNS` times."""
 ADDED_SECONDS, ADDED_SHARE = 0.15, 0.25
 """Isolation and checks may add whichever is more."""
 
@@ -113,11 +113,20 @@ def bare(task: Callable[[], Any]) -> Any:
     return task()
 
 
-def added(whole: Measured, task: Callable[[], Any]) -> str:
-    without = measure(partial(bare, task)).seconds
-    extra = whole.seconds - without
-    verdict = "met" if extra <= max(ADDED_SECONDS, ADDED_SHARE * without) else "missed"
-    return f"{extra:+.3f} s ({extra / without:+.0%}): {verdict}"
+def measure_ours(task: Callable[[], Any]) -> tuple[Measured, str]:
+    """Also what isolation and checks add. The two take turns, since the machine's speed drifts."""
+    pairs: list[tuple[Measured, Measured]] = []
+    while len(pairs) < PAIRS and not (len(pairs) >= RUNS and pairs[0][0].seconds > SLOW_SECONDS):
+        pairs.append((_in_a_new_process(task), _in_a_new_process(partial(bare, task))))
+    whole, without = (min(runs, key=lambda run: run.seconds) for runs in zip(*pairs, strict=True))
+    extra = whole.seconds - without.seconds
+    verdict = "met" if extra <= max(ADDED_SECONDS, ADDED_SHARE * without.seconds) else "missed"
+    return whole, f"{extra:+.3f} s ({extra / without.seconds:+.0%}): {verdict}"
+
+
+def _in_a_new_process(task: Any) -> Measured:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(_run, task).result()
 
 
 def _run(task: Any) -> Measured:
@@ -140,13 +149,12 @@ def _peak_megabytes() -> float:
 def measure(task: Any) -> Measured:
     runs: list[Measured] = []
     while len(runs) < RUNS and not (runs and runs[0].seconds > SLOW_SECONDS):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            runs.append(fresh.submit(_run, task).result())
+        runs.append(_in_a_new_process(task))
     return min(runs, key=lambda run: run.seconds)
 
 
 def race_row(race: Race) -> str:
-    ours = measure(race.ours)
+    ours, added = measure_ours(race.ours)
     peers = {name: measure(task) for name, task in race.peers.items()}
     for name, peer in peers.items():
         if peer.answer != ours.answer:
@@ -161,17 +169,18 @@ def race_row(race: Race) -> str:
     theirs = "; ".join(f"{name} {peers[name].seconds:.3g} s" for name in order)
     verdict = "met" if met else "missed"
     return (
-        f"| {race.name} | {ours.seconds:.3g} s | {added(ours, race.ours)} | {theirs} "
+        f"| {race.name} | {ours.seconds:.3g} s | {added} | {theirs} "
         f"| {ratio:.3g} | {target}: {verdict} |"
     )
 
 
 def growth_row(name: str, solve: Callable[[int], Any], size: int) -> str:
-    small, large = measure(partial(solve, size)), measure(partial(solve, 10 * size))
+    small, added_small = measure_ours(partial(solve, size))
+    large, added_large = measure_ours(partial(solve, 10 * size))
     return (
         f"| {name} = {size:,} and {10 * size:,} | {small.seconds:.3g} s, {small.megabytes:.0f} MB "
         f"| {large.seconds:.3g} s, {large.megabytes:.0f} MB | {large.seconds / small.seconds:.3g} "
-        f"| {added(small, partial(solve, size))}; {added(large, partial(solve, 10 * size))} |"
+        f"| {added_small}; {added_large} |"
     )
 
 

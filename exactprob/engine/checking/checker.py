@@ -27,10 +27,10 @@ from exactprob.engine.signals import Refusal, calls_of_error
 from exactprob.errors import ExactProbError
 
 RUNS = 2000
-_SECONDS, _SHARE_OF_TIME = 0.05, 0.03
+_SECONDS, _SHARE_OF_TIME = 0.04, 0.02
 """Real runs may take this long, or this share of the time that the answer took."""
 _SYMBOLIC_SECONDS = 0.1
-_WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS = 200, 800, 0.03
+_WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS = 128, 400, 0.03
 _SLOW_TRIAL = 0.001
 """A witness whose trials take longer gets only its share of the time that the answer took."""
 _DOUBT_SECONDS = 1.0

@@ -149,6 +149,8 @@ class Machine:
 
     def _pass_through(self, frame: Frame, callers: Frame) -> tuple[Frame, Frame]:
         """A counter that was left to grow would join lazy draws, and so make other choices."""
+        # Nobody needs the chance of a recorded path, whose digits would grow with its length.
+        self._attempt.walker.top = self._attempt.walker.bottom = 1
         if not (self._counts and (callers or position_of(frame).counters)):
             return frame, callers
         return pop_frame(self._without_counters(frame + callers, len(frame))[0])
