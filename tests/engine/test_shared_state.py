@@ -202,6 +202,13 @@ def price(card):
     return 1000 if card.foil else 1
 
 
+class Shop:
+    @staticmethod
+    @cache
+    def price(card):
+        return 1000 if card.foil else 1
+
+
 @cache
 def offer():
     return SimpleNamespace(price=GAME.level)
@@ -263,6 +270,7 @@ def seeds_at_the_end():
         (breaks_down, "GAME.state"),
         (cursed_until_cured, "MEMO"),
         (lambda rng: price(Card(1, rng.random() < 1e-6)), "price"),
+        (lambda rng: Shop.price(Card(1, rng.random() < 1e-6)), "Shop.price"),
         (stale_offer, "offer"),
         (lambda: seeded_once().random() > 1 - 1e-6, "seeded_once"),
         (flags, "context variable"),

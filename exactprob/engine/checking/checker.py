@@ -85,11 +85,12 @@ class Checker:
             runs.append(self._check_runs(results))
         per_start = min(runs) / len(results)
         branches = self._graph.machine.runtime.branches
-        missed = [
-            arm
+        # Several arms are often first reached by the same choices, and then share one witness.
+        missed = {
+            arm.first: arm
             for arm, is_watched in zip(branches.arms, branches.watched, strict=True)
             if arm.first and (is_watched or not per_start) and arm.visits * per_start < _SURE
-        ]
+        }.values()
         witnessed = sum(
             self._check_arm(arm, self._seconds * _SHARE_OF_TIME / len(missed)) for arm in missed
         )

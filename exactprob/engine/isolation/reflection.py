@@ -13,6 +13,12 @@ Slot = tuple[Callable[[], Any], Callable[[Any], Any]]
 
 _IMMUTABLE_TYPE = 1 << 8
 _T = TypeVar("_T")
+_WRAPPERS: dict[tuple[type, str], Callable[[Any, Any], Any]] = {
+    (staticmethod, "__func__"): lambda old, new: staticmethod(new),
+    (classmethod, "__func__"): lambda old, new: classmethod(new),
+    (property, "fget"): lambda old, new: old.getter(new),
+    (types.MethodType, "__func__"): lambda old, new: types.MethodType(new, old.__self__),
+}
 
 
 class Origin(NamedTuple):
@@ -66,6 +72,15 @@ def entry_slot(whole: Slot, index: int) -> Slot:
     """An entry of a tuple, which is replaced by replacing the tuple."""
     read, write = whole
     return lambda: read()[index], lambda new: write((*read()[:index], new, *read()[index + 1 :]))
+
+
+def function_slot(whole: Slot, kind: type, name: str) -> Slot | None:
+    """The function in a method or a property, which is replaced by wrapping the new one alike."""
+    read, write = whole
+    wrap = _WRAPPERS.get((kind, name))
+    if wrap is None:
+        return None
+    return lambda: getattr(read(), name), lambda new: write(wrap(read(), new))
 
 
 def is_code(value: Any) -> bool:

@@ -31,6 +31,7 @@ from exactprob.engine.isolation.reflection import (
     Slot,
     attribute_slot,
     entry_slot,
+    function_slot,
     is_code,
     item_slot,
     name_slot,
@@ -142,7 +143,7 @@ class Survey:
         elif kind in _WRAPPED:
             for name in _WRAPPED[kind]:
                 if not isinstance(inner := getattr(value, name, None), types.ModuleType):
-                    self._add(inner, None, origin)
+                    self._add(inner, slot and function_slot(slot, kind, name), origin)
         elif kind is types.CellType:
             self.stores.append(stores.CellStore(value, origin))
             with suppress(ValueError):  # The cell is empty.
