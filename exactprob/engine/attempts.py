@@ -156,7 +156,10 @@ class Attempts:
                     "Use a list or sort the set, or check it by sampling with verify().",
                     attempt.arbitrary[0],
                 )
-            checked = self._checker(solved.graph, solved.seconds).check(solved.results)
+            try:
+                checked = self._checker(solved.graph, solved.seconds).check(solved.results)
+            except Restart:
+                raise Mismatch("A path does something else when it is run again.") from None
         return Answer(
             solved.value,
             attempt.assumptions(),
