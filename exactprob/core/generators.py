@@ -19,6 +19,8 @@ from exactprob.core.written_function import WrittenFunction
 GeneratorKind = Literal["python", "numpy", "legacy"]
 """A `random.Random`, a `numpy.random.Generator` or a `numpy.random.RandomState`."""
 GENERATOR_KINDS: tuple[GeneratorKind, ...] = get_args(GeneratorKind)
+GLOBAL_RANDOM: Any = random.shuffle.__self__  # type: ignore[attr-defined]
+"""The generator behind the functions of `random`."""
 
 _SURE_NAMES = {"rng", "random_state"}
 _NAMES = _SURE_NAMES | {"random", "rand", "rnd", "gen", "generator"}

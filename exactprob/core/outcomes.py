@@ -20,6 +20,11 @@ _UNCHANGED = PLAIN | {float}
 _NEAR = 1e-9
 
 
+def is_plain(value: Any) -> bool:
+    """Whether it is a simple value, or a tuple of such, and so holds no object that can change."""
+    return type(value) in _UNCHANGED or (type(value) is tuple and all(map(is_plain, value)))
+
+
 def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any:
     """Lists and arrays become tuples, sets become frozensets, and NumPy's scalars Python's.
 

@@ -22,10 +22,12 @@ from exactprob.engine.explore.carry_over import RESET_IT
 from exactprob.engine.explore.diagnosis import explain, growth_in
 from exactprob.engine.explore.graph import Crash, Graph
 from exactprob.engine.explore.machine import Start
-from exactprob.engine.explore.retelling import draws_to, retell
+from exactprob.engine.explore.retelling import calls_to_change, draws_to, retell
 from exactprob.engine.explore.settling import require_harmless
+from exactprob.engine.isolation.changing_line import calls_that_change
 from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.isolation.sandbox import Sandbox
+from exactprob.engine.isolation.stores import KeepsState
 from exactprob.engine.isolation.world import Roots, World
 from exactprob.engine.limits import Budget, Exhausted, never_ends
 from exactprob.engine.questions import Question
@@ -33,6 +35,7 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.walker import TooWide, Walker
 from exactprob.engine.shortcuts import Shortcut, Shortcuts
 from exactprob.engine.signals import (
+    CallSite,
     Cut,
     Drawn,
     Guess,
@@ -113,11 +116,25 @@ class Attempts:
         self._shortcuts.drop(*self.question.ruled_out())
         self._graph: Graph | None = None
         try:
-            return self.budget.spend(self._answer, report)
+            return self.budget.spend(self._answer_or_locate, report)
         except Refusal as refusal:
             if self._graph is not None and isinstance(refusal, Exhausted | Cut | TooWide):
                 explain(refusal, self._graph, is_full=isinstance(refusal, Exhausted))
             raise refusal.error(self.place) from None
+
+    def _answer_or_locate(self) -> Answer:
+        try:
+            return self._answer()
+        except KeepsState as refusal:
+            refusal.calls = self._calls_to_change(refusal) or refusal.calls
+            raise
+
+    def _calls_to_change(self, refusal: KeepsState) -> list[CallSite]:
+        if refusal.move is not None and self._graph is not None:
+            return calls_to_change(self._graph, refusal)
+        trials = itertools.repeat(tuple(self.question.states()[:1]))
+        play = functools.partial(self._real_runs().play, trials, type, 0.2, 0.5, Valuation({}))
+        return calls_that_change(refusal.store, refusal.key, play)
 
     def _answer(self) -> Answer:
         if self.simulator.suspect:
@@ -189,11 +206,11 @@ class Attempts:
         """They are about to be followed as state, in every condition that they can be left in."""
         for store, memo in self._world.memos.items():
             if len(memo.entries) > _FEW_ENTRIES:
-                raise Refusal(
+                raise KeepsState(
                     f"What the simulator does depends on how full {store.origin.name} is, so it "
                     "keeps state between trials.",
                     RESET_IT,
-                    store.origin.place,
+                    store,
                 )
 
     def _memos_are_pure(self, first: _Solved) -> bool:

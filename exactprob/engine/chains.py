@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from exactprob.core.outcomes import PLAIN
+from exactprob.core.outcomes import PLAIN, is_plain
 from exactprob.core.simulator import read_simulator
 from exactprob.engine.calculation import Calculation
 from exactprob.engine.explore import solving
@@ -90,7 +90,7 @@ class ChainQuestion(Question):
             known = forms.setdefault(graph.outcomes[node], [])
             if not any(_alike(state, other) for other, _ in known):
                 _check_fixed(state)
-                if not _is_plain(state):
+                if not is_plain(state):
                     graph.sandbox.adopt(state, Origin("the state that it was given", None))
                 known.append((state, graph.add_start(begin(state))))
 
@@ -122,10 +122,6 @@ class ChainQuestion(Question):
             name = graph.label(graph.states[root].given[0])
             transitions.setdefault(name, {x: sendable(p) for x, p in row.masses.items()})
         return transitions, graph.label(self.start)
-
-
-def _is_plain(state: Any) -> bool:
-    return type(state) in PLAIN or (type(state) is tuple and all(map(_is_plain, state)))
 
 
 def _check_fixed(state: Any) -> None:

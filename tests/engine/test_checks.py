@@ -174,6 +174,66 @@ GATES = {
 }
 
 
+def gap_and_number(rng):
+    """The last of 100 paths is rare. No draw follows it, so only a test can tell it apart."""
+    return rng.random() - 2, rng.choices(range(100), [MILLION] * 99 + [1])[0]
+
+
+class Ticket:
+    def __init__(self, rng, is_read=False):
+        self.gap, self.number = gap_and_number(rng)
+        self.result = 0
+        if is_read and self.number == 99:
+            self.result = int(abs(self.gap) > 0)
+
+    @property
+    def prize(self):
+        return int(abs(self.gap) > 0) if self.number == 99 else 0
+
+    def __int__(self):
+        return int(self.number == 99 and abs(self.gap) > 0)
+
+
+class Plain:
+    def prize(self, gap, number):
+        return int(abs(gap) > 0)
+
+
+class Derived(Plain):
+    def prize(self, gap, number):
+        return super().prize(gap, number) if number == 99 else 0
+
+
+def prize_of(gap, number):
+    try:
+        return 0 // (number - 99)
+    except ZeroDivisionError:
+        return int(abs(gap) > 0)
+
+
+def by_callback(rng):
+    gap, number = gap_and_number(rng)
+    return sum(map(prize_of, [gap], [number]))
+
+
+NO_SOURCE = eval("lambda gap, number: int(abs(gap) > 0) if number == 99 else 0")
+UNREWRITTEN = {
+    "constructor": lambda rng: Ticket(rng, is_read=True).result,
+    "property": lambda rng: Ticket(rng).prize,
+    "operator": lambda rng: int(Ticket(rng)),
+    "super": lambda rng: Derived().prize(*gap_and_number(rng)),
+    "callback": by_callback,
+    "no source": lambda rng: NO_SOURCE(*gap_and_number(rng)),
+}
+
+
+@pytest.mark.parametrize("where", UNREWRITTEN)
+def test_a_rare_branch_gets_a_witness_in_code_that_is_not_rewritten(where, monkeypatch):
+    FAULTS["uniforms"][0](monkeypatch)
+    with pytest.raises(OutOfReachError, match="does not match real runs"):
+        exact_mean(UNREWRITTEN[where])
+
+
 def answer(ask, simulator):
     try:
         return ask(simulator)

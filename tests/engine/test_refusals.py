@@ -340,3 +340,20 @@ def test_no_legacy_method_bypasses_the_stand_in():
             exact_mean(lambda rng, name=name: getattr(rng, name)(), rng="legacy")
     with pytest.raises(OutOfReachError, match="real state"):
         exact_mean(lambda rng: rng._bit_generator.random_raw() % 2, rng="legacy")
+
+
+def long_season(rng, games):
+    won = 0
+    for _ in range(games):
+        won += rng.random() < 0.5
+    return won
+
+
+@pytest.mark.parametrize(
+    ("games", "remedy"),
+    [(2_000_000, "Raise max_seconds and max_states, "), (10**9, "Make the game smaller")],
+)
+def test_the_advice_names_each_limit_that_a_long_loop_would_pass(games, remedy):
+    with pytest.raises(OutOfReachError, match=f"of this loop's {games - 1:,} turns") as refusal:
+        exact_mean(partial(long_season, games=games), max_seconds=1)
+    assert str(refusal.value).splitlines()[-1].startswith(remedy)

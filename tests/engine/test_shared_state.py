@@ -1,5 +1,6 @@
 """State that outlives a trial is allowed if it cannot alter the next, and refused if it can."""
 
+import decimal
 import itertools
 import logging
 import random
@@ -357,3 +358,36 @@ def test_two_lasting_generators_in_one_state_are_not_independent(make):
     with pytest.raises(OutOfReachError, match="in the same state"):
         exact_mean(lambda: all([pump.random() < 1e-5 for pump in twins]))  # noqa: C419
     assert exact_mean(lambda: all(pump.random() < 1e-5 for pump in others)) == F(1, 10**10)
+
+
+JACKPOTS = []
+
+
+def note_a_jackpot():
+    JACKPOTS.append(1)
+
+
+def rare_jackpot(rng):
+    for _ in range(3):
+        if rng.random() < 1e-6:
+            note_a_jackpot()
+    return len(JACKPOTS)
+
+
+def more_digits(rng):
+    decimal.getcontext().prec += 1
+    return rng.randint(1, 6)
+
+
+@pytest.mark.parametrize(
+    ("simulator", "lines"),
+    [
+        (rare_jackpot, ["in rare_jackpot: note_a_jackpot()", "in note_a_jackpot: JACKPOTS.append"]),
+        (more_digits, ["in more_digits: decimal.getcontext().prec += 1"]),
+    ],
+)
+def test_a_refusal_shows_the_calls_that_change_the_state(simulator, lines):
+    with pytest.raises(OutOfReachError, match="state between trials") as refusal:
+        exact_mean(simulator)
+    shown = str(refusal.value).splitlines()[1:-1]
+    assert all(line in text for line, text in zip(lines, shown, strict=True))

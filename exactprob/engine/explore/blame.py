@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import sys
 import traceback
-from collections.abc import Callable
-from types import FrameType
-from typing import Any
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.signals import Refusal, Retry, calls_of_error, is_ours, is_users
@@ -34,33 +30,6 @@ def blame_stand_ins(attempt: Attempt, error: Exception) -> None:
         return
     refusal.calls = calls
     raise refusal
-
-
-def watching_handlers(attempt: Attempt, run: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """`run`, for a simulator that could catch an error which only our stand-ins have caused."""
-    caught: list[Exception] = []
-
-    def trace(frame: FrameType, event: str, argument: Any) -> Any:
-        if event == "call":
-            if not frame.f_code.co_exceptiontable:
-                return None
-            frame.f_trace_lines = False
-        elif event == "exception" and isinstance(argument[1], TypeError | AttributeError):
-            caught.extend([argument[1]] if is_users(frame) else [])
-        return trace
-
-    def watched(state: Any) -> Any:
-        caught.clear()
-        sys.settrace(trace)
-        try:
-            target = run(state)
-        finally:
-            sys.settrace(None)
-        for error in caught:
-            blame_stand_ins(attempt, error)
-        return target
-
-    return watched
 
 
 def _library_held_a_uniform(error: Exception) -> bool:

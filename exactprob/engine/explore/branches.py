@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from exactprob.core.source import Place
@@ -28,8 +28,8 @@ class Arm:
 class Branches:
     """Rewritten code calls `reach` in each arm, for as long as that arm is `watched`.
 
-    Code that is not rewritten has arms too: a comparison of lazy draws that seldom holds, and a
-    line that draws on a path that is seldom taken.
+    The tracer does so for other code. Two more things count as arms: a comparison of lazy draws
+    that seldom holds, and a line that draws on a path that is seldom taken.
     """
 
     def __init__(self, walker: Walker) -> None:
@@ -42,6 +42,8 @@ class Branches:
         self.reached: dict[int, int] = {}
         """The arms that the current path has taken, each with the number of choices before it."""
         self._numbers: dict[Hashable, int] = {}
+        self.on_new: Callable[[], None] = lambda: None
+        """Called when a path takes an arm that none has taken before."""
 
     def add(self, place: Place) -> int:
         self.arms.append(Arm(place))
@@ -49,13 +51,19 @@ class Branches:
         return len(self.arms) - 1
 
     def reach(self, number: int) -> None:
-        self.reached.setdefault(number, self._walker.depth)
+        if number not in self.reached:
+            self.reached[number] = self._walker.depth
+            if self.arms[number].first is None:
+                self.on_new()
+
+    def reach_at(self, place: Place, way: Hashable) -> None:
+        if (key := (place, way)) not in self._numbers:
+            self._numbers[key] = self.add(place)
+        self.reach(self._numbers[key])
 
     def _reach_rare(self, result: bool | None) -> None:
         if (place := current_place()) is not None:
-            if (key := (place, result)) not in self._numbers:
-                self._numbers[key] = self.add(place)
-            self.reach(self._numbers[key])
+            self.reach_at(place, result)
 
     def count(self, node: int, chance: float) -> None:
         """After a path out of this node, which a trial takes with at least this chance."""

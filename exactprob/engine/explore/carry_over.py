@@ -10,23 +10,30 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
-from exactprob.core.source import Place
+from exactprob.engine.explore.branches import Move
 from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.sandbox import Sandbox
-from exactprob.engine.isolation.stores import ItemStore, Store
+from exactprob.engine.isolation.stores import ItemStore, KeepsState, Store
 from exactprob.engine.replay.dealing import likeness
 from exactprob.engine.replay.floats import listed
 from exactprob.engine.shortcuts import Overwritten, Shortcut
-from exactprob.engine.signals import Refusal
 from exactprob.engine.values.face_down import FaceDown, underside
 from exactprob.engine.values.stale import Stale
 from exactprob.engine.values.uniform import LazyUniform
 
 RESET_IT = "Create it, or reset it, at the start of each trial."
+
+
+class _Change(NamedTuple):
+    """A store or one of its variables, and the last move of the first path to leave it changed."""
+
+    store: Store
+    key: Any
+    move: Move
 
 
 class Leftovers:
@@ -36,16 +43,18 @@ class Leftovers:
         self._attempt, self._snapshots = sandbox.attempt, snapshots
         self._shared, self._survey = sandbox.shared, sandbox.survey
         self.conditions: dict[Frozen, None] = {}
-        self.changed: dict[str, Place | None] = {}
+        self.changed: dict[str, _Change] = {}
         """The name of all that a trial has left changed."""
-        self.kept: dict[str, Place | None] = {}
+        self.kept: dict[str, _Change] = {}
         """Those whose real contents are part of a condition."""
         self.has_read_values = False
+        self._move: Move = -1, (), ()
         self._stale: dict[tuple[Store, Hashable], Any] = {}
         self._decks: dict[Store, Counter[Any]] = {}
 
-    def note(self) -> None:
-        """Call this when a path has ended a trial."""
+    def note(self, move: Move) -> None:
+        """Call this when a move has ended a trial."""
+        self._move = move
         baseline = self._shared.baseline
         contents = [(store, self._abstracted(store)) for store in self._shared.changing]
         changes = tuple(baseline.difference(store, now) for store, now in contents)
@@ -66,14 +75,14 @@ class Leftovers:
             raise self.refusal("leaves a draw in {}, which the next trial reads")
         self.conditions[condition] = None
 
-    def refusal(self, what: str) -> Refusal:
+    def refusal(self, what: str) -> KeepsState:
         """`what` has a place for the names."""
         names = self.kept or self.changed
-        return Refusal(
-            f"The simulator {what.format(listed(list(names)))}, so it keeps state between trials.",
-            RESET_IT,
-            next(filter(None, names.values()), None),
-        )
+        reason = f"The simulator {what.format(listed(list(names)))}"
+        store, key, move = next(iter(names.values()), (self._shared.changing[0], None, None))
+        refusal = KeepsState(f"{reason}, so it keeps state between trials.", RESET_IT, store, key)
+        refusal.move = move
+        return refusal
 
     def _abstracted(self, store: Store) -> list[Any]:
         now, before = store.read(), self._shared.baseline.contents[store]
@@ -97,10 +106,10 @@ class Leftovers:
                 now[place] = self._stand_in(key, store.name_at(place, now), value)
         return now
 
-    def _note_change(self, store: Store, name: str, is_kept: bool) -> None:
-        self.changed[name] = store.origin.place
-        if is_kept:
-            self.kept[name] = store.origin.place
+    def _note_change(self, store: Store, name: str, is_kept: bool, key: Any = None) -> None:
+        for names in (self.changed, self.kept) if is_kept else (self.changed,):
+            if name not in names:
+                names[name] = _Change(store, key, self._move)
 
     def _stand_in(self, key: tuple[Store, Hashable], name: str, value: Any) -> Any:
         store = key[0]
@@ -109,7 +118,7 @@ class Leftovers:
             guess = Overwritten(store, key[1] if is_variable else None)
             self._stale[key] = self._new_stale(guess) if self._allows(guess) else None
         stale = self._stale[key]
-        self._note_change(store, name, is_kept=stale is None)
+        self._note_change(store, name, stale is None, key[1] if store.is_namespace else None)
         self.has_read_values |= stale is None
         return value if stale is None or self._has_identity(value) else stale
 

@@ -6,11 +6,13 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
+from operator import length_hint
 from typing import Any, NamedTuple
 
 from exactprob.core.source import Place
 from exactprob.engine.explore.graph import Graph
-from exactprob.engine.limits import NO_LIMIT_HELPS
+from exactprob.engine.explore.retelling import calls_to_change
+from exactprob.engine.limits import NO_LIMIT_HELPS, raise_limit
 from exactprob.engine.lowering.program import place_of, position_of, variables_of
 from exactprob.engine.shortcuts import Dropped
 from exactprob.engine.signals import Refusal
@@ -26,6 +28,8 @@ _BOUND_IT = (
     "Bound it, keep only a count in a local variable, or check it by sampling with verify()."
 )
 _REASONS_SHOWN = 4
+_HOPELESS_SECONDS, _HOPELESS_STATES = 86_400, 20_000_000
+"""A day, and what fills the memory of a large machine."""
 
 
 class Growth(NamedTuple):
@@ -66,7 +70,7 @@ def explain(refusal: Refusal, graph: Graph, is_full: bool) -> None:
     if graph.is_settling:
         kept = graph.leftovers.refusal("reads {}, which earlier trials change")
         refusal.reason, refusal.remedy = f"{refusal.reason} {kept.reason}", kept.remedy
-        refusal.place, refusal.calls = kept.place, []
+        refusal.place, refusal.calls = kept.place, calls_to_change(graph, kept) if kept.move else []
         return
     if is_full and (graph.cut is not None or graph.attempt.walker.depth > _DEEP):
         refusal.reason += " Its paths do not merge, and seem to have no end."
@@ -78,6 +82,8 @@ def explain(refusal: Refusal, graph: Graph, is_full: bool) -> None:
             ", or its mean may be infinite." if graph.for_mean else "."
         )
         refusal.remedy, refusal.place, refusal.calls = _BOUND_IT, growth.place, []
+    elif is_full and (loop := _loop_in_progress(graph)) is not None:
+        _explain_pace(refusal, graph, *loop)
     elif is_full and (busiest := _most_values(graph)) is not None:
         refusal.reason += f" The variable {busiest.name} takes the most values."
         refusal.place, refusal.calls = busiest.place, []
@@ -88,6 +94,42 @@ def explain(refusal: Refusal, graph: Graph, is_full: bool) -> None:
         refusal.details += [f"The source of {unread[0]} cannot be read, so paths cannot merge."]
     refusal.details += list(graph.machine.runtime.compiler.obstacles)[:_REASONS_SHOWN]
     refusal.details += map(_dropped_line, graph.attempt.shortcuts.reasons[-_REASONS_SHOWN:])
+
+
+def _loop_in_progress(graph: Graph) -> tuple[Place, int, int] | None:
+    """The outermost loop of known length, with its turns so far and in all."""
+    early = [_turns_left(graph, node) for node in graph.queue[:_WINDOW]]
+    for place, left in _turns_left(graph, graph.queue[-1]).items():
+        turns = max(each.get(place, 0) for each in early)
+        if turns > max(left, _DEEP):
+            return place, turns - left, turns
+    return None
+
+
+def _turns_left(graph: Graph, node: int) -> dict[Place, int]:
+    return {
+        place_of(frame): length_hint(value)
+        for frame in reversed(graph.machine.frames(graph.states[node]))
+        for name, value in variables_of(frame).items()
+        if name[0] == "." and hasattr(type(value), "__length_hint__")
+    }
+
+
+def _explain_pace(refusal: Refusal, graph: Graph, place: Place, done: int, turns: int) -> None:
+    """Name every limit that the whole loop would pass. Later turns seldom cost less."""
+    budget, scale = graph.attempt.budget, turns / done
+    refusal.reason += f" That is after {done:,} of this loop's {turns:,} turns."
+    refusal.place, refusal.calls = place, []
+    seconds = scale * (budget.max_seconds - budget.seconds_left)
+    passed = {
+        "max_seconds": seconds > budget.max_seconds,
+        "max_states": scale * budget.states > budget.max_states,
+        "max_paths": scale * budget.paths > budget.max_paths,
+    }
+    if seconds > _HOPELESS_SECONDS or scale * budget.states > _HOPELESS_STATES:
+        refusal.remedy = NO_LIMIT_HELPS
+    elif refusal.remedy != NO_LIMIT_HELPS and any(passed.values()):
+        refusal.remedy = raise_limit(" and ".join(name for name in passed if passed[name]))
 
 
 def _dropped_line(dropped: Dropped) -> str:

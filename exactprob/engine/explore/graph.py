@@ -11,7 +11,7 @@ from typing import Any
 from flint import fmpq
 
 from exactprob.core.source import Place
-from exactprob.engine.explore.blame import blame_stand_ins, watching_handlers
+from exactprob.engine.explore.blame import blame_stand_ins
 from exactprob.engine.explore.branches import Move, chance_of
 from exactprob.engine.explore.carry_over import Leftovers
 from exactprob.engine.explore.labels import Labels
@@ -102,9 +102,7 @@ class Graph:
         self._shift_nodes: dict[tuple[int, int], int] = {}
         self._current = -1
         self._unsummable = False
-        self._run: Callable[[Any], Any] = self.machine.run_path
-        if sandbox.survey.habits.catches_errors:
-            self._run = watching_handlers(self.attempt, self._run)
+        self._tracer = self.machine.runtime.tracer
         self.on_outcome: Callable[[int, Any], None] | None = None
         self.on_long: Callable[[], None] | None = None
         """Called once, between two paths, if the exploration is taking long."""
@@ -177,6 +175,7 @@ class Graph:
                 if rarest < 2**64 and type(left) is fmpq and left > allowed:
                     row, rarest = None, rarest * 16
         finally:
+            self._tracer.stop()
             self._budget.is_walking = False
         self.rows[node] = row
         if self.arrivals[node][0] < 0 and self._visits[node]:
@@ -194,13 +193,16 @@ class Graph:
     def _expand(self, node: int, rarest: int) -> SparseRow | None:
         """Walk every path out of a state. None if one was cut, and `rarest` is needed."""
         state, walker, budget, machine = self.states[node], self._walker, self._budget, self.machine
-        run, check, branches = self._run, self.sandbox.shared.check, machine.runtime.branches
-        visits = self._visits[node]
+        run, check, branches = machine.run_path, self.sandbox.shared.check, machine.runtime.branches
+        visits, tracer = self._visits[node], self._tracer
         tops: dict[int, dict[int, Any]] = {}
         walker.begin(rarest=rarest)
+        tracer.start(id(machine.pause_of(state)))
         while True:
             try:
-                target = run(state)
+                target: Any = run(state)
+                for caught in tracer.caught:
+                    blame_stand_ins(self.attempt, caught)
                 if walker.signal is not None:
                     raise walker.signal
                 if type(target) is Finished:
@@ -210,6 +212,8 @@ class Graph:
                 branches.reached.clear()
                 if not rarest and walker.depth > 8:
                     return None
+            if tracer.is_on:
+                tracer.end_path()
             check()
             if branches.reached:
                 branches.count(node, visits * chance_of(walker.top, walker.bottom, walker.depth))
@@ -263,8 +267,10 @@ class Graph:
         on_long, self.on_long = self.on_long, None
         assert on_long is not None
         self._budget.is_walking = False
+        self._tracer.stop()
         with self._walker.aside():
             on_long()
+        self._tracer.start(id(self.machine.pause_of(self.states[self._current])))
         self._budget.is_walking = True
 
     def _check_rarely(self) -> None:
@@ -303,7 +309,7 @@ class Graph:
         self.has_ended = True
         node = self.outcome_node(outcome)
         if self.sandbox.shared.changing:
-            self.leftovers.note()
+            self.leftovers.note(self._step())
         if self.on_outcome is not None:
             self.on_outcome(node, outcome)
         return node

@@ -265,6 +265,13 @@ class Machine:
             return value.polytope.mean(value.form, whole=type(value) is LazyInteger)
         return int(value) if is_numpy_integer(value) else self._attempt.number(value)
 
+    def pause_of(self, state: Any) -> Position | None:
+        """The point of the code at which a state waits. A start has none."""
+        if type(state) is Start:
+            return None
+        is_frozen = type(state) is Frozen
+        return position_of(self._builder.frame_head(state.values) if is_frozen else state)
+
     def live_variables(self, state: Any) -> tuple[Place, bool, dict[str, Any]] | None:
         """Where a state is, whether at a loop, and the encoding of each innermost variable."""
         if type(state) is Start:

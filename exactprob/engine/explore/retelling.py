@@ -14,6 +14,8 @@ from exactprob.core.source import Place
 from exactprob.engine.explore.branches import Move
 from exactprob.engine.explore.graph import Graph
 from exactprob.engine.explore.machine import Finished
+from exactprob.engine.isolation.changing_line import calls_that_change
+from exactprob.engine.isolation.stores import KeepsState
 from exactprob.engine.limits import Overdue
 from exactprob.engine.lowering.scope import DRAWS
 from exactprob.engine.replay.walker import Replayed
@@ -66,6 +68,16 @@ def retell(graph: Graph, move: Move) -> Retold:
     sites = [site for site, _ in callers if site is not None]
     stop = None if isinstance(stop, Replayed) else stop
     return Retold(Recording(log, walker.polytope), stop, sites, walker.depth == len(taken))
+
+
+def calls_to_change(graph: Graph, refusal: KeepsState) -> list[CallSite]:
+    """The calls that lead to the line at which the refusal's path changes the shared state."""
+    callers: list[CallSite] = []
+    with graph.sandbox.entered():
+        calls = calls_that_change(
+            refusal.store, refusal.key, lambda: callers.extend(retell(graph, refusal.move).callers)
+        )
+    return calls and callers + calls
 
 
 def draws_to(graph: Graph, move: Move) -> list[str]:

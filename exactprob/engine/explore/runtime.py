@@ -18,6 +18,8 @@ from exactprob.engine.explore.arithmetic import operators
 from exactprob.engine.explore.branches import Branches
 from exactprob.engine.explore.repetition import Repetitions
 from exactprob.engine.explore.snapshot import Snapshots
+from exactprob.engine.explore.tracing import Tracer
+from exactprob.engine.isolation.habits import may_branch
 from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.trust import home, is_library
@@ -60,6 +62,7 @@ class Runtime:
         self._state = sandbox.shared
         self.branches = Branches(attempt.walker)
         self.watched, self.reach = self.branches.watched, self.branches.reach
+        self.tracer = Tracer(sandbox.survey, self.branches, self)
         self._orders: dict[int, tuple[list[Any], PartialOrder]] = {}
         """While a path is recorded: each deck that is shuffled in part, and its order."""
         self.walker = attempt.walker
@@ -69,6 +72,8 @@ class Runtime:
         self.repeat = Repetitions(sandbox, snapshots, self.branches).repeat
         vars(self).update(operators(attempt))
         self._entries: dict[int, Any] = {}
+        self._quiet: dict[int, Any] = {}
+        """What is called as it is, and has no tests of the user's to trace."""
         self._runners: dict[object, FixedRunner] = {}
         self._callees: dict[int, Any] = {id(f): f for f in _BLIND_TO_LAZINESS}
         for builtin in (sorted, min, max, set, frozenset):
@@ -104,11 +109,21 @@ class Runtime:
             instrumented = None
         if instrumented is not None:
             return instrumented
+        if id(function) not in self._quiet and not self.tracer.is_on:
+            self._trace_if_users(function)
         polytope = self.walker.polytope
         if polytope is not None and polytope.origins:
             why = "code that is not read could tell a range from an int"
             self._attempt.retry(Shortcut.LAZY_INTEGERS, why)
         return face_up(function) if self._attempt.has_face_down else function
+
+    def _trace_if_users(self, function: Any) -> None:
+        if not isinstance(function, type | types.FunctionType):
+            return
+        if is_library(home(function)) or (isinstance(function, type) and _is_record(function)):
+            self._quiet[id(function)] = function
+        else:
+            self.tracer.wake()
 
     def enter(self, function: Any) -> Any:
         """Like `callee`, but a function that can pause gives an `Entry` instead of running."""
@@ -318,6 +333,17 @@ class _Cycle:
             item = self.saved.pop(0)
         self.saved.append(item)
         return item
+
+
+def _is_record(cls: type) -> bool:
+    """Whether making one only stores its fields, as for a named tuple or a plain dataclass."""
+    makers = (getattr(cls, name, None) for name in ("__new__", "__init__", "__post_init__"))
+    return type(cls) is type and all(
+        type(maker) is not types.FunctionType
+        or is_library(home(maker))
+        or not may_branch(maker.__code__)
+        for maker in makers
+    )
 
 
 def _float(*args: Any) -> Any:

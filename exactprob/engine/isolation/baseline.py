@@ -53,10 +53,7 @@ class Baseline:
         return not self._others or not any(map(self.differs, self._others))
 
     def differs(self, store: Store) -> bool:
-        now, before = store.read(), self.contents[store]
-        if store.is_bytes:
-            return now != before
-        return len(now) != len(before) or not all(map(is_, now, before))
+        return not store.is_same(store.read(), self.contents[store])
 
     def changed(self) -> list[Store]:
         return list(filter(self.differs, self.contents))

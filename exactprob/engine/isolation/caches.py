@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from exactprob.core.outcomes import PLAIN
+from exactprob.core.outcomes import is_plain
 from exactprob.engine.isolation.memos import fingerprint
 from exactprob.engine.isolation.reflection import Origin, equals_only_itself
 from exactprob.engine.isolation.world import World
@@ -74,7 +74,7 @@ class CheckedCache:
         result = self._cached(*args, **kwargs) if is_settled else self._compared(args, kwargs)
         if key[-1] is not None:
             self._tried.add(key)
-        if not _is_plain(result):
+        if not is_plain(result):
             if is_stand_in(result) or id(result) not in self._shared:
                 self._holds_objects |= fingerprint(result, None) is None
             origin = Origin(f"the cached result of {self._origin.name}", self._origin.place)
@@ -118,11 +118,6 @@ class CheckedCache:
         if isinstance(value, tuple | frozenset):
             return any(map(self._is_of_this_trial, value))
         return equals_only_itself(value) and value is not None and id(value) not in self._shared
-
-
-def _is_plain(value: Any) -> bool:
-    kind = type(value)
-    return kind in PLAIN or kind is float or (kind is tuple and all(map(_is_plain, value)))
 
 
 def _alike(a: Any, b: Any) -> bool:

@@ -7,16 +7,21 @@ from __future__ import annotations
 
 import builtins
 import dis
+from functools import cached_property
 from itertools import pairwise
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from exactprob.core.source import Place
-from exactprob.engine.isolation.trust import is_installed
+from exactprob.engine.isolation.trust import home, is_installed, is_installed_file, is_library
 
 _ASSIGNING = frozenset({"STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR"})
 _CELL_ASSIGNING = frozenset({"STORE_DEREF", "DELETE_DEREF"})
 _MATCHING = frozenset({"MATCH_SEQUENCE", "MATCH_MAPPING", "MATCH_CLASS"})
+_CALLED_OPENLY = frozenset(
+    {"__init__", "__new__", "__post_init__", "__call__", "__init_subclass__", "__repr__", "__str__"}
+)
+"""The engine sees the call that runs these, or they only make text."""
 
 
 class Habits:
@@ -36,6 +41,8 @@ class Habits:
         """A line with `is True` or `is False`."""
         self.matches_shapes: Place | None = None
         """A function with a pattern that goes by an object's real type."""
+        self.has_implicit_calls = False
+        """Whether an operator or an attribute may run code that makes a test or a call."""
         self._catches_errors = False
 
     @property
@@ -55,7 +62,7 @@ class Habits:
     def read(self, code: CodeType) -> list[str]:
         """Note what this code does, and give the modules that it imports."""
         self.names.update(code.co_names, (c for c in code.co_consts if type(c) is str))
-        operations = {dis.opname[number] for number in set(code.co_code[::2])}
+        operations = _operations(code)
         if not _ASSIGNING.isdisjoint(operations):
             self.assigns_names = True
             self.assigned.update(code.co_names)
@@ -63,14 +70,24 @@ class Habits:
         if not _MATCHING.isdisjoint(operations):
             self.matches_shapes = Place(code.co_filename, code.co_firstlineno)
         self._catches_errors |= code.co_name == "__exit__"
-        # Methods that dataclasses write compare classes harmlessly.
-        is_generated = code.co_filename == "<string>" and code.co_name.startswith("__")
-        is_users = "-packages" not in code.co_filename
-        if "IS_OP" in operations and not is_generated:
-            self._note_identity_tests(code, is_users)
+        if "IS_OP" in operations and not is_generated(code):
+            self._note_identity_tests(code, not is_installed_file(code.co_filename))
         if code.co_exceptiontable and not self._catches_errors:
             self._catches_errors = _may_catch_type_errors(code)
         return _imports(code) if "IMPORT_NAME" in operations else []
+
+    def read_attribute(self, name: str, value: Any) -> None:
+        """Of a class of the user's."""
+        if isinstance(value, property):
+            functions = [value.fget, value.fset, value.fdel]
+        elif isinstance(value, cached_property):
+            functions = [value.func]
+        else:
+            functions = [value] if name.startswith("__") and name not in _CALLED_OPENLY else []
+        for function in functions:
+            if type(function) is FunctionType and not is_library(home(function)):
+                code = function.__code__
+                self.has_implicit_calls |= may_branch(code) and not is_generated(code)
 
     def _note_identity_tests(self, code: CodeType, is_users: bool) -> None:
         for before, step in pairwise(dis.get_instructions(code)):
@@ -83,6 +100,21 @@ class Habits:
                 self.compares_truth = place
             elif is_users or not self.compares_identity:
                 self.compares_identity, self.users_compare_identity = place, is_users
+
+
+def is_generated(code: CodeType) -> bool:
+    """Whether `dataclasses` wrote this method. Such code does only what its name says."""
+    return code.co_filename == "<string>" and code.co_name.startswith("__")
+
+
+def may_branch(code: CodeType) -> bool:
+    """Whether it makes a test, or a call to code that could."""
+    operations = " ".join(_operations(code))
+    return any(word in operations for word in ("_IF_", "FOR_ITER", "CALL"))
+
+
+def _operations(code: CodeType) -> set[str]:
+    return {dis.opname[number] for number in set(code.co_code[::2])}
 
 
 def _imports(code: CodeType) -> list[str]:

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 
 from exactprob.engine.isolation.baseline import Baseline, Difference
 from exactprob.engine.isolation.memos import Lookups, Memo
-from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.isolation.stores import CodeStore, OpaqueStore, Store, cannot_restore
 from exactprob.engine.isolation.trust import home, is_installed
 from exactprob.engine.isolation.world import World
@@ -92,7 +91,7 @@ class SharedState:
         functions = [f for f, old in zip(code.owner, before, strict=True) if f.__code__ is not old]
         packages = {home(function).partition(".")[0] for function in functions}
         if not all(map(is_installed, packages)) or self._world.recompiled >= _MOST_RECOMPILED:
-            raise cannot_restore(Origin(f"the code of {functions[0].__name__}", code.origin.place))
+            raise cannot_restore(code, f"the code of {functions[0].__name__}")
         for store in changed:
             if store is code or store.package in packages:
                 self._quiet.contents[store] = store.read()
@@ -101,7 +100,7 @@ class SharedState:
 
     def _classify(self, store: Store, before: list[Any]) -> None:
         if isinstance(store, OpaqueStore):
-            raise cannot_restore(store.origin)
+            raise cannot_restore(store)
         memo = Memo(self._world.survey.shared)
         held = (each for each in self._world.survey.holdings if each.value is store.owner)
         if memo.absorbs(store, before) and all(each.slot for each in held):

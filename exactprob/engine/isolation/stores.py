@@ -48,6 +48,11 @@ class Store:
     def write(self, contents: list[Any]) -> None:
         raise NotImplementedError
 
+    def is_same(self, contents: list[Any], others: list[Any]) -> bool:
+        if self.is_bytes:
+            return contents == others
+        return len(contents) == len(others) and all(map(operator.is_, contents, others))
+
     def views(self) -> list[Iterable[Any]] | None:
         """Live views of the contents, where there are some, which are quicker than `read`."""
         return None
@@ -246,7 +251,7 @@ class ByteStore(Store):
     def write(self, contents: list[Any]) -> None:
         owner, now = self.owner, self.read()
         if (len(now[0]), now[1]) != (len(contents[0]), contents[1]):
-            raise cannot_restore(self.origin)
+            raise cannot_restore(self)
         if hasattr(owner, "dtype"):
             flat = sys.modules["numpy"].frombuffer(contents[0], owner.dtype)
             owner[...] = flat.reshape(owner.shape)
@@ -283,16 +288,26 @@ class OpaqueStore(Store):
         return [self._look(self.owner)]
 
     def write(self, contents: list[Any]) -> None:
-        raise cannot_restore(self.origin)
+        raise cannot_restore(self)
 
     def value_places(self, contents: list[Any]) -> range:
         return range(0)
 
 
-def cannot_restore(origin: Origin) -> Refusal:
-    return Refusal(
-        f"The simulator changes {origin.name}, which outlives the trial and cannot be put back, "
-        "so it may keep state between trials.",
+class KeepsState(Refusal):
+    """Trials change this store, or the variable `key` in it, in a way that may matter."""
+
+    def __init__(self, reason: str, remedy: str, store: Store, key: Any = None) -> None:
+        super().__init__(reason, remedy, store.origin.place)
+        self.store, self.key = store, key
+        self.move: Any = None
+        """The last move of a path that changes it, if one is known."""
+
+
+def cannot_restore(store: Store, name: str | None = None) -> KeepsState:
+    return KeepsState(
+        f"The simulator changes {name or store.origin.name}, which outlives the trial and cannot "
+        "be put back, so it may keep state between trials.",
         "Create it inside the simulator.",
-        origin.place,
+        store,
     )

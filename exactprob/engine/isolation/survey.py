@@ -12,7 +12,6 @@ import functools
 import gc
 import importlib.util
 import logging
-import random
 import re
 import sys
 import types
@@ -22,6 +21,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from exactprob.core.generators import GLOBAL_RANDOM
 from exactprob.core.source import Place, nested_codes
 from exactprob.engine.isolation import opaque, stores
 from exactprob.engine.isolation.habits import Habits
@@ -63,7 +63,6 @@ _BY_NAME = frozenset(
     | {"globals", "vars", "eval", "exec"}
 )
 _MAX_KEY_SHOWN = 20
-_GLOBAL_RANDOM = random.shuffle.__self__  # type: ignore[attr-defined]
 
 
 class Holding(NamedTuple):
@@ -207,6 +206,8 @@ class Survey:
             self._add(namespace[name], name_slot(holder, name), Origin(title, origin.place))
             if is_users and is_code(namespace[name]):
                 self.function_names.add(name)
+            if is_class:
+                self.habits.read_attribute(name, namespace[name])
 
     def _visit_function(self, function: Any, origin: Origin) -> None:
         code, namespace = function.__code__, function.__globals__
@@ -282,7 +283,7 @@ class Survey:
         if not is_library(home(native_base(kind))):
             return  # It is unknown compiled code, so a guard will take its place.
         self._add(kind, None, origin)
-        if value is _GLOBAL_RANDOM:
+        if value is GLOBAL_RANDOM:
             origin = Origin("the global random", origin.place)
         cachetools = sys.modules.get("cachetools")
         if cachetools is not None and issubclass(kind, cachetools.Cache):

@@ -44,7 +44,11 @@ def _is_standard(package: str) -> bool:
 
 
 def is_installed(module: str) -> bool:
-    return "-packages" in str(getattr(sys.modules.get(module), "__file__", ""))
+    return is_installed_file(str(getattr(sys.modules.get(module), "__file__", "")))
+
+
+def is_installed_file(path: str) -> bool:
+    return "site-packages" in path or "dist-packages" in path
 
 
 def is_mock(value: Any) -> bool:

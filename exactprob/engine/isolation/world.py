@@ -14,9 +14,9 @@ from exactprob.engine.isolation.baseline import Baseline
 from exactprob.engine.isolation.guards import Guards
 from exactprob.engine.isolation.memos import Memo
 from exactprob.engine.isolation.reflection import Origin
-from exactprob.engine.isolation.stores import OpaqueStore, Store
+from exactprob.engine.isolation.stores import KeepsState, OpaqueStore, Store
 from exactprob.engine.isolation.survey import CACHED, Survey
-from exactprob.engine.signals import Refusal
+from exactprob.engine.signals import USE_VERIFY
 
 Roots = list[tuple[Any, Origin]]
 """The simulator, and whatever else a trial is given."""
@@ -86,10 +86,11 @@ class World:
         changed = self.pristine.changed()
         missed = [s for s in changed if s not in self.changing and s not in self.memos]
         if missed and not is_cut_off:
-            raise Refusal(
+            raise KeepsState(
                 f"Real runs change {missed[0].origin.name}, which no path that the engine followed "
                 "does, so the simulator may keep state between trials.",
-                place=missed[0].origin.place,
+                USE_VERIFY,
+                missed[0],
             )
         self.pristine.restore()
 

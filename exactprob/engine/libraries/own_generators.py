@@ -15,6 +15,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from exactprob.core.generators import GLOBAL_RANDOM
 from exactprob.engine.libraries.modelling import Model
 from exactprob.engine.libraries.python_random import IdealRandom
 from exactprob.engine.replay.attempt import Attempt
@@ -36,7 +37,6 @@ _ORIGINALS = {
     if cls is random.Random or (name in vars(cls) and name not in ("seed", "getstate", "setstate"))
 }
 _URANDOM = os.urandom
-_GLOBAL: Any = random.shuffle.__self__  # type: ignore[attr-defined]
 
 
 class _Router:
@@ -48,7 +48,7 @@ class _Router:
         self._streams: dict[int, int] = {}
         self.real_states: list[tuple[str, Callable[[], Any]]] = []
         self._watch(self.ideal, "its generator")
-        self._watch(_GLOBAL, "the global random")
+        self._watch(GLOBAL_RANDOM, "the global random")
         # SymPy shuffles its own work, which changes no result.
         sympy = sys.modules.get("sympy.core.random")
         self._unrouted = {id(x) for x in vars(sympy or types).values() if type(x) is random.Random}
@@ -92,7 +92,7 @@ class _Router:
             self._attempt.note_generator("the system's")
         elif (name := self._names.get(id(rng))) is not None:
             self._attempt.note_stream(self._streams[id(rng)], rng, name)
-            if rng is not _GLOBAL:
+            if rng is not GLOBAL_RANDOM:
                 self._attempt.note_generator(name)
 
     def _seed(self, rng: Any, a: Any = None, version: int = 2) -> None:
@@ -159,5 +159,5 @@ def model(attempt: Attempt) -> Model:
         replace=router.replace,
         real_states=router.real_states,
         stand_ins=[router.ideal],
-        lasting=[(_GLOBAL, "the global random")],
+        lasting=[(GLOBAL_RANDOM, "the global random")],
     )
