@@ -69,7 +69,8 @@ def operators(attempt: Attempt) -> dict[str, Callable[..., Any]]:
             if type(c) is int:
                 return c
             # A number added to an array in place has a use beyond the sum: the array's aliases.
-            in_place = c is a and type(a).__hash__ is None and isinstance(b, Number)
+            is_numeric = isinstance(b, Number) or hasattr(type(b), "dtype")
+            in_place = c is a and type(a).__hash__ is None and is_numeric
             if in_place and attempt.shortcuts.allows(Shortcut.COUNTERS):
                 attempt.retry(Shortcut.COUNTERS, "an array is added to in place")
             return finish(meant, a, b, c)

@@ -132,10 +132,7 @@ class Leftovers:
         if not habits.compares_identity or kind is Stale:
             return False
         if habits.users_compare_identity:
-            return (
-                kind not in (list, dict, set, float, LazyUniform)
-                or id(value) in self._survey.shared
-            )
+            return kind not in (float, LazyUniform) or id(value) in self._survey.shared
         # A package is taken not to compare numbers by `is`.
         return kind in (bool, str) or (
             id(value) in self._survey.shared and kind not in (int, float)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+import weakref
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
 
 _PLAIN = PLAIN | {FixedRunner, IdealRandom}
+_WEAK = frozenset(id(getattr(weakref, name)) for name in weakref.__all__)
 _MAX_STACK = 3000
 _ARITHMETIC = frozenset(
     f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")
@@ -309,8 +311,20 @@ def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
         shortcuts.rule_out(Shortcut.FACE_DOWN, "`is` could tell a stand-in from a card", place)
     if place := habits.matches_shapes:
         shortcuts.rule_out(Shortcut.FACE_DOWN, "a pattern could tell a card from a stand-in", place)
+    if _sees_lifetimes(survey):
+        for shortcut in (Shortcut.MERGING, Shortcut.FACE_DOWN):
+            shortcuts.rule_out(shortcut, "the code can tell when an object is freed", None)
+    if "f_locals" in habits.names:
+        shortcuts.rule_out(Shortcut.MERGING, "the code reads the variables of other calls", None)
     if not _ARITHMETIC.isdisjoint(habits.names | survey.function_names):
         shortcuts.rule_out(Shortcut.COUNTERS, "a class has its own addition", None)
+
+
+def _sees_lifetimes(survey: Survey) -> bool:
+    """A pause drops the variables that are never read again, which frees their objects early."""
+    return "__del__" in survey.function_names or any(
+        id(holding.value) in _WEAK for holding in survey.holdings
+    )
 
 
 def _without_double_negation(callers: Frame) -> Frame:

@@ -10,8 +10,9 @@ import math
 import operator
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from numbers import Number
 from typing import Any
 
 from exactprob.engine.explore.arithmetic import operators
@@ -31,11 +32,11 @@ from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.replay.recording import Arrangement, PartialOrder
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import CallSite, is_users
-from exactprob.engine.values.face_down import face_up, turned_over
+from exactprob.engine.values.face_down import FaceDown, face_up, turned_over
 from exactprob.engine.values.integers import LazyInteger
-from exactprob.engine.values.redirect import Redirect
+from exactprob.engine.values.redirect import Redirect, unredirected
 from exactprob.engine.values.stale import in_any_order
-from exactprob.engine.values.stand_ins import real_type
+from exactprob.engine.values.stand_ins import is_stand_in, real_type
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered, members_of
 from exactprob.engine.values.wide_draws import WideDraw
@@ -47,6 +48,11 @@ _BLIND_TO_LAZINESS = (
     *(reversed, set, sorted, sum, tuple, zip),
 )
 """These use an integer only through its operators."""
+_BLIND_TO_CARDS = frozenset(
+    {"builtins", "collections", "itertools", "heapq", "_heapq", "_bisect", "_operator", "math"}
+    | {"_functools", "numpy", "exactprob"}
+)
+"""These use the items of a container only through their methods, or raise on a stand-in."""
 
 
 class Runtime:
@@ -58,7 +64,7 @@ class Runtime:
     def __init__(self, sandbox: Sandbox, snapshots: Snapshots) -> None:
         self._attempt = attempt = sandbox.attempt
         self._shared, self._rng = sandbox.survey.shared, sandbox.generator("python")
-        self.compiler = Compiler(attempt, sandbox.survey, self)
+        self.compiler = Compiler(attempt, sandbox.survey, self, sandbox.shared.may_change)
         self._state = sandbox.shared
         self.branches = Branches(attempt.walker)
         self.watched, self.reach = self.branches.watched, self.branches.reach
@@ -69,6 +75,7 @@ class Runtime:
         self.literals: list[float] = []
         self.MISSING, self.Entry, self.NameError = MISSING, Entry, NameError
         self.type, self.next, self.locals, self.set = type, next, locals, set
+        self.unredirected = unredirected
         self.repeat = Repetitions(sandbox, snapshots, self.branches).repeat
         vars(self).update(operators(attempt))
         self._entries: dict[int, Any] = {}
@@ -115,7 +122,27 @@ class Runtime:
         if polytope is not None and polytope.origins:
             why = "code that is not read could tell a range from an int"
             self._attempt.retry(Shortcut.LAZY_INTEGERS, why)
-        return face_up(function) if self._attempt.has_face_down else function
+        if not self._attempt.has_face_down:
+            return function
+        package = home(function).partition(".")[0]
+        if is_library(package) and package not in _BLIND_TO_CARDS and package[:10] != "namedtuple":
+            return face_up(functools.partial(self._without_cards, function))
+        return face_up(function)
+
+    def _without_cards(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """Calls library code that may go by the type or the identity of what its arguments hold."""
+        if FaceDown in map(type, self._held_by([*args, *kwargs.values()])):
+            self._attempt.retry(Shortcut.FACE_DOWN, "a library could tell a card from its stand-in")
+        return function(*args, **kwargs)
+
+    def _held_by(self, layer: list[Any]) -> Iterator[Any]:
+        """All that these objects lead to, short of classes, functions and our own stand-ins."""
+        seen: set[int] = set()
+        while layer:
+            fresh = {id(x): x for x in layer if id(x) not in seen}
+            seen.update(fresh)
+            yield from fresh.values()
+            layer = gc.get_referents(*(x for x in fresh.values() if _is_data(x)))
 
     def _trace_if_users(self, function: Any) -> None:
         if not isinstance(function, type | types.FunctionType):
@@ -285,6 +312,12 @@ class Runtime:
                 self._attempt.retry(LocalShortcut.from_key(key), why)
         return item
 
+    def comparand(self, key: LocalKey, item: Any) -> Any:
+        """`max([...])` compares its items only once all are made, by when one may have changed."""
+        if not _is_fixed(item):
+            self._attempt.retry(LocalShortcut.from_key(key), "an item could change meanwhile")
+        return item
+
     def _without_order(self, builtin: Any, *args: Any, **kwargs: Any) -> Any:
         if args and type(args[0]) is Unordered:
             members = args[0].members
@@ -333,6 +366,20 @@ class _Cycle:
             item = self.saved.pop(0)
         self.saved.append(item)
         return item
+
+
+def _is_fixed(item: Any) -> bool:
+    kind = type(item := turned_over(item))
+    if issubclass(kind, tuple):
+        return all(map(_is_fixed, item))
+    return kind in (LazyInteger, LazyUniform) or issubclass(kind, Number | str | enum.Enum)
+
+
+def _is_data(value: Any) -> bool:
+    is_code = issubclass(
+        type(value), type | types.FunctionType | types.ModuleType | types.FrameType
+    )
+    return not is_code and not is_stand_in(value)
 
 
 def _is_record(cls: type) -> bool:

@@ -182,6 +182,8 @@ class Snapshots:
         if kind is RealRandom:
             return Builder.stream, value.getstate()
         if str(kind.__module__).startswith("numpy.random"):
+            if sum(str(type(x).__module__).startswith("numpy.random") for x in self._kept) > 1:
+                raise Unmergeable("two seeded generators, which may share their source")
             return Builder.unpickled, pickle.dumps(value)
         if kind is Drifting:
             home = self._atom(value.attempt), self._atom(value.drift), self._encode(value.excess)

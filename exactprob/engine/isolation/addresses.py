@@ -19,7 +19,6 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import current_place, is_users
 from exactprob.engine.values.face_down import turned_over
-from exactprob.engine.values.redirect import Redirect
 
 _MIDDLE = 2**40
 _ALIGNMENT = 16
@@ -43,8 +42,9 @@ class Addresses:
         for cls in filter(_hashes_by_address, survey.classes):
             yield name_slot(cls, "__hash__"), self._hash
         yield attribute_slot(builtins, "__build_class__"), self._adopting(builtins.__build_class__)
-        marker = type("object", (), {"__slots__": (), "__hash__": self._hash})
-        own = {"id": self._id, "hash": self._checked_hash, "object": Redirect(object, marker)}
+        own: dict[str, Any] = {"id": self._id, "hash": self._checked_hash}
+        if not survey.habits.uses_object_as_a_type:
+            own["object"] = type("object", (), {"__slots__": (), "__hash__": self._hash})
         for namespace in survey.namespaces.values():
             for name in (own.keys() & names) - namespace.keys():
                 yield name_slot(namespace, name), own[name]

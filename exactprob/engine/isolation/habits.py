@@ -33,6 +33,9 @@ class Habits:
         self.assigned: set[str] = set()
         """At least every attribute that it assigns."""
         self.assigns_names = self.assigns_cells = False
+        self.uses_object_as_a_type = False
+        """Whether `object` is used in any other way than in the call `object()`."""
+        self._assigning: list[CodeType] = []
         self.compares_identity: Place | None = None
         """A line that uses `is` on something other than None, True or False."""
         self.users_compare_identity = False
@@ -66,15 +69,27 @@ class Habits:
         if not _ASSIGNING.isdisjoint(operations):
             self.assigns_names = True
             self.assigned.update(code.co_names)
+            self._assigning.append(code)
         self.assigns_cells |= bool(code.co_freevars) and bool(operations & _CELL_ASSIGNING)
         if not _MATCHING.isdisjoint(operations):
             self.matches_shapes = Place(code.co_filename, code.co_firstlineno)
         self._catches_errors |= code.co_name == "__exit__"
         if "IS_OP" in operations and not is_generated(code):
             self._note_identity_tests(code, not is_installed_file(code.co_filename))
+        if "object" in code.co_names and not self.uses_object_as_a_type:
+            self.uses_object_as_a_type = not _only_calls_object(code)
         if code.co_exceptiontable and not self._catches_errors:
             self._catches_errors = _may_catch_type_errors(code)
         return _imports(code) if "IMPORT_NAME" in operations else []
+
+    def assigns(self, name: str) -> bool:
+        """Whether the code may bind a global or an attribute of this name."""
+        return not self.names.isdisjoint(("setattr", "globals", "vars", "exec")) or any(
+            step.opname in _ASSIGNING and step.argval == name
+            for code in self._assigning
+            if name in code.co_names
+            for step in dis.get_instructions(code)
+        )
 
     def read_attribute(self, name: str, value: Any) -> None:
         """Of a class of the user's."""
@@ -115,6 +130,15 @@ def may_branch(code: CodeType) -> bool:
 
 def _operations(code: CodeType) -> set[str]:
     return {dis.opname[number] for number in set(code.co_code[::2])}
+
+
+def _only_calls_object(code: CodeType) -> bool:
+    steps = (step for step in dis.get_instructions(code) if step.opname != "PUSH_NULL")
+    return all(
+        step.opname in ("PRECALL", "CALL") and not step.arg
+        for before, step in pairwise(steps)
+        if before.argval == "object" and before.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    )
 
 
 def _imports(code: CodeType) -> list[str]:

@@ -240,9 +240,13 @@ def _along(a: Any, axis: int | None, work: Callable[[list[Any]], Any], dtype: An
     joined = _result([x for line in results for x in line], (*index.shape[:-1], -1), dtype)
     if axis is None:
         return joined
-    if type(joined) is UniformArray:
-        return UniformArray(joined.cells, np.moveaxis(joined.index, -1, axis))
-    return np.moveaxis(joined, -1, axis)
+    is_lazy = type(joined) is UniformArray
+    moved = np.moveaxis(joined.index if is_lazy else joined, -1, axis)
+    # The layout in memory decides whether `ravel` and `reshape` give a view or a copy.
+    order: Any = "C" if work is _order else "K"
+    laid_out = np.empty_like(array.index, moved.dtype, order, shape=moved.shape)
+    laid_out[...] = moved
+    return UniformArray(joined.cells, laid_out) if is_lazy else laid_out
 
 
 def _reducing(work: Callable[[list[Any]], Any], dtype: Any = float) -> Callable[..., Any]:

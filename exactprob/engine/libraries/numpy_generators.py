@@ -26,6 +26,8 @@ _GLOBAL_SEEDING = SimpleNamespace(stream=None)
 _SOURCES = ("SeedSequence", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 _MAKERS = {name: getattr(np.random, name) for name in (*_SOURCES, "default_rng")}
 _MAKERS |= {"Generator": Generator, "RandomState": RandomState}
+_SEED_NAMES = ("seed", "entropy", "bit_generator", "key")
+"""Philox takes its key as the third argument. With none of these, NumPy asks the system."""
 _ALIASES = {
     np.random.mtrand.seed: "seed",
     np.random.mtrand.sample: "random_sample",
@@ -39,10 +41,23 @@ class FreshSource:
     """Stands in for a `SeedSequence` or a bit generator that is independent of all else."""
 
     def __init__(self, attempt: Attempt) -> None:
-        self._attempt, self.entropy = attempt, WideDraw(attempt, None, False)
+        self._attempt, self.seed = attempt, WideDraw(attempt, None, False)
+        self._uses: set[str] = set()
+
+    @property
+    def entropy(self) -> WideDraw:
+        self._note_use("entropy")
+        return self.seed
 
     def spawn(self, n_children: int) -> list[FreshSource]:
+        self._note_use("spawn")
         return [FreshSource(self._attempt) for _ in range(n_children)]
+
+    def _note_use(self, use: str) -> None:
+        """Another source with this entropy would spawn the same children, so it is used up."""
+        if self._uses and use not in self._uses:
+            is_fresh_seed(self._attempt, self.seed)
+        self._uses.add(use)
 
     def __getattr__(self, name: str) -> Any:
         self._attempt.walker.refuse(f"The {name} of a source of random bits cannot be followed.")
@@ -87,13 +102,14 @@ class _Replacer:
         self.real_states.append((name, functools.partial(_state_of, source)))
 
     def _make(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        attempt, given = self._attempt, [*args, *kwargs.values()]
-        seed = given[0] if given else None
+        attempt = self._attempt
+        given = [*args[:1], *args[2:3], *(kwargs.get(key) for key in _SEED_NAMES)]
+        seed = next((value for value in given if value is not None), None)
         if name == "default_rng" and isinstance(seed, IdealGenerator | IdealRandomState):
             return seed.spawn(1)[0] if isinstance(seed, IdealGenerator) else self.modern
-        is_fresh = len(given) <= 1 and (name != "Generator" or type(seed) is FreshSource)
+        is_fresh = name != "Generator" or type(seed) is FreshSource
         if not is_fresh or not is_fresh_seed(
-            attempt, seed.entropy if type(seed) is FreshSource else seed
+            attempt, seed.seed if type(seed) is FreshSource else seed
         ):
             return _MAKERS[name](*map(concrete, args), **kwargs)
         if name in _SOURCES:

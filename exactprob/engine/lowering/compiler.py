@@ -6,6 +6,7 @@ import ast
 import functools
 import types
 import warnings
+from collections.abc import Callable
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
 from typing import Any
 
@@ -58,7 +59,10 @@ class Compiler:
     The program does the same, and can also pause and resume.
     """
 
-    def __init__(self, attempt: Attempt, survey: Survey, runtime: Any) -> None:
+    def __init__(
+        self, attempt: Attempt, survey: Survey, runtime: Any, may_change: Callable[[Any], bool]
+    ) -> None:
+        self._may_change, self._assigns = may_change, functools.cache(survey.habits.assigns)
         self._attempt, self._survey, self._runtime = attempt, survey, runtime
         self._sources = Sources()
         self._instrumented: dict[object, types.CodeType | None] = {}
@@ -93,6 +97,12 @@ class Compiler:
             return None
         if not can_pause(scope.body):
             self._note_obstacle(function, "is a generator")
+            return None
+        if any(
+            scope.calls(node, locals, eval, exec) or _lists_locals(scope, node)
+            for node in scope.nodes
+        ):
+            self._note_obstacle(function, "reads its variables by name")
             return None
         blocks = reachable(
             lower(scope, prepare(scope, self._attempt.shortcuts), self._attempt.shortcuts)
@@ -134,7 +144,10 @@ class Compiler:
         body = clone(definition.body)
         if isinstance(body, ast.expr):
             body = [ast.copy_location(ast.Return(body), body)]
-        return Scope(function, body, self._survey.function_names, self._classify)
+        return Scope(function, body, self._survey.function_names, self._classify, self._is_rebound)
+
+    def _is_rebound(self, namespace: dict[str, Any], name: str) -> bool:
+        return self._may_change(namespace) and self._assigns(name)
 
     def _note_obstacle(self, function: Any, why: str, node: ast.stmt | None = None) -> None:
         code = function.__code__
@@ -207,6 +220,10 @@ class Compiler:
 def _loops_over_draws(scope: Scope, statement: ast.stmt) -> bool:
     loops = (node for node in ast.walk(statement) if isinstance(node, ast.For | ast.While))
     return any(map(scope.may_draw, loops))
+
+
+def _lists_locals(scope: Scope, node: Any) -> bool:
+    return scope.calls(node, vars, dir) and not node.args
 
 
 def _is_draw(method: Any) -> bool:

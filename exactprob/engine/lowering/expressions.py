@@ -99,7 +99,7 @@ class Expressions:
                 return clone(kept)
             case ast.IfExp():
                 return self._choose(node)
-            case ast.BoolOp():
+            case ast.BoolOp() if not self.scope.has_own_truth:
                 return self._short_circuit(node)
             case ast.ListComp() | ast.SetComp():
                 return self._collect(node, set if isinstance(node, ast.SetComp) else list)
@@ -251,6 +251,8 @@ class Expressions:
             checked = helper("summand", constant(self._at(call, Shortcut.FOLD).key), value)
             self.emit(assign(result, ast.BinOp(load(result), ast.Add(), checked)))
         elif function in (min, max):
+            if isinstance(node, ast.ListComp):
+                value = helper("comparand", constant(self._at(call, Shortcut.FOLD).key), value)
             self.emit(assign(result, helper(function.__name__, load(result), value)))
         else:
             method = "insert" if function is set else "append_unseen" if unseen else "append"

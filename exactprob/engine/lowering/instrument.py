@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any
 
 from exactprob.engine.lowering.decks import defer_shuffles
+from exactprob.engine.lowering.liveness import terms_of
 from exactprob.engine.lowering.order import Order
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
@@ -46,6 +47,8 @@ def prepare(scope: Scope, shortcuts: Shortcuts) -> list[ast.stmt]:
             isinstance(node, ast.Call) and scope.kind(node) == "draw"
         ):
             node.unseen = order.is_unseen(node)  # type: ignore[union-attr]
+        elif isinstance(node, ast.Compare):
+            node.is_users_identity_test = _tests_identity(node)  # type: ignore[attr-defined]
         elif isinstance(node, ast.Expr):
             node.tidy = order.is_unseen_append(node)  # type: ignore[attr-defined]
     _ = scope.cells  # Worked out now, while the tree is still as it was written.
@@ -53,6 +56,11 @@ def prepare(scope: Scope, shortcuts: Shortcuts) -> list[ast.stmt]:
     for node in (node for statement in scope.body for node in own_nodes(statement)):
         _mark_listing(scope, node)
     return _Desugar().visit(ast.Module(scope.body, [])).body
+
+
+def _tests_identity(node: ast.Compare) -> bool:
+    is_identity = all(isinstance(op, ast.Is | ast.IsNot) for op in node.ops)
+    return is_identity and not isinstance(node.comparators[0], ast.Constant)
 
 
 def _mark_listing(scope: Scope, node: ast.AST) -> None:
@@ -98,7 +106,7 @@ class _Desugar(Shallow):
             return node
         if isinstance(target, ast.Name):
             value = ast.copy_location(InPlace(load(target.id), node.op, node.value), node)
-            value.is_term = any(isinstance(part, ast.Name) for part in _summands(node.value))
+            value.is_term = _may_hold_a_counter(node.value)
             return ast.Assign([target], value)
         if any(isinstance(part, ast.Slice | ast.Starred) for part in ast.walk(target)):
             return node
@@ -114,15 +122,10 @@ class _Desugar(Shallow):
         return [*steps, ast.Assign([places[1]], value)]
 
 
-def _summands(node: ast.expr) -> list[ast.expr]:
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-        return _summands(node.left) + _summands(node.right)
-    # These may be hoisted into variables of ours.
-    return (
-        [load(".")]
-        if isinstance(node, ast.Call | ast.IfExp | ast.BoolOp | ast.NamedExpr)
-        else [node]
-    )
+def _may_hold_a_counter(node: ast.expr) -> bool:
+    # The kinds other than a name may be hoisted into variables of ours.
+    kinds = ast.Name | ast.Call | ast.IfExp | ast.BoolOp | ast.NamedExpr
+    return any(isinstance(term, kinds) for term, _ in terms_of(node, 1))
 
 
 class Instrument(Shallow):
@@ -161,6 +164,13 @@ class Instrument(Shallow):
         self.generic_visit(node)
         negates = isinstance(node.op, ast.USub) and not isinstance(node.operand, ast.Constant)
         return helper("neg", node.operand) if negates else node
+
+    def visit_Compare(self, node: Any) -> Any:
+        self.generic_visit(node)
+        if getattr(node, "is_users_identity_test", False):
+            operands = [helper("unredirected", x) for x in (node.left, *node.comparators)]
+            node.left, *node.comparators = operands
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)

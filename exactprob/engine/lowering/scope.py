@@ -30,13 +30,19 @@ class Scope:
         body: list[ast.stmt],
         function_names: set[str],
         classify: Callable[[Any], str | None],
+        is_rebound: Callable[[dict[str, Any], str], bool],
     ) -> None:
-        """`classify` says whether a value is a "draw", a "helper" that may draw, or neither."""
+        """`classify` says whether a value is a "draw", a "helper" that may draw, or neither.
+        `is_rebound` says whether trials may give a name in a namespace another value.
+        """
         code = function.__code__
         self.file: str = code.co_filename
         self.body = body
         self._namespace = function.__globals__
         self._function_names, self._classify = function_names, classify
+        self._is_rebound = is_rebound
+        self.has_own_truth = not function_names.isdisjoint(("__bool__", "__len__"))
+        """Whether testing a value may run the user's code, and so must not be repeated."""
         self._captured = set(code.co_cellvars)
         self.free = set(code.co_freevars)
         self.nodes = [node for statement in body for node in ast.walk(statement)]
@@ -53,12 +59,15 @@ class Scope:
         self._not_global = self.locals | self.free | inner
 
     def resolve(self, node: ast.expr) -> Any:
-        """The value of a global, a builtin or a module's attribute. No trial may change those."""
+        """The value of a global, a builtin or a module's attribute, if no trial changes it."""
         if isinstance(node, ast.Name) and node.id not in self._not_global and node.id[0] != ".":
-            return self._namespace.get(node.id, getattr(builtins, node.id, MISSING))
+            return self._look_up(self._namespace, node.id, getattr(builtins, node.id, MISSING))
         if isinstance(node, ast.Attribute) and type(owner := self.resolve(node.value)) is type(ast):
-            return vars(owner).get(node.attr, MISSING)
+            return self._look_up(vars(owner), node.attr, MISSING)
         return MISSING
+
+    def _look_up(self, namespace: dict[str, Any], name: str, default: Any) -> Any:
+        return MISSING if self._is_rebound(namespace, name) else namespace.get(name, default)
 
     def calls(self, node: ast.AST | None, *functions: Any) -> bool:
         if not isinstance(node, ast.Call):

@@ -48,7 +48,7 @@ class FaceDown:
         set_fields(self, underside=Underside(pile, place))
 
     def __getattribute__(self, name: str) -> Any:
-        if name.startswith("__array"):
+        if name.startswith(("__array", "__deepcopy__")):
             _unsupported()
         return getattr(turned_over(self), name)
 
@@ -113,7 +113,7 @@ for _name in ARITHMETIC:
     setattr(FaceDown, f"__r{_name}__", _reflected(_function))
 for _name in (
     *(*COMPARISONS, "neg", "pos", "abs", "invert", "index", "contains", "getitem", "setitem"),
-    *("iadd", "isub", "imul", "ior", "iand", "ixor"),
+    *(f"i{name}" for name in ARITHMETIC if name != "divmod"),
 ):
     setattr(FaceDown, f"__{_name}__", face_up(getattr(operator, _name)))
 _UNARY: list[Callable[..., Any]] = [

@@ -44,5 +44,13 @@ class Redirect:
     def __eq__(self, other: object) -> bool:
         return other is self or other is self.original
 
+    def __repr__(self) -> str:
+        return repr(self.original)
+
     def __hash__(self) -> int:
         return hash(self.original)
+
+
+def unredirected(value: Any) -> Any:
+    """For `is`, which cannot be overloaded."""
+    return value.original if type(value) is Redirect else value
