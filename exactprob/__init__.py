@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from exactprob.harness.agreement import Agreement
     from exactprob.harness.asserting import assert_agrees
     from exactprob.harness.enumerating import assert_exact
+    from exactprob.harness.estimation import Estimate, estimate
+    from exactprob.harness.invariance import assert_invariant
     from exactprob.harness.observing import simulate
     from exactprob.harness.samples import verify_samples
     from exactprob.harness.verifying import verify
@@ -34,16 +36,19 @@ _HOMES = {
     "Agreement": "harness.agreement",
     "Chain": "markov",
     "Derivation": "symbolic",
+    "Estimate": "harness.estimation",
     "ExactProbError": "errors",
     "Law": "core.law",
     "Problem": "problems",
     "Verdict": "results.record",
     "assert_agrees": "harness.asserting",
     "assert_exact": "harness.enumerating",
+    "assert_invariant": "harness.invariance",
     "batch": "core.simulator",
     "binomial_interval": "stats",
     "closed_form": "conjecture",
     "derive": "gallery.shipped",
+    "estimate": "harness.estimation",
     "exact_chain": "engine.chains",
     "exact_law": "engine.answers",
     "exact_mean": "engine.answers",
@@ -56,16 +61,19 @@ __all__ = [
     "Agreement",
     "Chain",
     "Derivation",
+    "Estimate",
     "ExactProbError",
     "Law",
     "Problem",
     "Verdict",
     "assert_agrees",
     "assert_exact",
+    "assert_invariant",
     "batch",
     "binomial_interval",
     "closed_form",
     "derive",
+    "estimate",
     "exact_chain",
     "exact_law",
     "exact_mean",

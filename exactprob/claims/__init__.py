@@ -1,1 +1,27 @@
-"""Kinds of claim. Each is one file in `kinds`, with its rule, tally, wording and display."""
+"""Claims beyond "equals this": bounds, spreads, quantiles, ratios, CDFs and other simulators.
+
+Each goes where an exact answer would. A kind of claim is one file in `kinds`, with its rule, its
+tally, its wording and its pictures.
+"""
+
+from exactprob.claims.kinds.bound import at_least, at_most, between
+from exactprob.claims.kinds.cdf import cdf
+from exactprob.claims.kinds.quantile import quantile
+from exactprob.claims.kinds.ratio import ratio
+from exactprob.claims.kinds.same_as import same_as
+from exactprob.claims.kinds.spread import covariance, variance
+from exactprob.claims.statements import all_of, claim
+
+__all__ = [
+    "all_of",
+    "at_least",
+    "at_most",
+    "between",
+    "cdf",
+    "claim",
+    "covariance",
+    "quantile",
+    "ratio",
+    "same_as",
+    "variance",
+]

@@ -5,25 +5,28 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from exactprob.claims.counting import as_floats, in_the_pilot
 from exactprob.claims.display import Display
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected
+from exactprob.core.fields import EntryOrder
 from exactprob.core.law import Law
-from exactprob.core.numerals import Exact
+from exactprob.core.numerals import Exact, decimal_text
 from exactprob.core.tally import Tally
 from exactprob.errors import InputError
 from exactprob.results.figures import gap_figure
 from exactprob.results.record import Look, Row, Verdict
-from exactprob.stats.rule import Bounds, Floats, Rule
+from exactprob.stats.rule import Bounds, Floats, Promise, Rule
 
 KINDS: dict[str, type[Claim]] = {}
 """Each subclass of `Claim` that names a `kind`, by that name."""
+_PILOT, _LEAST_PILOT = 10_000, 20
 _VERDICTS = {True: Verdict.AGREES, False: Verdict.DISAGREES, None: Verdict.INCONCLUSIVE}
 _MEANINGS = {
     True: "Enumerating the simulator's code gives exactly this answer, for an ideal generator.",
@@ -49,12 +52,15 @@ class ExactAnswers(Protocol):
 
     def mean(self) -> Exact: ...
 
-    def means(self, size: int) -> Sequence[Exact]: ...
+    def means(self, order: EntryOrder) -> Sequence[Exact]: ...
 
     def law(self) -> Law: ...
 
     def draws_to(self, outcome: Any) -> list[str]:
         """Draws that lead to this outcome, where they can be found."""
+
+    def of_another(self, simulator: Any, rng: str | None) -> ExactAnswers:
+        """The answers for the same measure of another simulator."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,11 +97,17 @@ class Claim(ABC):
 
     kind: ClassVar[str]
     """Its name in a report's JSON."""
-    display: ClassVar[Display]
+    display: Display
     rule: Rule[Any]
     tally: Tally
     targets: Floats
     """What the estimate should be: the exact numbers, or 0 for a distance."""
+    limits: tuple[float | None, float | None] | None = None
+    """The range that the estimate should be in, where that is no `exact_value`."""
+    takes_vectors = False
+    """Whether an outcome has several entries, such as the columns of a file."""
+    is_cost_known = True
+    """Whether `cost` is sound before any trial."""
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -109,7 +121,8 @@ class Claim(ABC):
         self.is_weak = False
         self.assumptions = list(expected.assumptions)
         self.warnings: list[str] = []
-        self.notes: list[str] = []
+        self.notes = list(expected.notes)
+        self._promise: Promise | None = None
         self.labels: Sequence[str] | None = None
         """The outcomes that are text, for reading a file. None when all must be numbers."""
 
@@ -126,6 +139,65 @@ class Claim(ABC):
             "discrete law, or check it by sampling with verify()."
         )
 
+    @classmethod
+    def rival_in(cls, expected: Any) -> tuple[Any, str | None] | None:
+        """Another simulator with its `rng`, or other samples, whose summaries go to `add_rival`."""
+        return None
+
+    @classmethod
+    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
+        """How many trials to play and discard before the claim is made."""
+        return _PILOT if terms.estimates_variance else 0
+
+    @classmethod
+    def after_pilot(
+        cls, expected: Any, terms: Terms, pilots: list[list[Any]]
+    ) -> tuple[Expected, Terms]:
+        """`pilots` holds the outcomes of the simulator, and those of any rival."""
+        if min(map(len, pilots)) < _LEAST_PILOT:
+            raise InputError(
+                f'variance="estimate" needs a pilot of at least {_LEAST_PILOT} trials that count, '
+                "within a fifth of max_trials and max_seconds. Raise those, or give the variance."
+            )
+        variance = max(_with_margin(cls.spread_of(expected, outcomes)) for outcomes in pilots)
+        if not variance:
+            raise InputError(
+                f"All {len(pilots[0]):,} trials of the pilot were alike, so they say nothing of "
+                "the variance. Give it, or give bounds."
+            )
+        source = (
+            f"The variance {decimal_text(variance)} was estimated, with a margin, from a discarded "
+            f"pilot of {len(pilots[0]):,} trials."
+        )
+        assumptions = (*expected.assumptions, source)
+        return replace(expected, assumptions=assumptions), replace(terms, variance=variance)
+
+    @classmethod
+    def spread_of(cls, expected: Any, outcomes: list[Any]) -> Floats:
+        """The numbers whose variance the claim's `variance` bounds, one row a trial."""
+        return as_floats(outcomes, in_the_pilot, "a mean")[:, None]
+
+    @property
+    def promise(self) -> Promise:
+        """The rule's, unless the claim shares it out or widens it."""
+        return self._promise or self.rule.promise
+
+    def look(self) -> Verdict:
+        return self.rule.look() if self.rule.trials else Verdict.INCONCLUSIVE
+
+    def cost(self) -> float:
+        """About how many trials that count a correct simulator needs."""
+        return self.rule.cost()
+
+    def ruled_out(self) -> float | None:
+        return self.rule.ruled_out()
+
+    def violated_assumption(self) -> str | None:
+        return self.rule.violated_assumption()
+
+    def add_rival(self, summary: Any) -> None:
+        raise NotImplementedError
+
     def add(self, summary: Any) -> None:
         """Take in the tally's summary of more trials."""
         self.rule.add(summary)
@@ -138,7 +210,7 @@ class Claim(ABC):
         _, low, high = bounds = Bounds(*map(np.array, self.rule.bounds(looks, verdict)))
         if verdict is Verdict.AGREES:
             # Widening an interval is always valid, and the verdict itself bounds each end.
-            gap = float(self.rule.promise.gap)
+            gap = float(self.promise.gap)
             low[-1] = np.clip(low[-1], self.targets - gap, self.targets)
             high[-1] = np.clip(high[-1], self.targets, self.targets + gap)
         return bounds
@@ -155,10 +227,11 @@ class Claim(ABC):
         self, verdict: Verdict, ruled_out: float | None, needed: int | None, recorded: bool
     ) -> str:
         """What a verdict rules out, in one sentence."""
-        promise, scope = self.rule.promise, self.display.scope
+        promise, scope = self.promise, self.display.scope
         gap, slack = float(promise.gap), float(promise.slack)
         if verdict is Verdict.DISAGREES:
-            near = f"A simulator within {slack:g} of the exact answer"
+            what = "the exact answer" if self.display.claim_label == "exact" else "the claim"
+            near = f"A simulator within {slack:g} of {what}"
             who = near if slack else "A correct simulator"
             return f"{who} fails this check with probability below {promise.alpha:g}."
         if verdict is Verdict.AGREES:
@@ -175,3 +248,10 @@ class Claim(ABC):
         )
         more = f"; about {needed:,} {unit} would settle it" if needed else ""
         return f"These {unit} rule out {known}, where {gap:g} was asked for{more}."
+
+
+def _with_margin(rows: Floats) -> Fraction:
+    """Half as much again as the largest variance plus six of its standard errors, in two digits."""
+    squares = (rows - rows[0] - (rows - rows[0]).mean(axis=0)) ** 2
+    upper = 1.5 * (squares.mean(axis=0) + 6 * squares.std(axis=0) / math.sqrt(len(rows))).max()
+    return Fraction(f"{upper:.2g}")

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from exactprob.core.outcomes import outcome_label, read_outcome
+from exactprob.core.outcomes import number_in, outcome_label, read_outcome
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import SimulatorError
 from exactprob.results.record import Row
@@ -31,6 +31,23 @@ def as_list(outcomes: Outcomes) -> list[Any]:
 
 def refuse(locate: Locate, index: int, outcome: Any, reason: str) -> NoReturn:
     raise SimulatorError(f"{locate(index, read_outcome(outcome))}, but {reason}")
+
+
+def in_the_pilot(index: int, value: Any) -> str:
+    return f"A trial of the pilot gave {value!r:.80}"
+
+
+def as_floats(outcomes: Outcomes, locate: Locate, what: str) -> Any:
+    """One finite number for each trial. `what` needs them."""
+    array = as_numbers(outcomes)
+    if array is not None and array.ndim == 1 and np.isfinite(array).all():
+        return array.astype(np.float64, copy=False)
+    numbers = []
+    for index, outcome in enumerate(as_list(outcomes)):
+        if (number := number_in(outcome)) is None or abs(number) > 1e308:
+            refuse(locate, index, outcome, f"{what} needs a finite number from every trial.")
+        numbers.append(float(number))
+    return np.array(numbers)
 
 
 def chosen_rows(outcomes: Sequence[Any], exact: Floats, observed: Floats) -> tuple[Row, ...]:

@@ -18,10 +18,14 @@ class Display:
     """What the estimate is called, where it is a gap from the exact answer and should be 0."""
     scope = ""
     """Where a gap is ruled out, such as " in any entry"."""
+    claim_label = "exact"
+    """What the thing that was claimed is called."""
     noun = ""
     """One word for the exact answer, where that is not a number."""
     row_name = "row"
     """What each of the record's rows stands for."""
+    row_reference = "exact"
+    """What each row's observed value is set against."""
     rows_shown = 5
     per_entry: bool | None = None
     """Whether the estimate and the interval hold one item an entry. None if they may."""
@@ -29,6 +33,14 @@ class Display:
     def pictures(self, record: Record) -> list[Chart | Table]:
         """The most telling comes first."""
         return convergence(record, self.measure)
+
+    def for_record(self, record: Record) -> Display:
+        """Another display, where one kind words its results in several ways."""
+        return self
+
+    def short_claim(self, record: Record) -> str:
+        """For a narrow column, where that is not the exact number."""
+        return self.noun
 
     def worst_rows(self, record: Record) -> list[Row]:
         """The rows that differ, worst first."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +13,7 @@ from exactprob.claims.exact_tables import as_float, require_values, shown
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational
 from exactprob.core.equality import within
-from exactprob.core.expected import ExpectedNumber
+from exactprob.core.expected import Expected, ExpectedNumber
 from exactprob.core.numerals import Exact, decimal_text, is_sympy, short_text
 from exactprob.plots.text import aligned
 
@@ -31,24 +32,9 @@ class NumberClaim(Claim):
 
     @classmethod
     def decide(cls, expected: ExpectedNumber, answers: ExactAnswers, slack: Fraction) -> Decision:
-        want, got = expected.value, answers.mean()
-        matches = within(got, want, slack, max(expected.rounding, answers.rounding))
-        explanation: list[str] = []
-        if not matches:
-            require_values([want], answers)
-            verb = "cannot be shown to have" if matches is None else "does not have"
-            rows = [("expected", want), ("simulator", got), ("difference", got - want)]
-            explanation = [
-                f"{verb} the mean {short_text(want, 60)}",
-                *aligned([(name, *shown(value)) for name, value in rows]),
-            ]
-        return Decision(
-            matches=matches,
-            found=short_text(got, 200),
-            estimate=as_float(got),
-            exact_value=None if math.isnan(value := as_float(want)) else value,
-            explanation=tuple(explanation),
-        )
+        decision = decide_number(expected, answers.mean(), answers, slack, "mean")
+        value = as_float(expected.value)
+        return replace(decision, exact_value=None if math.isnan(value) else value)
 
     def warn_of_constant(self, room: Fraction, always: str) -> None:
         """`room` is the distance from the exact value to that constant."""
@@ -59,6 +45,28 @@ class NumberClaim(Claim):
                 f"returns {always} could agree with {short_text(self.expected.value)}. "
                 "Give a smaller tol, or rel_tol for a share of the exact value."
             )
+
+
+def decide_number(
+    expected: Expected, got: Exact, answers: ExactAnswers, slack: Fraction, noun: str
+) -> Decision:
+    want = expected.value
+    matches = within(got, want, slack, max(expected.rounding, answers.rounding))
+    explanation: list[str] = []
+    if not matches:
+        require_values([want], answers)
+        verb = "cannot be shown to have" if matches is None else "does not have"
+        rows = [("expected", want), ("simulator", got), ("difference", got - want)]
+        explanation = [
+            f"{verb} the {noun} {short_text(want, 60)}",
+            *aligned([(name, *shown(value)) for name, value in rows]),
+        ]
+    return Decision(
+        matches=matches,
+        found=short_text(got, 200),
+        estimate=as_float(got),
+        explanation=tuple(explanation),
+    )
 
 
 def _latex(value: Exact) -> str:

@@ -27,21 +27,57 @@ def convergence(
 
     It should approach `target`, by default the exact value. It cannot leave `limits`.
     """
+    if record.limits is not None and target is None:
+        return _within_limits(record, measure, limits)
     target = record.exact_value if target is None else target
+    if target is None:
+        return []
+    reach = record.tol + record.slack
+    guides = (
+        Guide("exact", "y", target, role="exact"),
+        Guide("tolerance", "y", max(target - reach, limits[0]), target + reach, "exact"),
+    )
+    return _approach(record, measure, (target, target), limits, guides)
+
+
+def _within_limits(
+    record: Record, measure: str, limits: tuple[float, float]
+) -> list[Chart | Table]:
+    """Each end of what is claimed, with the tolerance on the side on which the claim fails."""
+    assert record.limits is not None
+    low, high = record.limits
+    reach, guides = record.tol + record.slack, list[Guide]()
+    sides = [(end, sign) for end, sign in ((low, -1), (high, 1)) if end is not None]
+    for end, sign in sides:
+        start, stop = sorted((end, end + sign * reach))
+        guides += [
+            Guide("" if guides else "claimed", "y", end, role="exact"),
+            Guide("" if guides else "tolerance", "y", start, stop, "exact"),
+        ]
+    return _approach(record, measure, (sides[0][0], sides[-1][0]), limits, tuple(guides))
+
+
+def _approach(
+    record: Record,
+    measure: str,
+    span: tuple[float, float],
+    limits: tuple[float, float],
+    guides: tuple[Guide, ...],
+) -> list[Chart | Table]:
     looks = [
         look
         for look in record.trace or [last_look(record)]
         if look and look.trials > 0 and math.isfinite(look.estimate)
     ]
-    if target is None or not looks:
+    if not looks:
         return []
-    reach = record.tol + record.slack
     trials, estimates, lows, highs = zip(*looks, strict=True)
     # The first intervals are so wide that showing them whole would flatten the tolerance.
     last = [value for value in looks[-1][1:] if math.isfinite(value)]
-    view = max(5 * reach, 1.25 * max(abs(value - target) for value in last))
-    bottom = max(target - view, limits[0] - 0.03 * view)
-    top = min(target + view, limits[1] + 0.03 * view)
+    beyond = max(max(value - span[1], span[0] - value) for value in last)
+    view = max(5 * (record.tol + record.slack), 1.25 * beyond)
+    bottom = max(span[0] - view, limits[0] - 0.03 * view)
+    top = min(span[1] + view, limits[1] + 0.03 * view)
     alone = len(looks) == 1
     estimate = Series(
         "estimate",
@@ -58,10 +94,7 @@ def convergence(
         x=Axis("trials", log=True, limits=(trials[0] / 10, trials[0] * 10.0) if alone else None),
         y=Axis(measure, limits=(bottom, top) if bottom < top else None),
         series=(estimate,),
-        guides=(
-            Guide("exact", "y", target, role="exact"),
-            Guide("tolerance", "y", max(target - reach, limits[0]), target + reach, "exact"),
-        ),
+        guides=guides,
     )
     return [chart]
 
@@ -71,7 +104,12 @@ def gap_convergence(record: Record, measure: str) -> list[Chart | Table]:
 
 
 def comparison(
-    record: Record, rows: Sequence[Row], worst: Sequence[Row], item: str, measure: str
+    record: Record,
+    rows: Sequence[Row],
+    worst: Sequence[Row],
+    item: str,
+    measure: str,
+    against: str = "exact",
 ) -> list[Chart | Table]:
     """Each row's exact value as a bar, under what the simulator gave, with the worst ringed."""
     if not rows:
@@ -93,12 +131,12 @@ def comparison(
     source = _source_of_rows(record)
     rings = [Series("worst", "rings", alarm(record), *placed(worst, "observed"))] if worst else []
     chart = Chart(
-        title=f"{source.capitalize()} against exact",
+        title=f"{source.capitalize()} against {against}",
         caption=caption,
         x=Axis(measure if sideways else item),
         y=Axis(item, names=tuple(row.label for row in rows)) if sideways else Axis(measure),
         series=(
-            Series("exact", "bars", "exact", *placed(rows, "exact")),
+            Series(against, "bars", "exact", *placed(rows, "exact")),
             Series(source, "points", "simulated", *placed(rows, "observed")),
             *rings,
         ),
@@ -106,10 +144,38 @@ def comparison(
     return [chart]
 
 
-def worst_table(record: Record, worst: Sequence[Row], item: str, items: str) -> list[Chart | Table]:
+def cdf_gaps(record: Record, rows: Sequence[Row], against: str) -> list[Chart | Table]:
+    if not rows:
+        return []
+    places = places_of(rows)
+    across = places or [row.exact for row in rows]
+    points = sorted((x, row.observed - row.exact) for x, row in zip(across, rows, strict=True))
+    x, gap = max(points, key=lambda point: abs(point[1]))
+    reach = record.tol + record.slack
+    chart = Chart(
+        title=f"The gap between the observed and the {against} CDF",
+        x=Axis("x" if places else f"{against} CDF"),
+        y=Axis(f"observed − {against}"),
+        series=(
+            Series("gap", "line", "simulated", *zip(*points, strict=True)),
+            Series("worst", "rings", alarm(record), (x,), (gap,)),
+        ),
+        guides=(Guide("", "y", 0.0, role="exact"), Guide("tolerance", "y", -reach, reach, "exact")),
+    )
+    return [chart]
+
+
+def worst_table(
+    record: Record, worst: Sequence[Row], item: str, items: str, against: str = "exact"
+) -> list[Chart | Table]:
     table = Table(
         title=f"The worst {items}",
-        columns=(item.capitalize(), "Exact", _source_of_rows(record).capitalize(), "Gap"),
+        columns=(
+            item.capitalize(),
+            against.capitalize(),
+            _source_of_rows(record).capitalize(),
+            "Gap",
+        ),
         rows=tuple(
             (label, f"{exact:.6g}", f"{observed:.6g}", f"{observed - exact:+.2g}")
             for label, exact, observed in worst[:_WORST]

@@ -7,6 +7,7 @@ import pkgutil
 from exactprob.claims import kinds
 from exactprob.claims.base import KINDS, Claim
 from exactprob.claims.display import Display
+from exactprob.claims.parts import PartsDisplay
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected
 from exactprob.results.record import Record
@@ -25,8 +26,10 @@ def make_claim(expected: Expected, terms: Terms, *, one_look: bool = False) -> C
 
 def display_for(record: Record) -> Display:
     """A kind from a later release is shown by what every result has."""
+    if record.parts:
+        return PartsDisplay(display_for)
     _load()
-    return KINDS[record.kind].display if record.kind in KINDS else Display()
+    return KINDS[record.kind].display.for_record(record) if record.kind in KINDS else Display()
 
 
 @functools.cache

@@ -1,44 +1,41 @@
-"""The tally and the bounded rule that a mean and a vector of means share."""
+"""The tallies and the rules that claims about means share."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from exactprob.claims.counting import as_list, as_numbers, refuse
+from exactprob.claims.centring import Centring
+from exactprob.claims.counting import as_list, refuse
 from exactprob.claims.terms import Terms, one_percent_of_root
+from exactprob.core.fields import EntryOrder
 from exactprob.core.numerals import decimal_text, short_text
-from exactprob.core.outcomes import bounds_text, number_in, read_outcome
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
-from exactprob.stats.means import BoundedMeanRule, Sums
-from exactprob.stats.rule import Floats, Promise
+from exactprob.stats.means import BoundedMeanRule, Sums, VarianceMeanRule
+from exactprob.stats.moments import Moments
+from exactprob.stats.rule import Promise
 
-_EXACT_IN_FLOAT = 2**53
+_FAR = 1e12
+"""Further than so many units from its origin, an outcome's spread is lost in rounding."""
 
 
 @dataclass(frozen=True)
 class SumTally:
-    """Sums of powers of (outcome - mean) / unit, centred first so that no precision is lost."""
+    """Sums of powers of (outcome - mean) / unit."""
 
-    means: tuple[Fraction, ...]
-    unit: Fraction
-    bounds: tuple[Fraction, Fraction] | None
-    vector: bool
+    centring: Centring
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Sums:
-        y = self._quickly(outcomes)
-        if y is None:
-            y = np.array([self._exactly(x, i, locate) for i, x in enumerate(as_list(outcomes))])
+        y = self.centring(outcomes, locate)
         with np.errstate(over="ignore", invalid="ignore"):
             weighted = y if counts is None else y * counts[:, None]
             powers = [np.einsum("ij->j", weighted), np.einsum("ij,ij->j", weighted, y)]
-            if self.bounds is None:
+            if self.centring.bounds is None:
                 powers.append(np.einsum("ij,ij->j", weighted * y, y * y))
         if not np.isfinite(powers[1]).all():
             index = int(np.abs(y).max(axis=1).argmax())
@@ -48,65 +45,58 @@ class SumTally:
     def merge(self, first: Sums, second: Sums) -> Sums:
         return Sums(first.trials + second.trials, first.powers + second.powers)
 
-    @cached_property
-    def _centre(self) -> tuple[Floats, Floats | None]:
-        """The means as floats, and what that rounding left over, where it matters."""
-        near = [float(mean) for mean in self.means]
-        # An outcome that equals a bound as a float is at that bound, with nothing left over.
-        left = [
-            0.0 if mean in (self.bounds or ()) else float(mean - Fraction(x))
-            for mean, x in zip(self.means, near, strict=True)
-        ]
-        matters = max(map(abs, left)) > self.unit * 1e-15
-        return np.array(near), np.array(left) if matters else None
 
-    @cached_property
-    def _floats(self) -> tuple[float, float, float]:
-        low, high = self.bounds or (-math.inf, math.inf)
-        return float(low), float(high), float(1 / self.unit)
+@dataclass(frozen=True)
+class MomentTally:
+    """For rules that pair trials, or that need the spread about the outcomes' own mean."""
 
-    def _quickly(self, outcomes: Outcomes) -> Floats | None:
-        """None unless floats hold every outcome exactly, and all is well."""
-        array = as_numbers(outcomes)
-        if array is None or array.shape[1:] != ((len(self.means),) if self.vector else ()):
-            return None
-        low, high, scale = self._floats
-        least, most = float(array.min()), float(array.max())
-        if not (low <= least and most <= high and max(-least, most) < _EXACT_IN_FLOAT):
-            return None
-        near, left = self._centre
-        y = np.subtract(array.reshape(len(array), -1), near, dtype=np.float64)
-        if left is not None:
-            y -= left
-        if scale != 1:
-            y *= scale
-        return y
+    centring: Centring
+    degree: int
 
-    def _exactly(self, outcome: Any, index: int, locate: Locate) -> list[float]:
-        entries = read_outcome(outcome) if self.vector else (outcome,)
-        if not isinstance(entries, tuple) or len(entries) != len(self.means):
-            refuse(
-                locate,
-                index,
-                outcome,
-                f"exact has {len(self.means)} entries. Return a tuple of as many.",
-            )
-        centred = []
-        for entry, mean in zip(entries, self.means, strict=True):
-            number = number_in(entry)
-            if number is None:
-                refuse(locate, index, outcome, "a mean needs a finite number from every trial.")
-            if self.bounds:
-                if isinstance(entry, float) and abs(entry) < _EXACT_IN_FLOAT:
-                    number = next((end for end in self.bounds if float(end) == entry), number)
-                if not self.bounds[0] <= number <= self.bounds[1]:
-                    refuse(locate, index, outcome, bounds_text(self.bounds))
-            y = (number - mean) / self.unit
-            centred.append(float(y) if abs(y) < 1e200 else math.inf)
-        return centred
+    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Moments:
+        y = self.centring(outcomes, locate)
+        if not np.abs(y).max() < _FAR:
+            index = int(np.abs(y).max(axis=1).argmax())
+            reason = "that is over 1e12 times the spread that is claimed. Shift it, or rescale it."
+            refuse(locate, index, as_list(outcomes)[index], reason)
+        return Moments.of(y, counts, self.degree)
+
+    def merge(self, first: Moments, second: Moments) -> Moments:
+        return first.plus(second)
 
 
-def bounded(means: list[Fraction], terms: Terms, vector: bool) -> tuple[BoundedMeanRule, SumTally]:
+def with_variance(
+    means: list[Fraction], terms: Terms, order: EntryOrder | None
+) -> tuple[VarianceMeanRule, SumTally]:
+    variance = terms.read_variance()
+    assert variance is not None
+    promise = terms.promise(one_percent_of_root(variance), smallest(means))
+    unit = unit_for(variance, promise)
+    tally = SumTally(Centring(tuple(means), unit, None, order))
+    return VarianceMeanRule(means, variance, unit, promise), tally
+
+
+def unit_for(variance: Fraction, promise: Promise) -> Fraction:
+    """About a standard deviation, in which sums are kept."""
+    refuse_too_fine(promise, unit := max(100 * one_percent_of_root(variance), promise.gap))
+    return unit
+
+
+def smallest(values: Iterable[Fraction]) -> Fraction:
+    """What `rel_tol` is a share of."""
+    return min((abs(value) for value in values if value), default=Fraction(0))
+
+
+def variance_assumption(what: str, variance: Any) -> str:
+    return (
+        f"{what} is at most {decimal_text(variance)}. "
+        "No test can exclude a huge outcome that is rare enough."
+    )
+
+
+def bounded(
+    means: list[Fraction], terms: Terms, order: EntryOrder | None
+) -> tuple[BoundedMeanRule, SumTally]:
     low, high = terms.read_bounds()
     if low == high:
         high += 1  # A constant needs room to be wrong in. Any other outcome then disagrees at once.
@@ -119,9 +109,7 @@ def bounded(means: list[Fraction], terms: Terms, vector: bool) -> tuple[BoundedM
             )
     variance = terms.read_variance()
     default = one_percent_of_root(variance) if variance else (high - low) / 200
-    promise = terms.promise(
-        default, min((abs(mean) for mean in means if mean), default=Fraction(0))
-    )
+    promise = terms.promise(default, smallest(means))
     if promise.gap > max(max(means) - low, high - min(means)):
         raise InputError(
             f"No mean within the bounds is {decimal_text(promise.gap, 3)} from the exact value, "
@@ -129,7 +117,7 @@ def bounded(means: list[Fraction], terms: Terms, vector: bool) -> tuple[BoundedM
         )
     refuse_too_fine(promise, high - low)
     rule = BoundedMeanRule(means, bounds, promise)
-    return rule, SumTally(tuple(means), high - low, bounds, vector)
+    return rule, SumTally(Centring(tuple(means), high - low, (bounds,) * len(means), order))
 
 
 def refuse_too_fine(promise: Promise, unit: Fraction) -> None:

@@ -22,12 +22,16 @@ _COMMANDS = {
     "verify": ("verify", "run the claims of the shipped problems, or of your own"),
     "derive": ("derive", "derive a formula step by step"),
     "interval": ("interval", "confidence intervals for a proportion"),
-    "check": ("check", "check a simulator, or recorded outcomes, against an exact answer"),
+    "check": ("check", "check a simulator, or recorded outcomes, against a claim"),
+    "estimate": ("estimator", "estimate a probability or a mean, with an interval"),
     "exact": ("exact", "compute the exact law of a simulator"),
     "report": ("redraw", "draw a report again from its JSON"),
 }
 _FLAGS = {
     "bounds=(low, high) or variance=...": "--bounds LOW HIGH or --variance V.",
+    'rng="numpy"': "--rng numpy",
+    'rng="legacy"': "--rng legacy",
+    'rng="seed"': "--rng seed",
     "leave out jit=True": "leave out --jit",
 }
 _PARTIAL = re.compile(r"as in functools\.partial\(\S+, (\w+)=\.\.\.\)")
@@ -71,7 +75,7 @@ def _in_flags(message: str, command: str) -> str:
     """A remedy that names Python's arguments, in the command's own words."""
     for argument, flag in _FLAGS.items():
         message = message.replace(argument, flag)
-    if command in ("check", "exact"):
+    if command in ("check", "estimate", "exact"):
         message = _PARTIAL.sub(r"as NAME=VALUE, like \1=...", message)
     return message
 

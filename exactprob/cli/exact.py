@@ -12,10 +12,9 @@ from typing import Any
 
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import load_function, python_value, split_assignments
-from exactprob.core.generators import GENERATOR_KINDS
 from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, decimal_text, exact_text, is_sympy, short_text, to_float
-from exactprob.core.simulator import read_simulator
+from exactprob.core.simulator import RNG_CHOICES, read_simulator
 from exactprob.engine import limits
 from exactprob.engine.answers import exact_law
 from exactprob.engine.enumeration import Enumeration
@@ -35,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=LOW..HIGH",
         help="conjecture a closed form for the mean, from its exact values over this range",
     )
-    parser.add_argument("--rng", choices=GENERATOR_KINDS, help="the generator that it takes")
+    parser.add_argument("--rng", choices=RNG_CHOICES, help="the generator that it takes")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     group = parser.add_argument_group("limits")
     for flag, kind, default in [

@@ -18,14 +18,21 @@ from exactprob.errors import ExactProbWarning, InputError
 from exactprob.harness.options import RunOptions
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--tol", help="the gap that agreement rules out")
+def add_run_options(
+    parser: argparse.ArgumentParser,
+    tol: str = "the gap that agreement rules out",
+    has_report: bool = True,
+) -> None:
+    parser.add_argument("--tol", help=tol)
     parser.add_argument("--seed", type=int, help="replay a run (default: a fresh seed)")
     parser.add_argument("--workers", type=int, help="threads for compiled code, or else processes")
     parser.add_argument("--jit", action="store_true", help="compile the simulator with Numba")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
-    parser.add_argument("--report", metavar="DIR", help="write report.json, report.md, index.html")
+    if has_report:
+        parser.add_argument(
+            "--report", metavar="DIR", help="write report.json, report.md, index.html"
+        )
 
 
 def check_report_folder(arguments: argparse.Namespace) -> None:

@@ -46,6 +46,17 @@ def within(found: Exact, expected: Exact, slack: Fraction, rounding: Fraction) -
     return None if abs(a - b) <= slack + error + rounding * (1 + abs(b)) else False
 
 
+def is_at_most(a: Exact, b: Exact, rounding: Fraction) -> bool | None:
+    """None where they hold symbols, or differ by no more than floats may have moved them."""
+    if equal(a, b):
+        return True
+    if has_symbols(a) or has_symbols(b):
+        return None
+    low, high = rational(a, "A number"), rational(b, "A number")
+    error = rounding + (IRRATIONAL_ERROR if is_sympy(a) or is_sympy(b) else 0)
+    return None if abs(low - high) <= error * (1 + abs(high)) else low < high
+
+
 def all_hold(findings: list[bool | None]) -> bool | None:
     return False if False in findings else None if None in findings else True
 

@@ -30,6 +30,10 @@ _ANNOTATIONS: dict[str, GeneratorKind] = {
     "Random": "python",
 }
 _VALUE_ANNOTATION = re.compile(r"(<class ')?(typing\.)?(bool|int|float|str|Literal)\b")
+_NOT_NUMPYS = re.compile(
+    r"<random\.Random|'(random\.)?Random'|Cannot cast (scalar|array data) from dtype\('O'\)"
+    r"|Random\.\w+\(\) (takes no|got an unexpected keyword argument '(size|p|replace|low|high)')"
+)
 _HELPERS_FOLLOWED = 3
 _TESTS = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.If, ast.IfExp)
 _VALUE_CONTEXTS = (
@@ -76,12 +80,24 @@ def kind_wanted(
     """From the annotation or the default; or else from what the code does with the parameter."""
     if kind := _annotated_kind(function, parameter) or _kind_of(parameter.default):
         return kind
-    mentions = function.mentions(parameter.name)
-    methods = {parent.attr for _, parent in mentions if isinstance(parent, ast.Attribute)}
     for hint in (*_fallbacks(function, parameter), *_wanted_by_callees(function, parameter, depth)):
-        if hint and all(hasattr(_class_of(hint), method) for method in methods):
+        if hint and has_every_method(hint, function, parameter):
             return hint
     return None
+
+
+def has_every_method(kind: Any, function: WrittenFunction, parameter: inspect.Parameter) -> bool:
+    """Whether this kind of generator has all that the function asks of the parameter."""
+    mentions = function.mentions(parameter.name)
+    methods = {parent.attr for _, parent in mentions if isinstance(parent, ast.Attribute)}
+    return all(hasattr(_class_of(kind), method) for method in methods)
+
+
+def wanted_numpy(error: BaseException) -> bool:
+    """Whether this is what NumPy, or code written for it, raises when given a `random.Random`."""
+    if isinstance(error, AttributeError):
+        return isinstance(error.obj, random.Random)
+    return isinstance(error, TypeError | ValueError) and bool(_NOT_NUMPYS.search(str(error)))
 
 
 def _is_surely_one(function: WrittenFunction, parameter: inspect.Parameter) -> bool:

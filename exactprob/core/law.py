@@ -18,6 +18,7 @@ from exactprob.core.numerals import (
     short_text,
     to_float,
 )
+from exactprob.core.outcomes import can_change, read_outcome
 from exactprob.errors import ExactProbWarning, InputError, OutOfReachError
 
 _ROWS_SHOWN = 40
@@ -84,7 +85,7 @@ class Law(Mapping[Any, Exact]):
         return self._checked
 
     def __getitem__(self, outcome: Hashable) -> Exact:
-        return self._probabilities[outcome]
+        return self._probabilities[read_outcome(outcome) if can_change(outcome) else outcome]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._probabilities)
@@ -97,12 +98,12 @@ class Law(Mapping[Any, Exact]):
 
         A float outcome is what the engine read it as, or else the decimal that it prints as.
         """
-        return _tidy(sum(x * p for x, p in self._numbers("mean")))
+        return tidy(sum(x * p for x, p in self._numbers("mean")))
 
     def variance(self) -> Exact:
         """The variance of a whole law of numbers."""
         pairs = self._numbers("variance")
-        return _tidy(sum(x * x * p for x, p in pairs) - sum(x * p for x, p in pairs) ** 2)
+        return tidy(sum(x * x * p for x, p in pairs) - sum(x * p for x, p in pairs) ** 2)
 
     def probability(self, event: Callable[[Any], Any] | Container[Any] | Hashable) -> Exact:
         """The chance of an event.
@@ -119,15 +120,59 @@ class Law(Mapping[Any, Exact]):
                 ExactProbWarning,
                 stacklevel=2,
             )
+        return tidy(sum(self._within(event).values()))
+
+    def given(self, event: Callable[[Any], Any] | Container[Any] | Hashable) -> Law:
+        """The law of the outcome, given an event.
+
+        All of a partial law's unexplored mass might lie in the event, so it stays unexplored.
+
+        Args:
+            event: A predicate; a set, list or range of outcomes; or one outcome.
+        """
+        chosen = self._within(event)
+        if (share := tidy(sum(chosen.values()))) == 0:
+            raise InputError(
+                "No outcome of the law meets the condition, so there is no law given it. "
+                "Check the condition."
+            )
+        total = share + self.unexplored
+        return Law(
+            {outcome: tidy(p / total) for outcome, p in chosen.items()},
+            unexplored=tidy(self.unexplored / total),
+            trials=None if self.trials is None else int(self.trials * share),
+            assumptions=self.assumptions,
+            values=self._values,
+            checked=self.checked,
+        )
+
+    def map(self, function: Callable[[Any], Any]) -> Law:
+        """The law of a function of the outcome.
+
+        Args:
+            function: It takes an outcome, in which lists have become tuples.
+        """
+        chances: dict[Any, Exact] = {}
+        for outcome, p in self.items():
+            image = read_outcome(function(outcome))
+            chances[image] = chances.get(image, 0) + p
+        return Law(
+            {outcome: tidy(p) for outcome, p in chances.items()},
+            unexplored=self.unexplored,
+            trials=self.trials,
+            assumptions=self.assumptions,
+            values={x: meant for x, meant in self._values.items() if x in chances},
+            checked=self.checked,
+        )
+
+    def _within(self, event: Any) -> dict[Any, Exact]:
         if callable(event):
-            chosen = [p for outcome, p in self.items() if event(outcome)]
-        elif isinstance(event, set | list | range) or (
+            return {outcome: p for outcome, p in self.items() if event(outcome)}
+        if isinstance(event, set | list | range) or (
             isinstance(event, frozenset) and event not in self
         ):
-            chosen = [p for outcome, p in self.items() if outcome in event]
-        else:
-            chosen = [self.get(event, Fraction(0))]
-        return _tidy(sum(chosen))
+            return {outcome: p for outcome, p in self.items() if outcome in event}
+        return {read_outcome(event): self[event]} if event in self else {}
 
     def quantile(self, q: Any) -> Any:
         """The smallest outcome x with P(outcome ≤ x) ≥ q.
@@ -261,7 +306,7 @@ def _in_order(outcomes: Iterable[Any]) -> list[Any]:
         return listed
 
 
-def _tidy(value: Any) -> Exact:
+def tidy(value: Any) -> Exact:
     if is_sympy(value) and value.free_symbols:
         value = value.factor()
     return exact_number(value)

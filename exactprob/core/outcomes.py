@@ -8,11 +8,13 @@ import math
 import numbers
 import struct
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from exactprob.core.fields import Fields
 from exactprob.core.numerals import is_sympy, short_text
 
 PLAIN = frozenset({int, bool, str, type(None)})
@@ -27,6 +29,7 @@ def is_plain(value: Any) -> bool:
 
 def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any:
     """Lists and arrays become tuples, sets become frozensets, and NumPy's scalars Python's.
+    Dicts, and dataclasses that can change, become `Fields`.
 
     `resolve` is shown each part that is not plain first. The engine replaces its stand-ins by it.
     """
@@ -41,12 +44,25 @@ def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any
         return tuple.__new__(type(value), parts) if is_named else tuple(parts)  # type: ignore[type-var]
     if isinstance(value, set | frozenset):
         return frozenset(read_outcome(member, resolve) for member in value)
+    if isinstance(value, dict) and type(value) is not Fields:
+        pairs = [(read_outcome(key, resolve), read_outcome(x, resolve)) for key, x in value.items()]
+        if isinstance(value, Counter):
+            return Fields(((key, count) for key, count in pairs if count), "Counter")
+        return Fields(pairs)
+    if is_changeable_dataclass(type(value)):
+        names = (field.name for field in dataclasses.fields(value) if field.compare)
+        pairs = [(name, read_outcome(getattr(value, name), resolve)) for name in names]
+        return Fields(pairs, type(value).__name__)
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, numpy.ndarray):
         if resolve is None and value.ndim == 1 and value.dtype != object:
             return tuple(value.tolist())
         return read_outcome(value.tolist(), resolve)
     return value.item() if numpy and isinstance(value, numpy.generic) else value
+
+
+def is_changeable_dataclass(kind: type) -> bool:
+    return kind.__hash__ is None and hasattr(kind, "__dataclass_fields__")
 
 
 def can_change(value: Any) -> bool:
@@ -109,9 +125,9 @@ class OutcomeIndex:
         if self._in_floats is None:
             in_floats: dict[Any, list[int]] = {}
             for place, listed in enumerate(self.outcomes):
-                in_floats.setdefault(_rounded(listed), []).append(place)
+                in_floats.setdefault(as_float_outcome(listed), []).append(place)
             self._in_floats = in_floats
-        candidates = self._in_floats.get(_rounded(outcome), ())
+        candidates = self._in_floats.get(as_float_outcome(outcome), ())
         matches = [place for place in candidates if _alike(outcome, self.outcomes[place])]
         return matches[0] if len(matches) == 1 else None
 
@@ -139,14 +155,14 @@ def _spelled_out(outcome: Any) -> Any:
     return outcome if can_change(parts) else parts
 
 
-def _rounded(outcome: Any) -> Any:
+def as_float_outcome(outcome: Any) -> Any:
     """The outcome as a simulator that works in floats would return it."""
     if type(outcome) in _UNCHANGED:
         return outcome
     if isinstance(outcome := _spelled_out(outcome), tuple):
-        return tuple(map(_rounded, outcome))
+        return tuple(map(as_float_outcome, outcome))
     if isinstance(outcome, frozenset):
-        return frozenset(map(_rounded, outcome))
+        return frozenset(map(as_float_outcome, outcome))
     exact = isinstance(outcome, Fraction | Decimal) or _is_sympy_number(outcome)
     return float(outcome) if exact and number_in(outcome) and abs(outcome) < 1e308 else outcome
 
@@ -157,8 +173,8 @@ def _alike(a: Any, b: Any) -> bool:
     if isinstance(a, tuple):
         return all(map(_alike, a, b))
     if isinstance(a, frozenset):
-        partners = {_rounded(member): member for member in b}
-        return len(a) == len(b) and all(_alike(x, partners[_rounded(x)]) for x in a)
+        partners = {as_float_outcome(member): member for member in b}
+        return len(a) == len(b) and all(_alike(x, partners[as_float_outcome(x)]) for x in a)
     return isinstance(a, float) or isinstance(b, float) or bool(a == b)
 
 
@@ -182,7 +198,7 @@ def _cause_of_miss(outcome: Any, listed: Any) -> str | None:
 
 
 def _differ(a: Any, b: Any) -> bool:
-    return bool(_rounded(a) != _rounded(b)) or not _alike(a, b)
+    return bool(as_float_outcome(a) != as_float_outcome(b)) or not _alike(a, b)
 
 
 def _rounding_between(a: Fraction, b: Fraction) -> str | None:

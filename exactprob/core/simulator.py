@@ -9,16 +9,19 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, overload
 
+from exactprob.core.arguments import whole
 from exactprob.core.generators import (
     GENERATOR_KINDS,
     GeneratorKind,
     Use,
+    has_every_method,
     is_bound_generator,
     is_generator,
     kind_wanted,
     use_of,
+    wanted_numpy,
 )
 from exactprob.core.written_function import WrittenFunction
 from exactprob.errors import InputError
@@ -26,15 +29,28 @@ from exactprob.errors import InputError
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _BATCH_MARK = "_exactprob_batch"
+_LATER: Any = None
+_LARGEST_SIZE = 10**8
+RNG_CHOICES = (*GENERATOR_KINDS, "seed")
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
-def batch(function: Callable[_P, _R]) -> Callable[_P, _R]:
+@overload
+def batch(function: Callable[_P, _R], *, size: int | None = None) -> Callable[_P, _R]: ...
+
+
+@overload
+def batch(*, size: int) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
+
+
+def batch(function: Any = _LATER, *, size: int | None = None) -> Any:
     """Mark a simulator as playing many trials a call.
 
     Args:
-        function: `function(rng, size)`, which returns `size` independent outcomes, one a row.
-            `rng` is a NumPy `Generator`, or a `RandomState` where it asks for one.
+        function: `function(rng, size)`, which returns `size` independent outcomes: one a row, or
+            as a dict of columns. `rng` is a NumPy `Generator`, or a `RandomState` where it asks
+            for one. The `rvs` of a frozen SciPy distribution will do.
+        size: Every call then asks for exactly this many, so that JAX compiles once.
 
     Returns:
         A function that behaves the same, and that the sampling functions call in batches.
@@ -45,14 +61,17 @@ def batch(function: Callable[_P, _R]) -> Callable[_P, _R]:
         >>> print(verify(coins, "1/2").verdict)
         agrees
     """
+    fixed = None if size is None else whole(size, "size", 1, _LARGEST_SIZE)
+    if function is _LATER and fixed is not None:
+        return functools.partial(batch, size=fixed)
     if not callable(function):
         raise InputError(f"batch needs a function f(rng, size), not {function!r:.60}.")
 
     @functools.wraps(function)
-    def marked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+    def marked(*args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
 
-    setattr(marked, _BATCH_MARK, True)
+    setattr(marked, _BATCH_MARK, fixed or _fixed_size(function))
     return marked
 
 
@@ -70,6 +89,15 @@ class Simulator:
     """The keyword for the generator, and for a size or a state; None to pass one by position."""
     suspect: inspect.Parameter | None
     """The parameter that gets the generator, if nothing shows that it was meant for one."""
+    asked: str | None = None
+    """The `rng` that the user gave."""
+    batch_size: int | None = None
+    """The only size that a batch may be asked for."""
+
+    @property
+    def takes_seed(self) -> bool:
+        """Whether each call gets a 32-bit integer from the generator, in place of the generator."""
+        return self.asked == "seed"
 
     @property
     def label(self) -> str:
@@ -83,6 +111,14 @@ class Simulator:
 
     def caller(self) -> Callable[..., Any]:
         """The function, taking the generator and any size by position."""
+        call = self._by_position()
+        if not self.takes_seed:
+            return call
+        if self.is_batch:
+            return lambda rng, size: call(int(rng.integers(2**32)), size)
+        return lambda rng, *state: call(rng.getrandbits(32), *state)
+
+    def _by_position(self) -> Callable[..., Any]:
         function, keywords = self.function, self.keywords
         if not any(keywords):
             return function
@@ -102,6 +138,15 @@ class Simulator:
         if self.suspect.default is self.suspect.empty:
             raise self.unbound_error()
         return replace(self, generator=None, keywords=self.keywords[1:], suspect=None)
+
+    def generator_hint(self, error: BaseException) -> str | None:
+        """For an error that came of giving a `random.Random` to code that wants NumPy's."""
+        if self.generator != "python" or self.takes_seed or not wanted_numpy(error):
+            return None
+        return (
+            'It was given a random.Random. For a NumPy Generator, pass rng="numpy"; for a '
+            'RandomState, rng="legacy"; and for a whole number, rng="seed".'
+        )
 
     def unbound_hint(self) -> str:
         """For a failure that the suspect parameter may explain."""
@@ -130,19 +175,28 @@ def read_simulator(
             "itself, with functools.partial for its parameters; recorded outcomes go to "
             "verify_samples."
         )
-    if rng is not None and rng not in GENERATOR_KINDS:
-        raise InputError(f'rng is {rng!r:.60}, but it must be "python", "numpy" or "legacy".')
+    if rng is not None and rng not in RNG_CHOICES:
+        raise InputError(
+            f'rng is {rng!r:.60}, but it must be "python", "numpy", "legacy" or "seed".'
+        )
     inner, _, _, is_batch = unwrap(function)
     name, bound = name_and_parameters(function)
     free = _free_parameters(function, name, bound)
     written = WrittenFunction(inner)
-    generator, second = _choose(free, name, written, is_batch, is_step)
+    seed = next((p for p in free if p.name == "seed" and rng == "seed"), None)
+    generator, second = _choose(free, name, written, is_batch, is_step, seed)
     if generator is None and _wraps_a_generator_form(inner, free) and not is_step:
         generator = free[0]
     wanted = [parameter for parameter in (generator, second) if parameter is not None]
     kind: GeneratorKind | None = None
     suspect = None
-    if generator is not None:
+    if rng == "seed":
+        if generator is None:
+            raise InputError(
+                f'{name} has no parameter for a seed. Add one, or leave out rng="seed".'
+            )
+        kind = "numpy" if is_batch else "python"
+    elif generator is not None:
         kind = next((k for k in GENERATOR_KINDS if k == rng), None) or kind_wanted(
             written, generator
         )
@@ -152,10 +206,36 @@ def read_simulator(
             raise InputError(
                 f"{name} needs a value for {generator.name}, which it does not use as a generator. "
                 + _how_to_bind(name, generator.name)
+                + (
+                    ' For a fresh seed in each trial, pass rng="seed".'
+                    if "seed" in generator.name
+                    else ""
+                )
             )
         suspect = generator if use is Use.UNKNOWN else None
+    size = _fixed_size(function)
     function, keywords = _calling_convention(function, name, wanted, free)
-    return Simulator(function, name, bound, kind, is_batch, keywords, suspect)
+    return Simulator(function, name, bound, kind, is_batch, keywords, suspect, rng, size)
+
+
+def kind_for_a_second(function: Any, rng: str | None) -> str | None:
+    """The `rng` of a check, for another simulator in it, unless that one shows its own kind."""
+    inner = unwrap(function)[0]
+    name, bound = name_and_parameters(function)
+    free, written = _free_parameters(function, name, bound), WrittenFunction(inner)
+    generator = next((p for p in free if is_generator(written, p)), None)
+    if rng == "seed":
+        return None if generator is not None or not free else rng
+    if rng is None or generator is None:
+        return rng
+    fits = kind_wanted(written, generator) is None and has_every_method(rng, written, generator)
+    return rng if fits else None
+
+
+def _fixed_size(function: Any) -> int | None:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return vars(function).get(_BATCH_MARK) if inspect.isfunction(function) else None
 
 
 def name_and_parameters(function: Any) -> tuple[str, dict[str, Any]]:
@@ -163,6 +243,13 @@ def name_and_parameters(function: Any) -> tuple[str, dict[str, Any]]:
     inner, args, keywords, _ = unwrap(function)
     name = getattr(inner, "__name__", type(inner).__name__)
     return name, dict(zip(_names(inner), args, strict=False)) | keywords
+
+
+def with_parameters(function: Any, parameters: Mapping[str, Any]) -> Any:
+    """The function, with each of these that it takes by name and has not had bound."""
+    inner, bound = unwrap(function)[0], name_and_parameters(function)[1]
+    wanted = {key: parameters[key] for key in _names(inner) if key in parameters.keys() - bound}
+    return functools.partial(function, **wanted) if wanted else function
 
 
 def unwrap(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any], bool]:
@@ -241,13 +328,16 @@ def _choose(
     written: WrittenFunction,
     is_batch: bool,
     is_step: bool,
+    seed: inspect.Parameter | None,
 ) -> tuple[inspect.Parameter | None, inspect.Parameter | None]:
     """The parameter for the generator, and the one for a batch's size or a step's state."""
     named = [p for p in free if p.kind not in _VARIADIC]
     required = [p for p in named if p.default is p.empty]
     generator = next((p for p in required + named if is_generator(written, p)), None)
     spare = required[: len(required) - is_step]
-    if spare and (generator is None or _outranks(spare[0], generator, written)):
+    if seed is not None:
+        generator = seed
+    elif spare and (generator is None or _outranks(spare[0], generator, written)):
         generator = spare[0]
     rest = [p for p in required if p is not generator]
     second = None

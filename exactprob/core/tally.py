@@ -1,7 +1,10 @@
 """How outcomes are handed over to be counted, wherever they come from."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from exactprob.core.measure import LEFT_OUT, Measure, Readings, distinct, reader_for
+from exactprob.core.outcomes import read_outcome
 
 Outcomes = Any
 """A list of outcomes, or an array whose first axis runs over trials."""
@@ -22,15 +25,76 @@ class Tally(Protocol):
     def merge(self, first: Any, second: Any) -> Any: ...
 
 
+class Measured(NamedTuple):
+    """One claim's share of some trials."""
+
+    kept: int
+    summary: Any
+    """None if no trial was kept."""
+
+
 class JointTally:
-    """Several tallies of the same outcomes. Its summary is a tuple of theirs."""
+    """Several tallies, each of one measure of the same outcomes. Its summary is a tuple."""
 
-    def __init__(self, tallies: Sequence[Tally]) -> None:
+    def __init__(self, tallies: Sequence[Tally], measures: Sequence[Measure]) -> None:
         self._tallies = tallies
+        self._measures = distinct(measures)
+        self._columns = [self._measures.index(measure) for measure in measures]
+        self.calls_a_function = any(measure.calls_a_function for measure in measures)
+        self.reader = reader_for(measures)
+        """Whoever has the outcomes one at a time passes each through this, where there is one."""
 
-    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> tuple[Any, ...]:
-        return tuple(tally(outcomes, locate, counts) for tally in self._tallies)
+    def __call__(
+        self, outcomes: Outcomes, locate: Locate, counts: Any = None
+    ) -> tuple[Measured, ...]:
+        if type(outcomes[0]) is Readings:
+            columns = list(map(list, zip(*outcomes, strict=True)))
+        else:
+            columns = [measure.of_rows(outcomes) for measure in self._measures]
+        kept = [
+            _kept(column, locate, counts) if measure.is_conditional else (column, locate, counts)
+            for measure, column in zip(self._measures, columns, strict=True)
+        ]
+        pairs = zip(self._tallies, self._columns, strict=True)
+        return tuple(_measured(tally, *kept[column]) for tally, column in pairs)
 
-    def merge(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
-        parts = zip(self._tallies, first, second, strict=True)
-        return tuple(tally.merge(a, b) for tally, a, b in parts)
+    def merge(
+        self, first: tuple[Measured, ...], second: tuple[Measured, ...]
+    ) -> tuple[Measured, ...]:
+        return tuple(
+            Measured(a.kept + b.kept, merged(tally, a.summary, b.summary))
+            for tally, a, b in zip(self._tallies, first, second, strict=True)
+        )
+
+
+class KeepingTally:
+    """Keeps the outcomes themselves, for a pilot."""
+
+    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> list[Any]:
+        return list(map(read_outcome, outcomes))
+
+    def merge(self, first: list[Any], second: list[Any]) -> list[Any]:
+        return first + second
+
+
+def merged(tally: Tally, first: Any, second: Any) -> Any:
+    """Either summary may be None."""
+    if first is None or second is None:
+        return second if first is None else first
+    return tally.merge(first, second)
+
+
+def _kept(column: list[Any], locate: Locate, counts: Any) -> tuple[list[Any], Locate, Any]:
+    rows = [row for row, value in enumerate(column) if value is not LEFT_OUT]
+    return (
+        [column[row] for row in rows],
+        lambda index, value: locate(rows[index], value),
+        None if counts is None else counts[rows],
+    )
+
+
+def _measured(tally: Tally, values: Outcomes, locate: Locate, counts: Any) -> Measured:
+    if not len(values):
+        return Measured(0, None)
+    kept = len(values) if counts is None else int(counts.sum())
+    return Measured(kept, tally(values, locate, counts))

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.core.law import Law
+from exactprob.core.measure import Measure
 from exactprob.core.numerals import Exact
 from exactprob.core.simulator import read_simulator
 from exactprob.engine.enumeration import Enumeration
@@ -18,6 +19,8 @@ from exactprob.errors import ExactProbWarning
 def exact_law(
     simulator: Callable[..., Any],
     *,
+    of: Any = None,
+    given: Callable[[Any], Any] | None = None,
     rng: str | None = None,
     max_states: int = MAX_STATES,
     max_paths: int = MAX_PATHS,
@@ -28,8 +31,10 @@ def exact_law(
 
     Args:
         simulator: `f(rng)`, or `f()` on the global generators, with its parameters bound.
-        rng: The generator that it takes: `"python"`, `"numpy"` or `"legacy"`. By default its
-            signature decides.
+        of: What is measured: a function of the outcome, or the name or index of one of its fields.
+        given: A predicate on the whole outcome. Trials in which it is false are left out.
+        rng: What it draws from: `"python"`, `"numpy"`, `"legacy"`, or `"seed"` for a fresh 32-bit
+            integer in each call. By default its signature decides.
         max_states: The most states to keep.
         max_paths: The most paths to follow.
         max_seconds: The most time to spend.
@@ -48,12 +53,16 @@ def exact_law(
         Fraction(1, 6)
     """
     budget = Budget(max_states, max_paths, max_seconds)
-    return Enumeration(read_simulator(simulator, rng), budget).law(max_unexplored)
+    return Enumeration(read_simulator(simulator, rng), budget, None, Measure().then(of, given)).law(
+        max_unexplored
+    )
 
 
 def exact_mean(
     simulator: Callable[..., Any],
     *,
+    of: Any = None,
+    given: Callable[[Any], Any] | None = None,
     rng: str | None = None,
     max_states: int = MAX_STATES,
     max_paths: int = MAX_PATHS,
@@ -65,8 +74,10 @@ def exact_mean(
 
     Args:
         simulator: `f(rng)`, or `f()` on the global generators, with its parameters bound.
-        rng: The generator that it takes: `"python"`, `"numpy"` or `"legacy"`. By default its
-            signature decides.
+        of: What is measured: a function of the outcome, or the name or index of one of its fields.
+        given: A predicate on the whole outcome. Trials in which it is false are left out.
+        rng: What it draws from: `"python"`, `"numpy"`, `"legacy"`, or `"seed"` for a fresh 32-bit
+            integer in each call. By default its signature decides.
         max_states: The most states to keep.
         max_paths: The most paths to follow.
         max_seconds: The most time to spend.
@@ -83,7 +94,9 @@ def exact_mean(
         Fraction(2, 3)
     """
     budget = Budget(max_states, max_paths, max_seconds)
-    enumeration = Enumeration(read_simulator(simulator, rng), budget)
+    enumeration = Enumeration(
+        read_simulator(simulator, rng), budget, None, Measure().then(of, given)
+    )
     mean = enumeration.mean()
     for warning in enumeration.warnings:
         warnings.warn(warning, ExactProbWarning, stacklevel=2)

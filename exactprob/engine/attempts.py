@@ -335,8 +335,7 @@ class Attempts:
             draws = draws_to(graph, crash.step)
         lines = [f"{self.name} raised {type(error).__name__}: {error}".removesuffix(": ")]
         lines += call_lines(calls_of_error(error))
-        if isinstance(error, AttributeError) and isinstance(error.obj, random.Random):
-            lines += ['It was given a random.Random. For a NumPy Generator, pass rng="numpy".']
+        lines += filter(None, [self.simulator.generator_hint(error)])
         lines += [self.simulator.unbound_hint()] if self.simulator.suspect else []
         lines += ["These draws lead there:", *(f"  {d}" for d in draws)] if draws else []
         raised = SimulatorRaised("\n".join(lines))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from exactprob.core.measure import WHOLE_OUTCOME, Measure
 from exactprob.core.outcomes import PLAIN
 from exactprob.core.simulator import Simulator, unwrap
 from exactprob.core.source import Place
@@ -14,19 +15,26 @@ from exactprob.engine.libraries.registry import model_modules
 from exactprob.engine.limits import Budget
 from exactprob.engine.questions import Question
 from exactprob.engine.signals import Refusal
+from exactprob.engine.wrapping import measured
 from exactprob.errors import InputError
+
+
+class NotEnumerableError(InputError):
+    """The simulator has a form that only sampling takes."""
 
 
 class Calculation:
     """The caller's side of the engine. It runs none of the simulator's code."""
 
-    def __init__(self, simulator: Simulator, budget: Budget) -> None:
+    def __init__(
+        self, simulator: Simulator, budget: Budget, measure: Measure = WHOLE_OUTCOME
+    ) -> None:
         if simulator.is_batch:
-            raise InputError(
+            raise NotEnumerableError(
                 f"{simulator.label} is a batch, but the engine follows one trial at a time. "
                 "Give it a function that plays one, or check the batch by sampling with verify()."
             )
-        self.simulator, self.budget = simulator, budget
+        self.simulator, self.budget = measured(simulator, measure), budget
         is_nameless = simulator.label == "<lambda>"
         self.name = "The simulator" if is_nameless else simulator.label
         code = getattr(unwrap(simulator.function)[0], "__code__", None)

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
+from exactprob.core.fields import EntryOrder
 from exactprob.core.float_reading import ROUNDING
-from exactprob.core.law import Law
+from exactprob.core.law import Law, tidy
+from exactprob.core.measure import LEFT_OUT, WHOLE_OUTCOME, Measure
 from exactprob.core.numerals import Exact, exact_number, is_sympy
-from exactprob.core.simulator import Simulator
+from exactprob.core.simulator import Simulator, kind_for_a_second, read_simulator
 from exactprob.engine.calculation import Calculation
 from exactprob.engine.explore.measuring import Means
 from exactprob.engine.limits import MAX_UNEXPLORED, Budget
@@ -26,10 +28,15 @@ class Enumeration:
     """Asks the engine about one simulator. The attributes describe the answer last given."""
 
     def __init__(
-        self, simulator: Simulator, budget: Budget, bounds: tuple[Fraction, Fraction] | None = None
+        self,
+        simulator: Simulator,
+        budget: Budget,
+        bounds: tuple[Fraction, Fraction] | None = None,
+        measure: Measure = WHOLE_OUTCOME,
     ) -> None:
         """With `bounds`, a mean is given only if every outcome lies within them."""
-        self._calculation, self._bounds = Calculation(simulator, budget), bounds
+        self._simulator, self._measure, self._bounds = simulator, measure, bounds
+        self._calculation = Calculation(simulator, budget, measure)
         self.name = self._calculation.name
         self.assumptions: list[str] = []
         self.warnings: list[str] = []
@@ -42,9 +49,9 @@ class Enumeration:
     def mean(self) -> Exact:
         return self._means(None)[0]
 
-    def means(self, size: int) -> list[Exact]:
+    def means(self, order: EntryOrder) -> list[Exact]:
         """The mean of each entry of a vector outcome."""
-        return self._means(size)
+        return self._means(order)
 
     def law(self, max_unexplored: Any = MAX_UNEXPLORED) -> Law:
         tolerance = exact_number(max_unexplored, "max_unexplored")
@@ -55,26 +62,44 @@ class Enumeration:
         found = self._ask(LawQuestion(tolerance))
         self.warnings = []
         self.assumptions += [_LOWER_BOUNDS] if found.has_lower_bounds else []
-        return Law(
+        law = Law(
             {outcome: _exact(mass) for outcome, mass in found.masses.items()},
             unexplored=_exact(found.unexplored),
             assumptions=self.assumptions,
             values={x: _exact(value) for x, value in found.values.items()},
             checked=self.checked,
         )
+        if not self._measure.is_conditional:
+            return law
+        if all(outcome is LEFT_OUT for outcome in law):
+            raise _never_holds(is_sure=not law.unexplored)
+        return law.given(lambda outcome: outcome is not LEFT_OUT)
+
+    def of_another(self, simulator: Any, rng: str | None) -> Enumeration:
+        if not callable(simulator):
+            raise InputError("Recorded outcomes have no exact law. Give same_as a simulator.")
+        other = read_simulator(
+            simulator, rng or kind_for_a_second(simulator, self._simulator.asked)
+        )
+        return Enumeration(other, self._calculation.budget, self._bounds, self._measure)
 
     def draws_to(self, outcome: Any) -> list[str]:
         """One line for each draw on a shortest way to this outcome, if one is found soon."""
         budget = Budget(max_seconds=_ROUTE_SECONDS)
         try:
-            return (
-                Calculation(self._calculation.simulator, budget).ask(RouteQuestion(outcome)).value
-            )
+            calculation = Calculation(self._simulator, budget, self._measure)
+            return calculation.ask(RouteQuestion(outcome)).value
         except OutOfReachError:
             return []
 
-    def _means(self, size: int | None) -> list[Exact]:
-        return list(map(_exact, self._ask(MeanQuestion(Means(size, self._bounds)))))
+    def _means(self, order: EntryOrder | None) -> list[Exact]:
+        wanted = Means(order, self._bounds, self._measure.is_conditional)
+        means = list(map(_exact, self._ask(MeanQuestion(wanted))))
+        if not wanted.is_conditional:
+            return means
+        if (share := means.pop()) == 0:
+            raise _never_holds(is_sure=True)
+        return [tidy(mean / share) for mean in means]
 
     def _ask(self, question: Question) -> Any:
         answer = self._calculation.ask(question)
@@ -85,6 +110,14 @@ class Enumeration:
         is_rounded = answer.has_unread_floats or _has_long_float(parameters)
         self.rounding = ROUNDING if is_rounded else Fraction(0)
         return answer.value
+
+
+def _never_holds(is_sure: bool) -> Exception:
+    if not is_sure:
+        return OutOfReachError(
+            "The condition in given holds on no path that was explored. Lower max_unexplored."
+        )
+    return InputError("The condition in given never holds, so nothing is known given it. Check it.")
 
 
 def _exact(number: Any) -> Exact:

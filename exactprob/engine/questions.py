@@ -76,7 +76,7 @@ class MeanQuestion(Question):
         return {root: self.result_from(graph, root)}
 
     def result_from(self, graph: Graph, root: int) -> Any:
-        return solving.means(graph, root, self.wanted.size or 1)
+        return solving.means(graph, root, self.wanted.size)
 
     def answer(self, graph: Graph, results: dict[int, Any]) -> list[Any]:
         (means,) = results.values()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any, overload
 
 from exactprob.claims.terms import Terms
@@ -31,6 +32,8 @@ def assert_agrees(  # type: ignore[misc]
     *,
     over: Mapping[str, Any] | None = None,
     examples: int = 20,
+    of: Any = None,
+    given: Callable[[Any], Any] | None = None,
     tol: Any = None,
     rel_tol: Any = None,
     bounds: Any = None,
@@ -52,28 +55,31 @@ def assert_agrees(  # type: ignore[misc]
     Args:
         simulator: `f(rng)`, `f()` on the global generators, or a `batch`, with its parameters
             bound.
-        exact: A probability, a mean, a vector of means, a discrete law or a continuous
-            distribution. Text such as `"1/n"` may name the simulator's bound parameters.
+        exact: A probability, a mean, a vector of means, a distribution, or a claim from
+            `exactprob.claims`. Text such as `"1/n"` may name the simulator's bound parameters.
+        of: What is measured: a function of the outcome, or the name or index of one of its fields.
+        given: A predicate on the whole outcome. Trials in which it is false are left out.
         over: Parameters to search, each mapped to a Hypothesis strategy or to a collection that is
             tried whole. `exact`, `bounds`, `variance` and the tolerances may then be expressions
             in them, or functions of them. A failure is shrunk to a smallest case.
         examples: How many cases to draw from the strategies.
         tol: The gap that agreement rules out. The default is 1% of a standard deviation, or 0.01
             for a law or a CDF.
-        rel_tol: `tol` as a share of the exact value.
-        bounds: `(low, high)` that hold every outcome. It makes a number a mean, and a sequence or
-            a mapping a vector of means.
-        variance: The outcomes' variance, or more, which is assumed. It makes a number a mean.
+        rel_tol: `tol` as a share of the exact value. For a law, of each outcome's chance.
+        bounds: `(low, high)` that hold every outcome, or a pair for each entry. It makes a number a
+            mean, and a sequence or a mapping a vector of means.
+        variance: The outcomes' variance, or more, which is assumed; or one for each entry. It makes
+            a mean as `bounds` does. `"estimate"` takes it from a discarded pilot.
         slack: How far an approximate formula may itself be off.
         alpha: The chance that a correct simulator disagrees, at most.
         beta: The chance that a simulator that is off by `slack + tol` agrees, at most.
         seed: A whole number that replays the trials. By default it comes from the pytest run, or
             is fresh.
-        max_trials: When to give up as inconclusive. With no limit given, that is at 12 times the
-            trials that a correct simulator needs.
+        max_trials: The most trials to play, those of pilots and guards included. With no limit
+            given, it gives up as inconclusive at 12 times what a correct simulator needs.
         max_seconds: The same, in time. Compiling is not counted.
-        rng: The generator that the simulator takes: `"python"`, `"numpy"` or `"legacy"`. By
-            default its signature decides.
+        rng: What it draws from: `"python"`, `"numpy"`, `"legacy"`, or `"seed"` for a fresh 32-bit
+            integer in each call. By default its signature decides.
         jit: Whether to compile the simulator with Numba.
         workers: How many processes play the trials, or threads for compiled code.
         executor: A `concurrent.futures.Executor` to play them on, such as Dask's.
@@ -109,11 +115,27 @@ def assert_agrees(  # type: ignore[misc]
         workers=workers,
         executor=executor,
     )
+    one_check = partial(check, run_options=run_options, of=of, given=given)
+    return asserted(one_check, simulator, exact, terms, run_options.seed, name, over, examples)
+
+
+def asserted(
+    one_check: Callable[..., Agreement],
+    simulator: Callable[..., Any],
+    exact: Any,
+    terms: Terms,
+    seed: int | None,
+    name: str | None,
+    over: Mapping[str, Any] | None,
+    examples: int,
+) -> Agreement | tuple[Agreement, ...]:
+    """`one_check` takes the next three arguments, and `name` and perhaps `seeding` by keyword."""
+    __tracebackhide__ = True
     if over is not None:
         from exactprob.harness.search import Search
 
-        return Search(simulator, exact, terms, run_options, name).run(over, examples)
-    agreement = check(simulator, exact, terms, run_options, name=name)
+        return Search(one_check, simulator, exact, terms, seed, name).run(over, examples)
+    agreement = one_check(simulator, exact, terms, name=name)
     failure = None if agreement else AssertionError(str(agreement))
     tell_host(agreement, failure)
     if failure is not None:

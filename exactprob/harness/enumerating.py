@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from exactprob.claims.base import Decision
+from exactprob.claims.parts import urgency
+from exactprob.claims.planning import Part, plan_for
 from exactprob.claims.selection import kind_for
 from exactprob.claims.terms import Terms
-from exactprob.core.expected import Expected, ExpectedLaw, read_expected
+from exactprob.core.expected import Expected, ExpectedLaw
 from exactprob.core.simulator import Simulator, read_simulator
 from exactprob.engine.attempts import SimulatorRaised
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
 from exactprob.errors import InputError, OutOfReachError, SimulatorError
+from exactprob.harness.combining import combined_fields
+from exactprob.harness.concluding import Provenance
 from exactprob.harness.host import tell_host
 from exactprob.harness.warning import warn
 from exactprob.results.record import Record
+
+_FAILURES_SHOWN = 5
 
 
 class SimulatorFailed(SimulatorError, AssertionError):
@@ -33,7 +39,9 @@ def assert_exact(
     simulator: Callable[..., Any],
     expected: Any,
     *,
-    bounds: tuple[Any, Any] | None = None,
+    of: Any = None,
+    given: Callable[[Any], Any] | None = None,
+    bounds: Any = None,
     rng: str | None = None,
     max_states: int = MAX_STATES,
     max_paths: int = MAX_PATHS,
@@ -43,12 +51,15 @@ def assert_exact(
 
     Args:
         simulator: `f(rng)`, or `f()` on the global generators, with its parameters bound.
-        expected: A number, a vector of means or a discrete law, in any form that `verify` takes.
-            A number is a mean, and the mean of True and False is a probability.
+        expected: A number, a vector of means or a discrete law, in any form that `verify` takes,
+            or a claim that an exact law can decide. A number is a mean, and the mean of True and
+            False is a probability.
+        of: What is measured: a function of the outcome, or the name or index of one of its fields.
+        given: A predicate on the whole outcome. Trials in which it is false are left out.
         bounds: `(low, high)`, which every outcome is shown to lie within. As in `verify`, it makes
             a mapping a vector of means. No other answer needs it.
-        rng: The generator that it takes: `"python"`, `"numpy"` or `"legacy"`. By default its
-            signature decides.
+        rng: What it draws from: `"python"`, `"numpy"`, `"legacy"`, or `"seed"` for a fresh 32-bit
+            integer in each call. By default its signature decides.
         max_states: The most states to keep.
         max_paths: The most paths to follow.
         max_seconds: The most time to spend.
@@ -63,16 +74,46 @@ def assert_exact(
     """
     __tracebackhide__ = True
     read = read_simulator(simulator, rng)
-    answer = read_expected(expected, read.parameters, has_bounds=bounds is not None)
+    plan = plan_for(expected, Terms(bounds=bounds), read.parameters, of, given)
+    budget = Budget(max_states, max_paths, max_seconds)
+    source = Provenance(read.label, plan.name, None, None, read.parameters)
+    found = [_decide(part, read, budget, source.name_of(plan, part)) for part in plan.parts]
+    records = [one.record for one in found]
+    record = records[0]
+    if plan.whole is not None:
+        record = Record(**combined_fields(plan.whole, records, source.name or source.label))
+    failures = [one.failure for one in sorted(found, key=_urgency) if one.failure is not None]
+    for other in failures[1:_FAILURES_SHOWN]:
+        failures[0].add_note(str(other))
+    tell_host(record, failures[0] if failures else None)
+    if failures:
+        raise failures[0]
+    for warning in dict.fromkeys(warning for one in found for warning in one.warnings):
+        warn(warning)
+
+
+class _Decided(NamedTuple):
+    record: Record
+    failure: Exception | None
+    warnings: list[str]
+
+
+def _urgency(decided: _Decided) -> int:
+    return urgency(decided.record)
+
+
+def _decide(part: Part, simulator: Simulator, budget: Budget, name: str) -> _Decided:
+    answer, terms = part.expected, part.terms
     kind = kind_for(answer, None)
-    if bounds is not None and isinstance(answer, ExpectedLaw):
+    if terms.bounds is not None and isinstance(answer, ExpectedLaw):
         raise InputError("expected is a whole law, so bounds do not apply. Leave them out.")
-    limits = None if bounds is None else Terms(bounds=bounds).read_bounds()
-    engine = Enumeration(read, Budget(max_states, max_paths, max_seconds), limits)
+    limits = None if terms.bounds is None or terms.is_per_entry else terms.read_bounds()
+    engine = Enumeration(simulator, budget, limits, part.measure)
     failure: Exception | None
     try:
-        decision = kind.decide(answer, engine, Fraction(0))
-        failure = _failure(decision, answer, engine)
+        decision = kind.decide(answer, engine, terms.read_slack())
+        subject = engine.name if name == simulator.label else name
+        failure = _failure(decision, answer, engine, subject)
     except SimulatorRaised as error:
         raise SimulatorFailed(str(error)) from error.__cause__
     except OutOfReachError as refusal:
@@ -80,19 +121,20 @@ def assert_exact(
         notes = (" ".join(str(refusal).split()),)
         decision = Decision(matches=None, found="out of reach", estimate=unknown, notes=notes)
         failure = refusal
-    tell_host(_record(read, answer, kind.kind, decision, engine), failure)
-    if failure is not None:
-        raise failure
-    for warning in engine.warnings:
-        warn(warning)
+    record = _record(simulator, answer, kind.kind, decision, engine)
+    return _Decided(
+        replace(record, name=name, slack=float(terms.read_slack())), failure, engine.warnings
+    )
 
 
-def _failure(decision: Decision, expected: Expected, engine: Enumeration) -> Exception | None:
+def _failure(
+    decision: Decision, expected: Expected, engine: Enumeration, subject: str
+) -> Exception | None:
     if decision.matches:
         return None
     first, *rest = decision.explanation
     notes = (f"  {note}" for note in (*expected.assumptions, *engine.assumptions))
-    text = "\n".join([f"{engine.name} {first}", *rest, *notes])
+    text = "\n".join([f"{subject} {first}", *rest, *notes])
     if decision.matches is False:
         return AssertionError(text)
     if decision.is_partial:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from exactprob.claims.base import Claim
-from exactprob.core.tally import JointTally, Tally
+from exactprob.core.measure import WHOLE_OUTCOME, Measure
+from exactprob.core.tally import JointTally, Measured
 from exactprob.results.record import Verdict
 
 _LOOK_SPACING = 1.2
@@ -24,10 +25,10 @@ class Stream(Protocol):
     def played(self) -> int:
         """The trials so far. A claim that was settled early has used fewer."""
 
-    def summaries(self, tally: Tally, cost: float) -> Generator[Any, None, None]:
-        """Each block's summary. `cost` is about how many trials the claims should need."""
+    def summaries(self, tally: JointTally, cost: float | None) -> Generator[Any, None, None]:
+        """Each block's summary. `cost` is about how many trials the claims need, if known."""
 
-    def worth_going_on(self, undecided: Sequence[Claim]) -> bool:
+    def worth_going_on(self, undecided: Sequence[Judgement]) -> bool:
         """Asked now and then. It may leave a note on the claims, to say why not."""
 
 
@@ -36,38 +37,96 @@ class Judgement:
     """One claim's verdict, with its rule's state at some of the looks, ending with the last."""
 
     claim: Claim
+    measure: Measure = WHOLE_OUTCOME
     verdict: Verdict = Verdict.INCONCLUSIVE
-    looks: list[tuple[Any, ...]] = field(default_factory=list)
+    played: int = 0
+    kept: int = 0
+    """Those of the trials played in which the condition held."""
+    most_cost: float = 0
+    """The highest estimate so far of the trials that must be kept."""
+    looks: dict[int, tuple[Any, ...]] = field(default_factory=dict)
+    """By the number of trials played."""
+
+    @property
+    def cost(self) -> float:
+        """In trials played."""
+        return self.claim.cost() * max(self.played, 1) / max(self.kept, 1)
+
+    @property
+    def share_kept(self) -> str:
+        share = f"{100 * self.kept / self.played:.3g}%"
+        return f"The condition held in {self.kept:,} of {self.played:,} trials ({share})."
+
+    def note_look(self) -> None:
+        self.most_cost = max(self.most_cost, self.claim.cost())
+        if self.claim.rule.trials:
+            self.looks[self.played] = self.claim.rule.state()
 
 
-def judge(stream: Stream, claims: Sequence[Claim]) -> list[Judgement]:
-    """Each claim sees the same trials, and is frozen at its verdict. Alpha is not split here."""
-    judgements = [Judgement(claim) for claim in claims]
-    tally = JointTally([claim.tally for claim in claims])
-    cost = max(claim.rule.cost() for claim in claims)
-    last_kept = 0
-    with closing(stream.summaries(tally, cost)) as summaries:
-        for parts in summaries:
-            for judgement, summary in zip(judgements, parts, strict=True):
-                if judgement.verdict is Verdict.INCONCLUSIVE:
-                    judgement.claim.add(summary)
+def judge(
+    stream: Stream,
+    claims: Sequence[Claim],
+    measures: Sequence[Measure] = (),
+    rivals: Mapping[Claim, Stream] | None = None,
+) -> list[Judgement]:
+    """Each claim sees the same trials, and is frozen at its verdict. Alpha is not split here.
+
+    A claim with a rival also gets as many of that stream's trials.
+    """
+    measures = measures or [WHOLE_OUTCOME] * len(claims)
+    judgements = list(map(Judgement, claims, measures))
+    is_known = all(one.claim.is_cost_known and not one.measure.is_conditional for one in judgements)
+    cost = max(claim.cost() for claim in claims) if is_known else None
+    tally, last_kept = JointTally([claim.tally for claim in claims], measures), 0
+    with ExitStack() as stack:
+        others = {
+            one.claim: _Rival(rivals[one.claim], one, stack)
+            for one in judgements
+            if rivals and one.claim in rivals
+        }
+        for parts in stack.enter_context(closing(stream.summaries(tally, cost))):
+            for one, (kept, summary) in zip(judgements, parts, strict=True):
+                if one.verdict is Verdict.INCONCLUSIVE:
+                    one.played, one.kept = stream.played, one.kept + kept
+                    if summary is not None:
+                        one.claim.add(summary)
                     if stream.is_sequential:
-                        judgement.verdict = judgement.claim.rule.look()
+                        if one.claim in others:
+                            others[one.claim].catch_up(stream.played)
+                        one.verdict = one.claim.look() if one.kept else one.verdict
             undecided = [one for one in judgements if one.verdict is Verdict.INCONCLUSIVE]
             if not undecided:
                 break
             if stream.is_sequential and stream.played >= _LOOK_SPACING * last_kept:
                 last_kept = stream.played
-                for judgement in undecided:
-                    judgement.looks.append(judgement.claim.rule.state())
-                if not stream.worth_going_on([judgement.claim for judgement in undecided]):
+                for one in undecided:
+                    one.note_look()
+                if not stream.worth_going_on(undecided):
                     break
-    for judgement in judgements:
-        rule = judgement.claim.rule
-        if not stream.is_sequential:
-            judgement.verdict = rule.look()
-        judgement.looks = [
-            *(look for look in judgement.looks if look[0] < rule.trials),
-            rule.state(),
-        ]
+        for one in () if stream.is_sequential else judgements:
+            if one.claim in others:
+                others[one.claim].catch_up(stream.played)
+            one.verdict = one.claim.look() if one.kept else one.verdict
+    for one in judgements:
+        one.note_look()
     return judgements
+
+
+class _Rival:
+    """The other side of one claim. Recorded outcomes are taken whole, since they may be sorted."""
+
+    def __init__(self, stream: Stream, judgement: Judgement, stack: ExitStack) -> None:
+        self._stream, self._claim = stream, judgement.claim
+        tally = JointTally([self._claim.tally], [judgement.measure])
+        self._summaries: Iterator[tuple[Measured]] = stack.enter_context(
+            closing(stream.summaries(tally, None))
+        )
+        self._played = 0
+
+    def catch_up(self, played: int) -> None:
+        while self._played < played or not self._stream.is_sequential:
+            if (parts := next(self._summaries, None)) is None:
+                return
+            self._played = self._stream.played
+            if parts[0].summary is not None:
+                self._claim.add_rival(parts[0].summary)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from exactprob.claims.base import Claim
 from exactprob.core.simulator import Simulator
-from exactprob.core.tally import Tally
+from exactprob.core.tally import JointTally
 from exactprob.harness.concluding import round_up
 from exactprob.harness.host import announce
+from exactprob.harness.judging import Judgement
 from exactprob.harness.options import RunOptions
 from exactprob.sampling.job import Job
 from exactprob.sampling.run import Run
@@ -22,6 +22,7 @@ Progress = Callable[[int, float], None]
 _CAP = 12
 """With no limit given, a run stops at this many times the trials that it should need."""
 _LONG_SECONDS = 60
+_LEAST_KEPT, _LEAST_SHARE = 10_000, 1e-4
 _HOPELESS = 1e12
 _HOPELESS_AFTER = 2**20
 
@@ -39,7 +40,11 @@ class LiveStream:
         run_options: RunOptions,
         name: str,
         progress: Progress | None = None,
+        trials: int | None = None,
     ) -> None:
+        """With `trials` it plays just so many, and the guards' own come on top."""
+        self._trials = trials
+        self._is_capped = False
         self._simulator, self._seed, self._run_options = simulator, seed, run_options
         self._name, self._progress = name, progress
         self._expected = 0.0
@@ -54,17 +59,20 @@ class LiveStream:
         """Whether the simulator ever used the generator that it was given."""
         return self._run.drew
 
-    def summaries(self, tally: Tally, cost: float) -> Generator[Any, None, None]:
-        run_options, compiled = self._run_options, None
+    def summaries(self, tally: JointTally, cost: float | None) -> Generator[Any, None, None]:
+        run_options, compiled, trials = self._run_options, None, self._trials
         if run_options.jit:
             from exactprob.jit import CompiledSource
 
             compiled = CompiledSource
+        if trials is None and run_options.unlimited and cost is not None:
+            unit = self._simulator.batch_size or 1
+            trials = unit * math.ceil(round_up(max(_CAP * cost, 1000)) / unit)
+        self._is_capped = trials is not None or not run_options.unlimited
         self._run = Run(
             Job(self._simulator, tally, self._seed, compiled),
-            max_trials=round_up(max(_CAP * cost, 1000))
-            if run_options.unlimited
-            else run_options.max_trials,
+            trials=trials,
+            max_trials=run_options.max_trials if trials is None else None,
             max_seconds=run_options.max_seconds,
             workers=run_options.workers,
             executor=run_options.executor,
@@ -75,15 +83,22 @@ class LiveStream:
                 if self._progress:
                     self._progress(self.played, self._expected)
 
-    def worth_going_on(self, undecided: Sequence[Claim]) -> bool:
+    def worth_going_on(self, undecided: Sequence[Judgement]) -> bool:
         run, run_options = self._run, self._run_options
-        cost = max(claim.rule.cost() for claim in undecided)
+        if not self._is_capped and all(map(self._is_spent, undecided)):
+            for one in filter(_is_seldom_kept, undecided):
+                one.claim.notes.append(
+                    "Stopped, since the condition holds in under 1 trial in 10,000. Make it "
+                    "likelier in the simulator, or set max_trials to run it anyway."
+                )
+            return False
+        cost = max(one.cost for one in undecided)
         self._expected = min(cost, run_options.max_trials or cost)
         if cost > _HOPELESS and run_options.unlimited:
             if run.trials < _HOPELESS_AFTER:
                 return True
-            for claim in undecided:
-                claim.notes.append(
+            for one in undecided:
+                one.claim.notes.append(
                     "Stopped early, since the check would take over 1e12 trials. Give a wider "
                     "tolerance, use importance sampling, or set max_trials to run it anyway."
                 )
@@ -98,6 +113,11 @@ class LiveStream:
                 "see also jit=True, workers= and max_seconds=."
             )
         return True
+
+    def _is_spent(self, judgement: Judgement) -> bool:
+        """The default limit, for a claim whose cost shows only as the trials come."""
+        enough = max(_CAP * judgement.most_cost, _LEAST_KEPT)
+        return judgement.kept >= enough or _is_seldom_kept(judgement)
 
     def own_randomness_warning(self) -> str | None:
         """Once the trials are over, play a few again, to see that the seed decides them."""
@@ -127,6 +147,12 @@ class LiveStream:
             if self._simulator.suspect and not self.drew:
                 error.add_note(self._simulator.unbound_hint())
             raise
+
+
+def _is_seldom_kept(judgement: Judgement) -> bool:
+    """The margin makes it all but certain that the share is below the least."""
+    kept = judgement.kept
+    return kept + 7 * math.sqrt(kept) + 25 < _LEAST_SHARE * judgement.played
 
 
 def _duration(seconds: float) -> str:

@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from exactprob.claims.base import Claim
+from exactprob.claims.planning import plan_for
 from exactprob.claims.selection import make_claim
 from exactprob.claims.terms import Terms
-from exactprob.core.arguments import whole
-from exactprob.core.expected import read_expected
-from exactprob.core.law import Law
-from exactprob.core.outcomes import read_outcome
-from exactprob.core.tally import Tally
-from exactprob.errors import InputError, SimulatorError
+from exactprob.core.seeds import derived_seed
+from exactprob.core.simulator import read_simulator
 from exactprob.harness.agreement import Agreement
-from exactprob.harness.concluding import conclude
+from exactprob.harness.concluding import Provenance, conclude
 from exactprob.harness.host import tell_host
-from exactprob.harness.judging import judge
+from exactprob.harness.judging import Stream, judge
+from exactprob.harness.live import LiveStream
+from exactprob.harness.options import RunOptions
+from exactprob.harness.recordings import INDEPENDENCE, ReadingOptions
+from exactprob.harness.seeding import choose_seed
 from exactprob.harness.warning import warn
-from exactprob.recorded import Chunk, read_outcomes
 
-_CHUNK = 2**14
-_MOST_TRIALS = 10**12
-"""Beyond this, rounding in the evidence for a law would start to matter."""
+_MOST_PLAYED = 10**7
+"""A simulator that is set against recorded outcomes plays as many trials, up to this."""
 
 
 def verify_samples(
@@ -37,13 +31,16 @@ def verify_samples(
     column: str | int | None = None,
     counts: str | None = None,
     decimal: str | None = None,
+    of: Any = None,
+    given: Callable[[Any], Any] | None = None,
     tol: Any = None,
     rel_tol: Any = None,
-    bounds: tuple[Any, Any] | None = None,
+    bounds: Any = None,
     variance: Any = None,
     slack: Any = 0,
     alpha: float = 1e-9,
     beta: float = 1e-9,
+    seed: int | None = None,
     name: str | None = None,
 ) -> Agreement:
     """Judge recorded outcomes once, at their final number, so that their order cannot matter.
@@ -51,20 +48,25 @@ def verify_samples(
     Args:
         data: An array, an iterable, a mapping from outcome to count, or the path of a file. `"-"`
             is standard input.
-        exact: A probability, a mean, a vector of means, a discrete law or a continuous
-            distribution.
+        exact: A probability, a mean, a vector of means, a distribution, or a claim from
+            `exactprob.claims`.
         column: The outcomes' name. Or their position: from 1 in a file, and from 0 in Python.
         counts: In a file, the column that says how often each outcome occurred, or `"none"`.
         decimal: In a file, the decimal mark, where the file does not show it.
+        of: What is measured: a function of the outcome, or the name or index of one of its fields.
+            With no `column`, the outcome in a table with several is the whole row.
+        given: A predicate on the whole outcome. Those for which it is false are left out.
         tol: The gap that agreement rules out. The default is 1% of a standard deviation, or 0.01
             for a law or a CDF.
-        rel_tol: `tol` as a share of the exact value.
-        bounds: `(low, high)` that hold every outcome. It makes a number a mean, and a sequence or
-            a mapping a vector of means.
-        variance: The outcomes' variance, or more, which is assumed. It makes a number a mean.
+        rel_tol: `tol` as a share of the exact value. For a law, of each outcome's chance.
+        bounds: `(low, high)` that hold every outcome, or a pair for each entry. It makes a number a
+            mean, and a sequence or a mapping a vector of means.
+        variance: The outcomes' variance, or more, which is assumed; or one for each entry. It makes
+            a mean as `bounds` does.
         slack: How far an approximate formula may itself be off.
         alpha: The chance that a correct simulator disagrees, at most.
         beta: The chance that a simulator that is off by `slack + tol` agrees, at most.
+        seed: For `same_as` with a simulator: what replays its trials.
         name: The name in messages and reports.
 
     Returns:
@@ -86,128 +88,30 @@ def verify_samples(
         alpha=alpha,
         beta=beta,
     )
-    claim = make_claim(
-        read_expected(exact, {}, has_bounds=bounds is not None), terms, one_look=True
+    plan = plan_for(exact, terms, {}, of, given)
+    claims = [make_claim(part.expected, part.terms, one_look=True) for part in plan.parts]
+    measures, reading = (
+        [part.measure for part in plan.parts],
+        ReadingOptions(column, counts, decimal),
     )
-    for warning in claim.warnings:
-        warn(warning)
-    if isinstance(data, str | os.PathLike):
-        label = "standard input" if data == "-" else os.path.basename(data)
-        chunks = read_outcomes(
-            data,
-            column=column,
-            counts=counts,
-            decimal=decimal,
-            numeric=claim.labels is None,
-            labels=claim.labels or (),
-            note=claim.notes.append,
-        )
-    elif counts is not None or decimal is not None:
-        raise InputError("counts and decimal are for files. Give counts as {outcome: count}.")
-    else:
-        label, chunks = "the sample", _chunks(data, column)
-    (judgement,) = judge(RecordedStream(chunks, label), [claim])
-    claim.assumptions.append("The outcomes are independent, and none was left out for its value.")
-    name = name or (label if column is None else f"{label}, column {column}")
-    agreement = conclude(judgement, name=name, parameters={}, seed=None, replay=None)
+    stream = reading.stream(data, claims, measures)
+    rivals: dict[Any, Stream] = {}
+    for place, claim in enumerate(claims):
+        claim.assumptions.append(INDEPENDENCE)
+        for warning in claim.warnings:
+            warn(warning)
+        rival, rng = claim.rival_in(claim.expected) or (None, None)
+        if callable(rival):
+            simulator, options = read_simulator(rival, rng), RunOptions(seed=seed)
+            chosen = choose_seed(options.seed, simulator.name, simulator.parameters, plan.text).seed
+            rivals[claim] = LiveStream(
+                simulator, derived_seed(chosen, place), options, simulator.label, None, _MOST_PLAYED
+            )
+            claim.notes.append(f"{simulator.label} played with seed={chosen}.")
+        elif rival is not None:
+            rivals[claim] = reading.stream(rival, [claim], [measures[place]])
+    label = stream.label if column is None else f"{stream.label}, column {column}"
+    source = Provenance(label, name or plan.name, None, None, {})
+    agreement = conclude(plan, judge(stream, claims, measures, rivals), source)
     tell_host(agreement)
     return agreement
-
-
-class RecordedStream:
-    """Outcomes from elsewhere, as a stream for `judge`. They may be sorted, so all are read."""
-
-    is_sequential = False
-
-    def __init__(self, chunks: Iterable[Chunk], label: str) -> None:
-        self._chunks, self._label = chunks, label
-        self.played = 0
-
-    def summaries(self, tally: Tally, cost: float) -> Generator[Any, None, None]:
-        for chunk in self._chunks:
-            total = len(chunk.values) if chunk.counts is None else sum(chunk.counts)
-            self.played += total
-            if self.played > _MOST_TRIALS:
-                raise InputError(
-                    "The counts add up to over 1e12 trials, which is the limit. Check them."
-                )
-            if total:
-                yield _summary(tally, chunk)
-        if not self.played:
-            raise InputError(f"There are no outcomes in {self._label}. Record at least one.")
-
-    def worth_going_on(self, undecided: Sequence[Claim]) -> bool:
-        return True
-
-
-def _summary(tally: Tally, chunk: Chunk) -> Any:
-    values, counts = chunk.values, None
-    present: Sequence[int] = range(len(values))
-    if chunk.counts is not None:
-        # An outcome that is listed but never happened is no evidence against anything.
-        present = [row for row in present if chunk.counts[row]]
-        values, counts = [values[row] for row in present], np.array(chunk.counts)[present]
-
-    def locate(index: int, value: Any) -> str:
-        return f"{chunk.where(present[index])} holds {value!r:.80}"
-
-    try:
-        return tally(values, locate, counts)
-    except SimulatorError as error:
-        raise InputError(str(error)) from None
-
-
-def _chunks(data: Any, column: str | int | None) -> Iterator[Chunk]:
-    if column is not None:
-        data = _column(data, column)
-    if isinstance(data, Mapping):
-        yield _table(data)
-        return
-    if not isinstance(data, Iterable) or isinstance(data, set | frozenset):
-        raise InputError(
-            f"The data is {data!r:.60}. Give every outcome, as an array, an iterable, a mapping to "
-            "counts or a path. A simulator goes to verify."
-        )
-    if np.ma.is_masked(data):
-        raise InputError("The data has masked values. Give every trial an outcome.")
-    array = np.asarray(data) if hasattr(data, "__array__") else None
-    items, start = iter(data), 0
-    while True:
-        if array is None:
-            values: Any = [read_outcome(item) for item in islice(items, _CHUNK)]
-        else:
-            values = array[start : start + _CHUNK]
-        if not len(values):
-            return
-        yield Chunk(values, None, lambda i, start=start: f"Trial {start + i + 1:,}")  # type: ignore[misc]
-        start += len(values)
-
-
-def _table(table: Mapping[Any, Any]) -> Chunk:
-    scale = 1
-    if isinstance(table, Law):
-        if table.trials is None:
-            raise InputError("The data is an exact law, not a sample. Compare it by assert_exact.")
-        scale = table.trials
-    try:
-        counts = [
-            whole(n * scale, f"The count of {x!r:.60}", 0, _MOST_TRIALS) for x, n in table.items()
-        ]
-    except InputError as error:
-        raise InputError(f"{error} For a mapping of columns, give column=.") from None
-    return Chunk(list(table), counts, lambda _: "The table")
-
-
-def _column(data: Any, column: str | int) -> Any:
-    def pick(record: Any) -> Any:
-        try:
-            return record[column]
-        except (LookupError, TypeError, ValueError):
-            raise InputError(
-                f"There is no column {column!r} in {record!r:.80}. Check its name."
-            ) from None
-
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        return pick(data.T)
-    has_columns = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
-    return pick(data) if isinstance(data, Mapping) or has_columns else map(pick, data)

@@ -21,11 +21,9 @@ from exactprob.core.simulator import assignments, name_and_parameters
 from exactprob.errors import InputError
 from exactprob.harness.agreement import Agreement
 from exactprob.harness.host import tell_host
-from exactprob.harness.options import RunOptions
 from exactprob.harness.seeding import Seeding, choose_seed, stable_text
 from exactprob.harness.substituting import terms_at, value_at
 from exactprob.harness.under_hypothesis import no_constants_from_source
-from exactprob.harness.verifying import check
 
 _MOST_CASES = 100_000
 _PHASES = (hypothesis.Phase.generate, hypothesis.Phase.shrink)
@@ -36,14 +34,15 @@ class Search:
 
     def __init__(
         self,
+        check: Callable[..., Agreement],
         simulator: Callable[..., Any],
         exact: Any,
         terms: Terms,
-        run_options: RunOptions,
+        seed: int | None,
         name: str | None,
     ) -> None:
         self._simulator, self._exact, self._name = simulator, exact, name
-        self._terms, self._run_options = terms, run_options
+        self._one_check, self._terms, self._seed = check, terms, seed
         self._results: dict[str, Agreement | Exception] = {}
         self._first_failure: tuple[dict[str, Any], Agreement | Exception] | None = None
 
@@ -51,7 +50,7 @@ class Search:
         __tracebackhide__ = True
         _check_domains(over)
         name, bound = name_and_parameters(self._simulator)
-        self._seeding = choose_seed(self._run_options.seed, name, bound, repr(sorted(over)))
+        self._seeding = choose_seed(self._seed, name, bound, repr(sorted(over)))
         if any(isinstance(values, strategies.SearchStrategy) for values in over.values()):
             smallest = self._find(over, whole(examples, "examples", 1, _MOST_CASES))
         else:
@@ -107,11 +106,10 @@ class Search:
 
     def _check(self, case: dict[str, Any]) -> Agreement:
         values = name_and_parameters(self._simulator)[1] | case
-        return check(
+        return self._one_check(
             partial(self._simulator, **case),
             value_at(self._exact, values),
             terms_at(self._terms, values),
-            self._run_options,
             name=self._name and f"{self._name}({assignments(case)})",
             seeding=Seeding(
                 derived_seed(self._seeding.seed, stable_text(case)), self._seeding.replay

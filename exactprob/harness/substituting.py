@@ -5,7 +5,8 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from exactprob.claims.terms import Terms
+from exactprob.claims.statements import Statement
+from exactprob.claims.terms import ESTIMATE, Terms
 from exactprob.core.numerals import intended_number, is_sympy, parse_number
 from exactprob.errors import InputError
 
@@ -17,6 +18,10 @@ def terms_at(terms: Terms, values: Mapping[str, Any]) -> Terms:
 
 def value_at(value: Any, values: Mapping[str, Any]) -> Any:
     """An expression in the parameters, or a function of them, at one example."""
+    if isinstance(value, Statement):
+        return value.with_values(lambda inner: value_at(inner, values))
+    if isinstance(value, str) and value == ESTIMATE:
+        return value
     if hasattr(value, "formula") and hasattr(value, "at"):
         names = {parameter.name for parameter in value.domain}
         return value.at(**{name: x for name, x in values.items() if name in names})

@@ -26,7 +26,10 @@ class CompiledSource:
     same stream, and must give the same outcomes.
     """
 
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, simulator: Simulator, keeps_tuples: bool) -> None:
+        """`keeps_tuples` is for a function of the outcome, to which a row of an array is none."""
+        self._keeps_tuples = keeps_tuples
+        self._returns_tuples: bool | None = None
         self._simulator = simulator
         self._kernel = build_kernel(simulator)
 
@@ -45,11 +48,18 @@ class CompiledSource:
                 outcomes = None
             if outcomes is None:
                 self._find_failure(state, block.start + done, block.size - done)
+            if self._keeps_tuples and getattr(outcomes, "ndim", 1) == 2:
+                outcomes = self._as_returned(outcomes, stream.generate_state(4, np.uint64))
             sink(outcomes, block.start + done)
             done += len(outcomes)
             if deadline is not None and time.monotonic() >= deadline:
                 break
         return Diagnostics()
+
+    def _as_returned(self, rows: Any, state: Any) -> Any:
+        if self._returns_tuples is None:
+            self._returns_tuples = type(self._simulator.caller()(ReferenceRandom(state))) is tuple
+        return list(map(tuple, rows.tolist())) if self._returns_tuples else rows
 
     def _compare(self, state: Any) -> None:
         counter = int(state[-1])

@@ -151,8 +151,11 @@ def store(buffer: Any, index: int, outcome: Any) -> None:
 
 
 def _entry_type(outcome):
-    """The type of the entries of a row of numbers, or None for anything else."""
-    is_row = isinstance(outcome, types.BaseAnonymousTuple | types.List | types.NamedUniTuple) or (
+    """The type of the entries of a row of numbers, or None for anything else.
+
+    A named tuple is no row, since an array would lose its names.
+    """
+    is_row = isinstance(outcome, types.BaseAnonymousTuple | types.List) or (
         isinstance(outcome, types.Array) and outcome.ndim == 1
     )
     entry = getattr(outcome, "dtype", None)

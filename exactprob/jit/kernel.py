@@ -87,7 +87,11 @@ def _bound(simulator: Simulator) -> tuple[FunctionType, dict[str, Any]]:
     """The function under any `partial`, and the value of each of its parameters in order."""
     function, args, keywords, _ = unwrap(simulator.function)
     function = getattr(function, "py_func", function)
-    if simulator.generator != "python" or not isinstance(function, FunctionType):
+    if (
+        simulator.generator != "python"
+        or simulator.takes_seed
+        or not isinstance(function, FunctionType)
+    ):
         raise CompileError(
             f"{simulator.label} cannot be compiled: jit=True takes a function f(rng) that draws "
             "from the random.Random passed in. Write it that way, or leave out jit=True."

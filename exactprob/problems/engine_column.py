@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
 
 from exactprob.claims.base import Decision, UndecidableError
+from exactprob.claims.planning import Part
 from exactprob.claims.selection import kind_for
-from exactprob.claims.terms import Terms
-from exactprob.core.expected import Expected
 from exactprob.core.expected.forms import NumberReader
+from exactprob.core.fields import EntryOrder
 from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, exact_number, is_sympy
 from exactprob.core.simulator import read_simulator
+from exactprob.engine.calculation import NotEnumerableError
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.limits import Budget
 from exactprob.errors import InputError, OutOfReachError
@@ -24,11 +26,12 @@ _LIMITS: dict[str, Any] = {"max_states": 5_000, "max_paths": 100_000, "max_secon
 """The counts decide what is in reach, so that it does not depend on the machine's speed."""
 
 
-def decide_claim(claim: ProblemClaim, expected: Expected, terms: Terms) -> Decision | None:
+def decide_claim(claim: ProblemClaim, part: Part) -> Decision | None:
     """None where the engine is out of reach, or its answer would be no test of the claim."""
     irrational = any(is_sympy(x) and not x.is_Rational for x in claim.parameters.values())
     if claim.engine is False or irrational:
         return None
+    expected, terms = part.expected, part.terms
     kind = kind_for(expected, terms)
     try:
         if callable(claim.engine):
@@ -39,11 +42,9 @@ def decide_claim(claim: ProblemClaim, expected: Expected, terms: Terms) -> Decis
             name: exact_number(x) if is_sympy(x) else x for name, x in claim.parameters.items()
         }
         simulator = read_simulator(partial(claim.simulator, **numbers), claim.run_options.rng)
-        if simulator.is_batch:
-            return None
-        engine = Enumeration(simulator, Budget(**_LIMITS))
+        engine = Enumeration(simulator, Budget(**_LIMITS), None, part.measure)
         decision = kind.decide(expected, engine, terms.read_slack())
-    except (OutOfReachError, UndecidableError):
+    except (OutOfReachError, UndecidableError, NotEnumerableError):
         return None
     return None if engine.warnings else decision
 
@@ -63,7 +64,8 @@ class _GivenAnswer:
     def mean(self) -> Exact:
         return self._read(self._answer(), "The answer from engine")
 
-    def means(self, size: int) -> Sequence[Exact]:
+    def means(self, order: EntryOrder) -> Sequence[Exact]:
+        size = math.prod(order.shape)
         given = self._answer()
         entries = list(given.values() if isinstance(given, Mapping) else given)
         if len(entries) != size:
@@ -80,3 +82,6 @@ class _GivenAnswer:
 
     def draws_to(self, outcome: Any) -> list[str]:
         return []
+
+    def of_another(self, simulator: Any, rng: str | None) -> _GivenAnswer:
+        raise UndecidableError("A function in place of the engine knows only one simulator.")

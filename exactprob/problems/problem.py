@@ -35,6 +35,8 @@ class ProblemClaim:
     terms: Terms
     run_options: RunOptions
     engine: bool | Callable[..., Any]
+    of: Any = None
+    given: Any = None
 
     @property
     def label(self) -> str:
@@ -85,14 +87,14 @@ class Problem:
             name: The claim's name, and that of its derivation.
             simulator: As for `verify`, but with its parameters unbound.
             parameters: Their values.
-            exact: Another answer, in place of the derivation. It and the options may be
+            exact: Another answer or a claim, in place of the derivation. It and the options may be
                 expressions in the parameters, or functions of them.
             engine: False leaves out the exact engine. A function of the parameters gives the
                 simulator's exact answer in its place.
             **options: Those of `verify`, but for `seed`, `workers`, `executor` and `name`.
         """
         parameters = dict(parameters or {})
-        known = _TERMS | _RUN_OPTIONS
+        known = _TERMS | _RUN_OPTIONS | {"of", "given"}
         for option in options.keys() - known:
             raise InputError(
                 f"A claim has no option {option}. It takes {', '.join(sorted(known))}; "
@@ -111,7 +113,15 @@ class Problem:
         run_options = RunOptions(**{key: options[key] for key in options.keys() & _RUN_OPTIONS})
         self._claims.append(
             ProblemClaim(
-                f"{self.name}.{name}", simulator, parameters, exact, terms, run_options, engine
+                f"{self.name}.{name}",
+                simulator,
+                parameters,
+                exact,
+                terms,
+                run_options,
+                engine,
+                options.get("of"),
+                options.get("given"),
             )
         )
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
-from exactprob.core.expected import read_expected
+from exactprob.claims.base import Decision
+from exactprob.claims.planning import plan_for
 from exactprob.core.numerals import is_sympy
 from exactprob.core.seeds import derived_seed
+from exactprob.errors import InputError
 from exactprob.harness.agreement import Agreement
+from exactprob.harness.combining import combined_fields
 from exactprob.harness.live import Progress
 from exactprob.harness.options import RunOptions
 from exactprob.harness.seeding import Seeding
@@ -16,6 +20,9 @@ from exactprob.harness.substituting import terms_at, value_at
 from exactprob.harness.verifying import check
 from exactprob.problems.engine_column import decide_claim
 from exactprob.problems.problem import ProblemClaim
+from exactprob.results.record import Record
+
+_R = TypeVar("_R", bound=Record)
 
 
 def run_claim(
@@ -29,13 +36,13 @@ def run_claim(
     """`run_options` gives the run's seed and workers. A claim's seed then depends on its label."""
     exact = value_at(claim.exact, claim.parameters)
     terms = terms_at(claim.terms, claim.parameters)
+    plan = plan_for(exact, terms, claim.parameters, claim.of, claim.given)
     if tol is not None:
-        terms = replace(terms, tol=tol, rel_tol=None)
-    expected = read_expected(exact, claim.parameters, has_bounds=terms.bounds is not None)
+        plan = plan.with_tolerance(tol)
     numbers = {name: float(x) if is_sympy(x) else x for name, x in claim.parameters.items()}
     agreement = check(
         partial(claim.simulator, **numbers),
-        expected,
+        plan,
         terms,
         replace(
             claim.run_options,
@@ -49,7 +56,17 @@ def run_claim(
         progress=progress,
     )
     agreement = replace(agreement, problem=claim.name.partition(".")[0])
-    if (decision := decide_claim(claim, expected, terms)) is None:
+    if plan.whole is None:
+        return _with_decision(agreement, decide_claim(claim, plan.parts[0]))
+    if callable(claim.engine):
+        raise InputError(f"{claim.label} makes several claims, so engine must be True or False.")
+    pairs = zip(agreement.parts, plan.parts, strict=True)
+    parts = [_with_decision(record, decide_claim(claim, part)) for record, part in pairs]
+    return replace(agreement, **combined_fields(plan.whole, parts, agreement.name))
+
+
+def _with_decision(agreement: _R, decision: Decision | None) -> _R:
+    if decision is None:
         return agreement
     agreement = replace(agreement, enumerated=decision.found, enumerated_matches=decision.matches)
     if decision.matches is not False:

@@ -30,6 +30,7 @@ def choose(
     header: Sequence[str], rows: Sequence[Sequence[str]], request: Request
 ) -> tuple[int, int | None]:
     """The indices of the outcomes and of the counts. A column with no header has "" for a name."""
+    request.on_header(header)
     columns = [[row[i].strip() for row in rows if i < len(row)] for i in range(len(header))]
     counts = None if request.counts is None else find(request.counts, header)
     if request.column is None:

@@ -6,7 +6,7 @@ import codecs
 import io
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
@@ -44,6 +44,7 @@ def read_outcomes(
     numeric: bool = True,
     labels: Collection[str] = (),
     note: Callable[[str], None] = lambda sentence: None,
+    on_header: Callable[[Sequence[str]], None] = lambda names: None,
 ) -> Iterator[Chunk]:
     """The outcomes in a file, or on standard input for "-", in constant memory.
 
@@ -67,6 +68,7 @@ def read_outcomes(
         numeric=numeric,
         labels=frozenset(() if numeric else labels),
         note=note,
+        on_header=on_header,
     )
     return _chunks(source, request)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -38,6 +38,7 @@ class Request:
     numeric: bool
     labels: frozenset[str]
     note: Callable[[str], None]
+    on_header: Callable[[Sequence[str]], None]
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"

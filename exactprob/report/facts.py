@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from exactprob.claims.parts import short_name
 from exactprob.claims.selection import display_for
 from exactprob.results.document import stored_parameter
 from exactprob.results.figures import exact_figure, figures
@@ -11,6 +12,7 @@ from exactprob.results.record import Record
 
 _EXACT_WIDTH = 28
 _FULL_WIDTH = 400
+_PARTS_REMARKED = 5
 
 
 class TableLine(NamedTuple):
@@ -41,13 +43,14 @@ def facts(record: Record) -> list[tuple[str, str]]:
         "Estimate": line.estimate,
         "Interval": line.interval,
         "Trials": line.trials,
+        "Trials kept": "" if record.kept is None else f"{record.kept:,}",
         "Trials needed": f"about {record.trials_needed:,}" if record.trials_needed else "",
-        "Tolerance": f"{record.tol:g}{slack}",
+        "Tolerance": "" if record.parts else f"{record.tol:g}{slack}",
         "Error rates": f"alpha = {record.alpha:g}, beta = {record.beta:g}",
     }
     parameters = ((name, stored_parameter(value)) for name, value in record.parameters.items())
     listed = {
-        "Exact": exact_figure(record, _FULL_WIDTH),
+        display_for(record).claim_label.capitalize(): exact_figure(record, _FULL_WIDTH),
         "Enumerated": _enumerated(record),
         **({} if record.is_enumerated else sampled),
         "Parameters": ", ".join(f"{name}={value}" for name, value in parameters),
@@ -60,7 +63,14 @@ def facts(record: Record) -> list[tuple[str, str]]:
 def remarks(record: Record) -> list[str]:
     """What a reader must know before trusting the verdict."""
     weak = ["Weak: a fair coin would also be within this tolerance."] if record.weak else []
-    return [*record.notes, *weak, *(f"Assumption: {text}" for text in record.assumptions)]
+    failing = [part for part in record.parts if not part][:_PARTS_REMARKED]
+    of_parts = [f"{short_name(record, part)}: {note}" for part in failing for note in part.notes]
+    return [
+        *record.notes,
+        *of_parts,
+        *weak,
+        *(f"Assumption: {text}" for text in record.assumptions),
+    ]
 
 
 def _enumerated(record: Record) -> str:

@@ -8,12 +8,14 @@ from collections.abc import Iterable, Sequence
 from exactprob.plots.text import visible
 from exactprob.report.facts import remarks, table_line, verdict_words
 from exactprob.report.summary import failures_first, headline, is_failure, overview, provenance
+from exactprob.report.terminal import message
 from exactprob.results.record import Record, Verdict
 from exactprob.results.schema import Document
 
 # GitHub drops a job summary of more than 1 MiB.
 _TABLE_BYTES, _DETAIL_BYTES = 600_000, 300_000
 _MAX_TEXT = 1000
+_PARTS_LISTED = 10
 _MARKS = {Verdict.AGREES: "✅", Verdict.DISAGREES: "❌", Verdict.INCONCLUSIVE: "⚠️"}
 _EXPECTED_MARK = "☑️"
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
@@ -58,6 +60,8 @@ def _row(record: Record) -> str:
 
 def _details(record: Record) -> str:
     blocks = [f"### {_MARKS[record.verdict]} {_text(record.name)}", _text(record.meaning)]
+    failing = [part for part in record.parts if not part][:_PARTS_LISTED]
+    blocks.append("\n".join(f"- {_text(message(part).partition(chr(10))[0])}" for part in failing))
     if record.enumerated_matches is False:
         blocks.append(f"Enumerating the simulator's code gives {_text(record.enumerated or '')}.")
     blocks.append("\n".join(f"- {_text(remark)}" for remark in remarks(record)))

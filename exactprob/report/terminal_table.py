@@ -46,12 +46,17 @@ def _print_rows(rows: list[list[Text]]) -> None:
 def _cells(record: Record) -> list[Text]:
     estimate, interval, trials = figures(record)
     display = display_for(record)
-    exact = display.noun or exact_figure(record, _SHORT, with_decimal=False)
-    estimate = f"gap {estimate}" if display.gap_name else estimate
+    exact = display.short_claim(record) or exact_figure(record, _SHORT, with_decimal=False)
+    estimate = f"gap {estimate}" if _is_a_gap(record) else estimate
     engine = {True: "equal", False: "DIFFERS", None: "close"}[record.enumerated_matches]
+    engine = "holds" if engine == "equal" and display.claim_label != "exact" else engine
     cells = record.name, exact, engine if record.enumerated else "-", estimate, interval, trials
     verdict = f"{record.verdict} (weak)" if record and record.weak else str(record.verdict)
     return [*map(Text, cells), Text(verdict, style=_COLOURS[record.verdict])]
+
+
+def _is_a_gap(record: Record) -> bool:
+    return bool(display_for(record).gap_name) and record.limits is None
 
 
 def _legend(records: Sequence[Record]) -> list[str]:
@@ -62,7 +67,7 @@ def _legend(records: Sequence[Record]) -> list[str]:
         lines.append("equal: for a claim that declares a slack, at least within that slack.")
     if any(record.enumerated and record.enumerated_matches is None for record in records):
         lines.append("close: equal as far as the two can be compared, which is 12 digits or more.")
-    if any(display_for(record).gap_name for record in records):
+    if any(map(_is_a_gap, records)):
         lines.append("gap: the largest difference from the exact law or means.")
     if any(record and record.weak for record in records):
         lines.append("weak: a fair coin would also be within this tolerance.")

@@ -36,6 +36,7 @@ def to_json(record: Record) -> dict[str, Any]:
     fields["parameters"] = {name: stored_parameter(x) for name, x in record.parameters.items()}
     fields["trace"] = [look._asdict() for look in record.trace]
     fields["rows"] = [row._asdict() for row in record.rows]
+    fields["parts"] = list(map(to_json, record.parts))
     return _plain(fields)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from fractions import Fraction
 from typing import NamedTuple
 
 from exactprob.results.record import Look, Record
@@ -24,18 +25,28 @@ def figures(record: Record) -> Figures:
     """Rounded to the interval's width. Its ends round outward, so it never claims too much."""
     if record.is_enumerated:
         return Figures(_cut(str(record.enumerated), _WORDS_WIDTH), "no sampling", "0")
+    if record.parts:
+        agreed = f"{sum(map(bool, record.parts))} of {len(record.parts)} agree"
+        return Figures(agreed, "one a part", f"{record.trials:,}")
     if (look := last_look(record)) is None:
         return Figures("one an entry", "one an entry", f"{record.trials:,}")
-    exact, (_, estimate, low, high) = record.exact_value or 0.0, look
+    # With limits, the nearest one takes the exact value's place.
+    limits = [end for end in record.limits or () if end is not None]
+    nearest = min(limits, key=lambda end: abs(end - look.estimate), default=record.exact_value)
+    return Figures(*interval_figures(look, nearest or 0.0), f"{record.trials:,}")
+
+
+def interval_figures(look: Look, exact: float) -> tuple[str, str]:
+    """The estimate and its interval, with enough digits to show on which side `exact` lies."""
+    trials, estimate, low, high = look
     place = _last_place(exact, look)
     start, end = "(-∞", "∞)"
     if math.isfinite(low):
         start = f"[{_rounded(low, _apart(low - exact, place), ROUND_FLOOR)}"
     if math.isfinite(high):
         end = f"{_rounded(high, _apart(exact - high, place), ROUND_CEILING)}]"
-    known = record.trials and math.isfinite(estimate)
-    middle = _rounded(estimate, place, ROUND_HALF_EVEN) if known else "none"
-    return Figures(middle, f"{start}, {end}", f"{record.trials:,}")
+    is_known = trials and math.isfinite(estimate)
+    return _rounded(estimate, place, ROUND_HALF_EVEN) if is_known else "none", f"{start}, {end}"
 
 
 def last_look(record: Record) -> Look | None:
@@ -65,6 +76,13 @@ def exact_figure(record: Record, width: int, *, with_decimal: bool = True) -> st
 def gap_figure(gap: float) -> str:
     """Two digits, rounded up: a gap that is ruled out must never be understated."""
     return _rounded(gap, math.floor(math.log10(gap)) - 1, ROUND_CEILING) if gap > 0 else "0"
+
+
+def outward(value: Fraction, gap: Fraction, direction: int) -> str:
+    """A limit that is ruled out, to three digits of its gap, rounded away from the claim."""
+    place = math.floor(math.log10(gap)) - 2
+    text = _rounded(float(value), place, ROUND_CEILING if direction > 0 else ROUND_FLOOR)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
 def luck_figure(alphas: Iterable[float]) -> str:

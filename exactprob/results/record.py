@@ -64,7 +64,7 @@ class Record:
     interval: Interval | tuple[Interval, ...]
     """Where the truth lies, at the check's error rates."""
     trials: int
-    """How many trials were judged. It is 0 when the engine decided the claim."""
+    """How many trials were played until the verdict. It is 0 when the engine decided the claim."""
     seed: int | None
     """What replays the trials. None when the check played none."""
     tol: float
@@ -114,6 +114,12 @@ class Record:
     """Whether that is within `slack` of the claim; None if unknown. False forces disagrees."""
     expected: bool = False
     """In a report of pytest: whether it failed as its test intends, as inside `pytest.raises`."""
+    limits: tuple[float | None, float | None] | None = None
+    """Where the claim puts the estimate, if that is no `exact_value`. None is an open end."""
+    kept: int | None = None
+    """With `given`: in how many of the trials the condition held."""
+    parts: tuple[Record, ...] = ()
+    """The result of each claim, if there were several. `estimate` then has one item a part."""
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.AGREES

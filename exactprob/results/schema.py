@@ -122,7 +122,9 @@ def _fault_in(record: Record) -> str | None:
         return "has an impossible number of trials"
     if record and record.enumerated_matches is False:
         return "agrees, although its enumeration does not match"
-    return None
+    if record and not all(record.parts):
+        return "agrees, although one of its parts does not"
+    return next(filter(None, map(_fault_in, record.parts)), None)
 
 
 def _as_fields(stored: Any) -> Any:
@@ -138,6 +140,8 @@ def _as_fields(stored: Any) -> Any:
         fields["estimate"] = [math.nan if entry is None else entry for entry in estimate]
     elif estimate is None:
         fields["estimate"] = math.nan
+    if isinstance(parts := fields.get("parts"), list | tuple):
+        fields["parts"] = list(map(_as_fields, parts))
     for key, names in (("trace", Look._fields), ("rows", Row._fields)):
         if isinstance(fields.get(key), list | tuple):
             fields[key] = [_in_order(item, names) for item in fields[key]]

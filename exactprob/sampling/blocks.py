@@ -1,16 +1,22 @@
 """How trials are cut into blocks, and the stream of each."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
 
 from numpy.random import SeedSequence
 
 _FIRST = 16
+_FEWEST = 3
 _SMALL = 128
 _LARGEST = 2**18
 _GROWTH = 50
 """A block adds 1/50 to the trials so far, so stopping overshoots by about 1%."""
+_EARLY_GROWTH = 12
+
+Sizing = Callable[[int], int]
+"""The size of a block, from the number of trials before it."""
 
 
 class Block(NamedTuple):
@@ -22,11 +28,30 @@ class Block(NamedTuple):
         return SeedSequence(seed, spawn_key=(self.number,))
 
 
-def blocks(limit: int | None) -> Iterator[Block]:
-    """Every run has the same blocks. Only the last is cut short, at the limit."""
+def for_cheap_trials(start: int) -> int:
+    return min(max(start // _GROWTH, min(max(start, _FIRST), _SMALL)), _LARGEST)
+
+
+def for_any_trials(start: int) -> int:
+    """A trial may take a second, so the first blocks are small enough to share among workers."""
+    return min(max(start // _EARLY_GROWTH, _FEWEST), for_cheap_trials(start))
+
+
+def for_batches(start: int) -> int:
+    """Powers of two, since some libraries compile a batch again for each new size."""
+    return 2 ** round(math.log2(for_cheap_trials(start)))
+
+
+def in_calls_of(size: int) -> Sizing:
+    """At least two calls a block, which the guards compare."""
+    return lambda start: size * max(2, for_cheap_trials(start) // size)
+
+
+def blocks(limit: int | None, sizing: Sizing = for_cheap_trials) -> Iterator[Block]:
+    """Every run of a simulator has the same blocks. Only the last is cut short, at the limit."""
     start = 0
     for number in count():
-        size = min(max(start // _GROWTH, min(max(start, _FIRST), _SMALL)), _LARGEST)
+        size = sizing(start)
         if limit is not None and (size := min(size, limit - start)) <= 0:
             return
         yield Block(number, start, size)

@@ -10,8 +10,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from exactprob.core.simulator import Simulator
-from exactprob.core.tally import Outcomes, Tally
-from exactprob.sampling.blocks import Block
+from exactprob.core.tally import JointTally, Outcomes
+from exactprob.sampling.blocks import (
+    Block,
+    Sizing,
+    for_any_trials,
+    for_batches,
+    for_cheap_trials,
+    in_calls_of,
+)
 from exactprob.sampling.replaying import global_states
 from exactprob.sampling.sources import BatchSource, Diagnostics, PythonSource, Source
 
@@ -40,10 +47,12 @@ class Job:
     """All that is needed to play any block of one run."""
 
     simulator: Simulator
-    tally: Tally
+    tally: JointTally
     seed: int
-    compile: Callable[[Simulator], Source] | None
+    compile: Callable[[Simulator, bool], Source] | None
     """What makes compiled code of the simulator, where that is wanted."""
+    _globals: tuple[Any, ...] | None = None
+    """The global generators' states after the last block."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Job, (self.simulator, self.tally, self.seed, self.compile)
@@ -52,17 +61,26 @@ class Job:
     def jit(self) -> bool:
         return self.compile is not None
 
+    @property
+    def sizing(self) -> Sizing:
+        if self.simulator.batch_size is not None:
+            return in_calls_of(self.simulator.batch_size)
+        if self.simulator.is_batch:
+            return for_batches
+        return for_cheap_trials if self.jit else for_any_trials
+
     @cached_property
     def source(self) -> Source:
         if self.compile is not None:
-            return self.compile(self.simulator)
+            return self.compile(self.simulator, self.tally.calls_a_function)
         if self.simulator.is_batch:
             return BatchSource(self.simulator)
-        return PythonSource(self.simulator)
+        return PythonSource(self.simulator, self.tally.reader)
 
     def play(self, block: Block, deadline: float | None = None) -> Played:
         source, began = self.source, time.perf_counter()
-        summary, trials = None, 0
+        summary: Any = None
+        trials = 0
 
         def sink(outcomes: Outcomes, start: int) -> None:
             nonlocal summary, trials
@@ -77,13 +95,14 @@ class Job:
             trials += len(outcomes)
 
         watched = not self.jit and self.simulator.generator is not None
-        before = global_states() if watched else None
+        before = (self._globals or global_states()) if watched else None
         diagnostics = source.play(self.seed, block, sink, deadline)
-        changed = watched and before != global_states()
+        self._globals = after = global_states() if watched else None
+        changed = before != after
         return Played(block, trials, summary, diagnostics, time.perf_counter() - began, changed)
 
     def play_all(
-        self, blocks: Sequence[Block], stopped: Callable[[], bool] = bool
+        self, blocks: Sequence[Block], deadline: float | None, stopped: Callable[[], bool] = bool
     ) -> list[Played | Failed]:
         """A worker's task. A failure is only reported: an earlier block may settle the check."""
         results: list[Played | Failed] = []
@@ -91,7 +110,7 @@ class Job:
             if stopped():
                 break
             try:
-                results.append(self.play(block))
+                results.append(self.play(block, deadline))
             except (Exception, SystemExit):
                 results.append(Failed(block, traceback.format_exc()))
                 break

@@ -58,10 +58,14 @@ def open_pool(
 
     packed = pack(job)
     processes = executor or _processes(width)
+
+    def submit(task: Sequence[Block]) -> Future[Any]:
+        # Another machine has another clock, so it is told how long, and not until when.
+        seconds = None if deadline is None else deadline - time.monotonic()
+        return processes.submit(play_packed, packed, task, seconds)
+
     try:
-        yield Pool(
-            lambda task: processes.submit(play_packed, packed, task), pickle.loads, width, 0.1, True
-        )
+        yield Pool(submit, pickle.loads, width, 0.1, True)
     except KeyboardInterrupt:
         if executor is None:
             processes.shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]
@@ -77,7 +81,7 @@ def _threads(
     unfinished: set[Future[Any]] = set()
 
     def submit(task: Sequence[Block]) -> Future[Any]:
-        unfinished.add(future := threads.submit(job.play_all, task, stop.is_set))
+        unfinished.add(future := threads.submit(job.play_all, task, deadline, stop.is_set))
         future.add_done_callback(unfinished.discard)
         return future
 

@@ -92,12 +92,14 @@ class History:
     def __init__(self) -> None:
         self._outcomes: list[str] = []
         self._searched = 0
+        self.has_varied = False
 
     def add(self, outcomes: list[Any]) -> float | None:
         """The surprise of the earliest outcomes coming again, once that alone is convincing."""
         if self._searched >= _HISTORY:
             return None
-        self._outcomes += _texts(outcomes)
+        self._outcomes += (texts := _texts(outcomes))
+        self.has_varied |= texts.count(self._outcomes[0]) < len(texts)
         if len(self._outcomes) < 1.25 * self._searched:
             return None
         self._searched = len(self._outcomes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +25,12 @@ class Replay(NamedTuple):
     """
 
 
-def replay(source: Source, seed: int, block: Block, times: int) -> Replay:
+def replay(source: Source, seed: int, block: Block, times: int, deadline: float | None) -> Replay:
     states, first = [global_states()], None
     for _ in range(times):
-        played = _fingerprints(source, seed, block)
+        played = _fingerprints(source, seed, block, deadline)
+        if deadline is not None and time.monotonic() >= deadline:
+            return Replay(same_outcomes=True, globals_run_on=False)
         states.append(global_states())
         first = first or played
         if played is None or played != first:
@@ -40,10 +43,12 @@ def global_states() -> tuple[Any, ...]:
     return random.getstate(), *(np.asarray(part).tobytes() for part in state.values())
 
 
-def _fingerprints(source: Source, seed: int, block: Block) -> list[str] | None:
+def _fingerprints(
+    source: Source, seed: int, block: Block, deadline: float | None
+) -> list[str] | None:
     found: list[str] = []
     try:
-        source.play(seed, block, lambda outcomes, _: found.append(_fingerprint(outcomes)))
+        source.play(seed, block, lambda outcomes, _: found.append(_fingerprint(outcomes)), deadline)
     except StopIteration:  # It reads from an iterator of its own, which has run out.
         return None
     return found

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import math
 import threading
 import time
 from collections import deque
@@ -12,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.errors import SimulatorError
+from exactprob.errors import InputError, SimulatorError
+from exactprob.sampling.allowance import Allowance
 from exactprob.sampling.blocks import Block, blocks
 from exactprob.sampling.job import Failed, Job, Played
 from exactprob.sampling.pools import Pool, default_workers, open_pool
@@ -20,6 +23,9 @@ from exactprob.sampling.repeats import RepeatGuard
 from exactprob.sampling.replaying import Replay, replay
 
 _TRIALS_AT_HOME = 128
+_CHEAP_TRIALS_AT_HOME = 2560
+"""They pay for a probe that is large enough to show randomness of the simulator's own."""
+_SLOW_TRIAL = 0.001
 _TASKS_A_WORKER = 2
 _MOST_REPLAYS = 40
 _PROBE = 2**40
@@ -33,11 +39,13 @@ class Run:
         self,
         job: Job,
         *,
-        max_trials: int | None,
+        trials: int | None = None,
+        max_trials: int | None = None,
         max_seconds: float | None = None,
         workers: int | None = None,
         executor: Executor | None = None,
     ) -> None:
+        """It plays `trials` to be judged, or else at most `max_trials` with the guards' own."""
         self.job = job
         self.trials = 0
         self.drew = False
@@ -46,13 +54,29 @@ class Run:
         """Whether workers were asked for, and could not safely be used."""
         self.width = 1
         self._seconds = self._latest = 0.0
-        self._plan = blocks(max_trials)
         self._workers = workers or (None if executor else default_workers(job.jit))
         self._executor = executor
+        self._unit = job.simulator.batch_size or 1
+        self._allowance = Allowance(max_trials, self._unit)
+        self._is_shared = bool(executor) or self._workers != 1
+        self._limit = trials if max_trials is None else self._limit_within(max_trials)
+        self._plan = blocks(self._limit, job.sizing)
+        self._issued = 0
         self._own_randomness = False
         _ = job.source  # compiling is not sampling time
         self._moved_globals: Block | None = None
         self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
+
+    def _limit_within(self, max_trials: int) -> int:
+        if max_trials < self._unit:
+            raise InputError(
+                f"{self.job.simulator.label} plays {self._unit:,} trials a call, which is more "
+                "than max_trials leaves it. Raise max_trials, or give batch a smaller size."
+            )
+        if self._is_shared and not self.job.jit:
+            reserve = self._allowance.reserve(self.job.sizing(0))
+            self._is_shared, max_trials = reserve is not None, max_trials - (reserve or 0)
+        return max_trials - max_trials % self._unit
 
     def summaries(self) -> Generator[Any, None, None]:
         """Each block's summary. Close the generator to stop the workers."""
@@ -63,6 +87,7 @@ class Run:
                 guard.weigh(played.diagnostics.imbalance)
                 self.trials += played.trials
                 self.drew |= not played.diagnostics.untouched
+                self._own_randomness |= played.diagnostics.varies_alone
                 if played.globals_changed and self._moved_globals is None:
                     self._moved_globals = played.block
                 self._seconds += played.seconds
@@ -83,47 +108,70 @@ class Run:
         """
         if self._own_randomness:
             return True
-        probe = self._probe()
+        probe = self._probe(self._allowance.left(self.trials, self._issued))
         is_its_doing = not self.drew or threading.active_count() == 1
         if not probe.same_outcomes or (probe.globals_run_on and is_its_doing):
             return True
         if (block := self._moved_globals) is None or self._out_of_time():
             return False
         # One rare draw from elsewhere may well give the same outcome a few times running.
-        times = min(self.trials // (10 * block.size), _MOST_REPLAYS)
-        return times > 1 and not replay(self.job.source, self.job.seed, block, times).same_outcomes
+        times = min(self._allowance.left(self.trials, self._issued) // block.size, _MOST_REPLAYS)
+        return times > 1 and not self._replay(block, times).same_outcomes
 
-    def _probe(self) -> Replay:
-        """Plays a few trials twice. Together they cost about 1% of a long run."""
-        least = 0 if self._out_of_time() else min(self.trials, _TRIALS_AT_HOME)
-        size = min(max(least, self.trials // 200), 2**16)
-        if self.job.jit or not size:
+    def _probe(self, room: int) -> Replay:
+        """Plays a few trials twice, within so many. They cost about 1% of a long run."""
+        size = min(
+            max(_TRIALS_AT_HOME, self._unit, self.trials // 200), 2**16 * self._unit, room // 2
+        )
+        if self.job.jit or size < self._unit or self._out_of_time():
             return Replay(same_outcomes=True, globals_run_on=False)
-        return replay(self.job.source, self.job.seed, Block(_PROBE, 0, size), 2)
+        size = self._unit * 2 ** int(math.log2(size // self._unit))
+        return self._replay(Block(_PROBE, 0, size), 2)
+
+    def _replay(self, block: Block, times: int) -> Replay:
+        self._allowance.spent += times * block.size
+        return replay(self.job.source, self.job.seed, block, times, self._deadline)
 
     def _out_of_time(self) -> bool:
         return self._deadline is not None and time.monotonic() >= self._deadline
 
-    def _played(self, stack: ExitStack) -> Iterator[Played]:
-        # The first blocks run here: they time the simulator, and most faults show in them.
+    def _room(self) -> int:
+        """For the guards, while the run may still go on to its limit."""
+        return self._allowance.left(self.trials, self._limit or 0)
+
+    def _next_here(self) -> Iterator[Played]:
         for block in self._plan:
+            self._issued += block.size
             yield self.job.play(block, self._deadline)
-            if self.trials >= _TRIALS_AT_HOME:
+
+    def _played(self, stack: ExitStack) -> Iterator[Played]:
+        here, first = self._next_here(), []
+        # The first blocks run here: they time the simulator, and most faults show in them.
+        for played in here if self._is_shared else ():
+            first.append(copy.deepcopy(played))
+            yield played
+            if len(first) > 1 and self._is_time_to_share():
                 break
-        if (self._executor or self._workers != 1) and (pool := self._open(stack)):
+        if first and self._issued != self._limit and (pool := self._open(stack)):
+            if pool.elsewhere:
+                yield from self._until_trusted(pool, first, here, stack)
             self.width = pool.width
             yield from self._from_pool(pool, stack)
         else:
-            for block in self._plan:
-                yield self.job.play(block, self._deadline)
+            yield from here
+
+    def _is_time_to_share(self) -> bool:
+        most = min(_CHEAP_TRIALS_AT_HOME, (self._limit or math.inf) / 4)
+        enough = _TRIALS_AT_HOME if self.job.jit else max(most, _TRIALS_AT_HOME)
+        return self.trials >= enough or self._latest > _SLOW_TRIAL
 
     def _open(self, stack: ExitStack) -> Pool | None:
         """None for a simulator that may have randomness of its own, which workers would repeat."""
         from exactprob.sampling.shipping import OwnGeneratorError
 
-        probe = self._probe()
-        self._own_randomness = not probe.same_outcomes
-        if probe.same_outcomes and not probe.globals_run_on:
+        probe = self._probe(max(self._room() // 2, 2 * self._unit))
+        self._own_randomness |= not probe.same_outcomes
+        if not self._own_randomness and not probe.globals_run_on:
             with suppress(OwnGeneratorError):
                 return stack.enter_context(
                     open_pool(self.job, self._workers, self._executor, self._deadline)
@@ -131,30 +179,53 @@ class Run:
         self.was_kept_home = True
         return None
 
+    def _until_trusted(
+        self, pool: Pool, first: list[Played], here: Iterator[Played], stack: ExitStack
+    ) -> Iterator[Played]:
+        """A worker plays one of the first blocks again. Slow trials go on here while it starts."""
+        ours = next((one for one in reversed(first) if one.trials <= self._room()), first[0])
+        self._allowance.spent += 0 if self.job.jit else ours.trials
+        stack.callback((future := pool.submit([ours.block])).cancel)
+        while self._latest > _SLOW_TRIAL and not future.done() and (played := next(here, None)):
+            yield played
+        if self._issued != self._limit:
+            for theirs in self._results(pool, [ours.block], future):
+                self._require_same(ours, theirs)
+
     def _from_pool(self, pool: Pool, stack: ExitStack) -> Iterator[Played]:
         pending: deque[tuple[list[Block], Future[Any]]] = deque()
         stack.callback(lambda: [future.cancel() for _, future in pending])
-        audited = 0
-        while True:
+        audited = self.trials // 2
+        while not self._out_of_time():
             while len(pending) < _TASKS_A_WORKER * pool.width and (task := self._task(pool)):
+                self._issued += sum(block.size for block in task)
                 pending.append((task, pool.submit(task)))
             if not pending:
                 return
-            task, future = pending[0]
-            left = None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
-            try:
-                results = pool.unpack(future.result(left))
-            except TimeoutError:
-                return
-            pending.popleft()
-            for block, result in zip(task, results, strict=True):
-                if result.block != block:
-                    raise SimulatorError("The executor mixed up its tasks' results. Use another.")
-                played = self._raise_here(result) if isinstance(result, Failed) else result
-                if pool.elsewhere and block.start >= 2 * audited:
+            for played in self._results(pool, *pending[0]):
+                block = played.block
+                is_affordable = self.job.jit or 2 * block.size <= self._room()
+                if pool.elsewhere and block.start >= 2 * audited and is_affordable:
                     audited = block.start
-                    self._audit(played)
+                    self._allowance.spent += 0 if self.job.jit else block.size
+                    self._require_same(self.job.play(block, self._deadline), played)
                 yield played
+            pending.popleft()
+
+    def _results(self, pool: Pool, task: list[Block], future: Future[Any]) -> Iterator[Played]:
+        """Nothing, if the time runs out first."""
+        left = None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
+        try:
+            results = pool.unpack(future.result(left))
+        except TimeoutError:
+            if future.done():  # It is the executor's own error.
+                raise
+            self._deadline = 0
+            return
+        for block, result in zip(task, results, strict=True):
+            if result.block != block:
+                raise SimulatorError("The executor mixed up its tasks' results. Use another.")
+            yield self._raise_here(result) if isinstance(result, Failed) else result
 
     def _task(self, pool: Pool) -> list[Block]:
         wanted = pool.task_seconds * self.trials / max(self._seconds, 1e-9)
@@ -165,9 +236,9 @@ class Run:
                 break
         return task
 
-    def _audit(self, played: Played) -> None:
-        """Play a worker's block again here, to be sure that the worker runs the same simulator."""
-        if not _same(played.summary, self.job.play(played.block).summary):
+    def _require_same(self, ours: Played, theirs: Played) -> None:
+        """A worker must run the same simulator. A block that was cut short shows nothing."""
+        if ours.trials == theirs.trials and not _same(ours.summary, theirs.summary):
             raise SimulatorError(
                 f"{self.job.simulator.label} gives other outcomes in a worker than in this "
                 "process. It may use a patched module, the order of a set of strings, or other "

@@ -6,6 +6,7 @@ import functools
 import io
 import pickle
 import random
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,9 +37,10 @@ def pack(job: Job) -> bytes:
         ) from error
 
 
-def play_packed(packed: bytes, blocks: Sequence[Block]) -> bytes:
+def play_packed(packed: bytes, blocks: Sequence[Block], seconds: float | None) -> bytes:
     """The task that runs in a worker process."""
-    return dumps(_unpack(packed).play_all(blocks))
+    deadline = None if seconds is None else time.monotonic() + seconds
+    return dumps(_unpack(packed).play_all(blocks, deadline))
 
 
 def dumps(value: object) -> bytes:

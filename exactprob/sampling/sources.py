@@ -8,15 +8,18 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from exactprob.core.fields import named_rows
 from exactprob.core.generators import GeneratorKind
+from exactprob.core.measure import Reader
 from exactprob.core.outcomes import can_change, read_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import Outcomes
-from exactprob.errors import SimulatorError
+from exactprob.errors import InputError, SimulatorError
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.repeats import History, identical_bits, imbalance
 
@@ -41,6 +44,8 @@ class Diagnostics:
     """The simulator drew nothing from the generators that it was given."""
     imbalance: float | None = None
     """How far two calls of a batch differ, as a squared number of standard errors."""
+    varies_alone: bool = False
+    """Its outcomes differ although it drew nothing, so it has randomness or state of its own."""
 
 
 class Source(Protocol):
@@ -55,8 +60,8 @@ class Source(Protocol):
 class PythonSource:
     """A simulator that plays one trial a call."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self._simulator = simulator
+    def __init__(self, simulator: Simulator, reader: Reader | None) -> None:
+        self._simulator, self._reader = simulator, reader
         self._history = History()
         # Threads would share a simulator's scratch space, and the global generators.
         self._lock = _GLOBAL_LOCK if simulator.generator is None else threading.RLock()
@@ -80,7 +85,10 @@ class PythonSource:
                     break
             marks = mark(False)
         untouched = marks == unused
-        return Diagnostics(marks, self._history.add(first) if untouched else None, untouched)
+        # A simulator that is given seeds may ignore them, which the generator cannot show.
+        is_watched = untouched or self._simulator.takes_seed
+        bits = self._history.add(first) if is_watched else None
+        return Diagnostics(marks, bits, untouched, None, untouched and self._history.has_varied)
 
     @contextmanager
     def _seeded(
@@ -88,6 +96,8 @@ class PythonSource:
     ) -> Iterator[tuple[tuple[Callable[..., Any], Any], Callable[[bool], tuple[int, ...]]]]:
         """How to play a trial, and how to read the next draws of fresh or used generators."""
         call, kind = self._simulator.caller(), self._simulator.generator
+        if (reader := self._reader) is not None:
+            call = partial(_read_at_once, reader, call)
         if kind in ("numpy", "legacy"):
             generator = _numpy_generator(kind, stream)
             yield (
@@ -111,25 +121,15 @@ class PythonSource:
                 reseed()
             return marks
 
-        def reseed() -> None:
-            # Both are Mersenne Twisters: from one seed they would give the same numbers.
-            random.seed(number)
-            np.random.seed(words[4:])
-
-        saved = random.getstate(), np.random.get_state(legacy=False)
-        try:
-            reseed()
+        with seeded_globals(number, words[4:]) as reseed:
             yield (call, None), mark
-        finally:
-            random.setstate(saved[0])
-            np.random.set_state(saved[1])
 
     def _chunk(self, trial: tuple[Callable[..., Any], Any], size: int, start: int) -> list[Any]:
         call, rng = trial
         outcomes: list[Any] = []
         try:
             first = call() if rng is None else call(rng)
-            may_change = can_change(first)
+            may_change = self._reader is None and can_change(first)
             outcomes.append(read_outcome(first) if may_change else first)
             if may_change:
                 # A simulator may return one list again and again, changing it in between.
@@ -142,6 +142,13 @@ class PythonSource:
                 for _ in range(size - 1):
                     outcomes.append(call(rng))
         except Exception as error:
+            hint = self._simulator.generator_hint(error)
+            if hint and not isinstance(error, AttributeError):
+                raise InputError(
+                    f"{self._simulator.label} calls code that wants NumPy's generator. {hint}"
+                ) from None
+            if hint:
+                error.add_note(hint)
             error.add_note(
                 f"{self._simulator.label} raised this in trial {start + len(outcomes) + 1:,}."
             )
@@ -162,24 +169,29 @@ class BatchSource:
         stream = block.stream(seed)
         generator = _numpy_generator(self._simulator.generator, stream)
         unused = _numpy_mark(_numpy_generator(self._simulator.generator, stream))
-        calls = -(-block.size // _LARGEST_CALL)
-        if calls == 1 and block.size >= 4 and (block.number < 16 or block.number % 2):
+        fixed = self._simulator.batch_size
+        calls = -(-block.size // (fixed or _LARGEST_CALL))
+        if not fixed and calls == 1 and block.size >= 4 and (block.number < 16 or block.number % 2):
             calls = 2
-        size, done = block.size // calls, 0
+        size, done = fixed or block.size // calls, 0
         diagnostics, first = Diagnostics(), None
         with self._lock:
             for call in range(calls):
                 wanted = size if call < calls - 1 else block.size - done
-                outcomes = self._call(generator, wanted, block.start + done)
+                outcomes = self._call(generator, fixed or wanted, block.start + done)
+                if len(outcomes) > wanted:
+                    outcomes = _some_of(outcomes, wanted, np.random.default_rng(stream.spawn(1)[0]))
                 sink(outcomes, block.start + done)
                 done += wanted
                 # Two calls are too alike if the simulator seeds itself, and too unlike if its
                 # trials share a draw.
                 if call == 0 and calls > 1:
                     first = outcomes.copy()
-                elif call == 1:
+                elif call == 1 and wanted >= size:
                     diagnostics.repeated_bits = identical_bits(first, outcomes[:size])
                     diagnostics.imbalance = imbalance(first, outcomes[:size])
+                if call and deadline is not None and time.monotonic() >= deadline:
+                    break
         diagnostics.marks = _numpy_mark(generator)
         diagnostics.untouched = diagnostics.marks == unused
         return diagnostics
@@ -193,7 +205,13 @@ class BatchSource:
             raise
         if type(outcomes) is not np.ndarray and np.ma.is_masked(outcomes):
             raise SimulatorError(f"{label} returned masked values. Give every trial an outcome.")
-        if isinstance(outcomes, list | tuple | Iterator):
+        if size == 1 and self._simulator.name == "rvs" and np.shape(outcomes)[:1] != (1,):
+            outcomes = np.asarray(outcomes)[None]  # SciPy's joint laws drop an axis of length 1.
+        if hasattr(outcomes, "to_records"):
+            outcomes = np.asarray(outcomes.to_records(index=False))
+        elif isinstance(outcomes, Mapping) and _are_columns(outcomes.values(), size):
+            outcomes = named_rows(outcomes)
+        elif isinstance(outcomes, list | tuple | Iterator):
             outcomes = list(outcomes)
         elif not isinstance(outcomes, Mapping | set | str):
             outcomes = np.asarray(outcomes)
@@ -202,9 +220,43 @@ class BatchSource:
             got = f"{len(outcomes):,} outcomes" if whole else f"the single value {outcomes!s:.60}"
             raise SimulatorError(
                 f"{label} was asked for {size:,} outcomes from trial {start + 1:,}, but returned "
-                f"{got}. A batch returns exactly `size` outcomes, one a row."
+                f"{got}. A batch returns exactly `size` outcomes, one a row, or a "
+                "dict of such columns."
             )
         return outcomes
+
+
+@contextmanager
+def seeded_globals(number: int, words: Any) -> Iterator[Callable[[], None]]:
+    """Seeds both global generators, and puts them back afterwards. It gives a way to seed again."""
+
+    def reseed() -> None:
+        # Both are Mersenne Twisters: from one seed they would give the same numbers.
+        random.seed(number)
+        np.random.seed(words)
+
+    with _GLOBAL_LOCK:
+        saved = random.getstate(), np.random.get_state(legacy=False)
+        try:
+            reseed()
+            yield reseed
+        finally:
+            random.setstate(saved[0])
+            np.random.set_state(saved[1])
+
+
+def _read_at_once(reader: Reader, call: Callable[..., Any], *rng: Any) -> Any:
+    return reader(call(*rng))
+
+
+def _are_columns(columns: Any, size: int) -> bool:
+    return bool(columns) and all(np.shape(column)[:1] == (size,) for column in columns)
+
+
+def _some_of(outcomes: Outcomes, count: int, generator: np.random.Generator) -> Outcomes:
+    """Chosen at random, since a batch may come sorted."""
+    rows = generator.permutation(len(outcomes))[:count]
+    return outcomes[rows] if isinstance(outcomes, np.ndarray) else [outcomes[row] for row in rows]
 
 
 def _numpy_generator(kind: GeneratorKind | None, stream: np.random.SeedSequence) -> Any:
@@ -214,4 +266,4 @@ def _numpy_generator(kind: GeneratorKind | None, stream: np.random.SeedSequence)
 
 
 def _numpy_mark(generator: Any) -> tuple[int, ...]:
-    return (int.from_bytes(generator.bytes(16)),)
+    return (hash(tuple(generator._bit_generator.random_raw(4).tolist())),)

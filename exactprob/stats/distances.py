@@ -7,7 +7,6 @@ from abc import abstractmethod
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from exactprob.results.record import Verdict
 from exactprob.stats.proportions import likely_range, log_beta_mixture
@@ -15,13 +14,13 @@ from exactprob.stats.rule import (
     MOST_TRIALS,
     Bounds,
     Floats,
+    Integers,
     Promise,
     Rule,
     log_mean_exp,
     verdict_of,
 )
 
-Integers = NDArray[np.int64]
 _Summary = TypeVar("_Summary")
 _MOST_CONCENTRATED = 1e11  # beyond it, differences of log-gamma lose their precision
 
@@ -33,7 +32,7 @@ class Counts(NamedTuple):
     counts: Integers
 
 
-class _DistanceRule(Rule[_Summary]):
+class DistanceRule(Rule[_Summary]):
     """Agrees by Hoeffding's bound on the one event where the simulator is furthest off."""
 
     def __init__(self, promise: Promise, cell_width: float, one_look: bool) -> None:
@@ -100,7 +99,7 @@ class _DistanceRule(Rule[_Summary]):
         return min(root, math.sqrt(MOST_TRIALS)) ** 2
 
 
-class LawRule(_DistanceRule[Counts]):
+class LawRule(DistanceRule[Counts]):
     """Total variation to agree; a Dirichlet mixture (Lindon and Malek) to disagree.
 
     `listed` holds the probabilities of the first cells, and `rest` the mass of all others.
@@ -163,8 +162,11 @@ class LawRule(_DistanceRule[Counts]):
         return self._root_sum / math.sqrt(2 * math.pi)
 
 
-class CdfRule(_DistanceRule[Integers]):
-    """Counts of F(outcome) in equal cells. Disagrees by Dvoretzky, Kiefer, Wolfowitz, Massart."""
+class CdfRule(DistanceRule[Integers]):
+    """Counts of F(outcome) in equal cells. Disagrees by Dvoretzky, Kiefer, Wolfowitz, Massart.
+
+    Where F may jump, a summary has two rows: for F just below each outcome, and just above it.
+    """
 
     method = "largest gap in the CDF"
 
@@ -172,15 +174,20 @@ class CdfRule(_DistanceRule[Integers]):
         self.cells = math.ceil(20 / promise.tol)
         super().__init__(promise, 1 / self.cells, one_look)
         self.edges = np.arange(1, self.cells + 1) / self.cells
-        self._counts = np.zeros(self.cells, dtype=np.int64)
+        self._counts = np.zeros((1, self.cells), dtype=np.int64)
 
     def add(self, summary: Integers) -> None:
-        self._counts += summary
-        self.trials += int(summary.sum())
+        self._counts = self._counts + summary
+        self.trials = int(self._counts[0].sum())
+
+    @property
+    def has_met_a_jump(self) -> bool:
+        return bool((self._counts[0] != self._counts[-1]).any())
 
     def observed(self) -> Floats:
-        """The share of the trials below each edge."""
-        return np.cumsum(self._counts) / self.trials
+        """The share of the trials below each edge. Within a jump it is the nearest that fits."""
+        shares = np.cumsum(self._counts, axis=1) / self.trials
+        return shares[0] if len(shares) == 1 else np.clip(self.edges, shares[1], shares[0])
 
     def _measure(self) -> bool:
         self.distance = float(np.abs(self.observed() - self.edges).max())

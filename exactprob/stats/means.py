@@ -118,7 +118,7 @@ class BoundedMeanRule(_MeanRule):
     def look(self) -> Verdict:
         first, second = _SIGNS * self._powers[0], self._powers[1]
         with np.errstate(all="ignore"):
-            against_exact, against_gap = _evidence(
+            against_exact, against_gap = bernstein_evidence(
                 self.trials, first, second, self._points, self._distances, self._bets
             )
         self._refuted = self._refuted | (against_gap >= self.promise.to_agree)
@@ -128,7 +128,7 @@ class BoundedMeanRule(_MeanRule):
         needed = self.promise.to_agree if verdict is Verdict.AGREES else self._to_disagree
 
         def refuted(m: Floats) -> Any:
-            return _evidence(n, first, second, m, m + self._room, self._bets) >= needed
+            return bernstein_evidence(n, first, second, m, m + self._room, self._bets) >= needed
 
         # Starting from the point that was tested keeps the interval in step with the verdict.
         tested = np.full_like(first, self._slack)
@@ -152,14 +152,14 @@ class BoundedMeanRule(_MeanRule):
 
 
 class VarianceMeanRule(_MeanRule):
-    """Delyon's inequality. It assumes that the mean of y² is at most the variance given."""
+    """Delyon's inequality, for each entry. It assumes that no entry has a larger variance."""
 
     method = "Delyon's inequality"
 
     def __init__(
-        self, mean: Fraction, variance: Fraction, unit: Fraction, promise: Promise
+        self, means: Sequence[Fraction], variance: Fraction, unit: Fraction, promise: Promise
     ) -> None:
-        super().__init__([mean], unit, promise)
+        super().__init__(means, unit, promise)
         self._variance = float(variance / unit**2)
         # Room for a simulator that has this variance about a mean at the edge of the tolerance.
         self._moment = self._variance + self._gap**2
@@ -217,15 +217,11 @@ class VarianceMeanRule(_MeanRule):
         return gap * self.unit if math.isfinite(gap) else None
 
     def violated_assumption(self) -> str | None:
-        # y² is never negative, so the bets for a bounded mean can refute E[y²] ≤ moment.
-        moment = np.array([self._moment])
-        with np.errstate(all="ignore"):
-            evidence = _evidence(
-                self.trials, self._powers[1], self._powers[2], moment, moment, _bets(2.0**-20)
-            )
-        seen = float(self._seen_second_moment()[0])
-        if evidence[0] < self.promise.to_disagree or seen <= self._moment:
+        _, second, fourth = self._powers
+        needed = self.promise.to_disagree + math.log(len(second))
+        if not refutes_moment(self.trials, second, fourth, self._moment, needed):
             return None
+        seen = float(self._seen_second_moment().max())
         return (
             f"The outcomes' mean square about the exact value is {seen * self.unit**2:.4g}, more "
             f"than the variance given, {self._variance * self.unit**2:.4g}. "
@@ -237,6 +233,14 @@ class VarianceMeanRule(_MeanRule):
         return min(2 * needed / self._bet / self._tol, MOST_TRIALS)
 
 
+def refutes_moment(n: int, first: Floats, second: Floats, most: float, needed: float) -> bool:
+    """Whether some entry, which is never negative, is shown to have a mean above `most`."""
+    moment = np.array([most])
+    with np.errstate(all="ignore"):
+        evidence = bernstein_evidence(n, first, second, moment, moment, _bets(2.0**-20))
+    return bool(((evidence >= needed) & (first > n * most)).any())
+
+
 def _bets(smallest: float) -> Floats:
     """0.9, 0.45, … down to about a quarter of `smallest`."""
     return 0.9 * 0.5 ** np.arange(max(0, math.ceil(-math.log2(max(smallest, 1e-100)))) + 3)
@@ -246,7 +250,9 @@ def _penalty(bets: Floats) -> Floats:
     return bets + np.log1p(-bets)
 
 
-def _evidence(n: Any, first: Floats, second: Floats, m: Any, distance: Any, bets: Floats) -> Floats:
+def bernstein_evidence(
+    n: Any, first: Floats, second: Floats, m: Any, distance: Any, bets: Floats
+) -> Floats:
     """Log evidence against mean ≤ m, where no outcome is more than `distance` below m."""
     excess = first - n * m
     squares = np.maximum(second - m * (first + excess), 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from exactprob.results.record import Verdict
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
 Summary = TypeVar("Summary")
 
 MOST_TRIALS = 1e30
@@ -33,6 +34,9 @@ class Promise:
     @property
     def gap(self) -> Fraction:
         return self.slack + self.tol
+
+    def with_half_of_alpha(self) -> Promise:
+        return replace(self, alpha=self.alpha / 2)
 
     @property
     def to_agree(self) -> float:

@@ -11,7 +11,7 @@ from exactprob.core.simulator import read_simulator
 from exactprob.harness.judging import judge
 from exactprob.harness.live import LiveStream
 from exactprob.harness.options import RunOptions
-from exactprob.harness.samples import RecordedStream
+from exactprob.harness.recordings import RecordedStream
 from exactprob.recorded import Chunk
 
 CLAIMS = [

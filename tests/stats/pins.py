@@ -98,7 +98,7 @@ def rule_for(oracle):
             rule = BoundedMeanRule(oracle.means, (oracle.low, oracle.high), promise)
             return rule, lambda batch: sums(batch, oracle.means, oracle.high - oracle.low, (1, 2))
         case VarianceMean():
-            rule = VarianceMeanRule(oracle.mean, oracle.variance, oracle.unit, promise)
+            rule = VarianceMeanRule([oracle.mean], oracle.variance, oracle.unit, promise)
             return rule, lambda batch: sums(batch, [oracle.mean], oracle.unit, (1, 2, 4))
         case Law():
             listed = np.array(oracle.listed, dtype=float)

@@ -112,7 +112,7 @@ def test_mean_with_a_variance(slack):
         return values([shift - 1 / 3, shift + 3], [0.9, 0.1], 0, 1)
 
     check(
-        lambda: VarianceMeanRule(F(0), F(1), F(1), promise(0.12, slack)),
+        lambda: VarianceMeanRule([F(0)], F(1), F(1), promise(0.12, slack)),
         [skewed(slack)],
         [skewed(slack + 0.12), skewed(-slack - 0.12)],
     )

@@ -65,9 +65,9 @@ IN_A_MEAN = [
     ("variance: one bet fewer", "np.arange(-2,", "np.arange(-1,"),
     ("variance: W counts once to agree", "2 * n * self._moment", "n * self._moment"),
     ("variance: 8 for 6 to disagree", "self._bets**2 / 6", "self._bets**2 / 8"),
-    ("variance: refuted at beta", "< self.promise.to_disagree", "< self.promise.to_agree"),
-    ("variance: refuted at alpha/2", "< self.promise.to_disagree", "< self._to_disagree"),
-    ("variance: refuted above V", "np.array([self._moment])", "np.array([self._variance])"),
+    ("variance: refuted at beta", "= self.promise.to_disagree + m", "= self.promise.to_agree + m"),
+    ("variance: refuted at alpha/2", "math.log(len(second))", "math.log(2)"),
+    ("variance: refuted above V", "fourth, self._moment,", "fourth, self._variance,"),
 ]
 IN_A_DISTANCE = [
     ("the bet is 4t", "else 3 * self._tol", "else 4 * self._tol"),

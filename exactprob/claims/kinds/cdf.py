@@ -1,28 +1,84 @@
-"""The claim that the outcomes have a given continuous CDF."""
+"""The claim that the outcomes have a given CDF, which may jump."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactprob.claims.base import Claim
-from exactprob.claims.counting import MOST_ROWS, as_list, as_numbers, refuse
+from exactprob.claims.centring import Centring
+from exactprob.claims.counting import MOST_ROWS, as_floats
 from exactprob.claims.display import Display, known_rows
-from exactprob.claims.pictures import alarm, gap_convergence, places_of
+from exactprob.claims.faults import fault_note, with_fault
+from exactprob.claims.pictures import cdf_gaps, gap_convergence
+from exactprob.claims.statements import Statement
 from exactprob.claims.terms import Terms
-from exactprob.core.expected import Expected, ExpectedCdf
-from exactprob.core.outcomes import number_in
+from exactprob.core.expected import Expected, ExpectedCdf, ExpectedLaw
+from exactprob.core.fields import EntryOrder
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
-from exactprob.plots.charts import Axis, Chart, Guide, Series, Table
-from exactprob.results.record import Record, Row
-from exactprob.stats.distances import CdfRule, Integers
-from exactprob.stats.rule import Floats, last_refuted
+from exactprob.plots.charts import Chart, Table
+from exactprob.results.record import Record, Row, Verdict
+from exactprob.stats.distances import CdfRule
+from exactprob.stats.monitors import Fault, Monitors
+from exactprob.stats.rule import Bounds, Floats, Integers
 
-_FINEST_TOLERANCE = Fraction(1, 10**5)
+FINEST_TOLERANCE = Fraction(1, 10**5)
+_DEPTH = 30
+_TAILS = 0.5 ** np.arange(1, _DEPTH + 1)
+"""The chance of each tail that is monitored, at either end."""
+_ROUNDING_STEPS = 4
+_SINGLE_ROUNDING = 2.0**-21
+"""A simulator that works in float32 may pass an end of the support by this share of it."""
+_PROBES = np.sinh(np.linspace(-40, 40, 321))
+
+
+def cdf(function: Callable[[Any], Any], **options: Any) -> Statement:
+    """The claim that the outcomes have this CDF. The gap is the largest difference at any point.
+
+    Args:
+        function: From an array of x to the array of P(outcome ≤ x). It may jump, so it serves laws
+            with atoms, and laws of whole numbers that are too wide to list.
+        **options: As for `claim`.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> often_zero = lambda rng: max(rng.uniform(-1, 1), 0)
+        >>> print(verify(often_zero, cdf(lambda x: (x >= 0) * (1 + x.clip(0, 1)) / 2)).verdict)
+        agrees
+    """
+    if not callable(function):
+        raise InputError(f"cdf needs a function of an array, not {function!r:.60}.")
+    _require_a_cdf(function)
+    name = getattr(function, "__name__", "<lambda>")
+    text = "the given CDF" if name in ("<lambda>", "cdf") else f"the CDF {name}"
+    return Statement(options, lambda *_: ExpectedCdf(value=function, text=text, cdf=function))
+
+
+def _require_a_cdf(function: Callable[[Any], Any]) -> None:
+    try:
+        with np.errstate(all="ignore"):
+            levels = np.asarray(function(_PROBES.copy()), dtype=float)
+        if levels.shape != _PROBES.shape:
+            raise ValueError("it does not give one number for each")
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The CDF must take an array of numbers, but {error}. Write it with NumPy, or wrap it "
+            "in numpy.vectorize."
+        ) from error
+    # It need not be defined where no outcome can be.
+    is_valid = (levels >= -1e-9) & (levels <= 1 + 1e-9)
+    falls = np.flatnonzero(is_valid[1:] & is_valid[:-1] & (np.diff(levels) < -1e-9))
+    if len(falls):
+        a, b = _PROBES[falls[0] : falls[0] + 2]
+        raise InputError(
+            f"The function falls between {a:.3g} and {b:.3g}, so it is no CDF. Give P(outcome ≤ x) "
+            "for every x, with 0 below the outcomes and 1 above them."
+        )
 
 
 class CdfDisplay(Display):
@@ -35,9 +91,16 @@ class CdfDisplay(Display):
     per_entry = False
 
     def pictures(self, record: Record) -> list[Chart | Table]:
-        rows = known_rows(record)
-        gaps = [_gap_chart(record, rows)] if rows else []
+        gaps = cdf_gaps(record, known_rows(record), "exact")
         return [*gaps, *gap_convergence(record, self.measure)]
+
+
+class Levels(NamedTuple):
+    """Counts of F(outcome). Where F may jump there are two rows: for F just below, and above."""
+
+    cells: Integers
+    tails: Integers
+    """At each depth of the lower half, at each of the upper half, and outside the support."""
 
 
 class CdfClaim(Claim):
@@ -49,72 +112,156 @@ class CdfClaim(Claim):
 
     @classmethod
     def accepts(cls, expected: Expected, terms: Terms | None) -> bool:
+        if isinstance(expected, ExpectedLaw):
+            return terms is not None and expected.as_cdf() is not None
         return isinstance(expected, ExpectedCdf)
 
-    def __init__(self, expected: ExpectedCdf, terms: Terms, one_look: bool) -> None:
-        super().__init__(expected, terms, one_look)
-        promise = terms.distance_promise()
-        if promise.tol < _FINEST_TOLERANCE:
+    def __init__(self, expected: Any, terms: Terms, one_look: bool) -> None:
+        self._law: ExpectedCdf = expected if hasattr(expected, "cdf") else expected.as_cdf()
+        super().__init__(self._law, terms, one_look)
+        self._promise = promise = terms.distance_promise()
+        if promise.tol < FINEST_TOLERANCE:
             raise InputError("tol for a CDF must be at least 1e-5, which takes about 2e11 trials.")
         self.targets = np.zeros(1)
-        self._cdf = expected.cdf
-        self.rule = CdfRule(promise, one_look)
-        self.tally = CellTally(expected.cdf, self.rule.cells)
+        self.takes_vectors = self._law.projection is not None
+        self.is_cost_known = not self.takes_vectors
+        self.rule = CdfRule(promise.with_half_of_alpha(), one_look)
+        self.tally = CellTally(self._law, self.rule.cells)
+        self._monitors = Monitors(np.concatenate([_TAILS, _TAILS, [0]]), promise)
+        self._tails: Any = 0
+        self._fault: Fault | None = None
+
+    def add(self, summary: Levels) -> None:
+        self.rule.add(summary.cells)
+        self._tails = self._tails + summary.tails
+
+    def look(self) -> Verdict:
+        verdict = super().look()
+        if verdict is not Verdict.INCONCLUSIVE or self._monitors.is_due(self.rule.trials):
+            tails = np.sort(list(map(_in_each_tail, self._tails)), axis=0)
+            self._fault = self._monitors.look(self.rule.trials, tails[0], tails[-1])
+        return verdict if self._fault is None else Verdict.DISAGREES
+
+    def review(self, verdict: Verdict) -> None:
+        if self._fault is not None:
+            self.notes.append(fault_note(self._event(self._fault.event), self._fault))
+        if self.rule.has_met_a_jump:
+            self.assumptions.append(
+                f"Where the CDF is steep, an outcome may be off by {_ROUNDING_STEPS} units in its "
+                f"last place, or by {self._law.resolution:.2g}."
+            )
+
+    def _event(self, event: int) -> str:
+        if event == 2 * _DEPTH:
+            low, high = self._law.support
+            whole = ", or not whole" if self._law.is_whole else ""
+            return f"Outcomes outside the support [{low:g}, {high:g}]{whole}"
+        is_upper, tail = event >= _DEPTH, _TAILS[event % _DEPTH]
+        point, middle = self._quantiles(np.array([1 - tail if is_upper else tail, 0.6]))
+        # Enough digits to tell it from the bulk of the law.
+        apart = abs(point - middle) or 1.0
+        digits = 2 + min(max(0, math.ceil(math.log10((abs(point) or apart) / apart / 3))), 14)
+        shown = f"{float(f'{point:.{digits}g}'):.15g}" if abs(point) > 1e-299 else "0"
+        return f"Outcomes {'above' if is_upper else 'below'} {shown}"
+
+    def intervals(self, looks: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
+        return with_fault(super().intervals(looks, verdict), self._fault)
 
     def rows(self, estimates: Floats) -> tuple[Row, ...]:
         edges, observed = self.rule.edges[:-1], self.rule.observed()[:-1]
         chosen = np.linspace(0, len(edges) - 1, MOST_ROWS // 2).astype(int)
         chosen = np.unique([*chosen, np.abs(observed - edges).argmax()])
-        # Quantiles by bisection on asinh(x), which reaches every float in few steps.
-        levels, far = edges[chosen], np.full(len(chosen), 700.0)
-        with np.errstate(all="ignore"):
-            points = np.sinh(last_refuted(lambda u: self._cdf(np.sinh(u)) < levels, -far, far, 70))
+        points = self._quantiles(levels := edges[chosen])
         labels = [repr(float(f"{x:.10g}") if abs(x) > 1e-15 else 0.0) for x in points]
         return tuple(map(Row, labels, levels.tolist(), observed[chosen].tolist()))
 
+    def _quantiles(self, levels: Floats) -> Floats:
+        return quantiles(self._law.cdf, levels)
+
+
+def quantiles(function: Callable[[Floats], Floats], levels: Floats) -> Floats:
+    """For each level, the least float at which the CDF reaches it. It bisects their ranks."""
+    largest = np.array(1e308).view(np.int64)
+    below, reached = np.full(len(levels), -largest), np.full(len(levels), largest)
+
+    def floats(ranks: Integers) -> Floats:
+        return np.sign(ranks) * np.abs(ranks).view(np.float64)
+
+    with np.errstate(all="ignore"):
+        for _ in range(64):
+            middle = (below >> 1) + (reached >> 1) + (below & reached & 1)
+            found = np.asarray(function(floats(middle)), dtype=float)
+            # A formula may overflow far out, where the CDF is as good as 0 or 1.
+            is_reached = np.where(np.isnan(found), middle > 0, found >= levels)
+            below, reached = (
+                np.where(is_reached, below, middle),
+                np.where(is_reached, middle, reached),
+            )
+    return floats(reached)
+
 
 class CellTally:
-    """Counts of F(outcome) in equal cells, each closed on the left."""
+    """Counts of F(outcome) in equal cells, each closed on the left, and in the tails."""
 
-    def __init__(self, cdf: Callable[[Floats], Floats], cells: int) -> None:
-        self._cdf, self._cells = cdf, cells
+    def __init__(self, law: ExpectedCdf, cells: int) -> None:
+        self._cdf, self._cells, self._projection = law.cdf, cells, law.projection
+        self._is_smooth, self._resolution = law.is_smooth, law.resolution
+        self._is_whole = law.is_whole
+        low, high = law.support
+        sizes = [abs(end) for end in law.support if math.isfinite(end)]
+        margin = max(_SINGLE_ROUNDING * max(sizes, default=0) * (not law.is_whole), law.resolution)
+        self._support = low - margin, high + margin
 
-    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Integers:
-        array = as_numbers(outcomes)
-        if array is None or array.ndim != 1 or not np.isfinite(array).all():
-            array = np.array([self._point(x, i, locate) for i, x in enumerate(as_list(outcomes))])
-        levels = np.asarray(self._cdf(array.astype(np.float64)))
-        valid = (levels >= -1e-9) & (levels <= 1 + 1e-9)
-        if not valid.all():
-            index = int(valid.argmin())
-            raise InputError(f"The CDF is {levels[index]} at {array[index]}. Check its parameters.")
-        cells = np.minimum((levels * self._cells).astype(np.int64), self._cells - 1)
-        return np.bincount(cells, counts, self._cells).astype(np.int64, copy=False)
+    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Levels | None:
+        if self._projection is None:
+            x = as_floats(outcomes, locate, "a CDF")
+        else:
+            is_kept = ~np.isnan(x := self._projected(outcomes, locate))
+            if not is_kept.any():
+                return None
+            x, counts = x[is_kept], None if counts is None else counts[is_kept]
+        cells, tails = [], []
+        for levels in self._levels(x):
+            places = np.minimum((levels * self._cells).astype(np.int64), self._cells - 1)
+            cells.append(np.bincount(places, counts, self._cells))
+            tails.append(_at_each_depth(levels, counts))
+        found = Levels(np.array(cells, dtype=np.int64), np.array(tails, dtype=np.int64))
+        low, high = self._support
+        if self._is_whole or x.min() < low or x.max() > high:
+            is_outside = (x < low) | (x > high) | (self._is_whole & (x != np.rint(x)))
+            found.tails[:, -1] = is_outside.sum() if counts is None else counts[is_outside].sum()
+        return found
 
-    def merge(self, first: Integers, second: Integers) -> Integers:
-        return first + second
+    def merge(self, first: Levels, second: Levels) -> Levels:
+        return Levels(first.cells + second.cells, first.tails + second.tails)
 
-    @staticmethod
-    def _point(outcome: Any, index: int, locate: Locate) -> float:
-        number = number_in(outcome)
-        if number is None or abs(number) > 1e308:
-            refuse(locate, index, outcome, "a CDF needs a finite number from every trial.")
-        return float(number)
+    def _levels(self, x: Floats) -> Floats:
+        if not self._is_smooth:
+            step = np.maximum(_ROUNDING_STEPS * np.spacing(np.abs(x)), self._resolution)
+            x = np.concatenate([x - step, x + step])
+        levels = np.asarray(self._cdf(x), dtype=float)
+        if not (levels.min() >= -1e-9 and levels.max() <= 1 + 1e-9):
+            index = int(((levels >= -1e-9) & (levels <= 1 + 1e-9)).argmin())
+            raise InputError(
+                f"The CDF is {levels[index]} at {x[index]:.12g}. Check its parameters."
+            )
+        return levels.reshape(1 if self._is_smooth else 2, -1)
+
+    def _projected(self, outcomes: Outcomes, locate: Locate) -> Floats:
+        assert self._projection is not None
+        size = len(self._projection.weights)
+        centring = Centring((Fraction(0),) * size, Fraction(1), None, EntryOrder((size,)))
+        return self._projection(centring(outcomes, locate))
 
 
-def _gap_chart(record: Record, rows: list[Row]) -> Chart:
-    places = places_of(rows)
-    across = places or [row.exact for row in rows]
-    points = sorted((x, row.observed - row.exact) for x, row in zip(across, rows, strict=True))
-    x, gap = max(points, key=lambda point: abs(point[1]))
-    reach = record.tol + record.slack
-    return Chart(
-        title="The gap between the observed and the exact CDF",
-        x=Axis("x" if places else "exact CDF"),
-        y=Axis("observed − exact"),
-        series=(
-            Series("gap", "line", "simulated", *zip(*points, strict=True)),
-            Series("worst", "rings", alarm(record), (x,), (gap,)),
-        ),
-        guides=(Guide("", "y", 0.0, role="exact"), Guide("tolerance", "y", -reach, reach, "exact")),
-    )
+def _at_each_depth(levels: Floats, counts: Any) -> Any:
+    """A float's exponent says how many of the tails 2⁻ʲ it lies in."""
+    nearer = np.maximum(np.minimum(levels, 1 - levels), _TAILS[-1] / 2)
+    places = np.where(levels > 0.5, 1023 + _DEPTH, 1022) - (nearer.view(np.int64) >> 52)
+    return np.bincount(places, counts, 2 * _DEPTH + 3)
+
+
+def _in_each_tail(depths: Integers) -> Integers:
+    """The lower tails from the widest down, the upper ones, and what is outside the support."""
+    deepest_first = depths[:-1].reshape(2, -1)[:, :0:-1]
+    return np.append(deepest_first.cumsum(axis=1)[:, ::-1], depths[-1])

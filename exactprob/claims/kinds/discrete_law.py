@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -10,18 +11,21 @@ import numpy as np
 from exactprob.claims.base import Claim, Decision, ExactAnswers
 from exactprob.claims.counting import chosen_rows
 from exactprob.claims.display import Display, known_rows
+from exactprob.claims.faults import fault_note, with_fault
 from exactprob.claims.frequencies import Frequencies, OutcomeTally
 from exactprob.claims.law_comparison import LawComparison
 from exactprob.claims.pictures import comparison, gap_convergence, worst_table
 from exactprob.claims.terms import Terms
+from exactprob.core.arguments import positive
 from exactprob.core.expected import Expected, ExpectedLaw
 from exactprob.core.numerals import decimal_text
 from exactprob.core.outcomes import OutcomeIndex
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.plots.charts import Chart, Table
-from exactprob.results.record import Record, Row
+from exactprob.results.record import Record, Row, Verdict
 from exactprob.stats.distances import Counts, LawRule
-from exactprob.stats.rule import Floats
+from exactprob.stats.monitors import Fault, Monitors, RelativeGaps
+from exactprob.stats.rule import Bounds, Floats, verdict_of
 
 _IMPOSSIBLE_LISTED = 10
 
@@ -56,7 +60,7 @@ class LawClaim(Claim):
 
     @classmethod
     def accepts(cls, expected: Expected, terms: Terms | None) -> bool:
-        return isinstance(expected, ExpectedLaw)
+        return isinstance(expected, ExpectedLaw) and (terms is None or expected.as_cdf() is None)
 
     def __init__(self, expected: ExpectedLaw, terms: Terms, one_look: bool) -> None:
         super().__init__(expected, terms, one_look)
@@ -72,7 +76,20 @@ class LawClaim(Claim):
         self._outcomes = [outcome for outcome, p in listed.items() if p > 0]
         self._index = OutcomeIndex(self._outcomes)
         chances = np.array([listed[outcome] for outcome in self._outcomes])
-        self.rule = LawRule(chances, rest, terms.distance_promise(), one_look)
+        self._promise = promise = replace(terms, rel_tol=None).distance_promise()
+        self.rule = LawRule(chances, rest, promise.with_half_of_alpha(), one_look)
+        self._listed = len(chances)
+        self._monitors = Monitors(np.append(chances, 0), promise)
+        self._fault: Fault | None = None
+        self._relative, self._share = None, 0.0
+        if terms.rel_tol is not None:
+            if not expected.is_finite:
+                raise InputError(
+                    "rel_tol holds for every outcome, and this law has no end of them. Cap the "
+                    "outcome with of=, and give the law of that."
+                )
+            self._share = float(positive(terms.rel_tol, "rel_tol"))
+            self._relative = RelativeGaps(chances, self._share, promise)
         self.tally = OutcomeTally(self._index)
         self._opened: dict[Any, int] = {}
         self._impossible = 0
@@ -96,6 +113,44 @@ class LawClaim(Claim):
         if fresh:
             self.rule.open_cells(fresh)
         self.rule.add(Counts(*(np.fromiter(x, np.int64) for x in (counts, counts.values()))))
+
+    def look(self) -> Verdict:
+        rule, listed = self.rule, self._listed
+        verdict, counts = super().look(), rule.counts[:listed]
+        is_close = self._relative is None or self._relative.look(rule.trials, counts)
+        if verdict is not Verdict.INCONCLUSIVE or self._monitors.is_due(rule.trials):
+            impossible = rule.counts[listed:][rule.probabilities[listed:] == 0].sum()
+            counts = np.append(counts, impossible)
+            self._fault = self._monitors.look(rule.trials, counts, counts)
+        return verdict_of(
+            verdict is Verdict.DISAGREES or self._fault is not None,
+            verdict is Verdict.AGREES and is_close,
+        )
+
+    def cost(self) -> float:
+        return max(self.rule.cost(), self._relative.cost() if self._relative else 0)
+
+    def review(self, verdict: Verdict) -> None:
+        if (fault := self._fault) is not None:
+            is_listed = fault.event < self._listed
+            name = f"{self._outcomes[fault.event]!r:.60}" if is_listed else "that the law excludes"
+            self.notes.append(fault_note(f"Outcome{'' if is_listed else 's'} {name}", fault))
+
+    def intervals(self, looks: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
+        return with_fault(super().intervals(looks, verdict), self._fault)
+
+    def meaning(
+        self, verdict: Verdict, ruled_out: float | None, needed: int | None, recorded: bool
+    ) -> str:
+        text = super().meaning(verdict, ruled_out, needed, recorded)
+        if self._relative is None or verdict is Verdict.DISAGREES:
+            return text
+        gap = f"a gap of {100 * self._share:g}% of any one outcome's chance"
+        if verdict is Verdict.AGREES:
+            return f"{text} So is {gap}."
+        more = f"; about {needed:,} would settle it" if needed else ""
+        tol = float(self.promise.gap)
+        return f"These trials do not rule out both {gap} and one of {tol:g} in any event's{more}."
 
     def _open(self, outcome: Any, where: str | None, fresh: list[float]) -> Any:
         """Give a new outcome its cell. Past the first few, impossible outcomes share one."""

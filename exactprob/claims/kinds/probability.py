@@ -40,7 +40,7 @@ class ProbabilityClaim(NumberClaim):
 
     @classmethod
     def accepts(cls, expected: Expected, terms: Terms | None) -> bool:
-        plain = terms is not None and terms.bounds is None and terms.variance is None
+        plain = terms is not None and not terms.is_mean
         return plain and isinstance(expected, ExpectedNumber)
 
     def __init__(self, expected: ExpectedNumber, terms: Terms, one_look: bool) -> None:
@@ -53,12 +53,16 @@ class ProbabilityClaim(NumberClaim):
                 f"exact is {short_text(expected.value, 40)}, which is not a probability{rounded}. "
                 "To check a mean, pass bounds=(low, high) or variance=..."
             )
-        default = min(one_percent_of_root(p * (1 - p)), min(p, 1 - p) / 2)
-        promise = terms.promise(default or _TOLERANCE_OF_A_CERTAINTY, p)
+        promise = terms.promise(default_tolerance(p), p)
         rule = RecordedProbabilityRule if one_look else ProbabilityRule
         self.rule, self.tally = rule(p, promise), SuccessTally()
         self.is_weak = abs(p - Fraction(1, 2)) < promise.gap
         self.warn_of_constant(min(p, 1 - p), "False" if 2 * p <= 1 else "True")
+
+
+def default_tolerance(p: Fraction) -> Fraction:
+    default = min(one_percent_of_root(p * (1 - p)), min(p, 1 - p) / 2)
+    return default or _TOLERANCE_OF_A_CERTAINTY
 
 
 class SuccessTally:
@@ -82,6 +86,11 @@ class SuccessTally:
             hint = "To check a mean, pass bounds=(low, high) or variance=..."
             if number is None:
                 hint = "Return one of them on every path, or give a mapping to check a whole law."
+            elif 0 < number < 1:
+                hint = (
+                    "If that is a rate over the function's own loop of trials, take the loop out "
+                    f"and return one trial's True or False.\n{hint}"
+                )
             refuse(locate, index, outcome, f"a probability needs True or False.\n{hint}")
         return number == 1
 

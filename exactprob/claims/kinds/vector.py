@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from exactprob.claims.base import Claim, Decision, ExactAnswers
-from exactprob.claims.counting import chosen_rows
+from exactprob.claims.centring import Centring
+from exactprob.claims.counting import chosen_rows, in_the_pilot
 from exactprob.claims.display import Display, known_rows
-from exactprob.claims.exact_tables import as_float, differences, finding, require_values
+from exactprob.claims.entries import decide_entries, largest_gaps
 from exactprob.claims.pictures import comparison, gap_convergence, worst_table
-from exactprob.claims.sums import bounded, loose_bounds_warnings
+from exactprob.claims.sums import bounded, loose_bounds_warnings, variance_assumption, with_variance
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational
-from exactprob.core.equality import all_hold, within
 from exactprob.core.expected import Expected, ExpectedMeans
-from exactprob.core.numerals import counted
 from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Look, Record, Row, Verdict
@@ -31,22 +31,23 @@ class VectorDisplay(Display):
     noun = "means"
     row_name = "entry"
     per_entry = True
+    quantity = "mean"
 
     def pictures(self, record: Record) -> list[Chart | Table]:
         worst = self.worst_rows(record)
         return [
-            *comparison(record, known_rows(record), worst, self.row_name, "mean"),
+            *comparison(record, known_rows(record), worst, self.row_name, self.quantity),
             *gap_convergence(record, self.measure),
             *worst_table(record, worst, self.row_name, "entries"),
         ]
 
 
 class VectorClaim(Claim):
-    """The outcomes are tuples of one length, and the entries are matched in order."""
+    """The entries are matched by name where the outcome has names, and otherwise in order."""
 
     kind = "vector"
     display = VectorDisplay()
-    rule: BoundedMeanRule
+    takes_vectors = True
 
     @classmethod
     def accepts(cls, expected: Expected, terms: Terms | None) -> bool:
@@ -54,52 +55,37 @@ class VectorClaim(Claim):
 
     def __init__(self, expected: ExpectedMeans, terms: Terms, one_look: bool) -> None:
         super().__init__(expected, terms, one_look)
-        if terms.bounds is None:
+        if not terms.is_mean:
             raise InputError(
-                "A sequence as exact gives the mean of each entry, and needs bounds=(low, high). "
-                "For a law, give a mapping from outcome to probability."
+                "A sequence as exact gives the mean of each entry, and needs bounds=(low, high) "
+                "or variance=... For a law, give a mapping from outcome to probability."
             )
         means = [rational(mean, f"exact[{i}]") for i, mean in enumerate(expected.value)]
         self.targets = np.array([float(mean) for mean in means])
-        self.rule, self.tally = bounded(means, terms, vector=True)
+        if terms.bounds is not None:
+            self.rule, self.tally = bounded(means, terms, expected.order)
+        else:
+            self.rule, self.tally = with_variance(means, terms, expected.order)
+            what = "Each entry's variance about its exact value"
+            self.assumptions.append(variance_assumption(what, terms.read_variance()))
         self._terms, self._names = terms, expected.labels
 
     @classmethod
     def decide(cls, expected: ExpectedMeans, answers: ExactAnswers, slack: Fraction) -> Decision:
-        found = answers.means(len(expected.value))
-        rounding = max(expected.rounding, answers.rounding)
-        entries = list(zip(expected.labels, expected.value, found, strict=True))
-        findings = [within(got, want, slack, rounding) for _, want, got in entries]
-        matches = all_hold(findings)
-        explanation: list[str] = []
-        if not matches:
-            require_values(expected.value, answers)
-            apart = [
-                entry for entry, same in zip(entries, findings, strict=True) if same is matches
-            ]
-            verb = "cannot be shown to have" if matches is None else "does not have"
-            explanation = [
-                f"{verb} the expected means, in {len(apart):,} of {len(entries):,} entries",
-                *differences("entry", apart),
-            ]
-        exact, estimates = (np.array(list(map(as_float, x))) for x in (expected.value, found))
-        return Decision(
-            matches=matches,
-            found=f"{counted(len(entries), 'mean')}, {finding(matches, slack)}",
-            estimate=tuple(estimates.tolist()),
-            rows=chosen_rows(expected.labels, exact, estimates),
-            explanation=tuple(explanation),
-        )
+        return decide_entries(expected, answers.means(expected.order), answers, slack, "mean")
+
+    @classmethod
+    def spread_of(cls, expected: ExpectedMeans, outcomes: list[Any]) -> Floats:
+        origins = tuple(rational(mean, "exact") for mean in expected.value)
+        return Centring(origins, Fraction(1), None, expected.order)(outcomes, in_the_pilot)
 
     def review(self, verdict: Verdict) -> None:
-        if verdict is Verdict.AGREES:
+        if verdict is Verdict.AGREES and isinstance(self.rule, BoundedMeanRule):
             self.warnings += loose_bounds_warnings(self.rule, self._terms)
 
     def trace(self, trials: list[int], bounds: Bounds) -> tuple[Look, ...]:
         """The largest gap of any entry, with its bounds."""
-        estimate, low, high = (column - self.targets for column in bounds)
-        gaps = Bounds(np.abs(estimate), np.maximum(low, -high).clip(0), np.maximum(high, -low))
-        return super().trace(trials, gaps)
+        return super().trace(trials, largest_gaps(bounds, self.targets))
 
     def rows(self, estimates: Floats) -> tuple[Row, ...]:
         # Centring leaves a rounding error, which would show in an entry that is always 0.

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from statistics import NormalDist
 from typing import Any
 
 from exactprob.core.expected.forms import (
     Expected,
     ExpectedCdf,
+    ExpectedJoint,
     ExpectedLaw,
     ExpectedMeans,
     ExpectedNumber,
     NumberReader,
 )
+from exactprob.core.expected.joint_laws import from_joint
 from exactprob.core.expected.listed_laws import from_mapping
-from exactprob.core.expected.scipy_laws import from_scipy
+from exactprob.core.expected.scipy_laws import from_normal_dist, from_scipy
 from exactprob.core.expected.sympy_laws import from_sympy
+from exactprob.core.fields import EntryOrder
 from exactprob.core.law import Law
 from exactprob.core.numerals import counted, exact_text, is_sympy
 from exactprob.core.outcomes import outcome_label
@@ -25,10 +30,13 @@ from exactprob.errors import InputError
 __all__ = [
     "Expected",
     "ExpectedCdf",
+    "ExpectedJoint",
     "ExpectedLaw",
     "ExpectedMeans",
     "ExpectedNumber",
+    "entries_of",
     "read_expected",
+    "with_readings",
 ]
 
 _CONJECTURE = "The exact value comes from a conjectured formula."
@@ -37,13 +45,19 @@ _CONJECTURE = "The exact value comes from a conjectured formula."
 def read_expected(given: Any, parameters: Mapping[str, Any], *, has_bounds: bool) -> Expected:
     """What `exact` stands for. Text may name the simulator's `parameters`.
 
-    With bounds, a mapping holds the means of a vector's entries, and is not a law.
+    With bounds or a variance, a mapping holds the means of a vector's entries, and is not a law.
     """
     if isinstance(given, Expected):
         return given
     read = NumberReader(parameters, has_bounds)
-    expected = _by_form(getattr(given, "formula", given), read, has_bounds)
-    conjecture = [] if getattr(given, "proved", True) else [_CONJECTURE]
+    return with_readings(
+        _by_form(getattr(given, "formula", given), read, has_bounds), read, [given]
+    )
+
+
+def with_readings(expected: Expected, read: NumberReader, sources: Iterable[Any]) -> Expected:
+    """With what the reader made of each float, and a word on any source that is not proved."""
+    conjecture = [] if all(getattr(x, "proved", True) for x in sources) else [_CONJECTURE]
     return replace(
         expected,
         assumptions=(*expected.assumptions, *read.notes(), *conjecture),
@@ -55,34 +69,65 @@ def _by_form(given: Any, read: NumberReader, has_bounds: bool) -> Expected:
     if hasattr(type(given), "items"):  # A mapping, or the like: a pandas Series may repeat a label.
         is_observed = isinstance(given, Law) and given.trials is not None
         if has_bounds and not is_observed:
-            pairs = list(given.items())
-            return _means([x for _, x in pairs], [outcome_label(key) for key, _ in pairs], read)
+            return _means(given, read)
         return from_mapping(given if isinstance(given, Mapping) else dict(given.items()), read)
-    if is_sympy(given):
+    if is_sympy(given) and not _is_sequence(given):
         if (distribution := from_sympy(given, read)) is not None:
             return distribution
+    elif (joint := from_joint(given)) is not None:
+        return joint
+    elif isinstance(given, NormalDist):
+        return from_normal_dist(given)
     elif callable(getattr(given, "cdf", None)):
         return from_scipy(given, read)
     elif callable(given):
-        raise InputError("exact is a function. Call it, or give over= with assert_agrees.")
+        raise InputError(
+            "exact is a function. Call it, or give over= with assert_agrees. For a CDF or another "
+            "simulator, wrap it in cdf or same_as from exactprob.claims."
+        )
     if _is_sequence(given):
-        return _means(list(given), [f"entry {i}" for i in range(len(given))], read)
+        return _means(given, read)
     number = read(given, "exact")
     return ExpectedNumber(value=number, text=exact_text(number))
 
 
-def _means(entries: list[Any], labels: list[str], read: NumberReader) -> ExpectedMeans:
+def _means(given: Any, read: NumberReader) -> ExpectedMeans:
+    vector = entries_of(given)
+    assert vector is not None
+    return replace(vector, value=tuple(read(x, f"exact[{i}]") for i, x in enumerate(vector.value)))
+
+
+def entries_of(given: Any) -> ExpectedMeans | None:
+    """The entries of a mapping, a sequence or a matrix, still unread. None for anything else."""
+    if hasattr(type(given), "items"):
+        pairs = list(given.items())
+        keys, entries = tuple(key for key, _ in pairs), [entry for _, entry in pairs]
+        order = EntryOrder((len(keys),), keys if len(set(keys)) == len(keys) else None)
+        labels = tuple(map(outcome_label, keys))
+    elif _is_sequence(given):
+        entries, shape = _flattened(given)
+        order, places = EntryOrder(shape), itertools.product(*map(range, shape))
+        labels = tuple(f"entry {', '.join(map(str, place))}" for place in places)
+    else:
+        return None
     if not entries:
         raise InputError("exact is empty. A vector of means needs at least one entry.")
-    return ExpectedMeans(
-        value=tuple(read(entry, f"exact[{i}]") for i, entry in enumerate(entries)),
-        text=f"a vector of {counted(len(entries), 'mean')}",
-        labels=tuple(labels),
-    )
+    text = f"a vector of {counted(len(entries), 'mean')}"
+    return ExpectedMeans(value=tuple(entries), text=text, labels=labels, order=order)
+
+
+def _flattened(given: Any) -> tuple[list[Any], tuple[int, ...]]:
+    """The entries of a number, a sequence or a matrix, row by row, and its shape."""
+    if not _is_sequence(given):
+        return [given], ()
+    rows = [_flattened(row) for row in (given.tolist() if hasattr(given, "rows") else given)]
+    if len(shapes := {shape for _, shape in rows}) > 1:
+        raise InputError("The rows of exact differ in length. Give each row as many entries.")
+    return [entry for entries, _ in rows for entry in entries], (len(rows), *next(iter(shapes), ()))
 
 
 def _is_sequence(given: Any) -> bool:
     if isinstance(given, str | bytes):
         return False
     listed = isinstance(given, Sequence) or type(given).__name__ == "Tuple"
-    return listed or getattr(given, "ndim", 0) == 1
+    return listed or getattr(given, "ndim", 0) > 0 or getattr(given, "is_Matrix", False) is True

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from exactprob.core.fields import EntryOrder
 from exactprob.core.float_reading import ROUNDING, read_float, read_probability
 from exactprob.core.numerals import Exact, exact_number, is_sympy, parse_number, short_text
 from exactprob.core.outcomes import number_in
+from exactprob.core.simulator import with_parameters
 from exactprob.errors import InputError
 
 TAIL = 1e-6
@@ -29,6 +31,8 @@ class Expected:
     """What a result holds as its `exact`."""
     text: str
     assumptions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the result must say of how it is checked."""
     rounding: Fraction = Fraction(0)
     """How far floats may have moved it from what its author meant."""
 
@@ -42,13 +46,30 @@ class ExpectedMeans(Expected):
     """The mean of each entry of a vector, in order."""
 
     labels: tuple[str, ...]
+    order: EntryOrder
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExpectedCdf(Expected):
-    """A continuous law, by its CDF on an array."""
+    """A law of numbers, by its CDF on an array."""
 
     cdf: Callable[[Any], Any]
+    is_smooth: bool = False
+    """Whether it is known not to jump, even between neighbouring floats."""
+    resolution: float = 1e-300
+    """How far rounding may move an outcome, beyond its own last digits."""
+    support: tuple[float, float] = (-math.inf, math.inf)
+    is_whole: bool = False
+    """Whether every outcome is a whole number."""
+    projection: Any = None
+    """For one part of a joint law: from rows of outcomes to numbers, with NaN for one left out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedJoint(Expected):
+    """A law of several numbers, by the CDFs of some named functions of them."""
+
+    parts: Mapping[str, ExpectedCdf]
 
 
 class LawTable(NamedTuple):
@@ -63,6 +84,15 @@ class ExpectedLaw(Expected, ABC):
     """A discrete law, in floats for sampling and exactly for the engine."""
 
     unexplored: Fraction = Fraction(0)
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether `table` lists every outcome that can come."""
+        return False
+
+    def as_cdf(self) -> ExpectedCdf | None:
+        """Its CDF, if it has too many likely outcomes for sampling to check each."""
+        return None
 
     @abstractmethod
     def table(self) -> LawTable:
@@ -122,6 +152,10 @@ class NumberReader:
         if simple != written:
             self._readings[float(value)] = simple
         return simple
+
+    def bound(self, simulator: Callable[..., Any]) -> Callable[..., Any]:
+        """Another simulator, with those of the first one's parameters that it takes and lacks."""
+        return with_parameters(simulator, self._parameters)
 
     def notes(self) -> list[str]:
         pairs = [f"{value!r} as {short_text(exact)}" for value, exact in self._readings.items()]

@@ -28,6 +28,10 @@ class ListedLaw(ExpectedLaw):
 
     chances: dict[Any, Exact]
 
+    @property
+    def is_finite(self) -> bool:
+        return True
+
     def table(self) -> LawTable:
         exact = {outcome: _as_fraction(p, outcome) for outcome, p in self.chances.items()}
         total = float(sum(exact.values(), self.unexplored))

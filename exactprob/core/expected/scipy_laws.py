@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
+from statistics import NormalDist
 from typing import Any
 
 from exactprob.core.expected.forms import (
@@ -28,6 +29,8 @@ from exactprob.core.outcomes import number_in
 from exactprob.errors import InputError
 
 _MOST_LISTED = 2**20
+_WIDE = 2**15
+"""With most of its mass further than this from its mean, a law needs about 1e9 trials."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,34 @@ class ScipyLaw(ExpectedLaw):
     formula: Callable[[int], Fraction] | None
     """The chance of a whole number within the support, where that is a fraction."""
 
+    @property
+    def is_finite(self) -> bool:
+        low, high = self.value.support()
+        return high - low < _MOST_LISTED
+
+    def as_cdf(self) -> ExpectedCdf | None:
+        frozen = self.value
+        spread = frozen.std() if hasattr(frozen, "std") else frozen.standard_deviation()
+        if not _WIDE < spread < math.inf:
+            return None
+        middle = float(frozen.mean())
+        if frozen.cdf(round(middle) + _WIDE) - frozen.cdf(round(middle) - _WIDE) > 0.5:
+            return None
+        low, high = map(float, frozen.support())
+        note = (
+            f"{self.text} has too many likely outcomes to check each, so it was checked by its "
+            "CDF. That cannot see a fault in the last digits, such as only even numbers."
+        )
+        return ExpectedCdf(
+            value=frozen,
+            text=self.text,
+            assumptions=self.assumptions,
+            cdf=frozen.cdf,
+            support=(low, high),
+            is_whole=not math.isfinite(low) or low.is_integer(),
+            notes=(note,),
+        )
+
     def table(self) -> LawTable:
         import numpy as np
 
@@ -45,7 +76,8 @@ class ScipyLaw(ExpectedLaw):
         while True:
             points = np.arange(max(low, middle - reach), min(high, middle + reach) + 1)
             chances = self.value.pmf(points)
-            if chances.sum() >= 1 - TAIL or len(points) >= _MOST_LISTED:
+            is_whole = len(points) > high - low or not self.is_finite
+            if (is_whole and chances.sum() >= 1 - TAIL) or len(points) >= _MOST_LISTED:
                 break
             reach *= 2
         keys = [int(x) if x.is_integer() else x for x in points.astype(float).tolist()]
@@ -86,19 +118,56 @@ def from_scipy(frozen: Any, read: NumberReader) -> Expected:
         ) from None
 
 
+def from_normal_dist(given: NormalDist) -> ExpectedCdf:
+    from scipy import stats
+
+    if not given.stdev > 0:
+        raise InputError(
+            f"{given} has no spread. Give a law of one outcome, as {{{given.mean}: 1}}."
+        )
+    return replace(continuous(stats.norm(given.mean, given.stdev), str(given)), value=given)
+
+
+def continuous(frozen: Any, text: str) -> ExpectedCdf:
+    """A CDF with a density can be too steep for floats only at an end or a pole of its support."""
+    import numpy as np
+
+    low, high = map(float, frozen.support())
+    names = [*(getattr(getattr(frozen, "dist", None), "shapes", None) or "").split(), "loc"]
+    given = dict(zip(names, getattr(frozen, "args", ()), strict=False))
+    shift = float((given | getattr(frozen, "kwds", {})).get("loc", 0))
+    resolution = max(4 * math.ulp(shift), 1e-300)
+    # SciPy's newer classes do not show their shift, and a mixture has several.
+    suspects = np.array([x for x in (low, high, shift) if math.isfinite(x)])
+    step = np.maximum(4 * np.spacing(np.abs(suspects)), resolution)
+    with np.errstate(all="ignore"):
+        jumps = frozen.cdf(suspects + step) - frozen.cdf(suspects - step)
+    return ExpectedCdf(
+        value=frozen,
+        text=text,
+        cdf=frozen.cdf,
+        is_smooth=hasattr(frozen, "dist") and bool((jumps < 1e-13).all()),
+        resolution=resolution,
+        support=(low, high),
+    )
+
+
 def _read(frozen: Any, read: NumberReader) -> Expected:
     import numpy as np
 
     family = getattr(frozen, "dist", frozen)
     kinds = {kind.__name__ for kind in type(family).__mro__}
     if not hasattr(frozen, "support"):
-        raise InputError("exact must be a distribution of one variable. Check one at a time.")
+        raise InputError(
+            "exact must be a distribution of one variable, a multivariate normal or a Dirichlet. "
+            "Check one variable at a time, with of=."
+        )
     text = _text(frozen, family)
     low, _ = frozen.support()
     if np.ndim(low) or np.isnan(low):
         raise InputError(f"{text} is not one valid distribution. Check its parameters.")
     if not kinds & {"rv_discrete", "DiscreteDistribution"}:
-        return ExpectedCdf(value=frozen, text=text, cdf=frozen.cdf)
+        return continuous(frozen, text)
     if hasattr(family, "xk"):
         points = family.xk + (low - family.xk.min())
         listed = from_mapping(dict(zip(points.tolist(), family.pk.tolist(), strict=True)), read)

@@ -78,7 +78,7 @@ def from_sympy(given: Any, read: NumberReader) -> Expected | None:
     if isinstance(given, sympy.Lambda):
         text = "a law with infinite support"
         return FormulaLaw(value=given, text=text, formula=given, support=sympy.S.Integers)
-    if not any(type(part).__name__ == "RandomSymbol" for part in sympy.preorder_traversal(given)):
+    if not _variables_in(given):
         return None
     from sympy import stats
 
@@ -86,21 +86,64 @@ def from_sympy(given: Any, read: NumberReader) -> Expected | None:
         raise InputError(f"exact is the unevaluated {given}. Call .doit() on it first.")
     if not isinstance(given, sympy.Expr):
         raise InputError(f"exact is the event {given}. Give its chance: sympy.stats.P({given}).")
-    space, x = stats.pspace(given), sympy.Dummy("x", real=True)
-    if space.is_Finite:
+    x = sympy.Dummy("x", real=True)
+    if all(stats.pspace(variable).is_Finite for variable in _variables_in(given)):
         density = stats.density(_without_floats(given, read))
         table = getattr(density, "dict", density)
         listed = from_mapping({_outcome(value): p for value, p in table.items()}, read)
         return replace(listed, value=given)
-    text = str(space.distribution) if given.is_symbol else str(given)
-    if space.is_Discrete and given.is_symbol:
+    space = stats.pspace(given) if given.is_symbol else None
+    text = str(given if space is None else space.distribution)
+    if space is not None and space.is_Discrete:
         formula = sympy.Lambda(x, stats.density(_without_floats(given, read))(x))
         return FormulaLaw(value=given, text=text, formula=formula, support=space.domain.set)
-    if not space.is_Continuous:
-        raise InputError(f"Cannot work out the law of {given}. Give one variable, or a mapping.")
-    function = sympy.Lambda(x, stats.cdf(given)(x))
+    function = sympy.Lambda(x, _cdf_at(_without_floats(given, read), x, given))
     refuse_symbols(function, "exact")
     return ExpectedCdf(value=given, text=text, cdf=_SymbolicCdf(function))
+
+
+def _cdf_at(variable: Any, x: Any, given: Any) -> Any:
+    """A mixture is split by each finite variable in it, and its parts are weighed."""
+    import sympy
+    from sympy import stats
+
+    symbols = _variables_in(variable)
+    if not symbols:
+        return sympy.Piecewise((1, x >= variable), (0, True))
+    for switch in symbols:
+        if len(_variables_in(switch)) == 1 and stats.pspace(switch).is_Finite:
+            density = stats.density(switch)
+            cases = getattr(density, "dict", density).items()
+            return sum(p * _cdf_at(_fixed(variable, switch, case), x, given) for case, p in cases)
+    if not stats.pspace(variable).is_Continuous:
+        raise InputError(f"Cannot work out the law of {given}. Give one variable, or a mapping.")
+    # SymPy's own CDF of a shifted or mirrored variable can be wrong.
+    plain = variable.xreplace({symbols[0]: x})
+    if len(symbols) == 1 and (slope := plain.diff(x)).is_number and slope != 0:
+        below = stats.cdf(symbols[0])((x - plain.subs(x, 0)) / slope)
+        return below if slope > 0 else 1 - below
+    return stats.cdf(variable)(x)
+
+
+def _variables_in(expression: Any) -> list[Any]:
+    """The random variables in it, those among another's parameters too."""
+    import sympy
+
+    parts = sympy.preorder_traversal(expression)
+    return list(dict.fromkeys(part for part in parts if type(part).__name__ == "RandomSymbol"))
+
+
+def _fixed(expression: Any, switch: Any, case: Any) -> Any:
+    """The expression with a value for one variable, which may be a parameter of others."""
+    from sympy.stats.crv import SingleContinuousPSpace
+
+    new = {switch: case}
+    for variable in _variables_in(expression):
+        if variable != switch and switch in _variables_in(variable):
+            law = variable.pspace.distribution
+            law = law.args[0] if type(law).__name__ == "CompoundDistribution" else law
+            new[variable] = SingleContinuousPSpace(variable.symbol, law.xreplace(new)).value
+    return expression.xreplace(new)
 
 
 def _without_floats(variable: Any, read: NumberReader) -> Any:

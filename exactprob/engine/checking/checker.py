@@ -10,7 +10,7 @@ from typing import Any
 from exactprob.core.numerals import counted
 from exactprob.core.outcomes import read_outcome
 from exactprob.engine.checking.comparison import DOUBT_SECONDS, Comparison
-from exactprob.engine.checking.real_runs import RealError, RealRuns
+from exactprob.engine.checking.real_runs import FEW_RUNS, RealError, RealRuns
 from exactprob.engine.checking.significance import MOST_RUNS, Finding, Significance
 from exactprob.engine.checking.valuation import Valuation, valuations
 from exactprob.engine.checking.walks import Walks
@@ -32,8 +32,6 @@ _SLOW_TRIAL = 0.001
 _ROUNDS = 4
 _SURE = 20
 """Runs that are due to take a branch so many times are sure not to miss it."""
-_FEW = 5
-"""More runs than this are taken not to miss a branch that three trials in four take."""
 
 
 class Mismatch(Refusal):
@@ -57,7 +55,7 @@ class Checker:
         self._graph, self._runs, self._seconds = graph, runs, seconds
         self._chance = RealRandom()
         self._valuations = valuations(graph.attempt, self._chance)
-        entries = 1 if graph.means is None else graph.means.size or 1
+        entries = 1 if graph.means is None else graph.means.size
         arms = len(graph.machine.runtime.branches.arms)
         tests = 3 * len(self._valuations) * len(graph.states) + arms
         self._significance = Significance(tests * entries)
@@ -80,7 +78,7 @@ class Checker:
         missed = {
             arm.first: arm
             for arm, is_watched in zip(branches.arms, branches.watched, strict=True)
-            if arm.first and (is_watched or per_start < _FEW) and arm.visits * per_start < _SURE
+            if arm.first and (is_watched or per_start < FEW_RUNS) and arm.visits * per_start < _SURE
         }.values()
         witnessed = sum(
             self._check_arm(arm, self._seconds * _SHARE_OF_TIME / len(missed)) for arm in missed

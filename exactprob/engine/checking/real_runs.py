@@ -24,6 +24,8 @@ from exactprob.engine.shortcuts import Shortcut, Shortcuts
 
 Given = tuple[Any, ...]
 """What a trial gets beside its generator: a chain's state, or nothing."""
+FEW_RUNS = 5
+"""So many are taken not to miss a branch that three trials in four take."""
 
 
 class RealError(Exception):
@@ -61,14 +63,16 @@ class RealRuns:
         most_seconds: float,
         valuation: Valuation,
     ) -> list[Any]:
-        """The outcomes of trials in a row. None starts after `seconds`, or runs past the most."""
+        """The outcomes of trials in a row. Only the first few start after `seconds`, and none runs
+        past the most.
+        """
         guards, walker = self._world.guards, self._tape
         walker.load(())
         stop, guards.stop = guards.stop, walker.stop
         try:
             with valuation.applied():
                 rng = self._real_generator()
-                return self._play(rng, trials, read, seconds, most_seconds, lambda: None)
+                return self._play(rng, trials, read, seconds, most_seconds, lambda: None, FEW_RUNS)
         finally:
             guards.stop = stop
             self._world.after_real_runs(is_cut_off=self.stuck is not None or bool(sys.exception()))
@@ -98,7 +102,7 @@ class RealRuns:
             baseline = Baseline([*self._world.changing, *self._world.memos])
             try:
                 rng = [fed.generator(kind)] if kind else []
-                return self._play(rng, trials, read, seconds, most_seconds, prepare)
+                return self._play(rng, trials, read, seconds, most_seconds, prepare, 1)
             finally:
                 baseline.restore()
 
@@ -110,6 +114,7 @@ class RealRuns:
         seconds: float,
         most_seconds: float,
         prepare: Callable[[], None],
+        least: int,
     ) -> list[Any]:
         call = dataclasses.replace(self._simulator, function=self._holder.cell_contents).caller()
         outcomes: list[Any] = []
@@ -119,7 +124,7 @@ class RealRuns:
             for given in trials:
                 prepare()
                 outcomes.append(read(self.play_trial(call, (*rng, *given))))
-                if process_time() > deadline:
+                if process_time() > deadline and len(outcomes) >= least:
                     break
 
         self._world.clear_caches()

@@ -47,7 +47,7 @@ class Walks:
         self._ways: dict[Any, tuple[list[float], list[Edge]]] = {}
         self._ranks = {outcome: rank for rank, outcome in enumerate(graph.outcomes.values())}
         self._are_numbers = all(isinstance(outcome, Real) for outcome in self._ranks)
-        self.size = 1 if graph.means is None else graph.means.size or 1
+        self.size = 1 if graph.means is None else graph.means.size
 
     def position(self, outcome: Any) -> float:
         """Of an outcome of a law. One that the graph lacks comes after all the others."""

@@ -6,7 +6,7 @@ import operator
 import sys
 from typing import Any
 
-from exactprob.core.outcomes import read_outcome
+from exactprob.core.outcomes import is_changeable_dataclass, read_outcome
 from exactprob.engine.isolation.reflection import MISSING, equals_only_itself, read_slot, slots_of
 from exactprob.engine.signals import Refusal
 from exactprob.engine.values.drift import Drifting
@@ -17,7 +17,7 @@ from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered
 from exactprob.errors import OutOfReachError, SimulatorError
 
-_CONTAINERS = (tuple, list, set, frozenset)
+_CONTAINERS = (tuple, list, set, frozenset, dict)
 
 
 class ContinuousOutcomeError(OutOfReachError):
@@ -59,7 +59,8 @@ class Labels:
                 "Ask exact_mean for its mean, return a comparison, or check its CDF with verify().",
             )
         numpy = sys.modules.get("numpy")
-        if not (isinstance(value, _CONTAINERS) or (numpy and isinstance(value, numpy.ndarray))):
+        is_container = isinstance(value, _CONTAINERS) or is_changeable_dataclass(kind)
+        if not (is_container or (numpy and isinstance(value, numpy.ndarray))):
             self._require_countable(value, kind)
         return value
 
@@ -89,7 +90,7 @@ class Labels:
         if kind.__hash__ is None or (equals_only_itself(value) and not is_lasting):
             raise SimulatorError(
                 f"The simulator returned a {kind.__name__}, which cannot be counted as an "
-                "outcome.\nReturn a number, a string, a tuple or a frozen dataclass."
+                "outcome.\nReturn a number, a string, a tuple, a dict or a dataclass."
             )
         if not is_lasting:
             self._settle_fields(value)

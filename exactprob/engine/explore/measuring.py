@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from exactprob.core.fields import EntryOrder, ShapeError
+from exactprob.core.measure import LEFT_OUT
 from exactprob.core.numerals import counted
 from exactprob.core.outcomes import bounds_text
 from exactprob.engine.values.face_down import turned_over
@@ -18,16 +22,23 @@ from exactprob.errors import InputError, SimulatorError
 
 @dataclass(frozen=True)
 class Means:
-    """A request for the mean of a number, or with `size`, of each entry of a vector."""
+    """A request for the mean of a number, or with `order`, of each entry of a vector."""
 
-    size: int | None = None
+    order: EntryOrder | None = None
     bounds: tuple[Fraction, Fraction] | None = None
     """Where given, an entry that can lie outside them is an error."""
+    is_conditional: bool = False
+    """Trials may be left out. They count as 0, and a last entry is 1 for each of the others."""
+
+    @property
+    def size(self) -> int:
+        return (math.prod(self.order.shape) if self.order else 1) + self.is_conditional
 
     def amounts(self, entries: list[Any], amount: Callable[[Any], Any]) -> list[Any]:
         """What this path adds to each mean. `amount` gives a number's value, or None."""
         # A comparison may teach the path more about a draw, so all come before any mean.
-        for entry in entries if self.bounds else ():
+        own = (entries[:-1] if entries[-1] else []) if self.is_conditional else entries
+        for entry in own if self.bounds else ():
             if amount(entry) is not None:
                 self._check_bounds(entry)
         amounts = [x if type(x) in (int, bool) else amount(x) for x in entries]
@@ -40,16 +51,17 @@ class Means:
         return amounts
 
     def entries(self, outcome: Any) -> list[Any]:
-        if self.size is None:
-            return [turned_over(outcome)]
+        if outcome is LEFT_OUT:
+            return [0] * self.size
         outcome = turned_over(outcome)
-        entries = outcome.tolist() if hasattr(type(outcome), "tolist") else outcome
-        if not issubclass(type(entries), list | tuple) or len(entries) != self.size:
+        try:
+            entries = [outcome] if self.order is None else self.order.entries(outcome)
+        except ShapeError as cause:
+            shown = outcome.tolist() if hasattr(type(outcome), "tolist") else outcome
             raise SimulatorError(
-                f"The simulator returned {_described(entries)}, but exact has {self.size} entries. "
-                "Return a tuple of as many."
-            )
-        return list(map(turned_over, entries))
+                f"The simulator returned {_described(shown)}, but {cause}"
+            ) from None
+        return [*map(turned_over, entries), *([1] if self.is_conditional else [])]
 
     def _check_bounds(self, entry: Any) -> None:
         assert self.bounds is not None
@@ -98,4 +110,6 @@ def _described(value: Any) -> str:
     """A stand-in refuses to be shown, so nothing that may hold one is."""
     if issubclass(type(value), list | tuple):
         return f"a {type(value).__name__} of {counted(len(value), 'item')}"
+    if issubclass(type(value), dict) or dataclasses.is_dataclass(type(value)):
+        return f"a {type(value).__name__}"
     return "a single number" if is_lazy(value) else f"{value!r:.60}"

@@ -1,0 +1,311 @@
+"""The claim that two simulators have the same law, the same CDF or the same mean."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from exactprob.claims.base import Claim, Decision, ExactAnswers
+from exactprob.claims.centring import Centring
+from exactprob.claims.counting import MOST_ROWS, chosen_rows
+from exactprob.claims.display import Display, known_rows
+from exactprob.claims.frequencies import Frequencies, OutcomeTally
+from exactprob.claims.kinds.cdf import FINEST_TOLERANCE
+from exactprob.claims.law_comparison import LawComparison
+from exactprob.claims.one_number import decide_number
+from exactprob.claims.pictures import cdf_gaps, comparison, gap_convergence, worst_table
+from exactprob.claims.shared_cells import SpanTally, edges_of, is_continuous, spans_between
+from exactprob.claims.statements import Statement
+from exactprob.claims.sums import MomentTally, refuse_too_fine, unit_for, variance_assumption
+from exactprob.claims.terms import Terms, one_percent_of_root
+from exactprob.core.expected import Expected, ExpectedLaw, read_expected
+from exactprob.core.expected.forms import NumberReader
+from exactprob.core.numerals import decimal_text
+from exactprob.core.outcomes import OutcomeIndex, as_float_outcome
+from exactprob.core.simulator import assignments, name_and_parameters
+from exactprob.core.tally import merged
+from exactprob.errors import InputError, OutOfReachError
+from exactprob.plots.charts import Chart, Table
+from exactprob.results.record import Record, Row, Verdict
+from exactprob.stats.means import BoundedMeanRule, VarianceMeanRule
+from exactprob.stats.moments import difference_sums
+from exactprob.stats.rule import Floats
+from exactprob.stats.two_samples import Tables, TwoSampleRule
+
+_PILOT_PER_TOLERANCE = 100
+_MOST_OUTCOMES = 2_000_000
+
+
+def same_as(simulator: Any, *, rng: str | None = None, **options: Any) -> Statement:
+    """The claim that the outcomes have the law of another simulator's, on an independent stream.
+
+    Numbers that seldom repeat are compared by their CDFs. With `bounds` or `variance`, which then
+    hold for both, only the means are compared.
+
+    Args:
+        simulator: A simulator of any form, with its parameters bound. Under `over=` or in a
+            `Problem`, it gets the parameters that it takes. For `verify_samples`, it may be other
+            recorded outcomes.
+        rng: Its kind of generator. By default that is the check's, unless it shows its own.
+        **options: As for `claim`. `of` and `given` apply to both.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> best_of_two = lambda rng: max(rng.randint(1, 6), rng.randint(1, 6))
+        >>> one_draw = lambda rng: int(6 * rng.random() ** 0.5) + 1
+        >>> print(verify(one_draw, same_as(best_of_two), tol=0.03).verdict)
+        agrees
+    """
+    return Statement(options, partial(_read, simulator, rng))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedRival(Expected):
+    """Its value is the other simulator, or the other samples."""
+
+    rng: str | None
+    is_mean: bool
+    edges: Any = None
+    """From a pilot, for outcomes that are compared by their CDFs."""
+
+
+def _read(rival: Any, rng: str | None, read: NumberReader, is_mean: bool) -> ExpectedRival:
+    if callable(rival):
+        rival = read.bound(rival)
+        name, parameters = name_and_parameters(rival)
+        name = f"{name}({assignments(parameters)})" if parameters else name
+        name = "the other simulator" if name == "<lambda>" else name
+    else:
+        name = (
+            os.path.basename(rival) if isinstance(rival, str | os.PathLike) else "the other sample"
+        )
+    text = f"the {'mean' if is_mean else 'law'} of {name}"
+    return ExpectedRival(value=rival, text=text, rng=rng, is_mean=is_mean)
+
+
+class _RivalClaim(Claim):
+    """Each side's summaries wait until the other has some too."""
+
+    expected: ExpectedRival
+
+    def __init__(self, expected: ExpectedRival, terms: Terms, one_look: bool) -> None:
+        super().__init__(expected, terms, one_look)
+        self.targets = np.zeros(1)
+        self._waiting: list[Any] = [None, None]
+
+    @classmethod
+    def rival_in(cls, expected: ExpectedRival) -> tuple[Any, str | None]:
+        return expected.value, expected.rng
+
+    def add(self, summary: Any) -> None:
+        self._waiting[0] = merged(self.tally, self._waiting[0], summary)
+
+    def add_rival(self, summary: Any) -> None:
+        self._waiting[1] = merged(self.tally, self._waiting[1], summary)
+
+    def look(self) -> Verdict:
+        if all(summary is not None for summary in self._waiting):
+            summary = self._joined(*self._waiting)
+            self.rule.add(summary)
+            self._waiting = [None, None]
+        return super().look()
+
+    def _joined(self, ours: Any, theirs: Any) -> Any:
+        raise NotImplementedError
+
+
+class SameLawDisplay(Display):
+    measure = "distance between the two"
+    gap_name = "distance"
+    claim_label = "claimed"
+    noun = "same law"
+    row_name = "outcome"
+    row_reference = "the other"
+    per_entry = False
+
+    def pictures(self, record: Record) -> list[Chart | Table]:
+        rows, worst = known_rows(record), self.worst_rows(record)
+        trend = gap_convergence(record, self.measure)
+        if "CDF" in record.method:
+            return [*cdf_gaps(record, rows, "other"), *trend]
+        bars = comparison(record, rows, worst, self.row_name, "probability", "the other")
+        return [*bars, *trend, *worst_table(record, worst, self.row_name, "outcomes", "the other")]
+
+    def for_record(self, record: Record) -> Display:
+        return _SAME_CDF if "CDF" in record.method else self
+
+
+class _SameCdfDisplay(SameLawDisplay):
+    scope = " at any point of the two CDFs"
+    row_name = "CDF at"
+    rows_shown = 1
+
+
+class _SameChancesDisplay(SameLawDisplay):
+    scope = " in the chance of any event"
+
+
+_SAME_CDF = _SameCdfDisplay()
+
+
+class SameLawClaim(_RivalClaim):
+    """The gap is the total variation distance, or the largest gap between the two CDFs."""
+
+    kind = "same_law"
+    display: Display = _SameChancesDisplay()
+    is_cost_known = False
+    rule: TwoSampleRule
+
+    @classmethod
+    def accepts(cls, expected: Expected, terms: Terms | None) -> bool:
+        return isinstance(expected, ExpectedRival) and not expected.is_mean
+
+    @classmethod
+    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
+        tol = terms.distance_promise().tol
+        return int(_PILOT_PER_TOLERANCE / min(max(tol, 10 * FINEST_TOLERANCE), Fraction(1, 2)))
+
+    @classmethod
+    def after_pilot(
+        cls, expected: ExpectedRival, terms: Terms, pilots: list[list[Any]]
+    ) -> tuple[Expected, Terms]:
+        pooled = [outcome for outcomes in pilots for outcome in outcomes]
+        try:
+            counts = Counter(map(as_float_outcome, pooled))
+        except TypeError:  # The tally will say which outcome cannot be counted.
+            return expected, terms
+        if not is_continuous(counts):
+            return expected, terms
+        return replace(expected, edges=edges_of(pooled, terms.distance_promise().tol)), terms
+
+    def __init__(self, expected: ExpectedRival, terms: Terms, one_look: bool) -> None:
+        super().__init__(expected, terms, one_look)
+        self._promise, self._one_look = terms.distance_promise(), one_look
+        self._cells: dict[Any, int] = {}
+        self.tally = OutcomeTally(OutcomeIndex(()))
+        self.labels = ()
+        # Recorded outcomes have no pilot, so they choose between two rules, which share alpha.
+        self._shared = self._promise.with_half_of_alpha() if one_look else self._promise
+        self.rule = TwoSampleRule(self._shared, one_look)
+        self._points = expected.edges
+        if expected.edges is not None:
+            self.tally = SpanTally(expected.edges)
+            self._by_cdfs(spans_between(expected.edges))
+
+    def _by_cdfs(self, spans: Any) -> None:
+        self.rule, self.display = TwoSampleRule(self._shared, self._one_look, spans), _SAME_CDF
+        self.notes.append("The outcomes seldom repeat, so the two CDFs were compared.")
+
+    def _joined(self, ours: Any, theirs: Any) -> Tables:
+        if not isinstance(ours, Frequencies):
+            return Tables(ours, theirs)
+        sides: list[Counter[Any]] = [Counter(), Counter()]
+        for side, found in zip(sides, (ours, theirs), strict=True):
+            for outcome, count in found.others.items():
+                side[as_float_outcome(outcome)] += count
+        pooled = sides[0] + sides[1]
+        if self._one_look and is_continuous(pooled):
+            self._points = sorted(pooled)
+            self._by_cdfs(np.zeros(len(pooled), dtype=bool))
+        for outcome in pooled if self._points is None else self._points:
+            self._cells.setdefault(outcome, len(self._cells))
+        if len(self._cells) > _MOST_OUTCOMES and not self._one_look:
+            raise InputError(
+                f"The two simulators have over {_MOST_OUTCOMES:,} different outcomes. Compare "
+                "something coarser, with of=."
+            )
+        tables = np.zeros((2, len(self._cells)), dtype=np.int64)
+        for table, side in zip(tables, sides, strict=True):
+            table[[self._cells[outcome] for outcome in side]] = list(side.values())
+        return Tables(*tables)
+
+    def rows(self, estimates: Floats) -> tuple[Row, ...]:
+        ours, theirs = self.rule.shares()
+        if self._points is None:
+            outcomes = list(self._cells)
+            if all(isinstance(outcome, int | float) for outcome in outcomes):
+                order = np.argsort(outcomes)
+                outcomes, ours, theirs = sorted(outcomes), ours[order], theirs[order]
+            return chosen_rows(outcomes, theirs, ours)
+        at_points = slice(None) if self._cells else slice(1, None, 2)
+        ours, theirs = np.cumsum(ours)[at_points], np.cumsum(theirs)[at_points]
+        spaced = np.linspace(0, len(ours) - 1, MOST_ROWS // 2).astype(int)
+        chosen = np.unique([*spaced, np.abs(ours - theirs).argmax()])
+        labels = (repr(float(f"{self._points[i]:.10g}")) for i in chosen)
+        return tuple(map(Row, labels, theirs[chosen].tolist(), ours[chosen].tolist()))
+
+    @classmethod
+    def decide(cls, expected: ExpectedRival, answers: ExactAnswers, slack: Fraction) -> Decision:
+        other = answers.of_another(expected.value, expected.rng)
+        if (law := other.law()).unexplored:
+            raise OutOfReachError(
+                f"The other law leaves a mass of {decimal_text(law.unexplored, 3)} unexplored, so "
+                "nothing can be shown to equal it. Compare the means, or use verify()."
+            )
+        wanted = replace(read_expected(law, {}, has_bounds=False), rounding=other.rounding)
+        assert isinstance(wanted, ExpectedLaw)
+        return LawComparison(wanted, answers, slack).decision()
+
+
+class SameMeanDisplay(Display):
+    measure = "difference of the means"
+    gap_name = "difference"
+    claim_label = "claimed"
+    scope = " between the two means"
+    noun = "same mean"
+    per_entry = False
+
+
+class SameMeanClaim(_RivalClaim):
+    """It is the claim that X - Y has the mean 0."""
+
+    kind = "same_mean"
+    display = SameMeanDisplay()
+    limits = (0.0, 0.0)
+
+    @classmethod
+    def accepts(cls, expected: Expected, terms: Terms | None) -> bool:
+        return isinstance(expected, ExpectedRival) and expected.is_mean
+
+    def __init__(self, expected: ExpectedRival, terms: Terms, one_look: bool) -> None:
+        super().__init__(expected, terms, one_look)
+        variance, zero = terms.read_variance(), Fraction(0)
+        if terms.bounds is not None:
+            low, high = bounds = terms.read_bounds()
+            width = high - low
+            promise = terms.promise(one_percent_of_root(variance) if variance else width / 200)
+            if promise.gap > width:
+                raise InputError(
+                    "No two means within the bounds are tol apart. Give a smaller one."
+                )
+            refuse_too_fine(promise, width)
+            self.rule = BoundedMeanRule([zero], (-width, width), promise)
+            self.tally = MomentTally(Centring((low,), 2 * width, (bounds,)), 2)
+            return
+        assert variance is not None
+        promise = terms.promise(one_percent_of_root(variance))
+        unit = unit_for(2 * variance, promise)
+        self.rule = VarianceMeanRule([zero], 2 * variance, unit, promise)
+        self.tally = MomentTally(Centring((zero,), unit, None), 4)
+        self.assumptions.append(variance_assumption("Each simulator's variance", variance))
+
+    def _joined(self, ours: Any, theirs: Any) -> Any:
+        return difference_sums(ours, theirs)
+
+    def violated_assumption(self) -> str | None:
+        return self.rule.violated_assumption() and (
+            "The two outcomes differ more widely than equal means and that variance allow. Correct "
+            "a simulator or the variance."
+        )
+
+    @classmethod
+    def decide(cls, expected: ExpectedRival, answers: ExactAnswers, slack: Fraction) -> Decision:
+        other = answers.of_another(expected.value, expected.rng)
+        wanted = Expected(value=other.mean(), text="", rounding=other.rounding)
+        return decide_number(wanted, answers.mean(), answers, slack, "other simulator's mean")

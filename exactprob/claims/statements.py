@@ -1,0 +1,93 @@
+"""What the constructors of claims give: a claim as it was written, not yet read."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from exactprob.claims.terms import Terms
+from exactprob.core.expected import Expected
+from exactprob.errors import InputError
+
+TERMS = tuple(term.name for term in dataclasses.fields(Terms))
+_OPTIONS = ("of", "given", "name", *TERMS)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A claim with its own options. Its numbers may depend on a simulator's parameters."""
+
+    options: Mapping[str, Any]
+    read: Callable[..., Expected] | None = None
+    """Takes a `NumberReader`, whether bounds or a variance are given, and then `numbers`."""
+    numbers: tuple[Any, ...] = ()
+    is_per_entry: bool = False
+    """Whether sequences or mappings among the numbers make it one claim for each entry."""
+    members: tuple[tuple[str | None, Any], ...] = field(default=())
+    """Without `read`: the claims that it holds, each with the field that it is about, if any."""
+    is_group: bool = False
+
+    def __post_init__(self) -> None:
+        for option in self.options.keys() - set(_OPTIONS):
+            raise InputError(
+                f"A claim has no option {option}. It takes {', '.join(_OPTIONS)}. The others, "
+                "such as seed and max_trials, go to the check."
+            )
+
+    def __bool__(self) -> bool:
+        raise InputError("A claim is neither true nor false yet. Pass it to assert_agrees.")
+
+    def with_values(self, value_of: Callable[[Any], Any]) -> Statement:
+        """With each number, term and member passed through a function."""
+        return replace(
+            self,
+            options={key: value_of(x) if key in TERMS else x for key, x in self.options.items()},
+            numbers=tuple(map(value_of, self.numbers)),
+            members=tuple((key, value_of(member)) for key, member in self.members),
+        )
+
+
+def claim(exact: Any, **options: Any) -> Statement:
+    """Any exact answer, with options of its own.
+
+    Args:
+        exact: Whatever `verify` takes: a number, a vector of means, a law, or another claim.
+        **options: `of`, `given`, `name`, `tol`, `rel_tol`, `bounds`, `variance`, `slack`, `alpha`
+            and `beta`. Those that are left out are the check's.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> even = claim("1/3", given=lambda face: face % 2 == 0, of=lambda face: face == 6)
+        >>> print(verify(lambda rng: rng.randint(1, 6), even, tol=0.03).verdict)
+        agrees
+    """
+    return Statement(options, members=((None, exact),))
+
+
+def all_of(*claims: Any, **fields: Any) -> Statement:
+    """Several claims, judged on one stream of trials. They share alpha.
+
+    Args:
+        *claims: Exact answers or claims, each about the whole outcome unless it has an `of`.
+        **fields: The same, each about the outcome's field of that name. The name of an option,
+            such as `tol` or `given`, is that option, unless its value is a claim.
+
+    Returns:
+        A claim whose result has one `Agreement` for each in `parts`.
+
+    Examples:
+        >>> from exactprob import verify
+        >>> def roll(rng):
+        ...     face = rng.randint(1, 6)
+        ...     return {"six": face == 6, "face": face}
+        >>> both = all_of(six="1/6", face=claim("7/2", bounds=(1, 6)), tol=0.05)
+        >>> [str(part.verdict) for part in verify(roll, both).parts]
+        ['agrees', 'agrees']
+    """
+    options = {k: x for k, x in fields.items() if k in _OPTIONS and not isinstance(x, Statement)}
+    named = [(key, member) for key, member in fields.items() if key not in options]
+    if not claims and not named:
+        raise InputError("all_of has no claims, so it could not fail. Give it at least one.")
+    return Statement(options, members=(*((None, one) for one in claims), *named), is_group=True)

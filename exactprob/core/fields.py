@@ -1,0 +1,152 @@
+"""The named and numbered parts of an outcome, and the order in which a vector takes them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+
+class Fields(dict[Any, Any]):
+    """A dict or a dataclass that was an outcome, in a form that can be counted."""
+
+    __slots__ = ("_kind",)
+
+    def __init__(self, pairs: Iterable[tuple[Any, Any]], kind: str = "") -> None:
+        """`kind` is the name of the dataclass, or "Counter", in which a missing key counts 0."""
+        super().__init__(pairs)
+        self._kind = kind
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __eq__(self, other: object) -> bool:
+        return dict.__eq__(self, other) is True and getattr(other, "_kind", "") == self._kind
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __missing__(self, key: Any) -> int:
+        if self._kind != "Counter":
+            raise KeyError(key)
+        return 0
+
+    def __getattr__(self, name: str) -> Any:
+        if name[0] == "_" or name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fields, (tuple(self.items()), self._kind)
+
+    def __repr__(self) -> str:
+        if not self.is_dataclass:
+            return dict.__repr__(self)
+        return f"{self._kind}({', '.join(f'{name}={x!r}' for name, x in self.items())})"
+
+    @property
+    def is_dataclass(self) -> bool:
+        return self._kind not in ("", "Counter")
+
+
+class ShapeError(Exception):
+    """Why an outcome does not have the parts that are asked for. The catcher says which outcome."""
+
+
+def names_in(outcome: Any) -> list[Any] | None:
+    """None for an outcome whose parts have only positions."""
+    kind = type(outcome)
+    if issubclass(kind, Mapping):
+        return list(outcome)
+    if dataclasses.is_dataclass(kind):
+        return [field.name for field in dataclasses.fields(kind)]
+    return list(kind._fields) if hasattr(kind, "_fields") else None
+
+
+def field_of(outcome: Any, key: Any) -> Any:
+    """By its key, its name or its position."""
+    names = names_in(outcome)
+    if isinstance(outcome, Mapping):
+        is_counter = isinstance(outcome, Counter) or getattr(outcome, "_kind", "") == "Counter"
+        if key in outcome or is_counter:
+            return outcome[key]
+    elif isinstance(key, str):
+        if (key in names) if names and isinstance(outcome, tuple) else hasattr(outcome, key):
+            return getattr(outcome, key)
+    elif names is not None:
+        if -len(names) <= key < len(names):
+            return getattr(outcome, names[key])
+    elif hasattr(outcome, "__len__") and -len(outcome) <= key < len(outcome):
+        return outcome[key]
+    known = f"Its fields are {', '.join(map(repr, names[:12]))}." if names else ""
+    raise ShapeError(f"it has no field {key!r}. {known or 'Check what the simulator returns.'}")
+
+
+def named_rows(columns: Mapping[Any, Any], kind: str = "") -> list[Fields]:
+    """One outcome a row, from arrays or lists of one length."""
+    lists = [
+        column.tolist() if hasattr(column, "tolist") else column for column in columns.values()
+    ]
+    return [
+        Fields(zip(columns, map(_frozen, row), strict=True), kind)
+        for row in zip(*lists, strict=True)
+    ]
+
+
+def with_names(outcomes: Any) -> Any:
+    """The rows of a structured array as outcomes with fields. Anything else is left as it is."""
+    names = getattr(getattr(outcomes, "dtype", None), "names", None)
+    return named_rows({name: outcomes[name] for name in names}, "Row") if names else outcomes
+
+
+def _frozen(cell: Any) -> Any:
+    return tuple(map(_frozen, cell)) if type(cell) is list else cell
+
+
+class EntryOrder(NamedTuple):
+    """Where each entry of a vector of means is found in an outcome."""
+
+    shape: tuple[int, ...]
+    keys: tuple[Any, ...] | None = None
+    """The keys of the answer, if it is a mapping."""
+
+    def entries(self, outcome: Any) -> list[Any]:
+        names = names_in(outcome)
+        if names is not None and self._goes_by_name(outcome, names):
+            return [field_of(outcome, key) for key in self.keys or ()]
+        if names is not None and not isinstance(outcome, tuple):
+            is_mapping = isinstance(outcome, Mapping)
+            outcome = [outcome[name] if is_mapping else getattr(outcome, name) for name in names]
+        return self._flat(outcome, self.shape)
+
+    def _goes_by_name(self, outcome: Any, names: list[Any]) -> bool:
+        is_dict = isinstance(outcome, Mapping) and not getattr(outcome, "is_dataclass", False)
+        if self.keys is None and is_dict:
+            raise ShapeError("its entries have names. Give exact as a mapping with those names.")
+        if self.keys is None or is_dict:
+            return is_dict
+        if all(key in names for key in self.keys):
+            return True
+        # Labels that are no names of the outcome's go in order, unless one would then be misplaced.
+        return any(key in names and names.index(key) != i for i, key in enumerate(self.keys))
+
+    def _flat(self, outcome: Any, shape: tuple[int, ...]) -> list[Any]:
+        items = outcome.tolist() if hasattr(type(outcome), "tolist") else outcome
+        if not issubclass(type(items), list | tuple) or len(items) != shape[0]:
+            size = " by ".join(map(str, self.shape))
+            raise ShapeError(f"exact has {size} entries. Return a tuple of as many.")
+        if len(shape) == 1:
+            return list(items)
+        return [entry for item in items for entry in self._flat(item, shape[1:])]
+
+
+@dataclasses.dataclass(frozen=True)
+class EntryAt:
+    """Takes one entry of a vector outcome, once it has the vector's shape."""
+
+    order: EntryOrder
+    place: int
+
+    def __call__(self, outcome: Any) -> Any:
+        return self.order.entries(outcome)[self.place]

@@ -1,0 +1,195 @@
+"""`estimate`: a probability or a mean with its interval, for someone with no exact answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from exactprob.claims.estimating import Estimation
+from exactprob.claims.planning import Part
+from exactprob.claims.terms import Terms
+from exactprob.core.arguments import rational
+from exactprob.core.expected import Expected
+from exactprob.core.measure import Measure
+from exactprob.core.numerals import counted
+from exactprob.core.simulator import read_simulator
+from exactprob.errors import InputError
+from exactprob.harness.concluding import round_up
+from exactprob.harness.judging import Judgement, judge
+from exactprob.harness.live import Progress
+from exactprob.harness.options import RunOptions
+from exactprob.harness.playing import LiveTrials
+from exactprob.harness.recordings import INDEPENDENCE, ReadingOptions
+from exactprob.harness.seeding import choose_seed
+from exactprob.harness.under_hypothesis import off_the_clock
+from exactprob.harness.warning import warn
+from exactprob.results.figures import interval_figures
+from exactprob.results.record import Look, Verdict
+
+_NOTHING = Expected(value=None, text="an estimate")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Estimate:
+    """A probability or a mean, with an interval that holds although the trials chose when to stop.
+
+    Examples:
+        >>> found = estimate(lambda rng: rng.random() < 0.25, tol=0.01, confidence="99.9999999%")
+        >>> low, high = found.interval
+        >>> low < 0.25 < high, high - low <= 0.02
+        (True, True)
+    """
+
+    value: float
+    """The mean of what was measured."""
+    interval: tuple[float, float]
+    """It holds the truth with probability `confidence`, or more."""
+    trials: int
+    """How many were played for it."""
+    confidence: float
+    """As it was asked for."""
+    is_precise: bool
+    """False if the trials ran out before the interval was as narrow as asked for."""
+    name: str
+    """The simulator with its parameters, or the file."""
+    seed: int | None
+    """What replays the trials."""
+    assumptions: tuple[str, ...] = ()
+    """What the interval takes for granted."""
+    notes: tuple[str, ...] = ()
+    """Warnings and findings."""
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        value, interval = interval_figures(
+            Look(self.trials, self.value, *self.interval), self.value
+        )
+        head = (
+            f"{self.name}: {value}, within {interval} at {100 * self.confidence:.12g}% confidence, "
+            f"after {counted(self.trials, 'trial')}"
+        )
+        return "\n  ".join([head, *self.notes, *(f"Assumed: {text}" for text in self.assumptions)])
+
+
+def estimate(
+    simulator: Any,
+    *,
+    tol: Any = None,
+    rel_tol: Any = None,
+    confidence: Any = 0.95,
+    of: Any = None,
+    given: Callable[[Any], Any] | None = None,
+    bounds: Any = None,
+    variance: Any = None,
+    seed: int | None = None,
+    max_trials: int | None = None,
+    max_seconds: float | None = None,
+    rng: str | None = None,
+    jit: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
+) -> Estimate:
+    """Play trials until a probability, or a mean, is known as closely as asked for.
+
+    Args:
+        simulator: As for `verify`. Or recorded outcomes, as for `verify_samples`: all are used.
+        tol: The most that an end of the interval may be from the value. The default is 0.005 for a
+            probability, and 1% of a standard deviation for a mean.
+        rel_tol: The same, as a share of the truth.
+        confidence: Such as `0.99` or `"99%"`.
+        of: What is measured: a function of the outcome, or the name or index of one of its fields.
+        given: A predicate on the whole outcome. Trials in which it is false are left out.
+        bounds: `(low, high)` that hold every outcome, for a mean.
+        variance: The outcomes' variance, or more, for a mean. It is assumed. `"estimate"` takes it
+            from a discarded pilot.
+        seed: A whole number that replays the trials.
+        max_trials: The most trials to play. It then warns, and gives the interval that it has.
+        max_seconds: The same, in time.
+        rng: As for `verify`.
+        jit: Whether to compile the simulator with Numba.
+        workers: How many processes play the trials, or threads for compiled code.
+        executor: A `concurrent.futures.Executor` to play them on, such as Dask's.
+
+    Examples:
+        >>> estimate(lambda rng: rng.randint(1, 6), bounds=(1, 6), tol=0.05)
+        <lambda>: 3..., within [3..., 3...] at 95% confidence, after ... trials
+    """
+    terms = Terms(tol=tol, rel_tol=rel_tol, bounds=bounds, variance=variance)
+    measure = Measure().then(of, given)
+    if not callable(simulator):
+        return estimate_recorded(simulator, ReadingOptions(), terms, confidence, measure)
+    run_options = RunOptions(
+        seed=seed,
+        max_trials=max_trials,
+        max_seconds=max_seconds,
+        rng=rng,
+        jit=jit,
+        workers=workers,
+        executor=executor,
+    )
+    return estimate_live(simulator, run_options, terms, confidence, measure)
+
+
+@off_the_clock()
+def estimate_live(
+    function: Callable[..., Any],
+    run_options: RunOptions,
+    terms: Terms,
+    confidence: Any,
+    measure: Measure,
+    progress: Progress | None = None,
+) -> Estimate:
+    simulator = read_simulator(function, run_options.rng)
+    seeding = choose_seed(run_options.seed, simulator.name, simulator.parameters, _NOTHING.text)
+    part = Part(_NOTHING, terms.with_confidence(confidence), measure, "")
+    trials = LiveTrials(simulator, seeding, run_options, progress)
+    (judgement,) = trials.judge([part], simulator.label, Estimation)
+    return _estimate(judgement, simulator.label, confidence, seeding.seed, is_asked=True)
+
+
+def estimate_recorded(
+    data: Any, reading: ReadingOptions, terms: Terms, confidence: Any, measure: Measure
+) -> Estimate:
+    claim = Estimation(_NOTHING, terms.with_confidence(confidence), True)
+    stream = reading.stream(data, [claim], [measure])
+    (judgement,) = judge(stream, [claim], [measure])
+    claim.assumptions.append(INDEPENDENCE)
+    is_asked = terms.tol is not None or terms.rel_tol is not None
+    return _estimate(judgement, stream.label, confidence, None, is_asked)
+
+
+def _estimate(
+    judgement: Judgement, label: str, confidence: Any, seed: int | None, is_asked: bool
+) -> Estimate:
+    claim, measure = judgement.claim, judgement.measure
+    assert isinstance(claim, Estimation)
+    if not judgement.kept:
+        raise InputError(
+            f"The condition in given held in none of {judgement.played:,} trials. Check it."
+        )
+    if violation := claim.violated_assumption():
+        raise InputError(violation)
+    is_precise = judgement.verdict is Verdict.AGREES or not is_asked
+    if measure.is_conditional:
+        claim.notes.append(judgement.share_kept)
+    if not is_precise:
+        needed = round_up(max(judgement.cost, 1.25 * judgement.played))
+        more = f" About {needed:,} trials would do." if claim.figures()[0] else ""
+        claim.notes.append(f"The interval is wider than was asked for.{more}")
+        warn(claim.notes[-1])
+    value, low, high = claim.figures()
+    return Estimate(
+        value=value,
+        interval=(low, high),
+        trials=judgement.played,
+        confidence=float(rational(confidence, "confidence")),
+        is_precise=is_precise,
+        name=", ".join(filter(None, [label, measure.words])),
+        seed=seed,
+        assumptions=tuple(claim.assumptions),
+        notes=(*claim.notes, *claim.warnings),
+    )

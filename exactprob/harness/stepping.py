@@ -1,0 +1,131 @@
+"""A trial of a kernel: draw a state exactly from its target, and take some steps."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from exactprob.claims.kinds.cdf import quantiles
+from exactprob.core.expected import Expected, ExpectedCdf, ExpectedJoint, ExpectedLaw
+from exactprob.core.outcomes import read_outcome
+from exactprob.core.simulator import Simulator
+from exactprob.errors import CompileError, InputError, SimulatorError
+from exactprob.sampling.sources import seeded_globals
+
+Draw = Callable[[np.random.Generator, int], Any]
+"""So many states, as a list or with one a row."""
+
+
+def trials_of(step: Simulator, target: Expected, steps: int, jit: bool) -> Simulator:
+    """A simulator whose outcome is the last state, and whether any step moved."""
+    plain = replace(step, suspect=None, asked=None)
+    if jit:
+        return replace(plain, function=_compilable(step, target, steps), keywords=(None,))
+    function = _Steps(step, _draw_from(target), steps)
+    return replace(
+        plain, function=function, generator="numpy", is_batch=True, keywords=(None, None)
+    )
+
+
+@dataclass(frozen=True)
+class _Steps:
+    step: Simulator
+    draw: Draw
+    steps: int
+
+    def __call__(self, generator: np.random.Generator, size: int) -> list[tuple[Any, bool]]:
+        starts, kind = self.draw(generator, size), self.step.generator
+        number, words = int.from_bytes(generator.bytes(16)), generator.integers(2**32, size=4)
+        call = self.step.caller()
+        if kind is not None:
+            legacy = np.random.RandomState(words)
+            call = partial(
+                call, {"python": random.Random(number), "legacy": legacy}.get(kind, generator)
+            )
+        with seeded_globals(number, words) if kind is None else nullcontext():
+            if self.step.is_batch:
+                return self._all_at_once(call, np.asarray(starts))
+            states = starts.tolist() if getattr(starts, "ndim", 0) == 1 else starts
+            return [self._one(call, state) for state in states]
+
+    def _one(self, call: Callable[[Any], Any], state: Any) -> tuple[Any, bool]:
+        # The step may change the state in place, so the start is kept as a value.
+        start, has_moved = read_outcome(state), False
+        for _ in range(self.steps):
+            if (state := call(state)) is None:
+                raise SimulatorError(f"{self.step.label} returned None. Return the next state.")
+            has_moved = has_moved or bool(read_outcome(state) != start)
+        return read_outcome(state), has_moved
+
+    def _all_at_once(self, call: Callable[[Any], Any], states: Any) -> list[tuple[Any, bool]]:
+        starts, has_moved = states.copy(), np.zeros(len(states), dtype=bool)
+        for _ in range(self.steps):
+            if (states := np.asarray(call(states))).shape != starts.shape:
+                raise SimulatorError(
+                    f"{self.step.label} was given states of the shape {starts.shape}, but returned "
+                    f"{states.shape}. Return the next state of each."
+                )
+            has_moved |= (states != starts).reshape(len(states), -1).any(axis=1)
+        return list(zip(read_outcome(states), has_moved.tolist(), strict=True))
+
+
+def _draw_from(target: Expected) -> Draw:
+    value = target.value
+    if isinstance(target, ExpectedLaw | ExpectedCdf | ExpectedJoint):
+        if hasattr(value, "rvs"):
+            return partial(_by_rvs, value, isinstance(target, ExpectedJoint))
+        if isinstance(value, NormalDist):
+            return lambda generator, size: generator.normal(value.mean, value.stdev, size)
+        if hasattr(value, "sample") and hasattr(value, "icdf"):
+            return lambda generator, size: value.sample(size, rng=generator)
+    if isinstance(target, ExpectedCdf):
+        function = target.cdf
+        return lambda generator, size: quantiles(function, 1 - generator.random(size))
+    states, chances = _listed(target)
+    return lambda generator, size: [
+        states[i] for i in generator.choice(len(states), size, p=chances)
+    ]
+
+
+def _by_rvs(frozen: Any, is_joint: bool, generator: np.random.Generator, size: int) -> Any:
+    return np.reshape(
+        frozen.rvs(size=size, random_state=generator), (size, -1) if is_joint else size
+    )
+
+
+def _listed(target: Expected) -> tuple[list[Any], Any]:
+    if not isinstance(target, ExpectedLaw) or not target.is_finite or target.unexplored:
+        raise InputError(
+            f"The target is {target.text}, from which no state can be drawn exactly. Give a finite "
+            "law, a SciPy distribution or a CDF."
+        )
+    listed = target.table().listed
+    chances = np.array(list(listed.values()))
+    return list(listed), chances / chances.sum()
+
+
+def _compilable(step: Simulator, target: Expected, steps: int) -> Callable[..., Any]:
+    if not (isinstance(target, ExpectedLaw) and target.is_finite) or step.keywords != (None, None):
+        raise CompileError(
+            "jit=True takes step(rng, state) with a finite law as its target. Leave out jit=True, "
+            "or step many states at once with batch."
+        )
+    states, chances = _listed(target)
+    totals, call = np.cumsum(chances)[:-1], step.function
+
+    def trial(rng: random.Random) -> tuple[Any, bool]:
+        start = state = states[np.searchsorted(totals, rng.random(), "right")]
+        has_moved = False
+        for _ in range(steps):
+            state = call(rng, state)
+            has_moved = has_moved or state != start
+        return state, has_moved
+
+    return trial

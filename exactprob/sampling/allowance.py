@@ -1,0 +1,29 @@
+"""How many trials the guards may play again, on top of those that are judged."""
+
+from __future__ import annotations
+
+_SHARE = 10
+_LEAST_CALLS = 5
+
+
+class Allowance:
+    """A tenth of the trials or five calls, whichever is more, and never past `most` in all."""
+
+    def __init__(self, most: int | None, unit: int) -> None:
+        """One call plays `unit` trials."""
+        self._most, self._unit = most, unit
+        self.spent = 0
+
+    def left(self, judged: int, committed: int) -> int:
+        """`committed` counts every trial that has been played for the verdict, or still may be."""
+        allowed = max(_LEAST_CALLS * self._unit, judged // _SHARE)
+        if self._most is not None:
+            allowed = min(allowed, self._most - committed)
+        return max(allowed - self.spent, 0)
+
+    def reserve(self, first_block: int) -> int | None:
+        """What workers need kept back for their audits. None if that would leave too little."""
+        if self._most is None:
+            return 0
+        least = 2 * self._unit + first_block
+        return max(least, self._most // (_SHARE + 1)) if self._most >= 4 * least else None
