@@ -12,7 +12,7 @@ import grimp
 import pytest
 
 import exactprob
-from exactprob import errors, symbolic
+from exactprob import claims, errors, symbolic
 from exactprob.claims.base import KINDS
 from exactprob.report import write_report
 
@@ -20,6 +20,7 @@ PACKAGE = Path(exactprob.__file__).parent
 TREES = {path: ast.parse(path.read_bytes()) for path in sorted(PACKAGE.rglob("*.py"))}
 PUBLIC = {
     **{name: getattr(exactprob, name) for name in exactprob.__all__},
+    **{name: getattr(claims, name) for name in claims.__all__},
     **{name: getattr(symbolic, name) for name in symbolic.__all__},
     **{name: value for name, value in vars(errors).items() if inspect.isclass(value)},
     "write_report": write_report,
@@ -87,7 +88,7 @@ def test_each_public_name_documents_its_arguments_and_has_an_example(name):
     value = PUBLIC[name]
     assert ">>>" in value.__doc__
     # Users do not make results or errors, and a SymPy function has no signature of its own.
-    is_called = name not in ("Agreement", "Verdict", "indicator", *vars(errors))
+    is_called = name not in ("Agreement", "Estimate", "Verdict", "indicator", *vars(errors))
     functions = {name: value} if is_called else {}
     if is_called and inspect.isclass(value):
         members = vars(value).items()

@@ -10,7 +10,7 @@ from exactprob.claims.kinds.quantile import quantile
 from exactprob.claims.kinds.ratio import ratio
 from exactprob.claims.kinds.same_as import same_as
 from exactprob.claims.kinds.spread import covariance, variance
-from exactprob.claims.statements import all_of, claim
+from exactprob.claims.stating import all_of, claim
 
 __all__ = [
     "all_of",

@@ -33,6 +33,11 @@ _MEANINGS = {
     False: "Enumerating the simulator's code gives another answer, so equality is ruled out.",
     None: "The exact engine can neither show that the simulator has this answer, nor rule it out.",
 }
+_OF_A_RANGE = {
+    True: "Enumerating the simulator's code shows that the claim holds, for an ideal generator.",
+    False: "Enumerating the simulator's code shows that the claim is false.",
+    None: "The exact engine can neither show that the claim holds, nor rule it out.",
+}
 
 
 class UndecidableError(InputError):
@@ -74,6 +79,8 @@ class Decision:
     estimate: float | tuple[float, ...]
     is_partial: bool = False
     """Whether some of the simulator's mass could not be explored."""
+    is_equality: bool = True
+    """Whether the claim is that two things are equal, and not that one lies in a range."""
     exact_value: float | None = None
     rows: tuple[Row, ...] = ()
     notes: tuple[str, ...] = ()
@@ -86,7 +93,7 @@ class Decision:
 
     @property
     def meaning(self) -> str:
-        return _MEANINGS[self.matches]
+        return (_MEANINGS if self.is_equality else _OF_A_RANGE)[self.matches]
 
 
 class Claim(ABC):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from exactprob.claims.statements import TERMS, Statement
+from exactprob.claims.stating import TERMS, Statement
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import (
     Expected,

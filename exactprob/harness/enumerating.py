@@ -83,8 +83,8 @@ def assert_exact(
     if plan.whole is not None:
         record = Record(**combined_fields(plan.whole, records, source.name or source.label))
     failures = [one.failure for one in sorted(found, key=_urgency) if one.failure is not None]
-    for other in failures[1:_FAILURES_SHOWN]:
-        failures[0].add_note(str(other))
+    if len(failures) > 1:
+        failures[0].args = ("\n".join(map(str, failures[:_FAILURES_SHOWN])),)
     tell_host(record, failures[0] if failures else None)
     if failures:
         raise failures[0]
@@ -112,6 +112,8 @@ def _decide(part: Part, simulator: Simulator, budget: Budget, name: str) -> _Dec
     failure: Exception | None
     try:
         decision = kind.decide(answer, engine, terms.read_slack())
+        if terms.read_slack():
+            decision = replace(decision, is_equality=False)
         subject = engine.name if name == simulator.label else name
         failure = _failure(decision, answer, engine, subject)
     except SimulatorRaised as error:

@@ -11,6 +11,7 @@ from exactprob.claims import all_of, at_least, claim
 from exactprob.claims.planning import plan_for
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational, whole
+from exactprob.core.numerals import counted
 from exactprob.core.simulator import read_simulator
 from exactprob.errors import InputError
 from exactprob.harness.agreement import Agreement
@@ -83,7 +84,7 @@ def assert_invariant(
     steps, least = whole(steps, "steps", 1, 10**6), rational(moves, "moves")
     if not 0 < least <= 1:
         raise InputError(f"moves is {moves}, but it must be a chance above 0.")
-    moving = at_least(least, tol=least / 2, slack=0, of=1, name="it moves")
+    moving = at_least(least, tol=least / 2, slack=0, of=1, name="moving")
     terms = Terms(tol=tol, rel_tol=rel_tol, slack=slack, alpha=alpha, beta=beta)
     run_options = RunOptions(
         seed=seed,
@@ -101,7 +102,7 @@ def assert_invariant(
         if any(part.measure for part in alone.parts):
             raise InputError("The target must be the law of the whole state, with no of or given.")
         expected = alone.whole or alone.parts[0].expected
-        kept = claim(law, of=0, name=f"after {steps} step{'s' if steps > 1 else ''}")
+        kept = claim(law, of=0, name=f"the state after {counted(steps, 'step')}")
         plan = plan_for(all_of(kept, moving), terms, kernel.parameters)
         notes = (*expected.notes, _NO_MIXING)
         whole = replace(expected, text=f"keeping {expected.text}", notes=notes)

@@ -76,6 +76,7 @@ class LiveStream:
             max_seconds=run_options.max_seconds,
             workers=run_options.workers,
             executor=run_options.executor,
+            is_judged=self._trials is None,
         )
         with self._hinting(), closing(self._run.summaries()) as summaries:
             for summary in summaries:
@@ -105,7 +106,8 @@ class LiveStream:
             return False
         seconds = min(self._expected * run.seconds_a_trial, run_options.max_seconds or math.inf)
         timed = run.trials * run.seconds_a_trial > 0.2
-        if timed and not self._announced and seconds > _LONG_SECONDS:
+        is_known = all(one.kept >= 10 for one in undecided)
+        if timed and is_known and not self._announced and seconds > _LONG_SECONDS:
             self._announced = True
             announce(
                 f"{self._name} needs about {round_up(cost):,} trials, and will run for about "

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from exactprob.claims.statements import Statement
+from exactprob.claims.stating import Statement
 from exactprob.claims.terms import ESTIMATE, Terms
 from exactprob.core.numerals import intended_number, is_sympy, parse_number
 from exactprob.errors import InputError

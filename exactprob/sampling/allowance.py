@@ -21,9 +21,9 @@ class Allowance:
             allowed = min(allowed, self._most - committed)
         return max(allowed - self.spent, 0)
 
-    def reserve(self, first_block: int) -> int | None:
+    def reserve(self) -> int | None:
         """What workers need kept back for their audits. None if that would leave too little."""
         if self._most is None:
             return 0
-        least = 2 * self._unit + first_block
+        least = _LEAST_CALLS * self._unit
         return max(least, self._most // (_SHARE + 1)) if self._most >= 4 * least else None

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from numpy.random import SeedSequence
 
+from exactprob.core.simulator import Simulator
+
 _FIRST = 16
 _FEWEST = 3
 _SMALL = 128
@@ -47,8 +49,17 @@ def in_calls_of(size: int) -> Sizing:
     return lambda start: size * max(2, for_cheap_trials(start) // size)
 
 
+def sizing_for(simulator: Simulator, is_short: bool, is_judged: bool) -> Sizing:
+    """It depends on the arguments alone, and never on a timing, so that a seed decides a run."""
+    if simulator.batch_size is not None:
+        return in_calls_of(simulator.batch_size)
+    if is_judged and simulator.is_batch:
+        return for_batches
+    return for_any_trials if is_judged and is_short else for_cheap_trials
+
+
 def blocks(limit: int | None, sizing: Sizing = for_cheap_trials) -> Iterator[Block]:
-    """Every run of a simulator has the same blocks. Only the last is cut short, at the limit."""
+    """Only the last is cut short, at the limit."""
     start = 0
     for number in count():
         size = sizing(start)

@@ -13,11 +13,6 @@ from exactprob.core.simulator import Simulator
 from exactprob.core.tally import JointTally, Outcomes
 from exactprob.sampling.blocks import (
     Block,
-    Sizing,
-    for_any_trials,
-    for_batches,
-    for_cheap_trials,
-    in_calls_of,
 )
 from exactprob.sampling.replaying import global_states
 from exactprob.sampling.sources import BatchSource, Diagnostics, PythonSource, Source
@@ -60,14 +55,6 @@ class Job:
     @property
     def jit(self) -> bool:
         return self.compile is not None
-
-    @property
-    def sizing(self) -> Sizing:
-        if self.simulator.batch_size is not None:
-            return in_calls_of(self.simulator.batch_size)
-        if self.simulator.is_batch:
-            return for_batches
-        return for_cheap_trials if self.jit else for_any_trials
 
     @cached_property
     def source(self) -> Source:

@@ -16,7 +16,7 @@ import numpy as np
 
 from exactprob.errors import InputError, SimulatorError
 from exactprob.sampling.allowance import Allowance
-from exactprob.sampling.blocks import Block, blocks
+from exactprob.sampling.blocks import Block, blocks, sizing_for
 from exactprob.sampling.job import Failed, Job, Played
 from exactprob.sampling.pools import Pool, default_workers, open_pool
 from exactprob.sampling.repeats import RepeatGuard
@@ -25,6 +25,8 @@ from exactprob.sampling.replaying import Replay, replay
 _TRIALS_AT_HOME = 128
 _CHEAP_TRIALS_AT_HOME = 2560
 """They pay for a probe that is large enough to show randomness of the simulator's own."""
+_LONG_RUN = 100_000
+"""Nobody would wait for so many slow trials."""
 _SLOW_TRIAL = 0.001
 _TASKS_A_WORKER = 2
 _MOST_REPLAYS = 40
@@ -44,6 +46,7 @@ class Run:
         max_seconds: float | None = None,
         workers: int | None = None,
         executor: Executor | None = None,
+        is_judged: bool = True,
     ) -> None:
         """It plays `trials` to be judged, or else at most `max_trials` with the guards' own."""
         self.job = job
@@ -60,7 +63,9 @@ class Run:
         self._allowance = Allowance(max_trials, self._unit)
         self._is_shared = bool(executor) or self._workers != 1
         self._limit = trials if max_trials is None else self._limit_within(max_trials)
-        self._plan = blocks(self._limit, job.sizing)
+        may_be_slow = max_seconds is not None or (self._limit or 0) < _LONG_RUN
+        sizing = sizing_for(job.simulator, may_be_slow and not job.jit, is_judged)
+        self._plan = blocks(self._limit, sizing)
         self._issued = 0
         self._own_randomness = False
         _ = job.source  # compiling is not sampling time
@@ -74,7 +79,7 @@ class Run:
                 "than max_trials leaves it. Raise max_trials, or give batch a smaller size."
             )
         if self._is_shared and not self.job.jit:
-            reserve = self._allowance.reserve(self.job.sizing(0))
+            reserve = self._allowance.reserve()
             self._is_shared, max_trials = reserve is not None, max_trials - (reserve or 0)
         return max_trials - max_trials % self._unit
 
@@ -106,11 +111,10 @@ class Run:
         A global generator that moved shows nothing by itself: another thread may have drawn from
         it, or the simulator may have seeded it. So trials are played again and compared.
         """
-        if self._own_randomness:
+        if self._own_randomness or (self._moved_globals is not None and not self.drew):
             return True
         probe = self._probe(self._allowance.left(self.trials, self._issued))
-        is_its_doing = not self.drew or threading.active_count() == 1
-        if not probe.same_outcomes or (probe.globals_run_on and is_its_doing):
+        if not probe.same_outcomes or (probe.globals_run_on and threading.active_count() == 1):
             return True
         if (block := self._moved_globals) is None or self._out_of_time():
             return False
@@ -182,8 +186,14 @@ class Run:
     def _until_trusted(
         self, pool: Pool, first: list[Played], here: Iterator[Played], stack: ExitStack
     ) -> Iterator[Played]:
-        """A worker plays one of the first blocks again. Slow trials go on here while it starts."""
-        ours = next((one for one in reversed(first) if one.trials <= self._room()), first[0])
+        """A worker plays some of our trials again. Slow trials go on here while it starts."""
+        ours = next((one for one in reversed(first) if one.trials <= self._room()), None)
+        if self.job.jit or ours is not None:
+            ours = ours or first[0]
+        else:
+            size = self._unit * max(self._room() // (2 * self._unit), 1)
+            ours = self.job.play(Block(_PROBE, 0, size), self._deadline)
+            self._allowance.spent += size
         self._allowance.spent += 0 if self.job.jit else ours.trials
         stack.callback((future := pool.submit([ours.block])).cancel)
         while self._latest > _SLOW_TRIAL and not future.done() and (played := next(here, None)):

@@ -76,8 +76,9 @@ class RatioRule(Rule[Moments]):
             spread = second + 2 * np.maximum(n * self._variance, second - first**2 / n)
             return log_mean_exp(first[..., None] * bets - spread[..., None] * bets**2 / 6)
         z = _SIGNS[..., None] * self._corners[0] - shifts[:, None] * self._corners[1]
-        # The margin keeps rounding from refuting a ratio that holds in every single trial.
-        distance = np.maximum(-z.min(axis=-1), 0) + 1e-9 * np.abs(self._corners[0]).max() + 1e-100
+        # Any larger distance is valid. The floor keeps the best bet on the grid, and keeps rounding
+        # from refuting a ratio that holds in every single trial.
+        distance = np.maximum(-z.min(axis=-1), np.abs(z).max(axis=-1) / 2**16) + 1e-100
         with np.errstate(all="ignore"):
             return bernstein_evidence(n, first, second, 0.0, distance, _BETS)
 

@@ -16,7 +16,7 @@ from exactprob.claims.display import Display
 from exactprob.claims.exact_tables import as_float, shown
 from exactprob.claims.kinds.probability import SuccessTally, default_tolerance
 from exactprob.claims.pictures import convergence
-from exactprob.claims.statements import Statement
+from exactprob.claims.stating import Statement
 from exactprob.claims.sums import (
     MomentTally,
     bounded,
@@ -123,7 +123,8 @@ def _words(low: Exact | None, high: Exact | None) -> str:
 
 def _text(limit: Any) -> str:
     """A limit is mostly written as a decimal."""
-    is_decimal = type(limit) is Fraction and Fraction(decimal_text(limit)) == limit
+    is_broken = type(limit) is Fraction and limit.denominator > 1
+    is_decimal = is_broken and Fraction(decimal_text(limit)) == limit
     return decimal_text(limit) if is_decimal else short_text(limit)
 
 
@@ -226,6 +227,7 @@ class BoundClaim(Claim):
             matches=matches,
             found=short_text(got, 200),
             estimate=as_float(got),
+            is_equality=False,
             explanation=() if matches else (words,),
         )
 

@@ -15,7 +15,7 @@ from exactprob.claims.counting import MOST_ROWS, as_floats
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.faults import fault_note, with_fault
 from exactprob.claims.pictures import cdf_gaps, gap_convergence
-from exactprob.claims.statements import Statement
+from exactprob.claims.stating import Statement
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected, ExpectedCdf, ExpectedLaw
 from exactprob.core.fields import EntryOrder

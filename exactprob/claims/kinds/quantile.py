@@ -14,7 +14,7 @@ from exactprob.claims.display import Display
 from exactprob.claims.exact_tables import as_float, shown
 from exactprob.claims.kinds.probability import default_tolerance
 from exactprob.claims.pictures import convergence
-from exactprob.claims.statements import Statement
+from exactprob.claims.stating import Statement
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational
 from exactprob.core.equality import all_hold, is_at_most
@@ -123,6 +123,7 @@ class QuantileClaim(Claim):
             found=found,
             estimate=float(np.clip(float(level), as_float(below), as_float(up_to))),
             is_partial=bool(left),
+            is_equality=False,
             explanation=() if matches else (f"{verb} {expected.text}: it has {found}",),
         )
 

@@ -14,7 +14,7 @@ from exactprob.claims.centring import Centring
 from exactprob.claims.counting import as_list, in_the_pilot, refuse
 from exactprob.claims.display import Display
 from exactprob.claims.one_number import decide_number
-from exactprob.claims.statements import Statement
+from exactprob.claims.stating import Statement
 from exactprob.claims.sums import variance_assumption
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import positive, rational

@@ -21,7 +21,7 @@ from exactprob.claims.law_comparison import LawComparison
 from exactprob.claims.one_number import decide_number
 from exactprob.claims.pictures import cdf_gaps, comparison, gap_convergence, worst_table
 from exactprob.claims.shared_cells import SpanTally, edges_of, is_continuous, spans_between
-from exactprob.claims.statements import Statement
+from exactprob.claims.stating import Statement
 from exactprob.claims.sums import MomentTally, refuse_too_fine, unit_for, variance_assumption
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.expected import Expected, ExpectedLaw, read_expected

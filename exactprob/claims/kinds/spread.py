@@ -17,7 +17,7 @@ from exactprob.claims.display import Display
 from exactprob.claims.entries import decide_entries, largest_gaps
 from exactprob.claims.kinds.vector import VectorDisplay
 from exactprob.claims.one_number import decide_number
-from exactprob.claims.statements import Statement
+from exactprob.claims.stating import Statement
 from exactprob.claims.sums import MomentTally, refuse_too_fine, smallest, variance_assumption
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import rational

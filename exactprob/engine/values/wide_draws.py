@@ -49,9 +49,10 @@ trap_every_use(WideDraw, WideDraw._use)
 
 
 def wide_draw(attempt: Attempt, low: int, size: int) -> WideDraw | None:
-    if low < 0 or not attempt.shortcuts.allows(Shortcut.SEEDS) or not (place := current_place()):
+    if low < 0 or not attempt.shortcuts.allows(Shortcut.SEEDS):
         return None
-    here = LocalShortcut(Shortcut.SEEDS, *place)
+    # With rng="seed" the draw is made before any line of the user's runs.
+    here = LocalShortcut(Shortcut.SEEDS, *(current_place() or ("the seed", 0)))
     if not attempt.shortcuts.allows(here):
         return None
     attempt.shortcuts.note_stand_in(here)
