@@ -254,3 +254,25 @@ def test_the_same_holds_on_xdist_workers(run):
     outcome = run("good()\n" + EXPECTED + RERUNS + SUBTESTS, "-n", "2")
     assert "6 agree, 3 disagree, 0 inconclusive, 5 failed as expected" in outcome.output
     assert not outcome.report["interrupted"]
+
+
+CLAIMS = """
+from exactprob import assert_invariant
+from exactprob.claims import all_of, at_least, at_most
+
+def test_both():
+    assert_agrees(coin, all_of(at_most(0.6), at_least(0.4)), tol=0.05, name="both")
+
+def test_one_of_two_fails():
+    assert_agrees(coin, all_of(at_most(0.6), at_least(0.9)), tol=0.05, name="one")
+
+def test_kernel():
+    assert_invariant(lambda rng, x: coin(rng), {False: 0.5, True: 0.5}, tol=0.1, name="kernel")
+"""
+
+
+def test_several_claims_count_as_one_check(run):
+    outcome = run(CLAIMS)
+    assert "2 agree, 1 disagree, 0 inconclusive" in outcome.output
+    assert "by luck: at most 3e-09" in outcome.output
+    assert "a probability of at least 0.9" in outcome.markdown

@@ -196,6 +196,10 @@ class Claim(ABC):
         """About how many trials that count a correct simulator needs."""
         return self.rule.cost()
 
+    def reason_to_stop(self) -> str | None:
+        """Why a run with no limit might never end, where the cost cannot show that."""
+        return None
+
     def ruled_out(self) -> float | None:
         return self.rule.ruled_out()
 

@@ -24,6 +24,7 @@ from exactprob.stats.rule import MOST_TRIALS, Promise
 
 _FINEST_SHARE = Fraction(1, 10**5)
 """With `rel_tol` the width is not known, so the bets go down to this share of the scale."""
+_NEAR_ZERO_AFTER = 10**7
 
 
 class Estimation(Claim):
@@ -76,6 +77,8 @@ class Estimation(Claim):
         if (trials := self.rule.trials) < self._next_look:
             return Verdict.INCONCLUSIVE
         self.rule.look()
+        if self.violated_assumption():
+            return Verdict.DISAGREES
         value, low, high = self.figures()
         # The truth is then within that share of itself from the estimate.
         wanted = self._tol * (max(low, -high, 0) if self._is_relative else 1)
@@ -89,3 +92,11 @@ class Estimation(Claim):
 
     def cost(self) -> float:
         return self._cost
+
+    def reason_to_stop(self) -> str | None:
+        if not self._is_relative or self.rule.trials < _NEAR_ZERO_AFTER:
+            return None
+        _, low, high = self.figures()
+        if low > 0 or high < 0:
+            return None
+        return "Stopped, since the truth may be 0, of which rel_tol can be no share. Give tol."

@@ -178,7 +178,8 @@ def _estimate(
         claim.notes.append(judgement.share_kept)
     if not is_precise:
         needed = round_up(max(judgement.cost, 1.25 * judgement.played))
-        more = f" About {needed:,} trials would do." if claim.figures()[0] else ""
+        is_known = claim.figures()[0] and not claim.reason_to_stop()
+        more = f" About {needed:,} trials would do." if is_known else ""
         claim.notes.append(f"The interval is wider than was asked for.{more}")
         warn(claim.notes[-1])
     value, low, high = claim.figures()

@@ -93,6 +93,10 @@ class LiveStream:
                     "likelier in the simulator, or set max_trials to run it anyway."
                 )
             return False
+        if run_options.unlimited and all(one.claim.reason_to_stop() for one in undecided):
+            for one in undecided:
+                one.claim.notes.append(str(one.claim.reason_to_stop()))
+            return False
         cost = max(one.cost for one in undecided)
         self._expected = min(cost, run_options.max_trials or cost)
         if cost > _HOPELESS and run_options.unlimited:

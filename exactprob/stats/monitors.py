@@ -27,8 +27,9 @@ class Fault(NamedTuple):
 class Monitors:
     """Disagrees when one event's count refutes its chance. It has half of alpha, split evenly."""
 
-    def __init__(self, chances: Floats, promise: Promise) -> None:
-        self._chances, slack = chances, float(promise.slack)
+    def __init__(self, chances: Floats, promise: Promise, pieces: Floats | int = 1) -> None:
+        """An event that is made of several `pieces` gets the slack for each of them."""
+        self._chances, slack = chances, float(promise.slack) * pieces
         self._low, self._high = np.maximum(chances - slack, 0), np.minimum(chances + slack, 1)
         self._needed = promise.to_disagree + math.log(2 * len(chances))
         self._looked_at = 0

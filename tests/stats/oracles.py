@@ -49,6 +49,7 @@ class Oracle:
 
     t: F
     s: F = F(0)
+    alpha: F = ALPHA
 
     @property
     def g(self):
@@ -93,7 +94,7 @@ class Probability(Oracle):
             mixture += real(F(45, 100)) * (likelihood(seen, q) if 0 < q < 1 else jeffreys)
         # Of all q within s of p, the one nearest to the observed share has the largest likelihood.
         likeliest = min(max(F(seen[1], seen.total()), self.p - self.s), self.p + self.s)
-        return mixture * real(ALPHA) >= likelihood(seen, likeliest)
+        return mixture * real(self.alpha) >= likelihood(seen, likeliest)
 
 
 def at_most(count, n, q):
@@ -235,7 +236,7 @@ class Distance(Oracle):
         return real(n * (bet * (self.g - distance) - bet**2 / 8)) >= mp.log(real(1 / BETA))
 
     def share_of_alpha(self, j):
-        return real(ALPHA if self.one_look else ALPHA / (j * (j + 1)))
+        return real(self.alpha if self.one_look else self.alpha / (j * (j + 1)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -275,7 +276,7 @@ class Law(Distance):
             ]
         )
         # An impossible outcome makes the right side 0.
-        return mixture * real(ALPHA) >= mp.fprod(real(self.p[i]) ** seen[i] for i in seen)
+        return mixture * real(self.alpha) >= mp.fprod(real(self.p[i]) ** seen[i] for i in seen)
 
 
 class Cdf(Distance):

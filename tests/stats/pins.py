@@ -49,6 +49,7 @@ class Pin:
     stop: int
     before: str
     after: str
+    rule_for: Callable | None = None
 
     @cached_property
     def expected(self):
@@ -63,7 +64,7 @@ class Pin:
         return {k: self.oracle.verdicts(self.batches(k)) for k in (near, far)}
 
     def actual(self):
-        return {k: rule_verdicts(self.oracle, self.batches(k)) for k in self.expected}
+        return {k: rule_verdicts(self, self.batches(k)) for k in self.expected}
 
 
 def agrees(oracle, batches, start, stop):
@@ -74,8 +75,9 @@ def disagrees(oracle, batches, start, stop):
     return Pin(oracle, batches, start, stop, INCONCLUSIVE, DISAGREES)
 
 
-def rule_verdicts(oracle, batches):
-    rule, summarise = rule_for(oracle)
+def rule_verdicts(pin, batches):
+    oracle = pin.oracle
+    rule, summarise = (pin.rule_for or rule_for)(oracle)
     verdicts = []
     for batch in batches:
         rule.add(summarise(batch))

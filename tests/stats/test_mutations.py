@@ -10,9 +10,14 @@ import pytest
 
 from exactprob.stats.distances import LawRule
 from exactprob.stats.means import BoundedMeanRule
+from exactprob.stats.monitors import Monitors
 from exactprob.stats.proportions import ProbabilityRule
+from exactprob.stats.quantiles import QuantileRule
+from exactprob.stats.ranges import RangeRule
+from exactprob.stats.ratios import RatioRule
 from exactprob.stats.rule import Promise
-from tests.stats import pins
+from exactprob.stats.two_samples import TwoSampleRule
+from tests.stats import claim_pins, pins
 
 # Each row is a fault, the text that it replaces, and the text that it puts there.
 IN_THE_PROMISE = [
@@ -94,11 +99,64 @@ IN_A_DISTANCE = [
     ("CDF: only gaps above count", "np.abs(self.observed()", "(self.observed()"),
     ("CDF: no slack to disagree", "self.distance - noise", "self.distance + self._slack - noise"),
 ]
+IN_A_MONITOR = [
+    ("monitors have all of alpha", "2 * len(chances)", "len(chances)"),
+    ("monitors do not split it", "2 * len(chances)", "2"),
+    ("other priors", "32.0, 1024.0", "16.0, 1024.0"),
+    ("no slack below", "np.maximum(chances - slack, 0)", "chances"),
+    ("no slack above", "np.minimum(chances + slack, 1)", "chances"),
+    ("one slack for two ends", "float(promise.slack) * pieces", "float(promise.slack)"),
+    ("the screen hides faults", "over**2 >= self._needed", "over**2 >= 9 * self._needed"),
+    ("no benefit of the doubt", "fewest[events], most[events]", "most[events], fewest[events]"),
+    ("relative: a side is forgotten", "self._refuted |= self._e", "self._refuted = self._e"),
+    ("relative: alpha for beta", "self._needed = promise.to_agree", "self._needed = 14"),
+    ("relative: no slack", "chances + signs * slack", "chances + signs * 0"),
+]
+IN_A_RANGE = [
+    ("alpha is not split", " + math.log(2)", ""),
+    ("the bets share no weight", "(needed + math.log(len(self._bets))) / n", "needed / n"),
+    ("V counts once", "spread + 2 * np.maximum", "spread + np.maximum"),
+    ("V is never the observed one", "np.maximum(self._variance, spread)", "self._variance"),
+    ("a Gaussian root", "1 - 2 * level / 3", "1"),
+    ("no slack above", "high + slack or", "high or"),
+    ("no slack below", "<= low - slack", "<= low"),
+    ("an end is forgotten", "min(self._ends[1], mean + width)", "mean + width"),
+    ("one end is enough", "self._ends[0] >= low - gap and ", ""),
+]
+IN_A_RATIO = [
+    ("alpha is not split", " + math.log(2)", ""),
+    ("one bet fewer", "np.arange(24)", "np.arange(23)"),
+    ("no slack", "np.array([self._slack, -self._gap])", "np.array([0, -self._gap])"),
+    ("a side is forgotten", "self._refuted | (far", "(far"),
+    ("W counts once", "second + 2 * np.maximum", "second + np.maximum"),
+    ("W is never the observed one", ", second - first**2 / n)", ", 0)"),
+    ("the wrong corner", "-z.min(axis=-1)", "z.max(axis=-1)"),
+]
+IN_A_QUANTILE = [
+    ("alpha is not split", "promise.with_half_of_alpha()", "promise"),
+    ("no slack", "promise.slack + width", "width"),
+    ("one side is enough", "verdicts == {Verdict.AGREES}", "Verdict.AGREES in verdicts"),
+]
+IN_TWO_SAMPLES = [
+    ("a block weighs as its smaller side", "1 / float((1 / totals).sum())", "float(totals.min())"),
+    ("the event is chosen afterwards", "now[before > 0]", "now[now > 0]"),
+    ("the half-line is chosen afterwards", "np.cumsum(before)", "np.cumsum(now)"),
+    ("Hoeffding's 8 is 9", "bets**2 / 8", "bets**2 / 9"),
+    ("no slack", "self._gain - weight * self._slack", "self._gain"),
+    ("one bet fewer", "self._tol)) + 1)", "self._tol)))"),
+    ("a span hides nothing", ".max() + hidden", ".max()"),
+    ("an atom hides a gap", "shares[:, self._spans]", "shares"),
+]
 MUTATIONS = {
     inspect.getmodule(Promise): IN_THE_PROMISE,
     inspect.getmodule(ProbabilityRule): IN_A_PROBABILITY,
     inspect.getmodule(BoundedMeanRule): IN_A_MEAN,
     inspect.getmodule(LawRule): IN_A_DISTANCE,
+    inspect.getmodule(Monitors): IN_A_MONITOR,
+    inspect.getmodule(RangeRule): IN_A_RANGE,
+    inspect.getmodule(RatioRule): IN_A_RATIO,
+    inspect.getmodule(QuantileRule): IN_A_QUANTILE,
+    inspect.getmodule(TwoSampleRule): IN_TWO_SAMPLES,
 }
 
 
@@ -106,10 +164,12 @@ def failing_pins(module, source, monkeypatch):
     """Run the pins on a copy of the module that is built in memory from this source."""
     copy = ModuleType(module.__name__)
     exec(compile(source, f"<copy of {module.__name__}>", "exec"), vars(copy))
-    for name, value in list(vars(pins).items()):
-        if getattr(value, "__module__", None) == module.__name__:
-            monkeypatch.setattr(pins, name, getattr(copy, name))
-    return (name for name, pin in pins.PINS.items() if pin.actual() != pin.expected)
+    for table in (pins, claim_pins):
+        found = [n for n, x in vars(table).items() if getattr(x, "__module__", 0) == copy.__name__]
+        for name in found:
+            monkeypatch.setattr(table, name, getattr(copy, name))
+        if found:
+            yield from (name for name, pin in table.PINS.items() if pin.actual() != pin.expected)
 
 
 @pytest.mark.parametrize("module", MUTATIONS, ids=lambda module: module.__name__)

@@ -6,8 +6,10 @@ error rate, but it moves the count.
 
 import pytest
 
+from tests.stats import claim_pins, pins
 from tests.stats.oracles import AGREES, DISAGREES
-from tests.stats.pins import PINS
+
+PINS = pins.PINS | claim_pins.PINS
 
 
 @pytest.mark.parametrize("name", PINS)

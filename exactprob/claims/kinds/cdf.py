@@ -127,7 +127,9 @@ class CdfClaim(Claim):
         self.is_cost_known = not self.takes_vectors
         self.rule = CdfRule(promise.with_half_of_alpha(), one_look)
         self.tally = CellTally(self._law, self.rule.cells)
-        self._monitors = Monitors(np.concatenate([_TAILS, _TAILS, [0]]), promise)
+        ends = max(sum(map(math.isfinite, self._law.support)), 1)
+        half_lines = np.append(np.ones(2 * _DEPTH), ends)
+        self._monitors = Monitors(np.concatenate([_TAILS, _TAILS, [0]]), promise, half_lines)
         self._tails: Any = 0
         self._fault: Fault | None = None
 
