@@ -15,7 +15,7 @@ _SMALL = 128
 _LARGEST = 2**18
 _GROWTH = 50
 """A block adds 1/50 to the trials so far, so stopping overshoots by about 1%."""
-_EARLY_GROWTH = 12
+_EARLY_GROWTH = 25
 
 Sizing = Callable[[int], int]
 """The size of a block, from the number of trials before it."""

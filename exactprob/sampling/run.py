@@ -67,7 +67,7 @@ class Run:
         sizing = sizing_for(job.simulator, may_be_slow and not job.jit, is_judged)
         self._plan = blocks(self._limit, sizing)
         self._issued = 0
-        self._own_randomness = False
+        self._own_randomness = self._was_audited = False
         _ = job.source  # compiling is not sampling time
         self._moved_globals: Block | None = None
         self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
@@ -113,7 +113,9 @@ class Run:
         """
         if self._own_randomness or (self._moved_globals is not None and not self.drew):
             return True
-        probe = self._probe(self._allowance.left(self.trials, self._issued))
+        # Workers' blocks were played again here. More slow trials would only cost time.
+        is_shown = self._was_audited and self._latest > _SLOW_TRIAL
+        probe = self._probe(0 if is_shown else self._allowance.left(self.trials, self._issued))
         if not probe.same_outcomes or (probe.globals_run_on and threading.active_count() == 1):
             return True
         if (block := self._moved_globals) is None or self._out_of_time():
@@ -205,7 +207,8 @@ class Run:
     def _from_pool(self, pool: Pool, stack: ExitStack) -> Iterator[Played]:
         pending: deque[tuple[list[Block], Future[Any]]] = deque()
         stack.callback(lambda: [future.cancel() for _, future in pending])
-        audited = self.trials // 2
+        growth = 4 if self._latest > _SLOW_TRIAL else 2
+        audited = self.trials // growth
         while not self._out_of_time():
             while len(pending) < _TASKS_A_WORKER * pool.width and (task := self._task(pool)):
                 self._issued += sum(block.size for block in task)
@@ -215,8 +218,8 @@ class Run:
             for played in self._results(pool, *pending[0]):
                 block = played.block
                 is_affordable = self.job.jit or 2 * block.size <= self._room()
-                if pool.elsewhere and block.start >= 2 * audited and is_affordable:
-                    audited = block.start
+                if pool.elsewhere and block.start >= growth * audited and is_affordable:
+                    audited, self._was_audited = block.start, True
                     self._allowance.spent += 0 if self.job.jit else block.size
                     self._require_same(self.job.play(block, self._deadline), played)
                 yield played

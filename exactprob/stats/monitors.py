@@ -11,7 +11,7 @@ from exactprob.stats.proportions import likely_range, log_beta_mixture
 from exactprob.stats.rule import MOST_TRIALS, Floats, Integers, Promise, log_mean_exp
 
 _CONCENTRATIONS = np.array([1.0, 32.0, 1024.0])
-_SPACING = 1.1
+_SPACING = 1.3
 
 
 class Fault(NamedTuple):
