@@ -318,6 +318,19 @@ def test_the_result_says_what_it_was_checked_against():
     assert law.checked in repr(law)
 
 
+def test_a_way_out_that_every_trial_takes_needs_no_witness():
+    def walk(rng, leak=False):
+        place = 20
+        while 0 < place < 40:
+            place += rng.choice((-1, 1))
+            if leak and rng.randrange(MILLION) == 0:
+                return -1
+        return place
+
+    assert "steered" not in exact_law(walk).checked
+    assert "steered" in exact_law(partial(walk, leak=True)).checked
+
+
 def rare_prizes(rng):
     won = 0
     for _ in range(3):

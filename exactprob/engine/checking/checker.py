@@ -74,11 +74,13 @@ class Checker:
             runs.append(self._check_runs(results))
         per_start = min(runs) / len(results)
         branches = self._graph.machine.runtime.branches
+        taken = branches.at_every_end if per_start >= FEW_RUNS else None
         # Several arms are often first reached by the same choices, and then share one witness.
         missed = {
             arm.first: arm
-            for arm, is_watched in zip(branches.arms, branches.watched, strict=True)
-            if arm.first and (is_watched or per_start < FEW_RUNS) and arm.visits * per_start < _SURE
+            for number, arm in enumerate(branches.arms)
+            if arm.first and arm.visits * per_start < _SURE and number not in (taken or ())
+            if branches.watched[number] or per_start < FEW_RUNS
         }.values()
         witnessed = sum(
             self._check_arm(arm, self._seconds * _SHARE_OF_TIME / len(missed)) for arm in missed

@@ -41,6 +41,8 @@ class Branches:
         self.watched: list[bool] = []
         self.reached: dict[int, int] = {}
         """The arms that the current path has taken, each with the number of choices before it."""
+        self.at_every_end: set[int] | None = None
+        """The arms that every path which ends a trial has taken, such as a loop's only way out."""
         self._numbers: dict[Hashable, int] = {}
         self.on_new: Callable[[], None] = lambda: None
         """Called when a path takes an arm that none has taken before."""
@@ -64,6 +66,13 @@ class Branches:
     def _reach_rare(self, result: bool | None) -> None:
         if (place := current_place()) is not None:
             self.reach_at(place, result)
+
+    def note_end(self) -> None:
+        """The current path ends a trial."""
+        if self.at_every_end is None:
+            self.at_every_end = set(self.reached)
+        elif self.at_every_end:
+            self.at_every_end.intersection_update(self.reached)
 
     def count(self, node: int, chance: float) -> None:
         """After a path out of this node, which a trial takes with at least this chance."""

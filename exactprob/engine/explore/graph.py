@@ -207,9 +207,11 @@ class Graph:
                     raise walker.signal
                 if type(target) is Finished:
                     target = self._finish(target.outcome)
+                    branches.note_end()
             except BaseException as error:
                 target = self._interrupted(error)
                 branches.reached.clear()
+                branches.note_end()
                 if not rarest and walker.depth > 8:
                     return None
             if tracer.is_on:
