@@ -46,7 +46,9 @@ def test_examples(page, tmp_path, monkeypatch):
             linecache.checkcache()
             exec(compile(text, str(file), "exec"), vars(module))
         elif kind == "pycon":
-            test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+            test = doctest.DocTestParser().get_doctest(
+                text, {}, f"{page.name}-{number}", str(page), 0
+            )
             test.globs = vars(module)
             report = []
             result = doctest.DocTestRunner(optionflags=FLAGS).run(

@@ -10,6 +10,7 @@ import math
 import pkgutil
 import random
 import re
+import sys
 import time
 from collections import defaultdict
 from types import SimpleNamespace
@@ -103,6 +104,10 @@ def compilation(tmp_path_factory):
             if not isinstance(vars(kind)[name], functools.cached_property)
         }
         compiles = spy(patch, compiler.CompilerBase, "compile_extra")
+        simulate(reaches_every_hook, 10, seed=1, jit=True, workers=1)
+        # As in a new process, so that the cache is read.
+        for name in [name for name in sys.modules if name.startswith("_exactprob_kernel_")]:
+            patch.delitem(sys.modules, name)
         simulate(reaches_every_hook, 10, seed=1, jit=True, workers=1)
     flags = defaultdict(list)
     for call in compiles:

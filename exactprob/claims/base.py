@@ -152,7 +152,7 @@ class Claim(ABC):
         return None
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
+    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
         """How many trials to play and discard before the claim is made."""
         return _PILOT if terms.estimates_variance else 0
 

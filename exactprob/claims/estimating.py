@@ -11,7 +11,7 @@ from exactprob.claims.base import Claim
 from exactprob.claims.centring import Centring
 from exactprob.claims.display import Display
 from exactprob.claims.kinds.probability import SuccessTally
-from exactprob.claims.sums import MomentTally, SumTally, variance_assumption
+from exactprob.claims.sums import MomentTally, SumTally, bounds_assumption, variance_assumption
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import positive
 from exactprob.core.expected import Expected
@@ -54,6 +54,7 @@ class Estimation(Claim):
             middle = (low + high) / 2
             self.rule = BoundedMeanRule([middle], (low, high), promise)
             self.tally = SumTally(Centring((middle,), high - low, ((low, high),)))
+            self.assumptions.append(bounds_assumption([(low, high)]))
         elif variance is not None:
             unit, origin = positive(scale / 2, "variance"), Fraction(0)
             self.rule = RangeRule((-math.inf, math.inf), origin, variance, unit, promise)

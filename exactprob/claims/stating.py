@@ -11,7 +11,7 @@ from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected
 from exactprob.errors import InputError
 
-TERMS = tuple(term.name for term in dataclasses.fields(Terms))
+TERMS = tuple(term.name for term in dataclasses.fields(Terms) if term.name != "pilot_tol")
 _OPTIONS = ("of", "given", "name", *TERMS)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -94,6 +94,15 @@ def variance_assumption(what: str, variance: Any) -> str:
     )
 
 
+def bounds_assumption(pairs: Sequence[tuple[Fraction, Fraction]]) -> str:
+    low, high = map(short_text, pairs[0])
+    where = f"between {low} and {high}" if len(set(pairs)) == 1 else "within its bounds"
+    return (
+        f"Every possible outcome lies {where}. "
+        "Those seen do, but no test can exclude one that is rare enough."
+    )
+
+
 def bounded(
     means: list[Fraction], terms: Terms, order: EntryOrder | None
 ) -> tuple[BoundedMeanRule, SumTally]:
@@ -107,9 +116,7 @@ def bounded(
                 f"The exact mean {short_text(mean)} is outside the bounds {terms.bounds}. "
                 "The bounds must hold every possible outcome."
             )
-    variance = terms.read_variance()
-    default = one_percent_of_root(variance) if variance else (high - low) / 200
-    promise = terms.promise(default, smallest(means))
+    promise = terms.promise(terms.default_within(high - low), smallest(means))
     if promise.gap > max(max(means) - low, high - min(means)):
         raise InputError(
             f"No mean within the bounds is {decimal_text(promise.gap, 3)} from the exact value, "
@@ -123,14 +130,3 @@ def bounded(
 def refuse_too_fine(promise: Promise, unit: Fraction) -> None:
     if promise.tol * 10**30 < unit:
         raise InputError("tol is below 1e-30 of the outcomes' spread. No run could settle that.")
-
-
-def loose_bounds_warnings(rule: BoundedMeanRule, terms: Terms) -> list[str]:
-    """The default tolerance takes half the range for a standard deviation that may be far less."""
-    is_default = terms.tol is None and terms.rel_tol is None
-    if not (is_default and 1e-6 < rule.spread() / rule.promise.tol < 5):
-        return []
-    return [
-        f"The default tolerance {float(rule.promise.tol):g} comes from the bounds, and is wide "
-        f"for outcomes whose standard deviation is {rule.spread():.2g}. Give a smaller tol."
-    ]

@@ -28,6 +28,8 @@ class Terms:
     slack: Any = 0
     alpha: Any = 1e-9
     beta: Any = 1e-9
+    pilot_tol: Fraction | None = None
+    """The default tolerance that a pilot suggests."""
 
     @property
     def is_mean(self) -> bool:
@@ -76,6 +78,12 @@ class Terms:
         if tol * FLOAT_RANGE < 1:
             raise InputError("The tolerance is 0, or too small for a float. Give a larger tol.")
         return Promise(tol, self.read_slack(), _rate(self.alpha, "alpha"), _rate(self.beta, "beta"))
+
+    def default_within(self, width: Fraction) -> Fraction:
+        """For a mean within bounds. Half their width is the most a standard deviation can be."""
+        if variance := self.read_variance():
+            return one_percent_of_root(variance)
+        return min(self.pilot_tol or width, width / 200)
 
     def distance_promise(self) -> Promise:
         """For a whole distribution, whose gap is a difference of two chances."""

@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
-import sys
 import warnings
-from contextlib import redirect_stdout
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -17,6 +15,7 @@ from exactprob.cli import targets
 from exactprob.cli.answers_in_text import read_answer
 from exactprob.cli.exits import exit_code
 from exactprob.cli.loading import load_function
+from exactprob.cli.printing_aside import output_aside
 from exactprob.cli.run_options import add_run_options, check_report_folder, publish, watching
 from exactprob.cli.targets import FOR_FILES, FOR_FUNCTIONS, flag, is_given
 from exactprob.errors import ExactProbWarning, InputError
@@ -56,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     check_report_folder(arguments)
     # Whatever a simulator prints must not spoil the one JSON document.
-    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+    with output_aside(arguments.json):
         agreement = (_check_function if is_function else _check_file)(arguments, terms)
     if not arguments.json:
         print(agreement)
@@ -75,7 +74,7 @@ def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
 
 
 def _check_file(arguments: argparse.Namespace, terms: Terms) -> Agreement:
-    options = asdict(targets.reading(arguments)) | asdict(terms)
+    options = asdict(targets.reading(arguments)) | {name: getattr(terms, name) for name in _TERMS}
     options["of"] = targets.field(arguments)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ExactProbWarning)  # the result repeats them

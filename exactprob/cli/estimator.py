@@ -5,14 +5,13 @@ from __future__ import annotations
 import argparse
 import json
 import math
-import sys
 import warnings
-from contextlib import redirect_stdout
 from dataclasses import asdict
 
 from exactprob.claims.terms import Terms
 from exactprob.cli import targets
 from exactprob.cli.exits import ExitCode
+from exactprob.cli.printing_aside import output_aside
 from exactprob.cli.run_options import add_run_options, watching
 from exactprob.core.measure import Measure
 from exactprob.errors import ExactProbWarning
@@ -30,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     names = ("tol", "rel_tol", "bounds", "variance")
     terms = Terms(**{name: getattr(arguments, name) for name in names})
-    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+    with output_aside(arguments.json):
         found = _estimate(arguments, terms)
     if arguments.json:
         ends = [end if math.isfinite(end) else None for end in found.interval]

@@ -5,13 +5,13 @@ import json
 import re
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from functools import partial
 from numbers import Real
 from typing import Any
 
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import load_function, python_value, split_assignments
+from exactprob.cli.printing_aside import output_aside
 from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, decimal_text, exact_text, is_sympy, short_text, to_float
 from exactprob.core.simulator import RNG_CHOICES, read_simulator
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     names = ("rng", "max_states", "max_paths", "max_seconds")
     options = {name: getattr(arguments, name) for name in names}
     # What the simulator prints must not mix with the answer.
-    with redirect_stdout(sys.stderr):
+    with output_aside(True):
         simulator = load_function(arguments.simulator)
         if texts:
             simulator = partial(simulator, **{name: python_value(t) for name, t in texts.items()})

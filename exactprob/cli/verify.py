@@ -7,11 +7,11 @@ import difflib
 import os
 import shlex
 import sys
-from contextlib import redirect_stdout
 from typing import Any
 
 from exactprob.cli.exits import ExitCode, exit_code
 from exactprob.cli.loading import load_module
+from exactprob.cli.printing_aside import output_aside
 from exactprob.cli.run_options import (
     add_run_options,
     check_report_folder,
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     sections: list[dict[str, Any]] = []
     interrupted = False
     # Whatever a user's code prints must not spoil the one JSON document.
-    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+    with output_aside(arguments.json):
         problems = _problems(files)
         claims = _chosen(claims_of(problems), names)
         shown = [p for p in problems if any(c.name.startswith(f"{p.name}.") for c in claims)]

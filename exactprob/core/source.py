@@ -9,6 +9,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -72,7 +73,10 @@ def file_tree(code: CodeType, namespace: dict[str, Any]) -> ast.Module:
 
 
 def _text(code: CodeType, namespace: dict[str, Any]) -> str:
-    return "".join(linecache.getlines(code.co_filename, namespace))
+    # While a doctest runs, it answers for the examples of any other that has the same name.
+    with suppress(IndexError):
+        return "".join(linecache.getlines(code.co_filename, namespace))
+    return ""
 
 
 def _find(code: CodeType, namespace: dict[str, Any]) -> Definition | None:

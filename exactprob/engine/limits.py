@@ -6,7 +6,6 @@ process enforces hard ones a little beyond them.
 
 from __future__ import annotations
 
-import ctypes
 import sys
 import threading
 import time
@@ -17,8 +16,9 @@ from typing import TypeVar
 
 import psutil
 
+from exactprob.core.interrupting import is_users, raise_in
 from exactprob.core.numerals import counted
-from exactprob.engine.signals import Refusal, Signal, is_users, running_calls
+from exactprob.engine.signals import Refusal, Signal, running_calls
 from exactprob.errors import InputError
 
 MAX_STATES = 500_000
@@ -181,7 +181,7 @@ class _Watchdog(threading.Thread):
             with _ALARM_LOCK:
                 if budget.alarm_at is not None and time.process_time() > budget.alarm_at:
                     budget.has_rung = True
-                    self._throw(Alarm)
+                    raise_in(self._worker, Alarm)
 
     def _is_in_users_code(self) -> bool:
         """Or in one of the small helpers that it calls, and not in a long sum of the engine's."""
@@ -194,11 +194,7 @@ class _Watchdog(threading.Thread):
             refusal.calls = running_calls(sys._current_frames().get(self._worker))
             self._budget.exhausted = refusal
         if not self._finished.is_set():
-            self._throw(Overdue)
-
-    def _throw(self, signal: type[Signal]) -> None:
-        worker = ctypes.c_ulong(self._worker)
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(signal))
+            raise_in(self._worker, Overdue)
 
     def stop(self) -> None:
         self._finished.set()

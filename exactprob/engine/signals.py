@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterable, Sequence
 from types import FrameType
 from typing import NamedTuple
 
+from exactprob.core.interrupting import is_users
 from exactprob.core.source import Place
 from exactprob.engine.shortcuts import Drift, Droppable
 from exactprob.errors import OutOfReachError
 
 USE_VERIFY = "Check it by sampling instead, with verify()."
 ENGINE_FOLDER = os.path.dirname(__file__)
-_OURS = os.path.dirname(ENGINE_FOLDER) + os.sep
-_STANDARD = sysconfig.get_path("stdlib")
 _CALLS_SHOWN = 12
 _TRIAL_BEGINS = ("run_path", "play_trial")
 """Our functions that call the simulator. No frame above one of them is part of the trial."""
@@ -101,15 +99,6 @@ class Drawn(Signal):
 
 def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(ENGINE_FOLDER)
-
-
-def is_users(frame: FrameType) -> bool:
-    file = frame.f_code.co_filename
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    generated = package.startswith("namedtuple_")
-    if generated or file.startswith((_OURS, "<frozen")) or package in {"numpy", "sympy"}:
-        return False
-    return not (file.startswith(_STANDARD) and package in sys.stdlib_module_names)
 
 
 def nearest_caller(frame: FrameType) -> FrameType:

@@ -167,6 +167,8 @@ def _estimate(
 ) -> Estimate:
     claim, measure = judgement.claim, judgement.measure
     assert isinstance(claim, Estimation)
+    if not judgement.played:
+        raise InputError(" ".join(["No trial ended in time. Raise max_seconds.", *claim.notes]))
     if not judgement.kept:
         raise InputError(
             f"The condition in given held in none of {judgement.played:,} trials. Check it."

@@ -54,7 +54,7 @@ class Judgement:
 
     @property
     def share_kept(self) -> str:
-        share = f"{100 * self.kept / self.played:.3g}%"
+        share = f"{100 * self.kept / max(self.played, 1):.3g}%"
         return f"The condition held in {self.kept:,} of {self.played:,} trials ({share})."
 
     def note_look(self) -> None:

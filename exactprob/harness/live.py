@@ -15,12 +15,14 @@ from exactprob.harness.judging import Judgement
 from exactprob.harness.options import RunOptions
 from exactprob.sampling.job import Job
 from exactprob.sampling.run import Run
+from exactprob.stats.neighbours import correlation_note
 
 Progress = Callable[[int, float], None]
 """Told the trials so far, and about how many are expected."""
 
 _CAP = 12
-"""With no limit given, a run stops at this many times the trials that it should need."""
+"""With no limit given, a run stops at this many times the most that it has seemed to need."""
+_LEAST_PLAYED = 1000
 _LONG_SECONDS = 60
 _LEAST_KEPT, _LEAST_SHARE = 10_000, 1e-4
 _HOPELESS = 1e12
@@ -44,7 +46,8 @@ class LiveStream:
     ) -> None:
         """With `trials` it plays just so many, and the guards' own come on top."""
         self._trials = trials
-        self._is_capped = False
+        self._is_capped = trials is not None or not run_options.unlimited
+        self._first_cost = 0.0
         self._simulator, self._seed, self._run_options = simulator, seed, run_options
         self._name, self._progress = name, progress
         self._expected = 0.0
@@ -65,10 +68,7 @@ class LiveStream:
             from exactprob.jit import CompiledSource
 
             compiled = CompiledSource
-        if trials is None and run_options.unlimited and cost is not None:
-            unit = self._simulator.batch_size or 1
-            trials = unit * math.ceil(round_up(max(_CAP * cost, 1000)) / unit)
-        self._is_capped = trials is not None or not run_options.unlimited
+        self._first_cost = cost or 0
         self._run = Run(
             Job(self._simulator, tally, self._seed, compiled),
             trials=trials,
@@ -76,7 +76,10 @@ class LiveStream:
             max_seconds=run_options.max_seconds,
             workers=run_options.workers,
             executor=run_options.executor,
-            is_judged=self._trials is None,
+            is_judged=trials is None,
+            foreseen=round_up(max(_CAP * cost, _LEAST_PLAYED))
+            if cost and not self._is_capped
+            else None,
         )
         with self._hinting(), closing(self._run.summaries()) as summaries:
             for summary in summaries:
@@ -121,9 +124,19 @@ class LiveStream:
         return True
 
     def _is_spent(self, judgement: Judgement) -> bool:
-        """The default limit, for a claim whose cost shows only as the trials come."""
-        enough = max(_CAP * judgement.most_cost, _LEAST_KEPT)
+        """The default limit. It rises with the cost, as after a lottery's jackpot."""
+        least = _LEAST_PLAYED if self._first_cost else _LEAST_KEPT
+        enough = max(_CAP * judgement.most_cost, _CAP * self._first_cost, least)
         return judgement.kept >= enough or _is_seldom_kept(judgement)
+
+    def stuck_note(self, seed: int, whose: str = "") -> str | None:
+        return self._run.stuck_trial and (
+            f"{self._simulator.label} was still in {whose}{self._run.stuck_trial} when the time "
+            f"ran out, and was stopped. That trial may never end; seed={seed} leads to it again."
+        )
+
+    def correlation_note(self) -> str | None:
+        return correlation_note(self._run.first_levels)
 
     def own_randomness_warning(self) -> str | None:
         """Once the trials are over, play a few again, to see that the seed decides them."""

@@ -16,7 +16,7 @@ from exactprob.core.measure import Measure
 from exactprob.core.seeds import derived_seed
 from exactprob.core.simulator import Simulator, kind_for_a_second, read_simulator
 from exactprob.core.tally import JointTally, KeepingTally
-from exactprob.errors import InputError
+from exactprob.errors import InputError, SimulatorError
 from exactprob.harness.judging import Judgement, judge
 from exactprob.harness.live import LiveStream, Progress
 from exactprob.harness.options import RunOptions
@@ -43,6 +43,7 @@ class LiveTrials:
         self._simulator, self._seeding = simulator, seeding
         self._run_options, self._progress = run_options, progress
         self._has_rival = False
+        self._notes: list[str] = []
 
     def judge(
         self, parts: Sequence[Part], name: str, kind: type[Claim] | None = None
@@ -54,6 +55,7 @@ class LiveTrials:
         parts = noting_replay(self._seeding, partial(self._after_pilots, parts, kinds, rivals))
         claims = [one(p.expected, p.terms, False) for p, one in zip(parts, kinds, strict=True)]
         for claim in claims:
+            claim.notes += self._notes
             claim.assumptions += [_COMPILED] if self._run_options.jit else []
             for warning in claim.warnings:
                 warn(warning)
@@ -95,7 +97,11 @@ class LiveTrials:
     def _after_pilots(
         self, parts: Sequence[Part], kinds: list[type[Claim]], rivals: list[Simulator | None]
     ) -> list[Part]:
-        sizes = [one.pilot_trials(p.expected, p.terms) for p, one in zip(parts, kinds, strict=True)]
+        is_limited = not self._run_options.unlimited
+        sizes = [
+            one.pilot_trials(part.expected, part.terms, is_limited)
+            for part, one in zip(parts, kinds, strict=True)
+        ]
         if not (places := [place for place, size in enumerate(sizes) if size]):
             return list(parts)
         began, piloted = time.monotonic(), list(parts)
@@ -140,6 +146,10 @@ class LiveTrials:
                     outcomes += (more or []) if len(outcomes) < wanted else []
                 if min(map(len, kept)) >= wanted:
                     break
+        if stuck := stream.stuck_note(self._seeding.seed, "the pilot's "):
+            if not all(kept):
+                raise SimulatorError(stuck)
+            self._notes.append(stuck)
         return kept, most
 
     def _check_replay(self, stream: LiveStream, judgements: list[Judgement]) -> None:
@@ -147,6 +157,9 @@ class LiveTrials:
         if unreplayable:
             warn(unreplayable)
         for one in judgements:
+            one.claim.notes += filter(None, [stream.stuck_note(self._seeding.seed)])
+            if one.verdict is Verdict.DISAGREES:
+                one.claim.notes += filter(None, [stream.correlation_note()])
             if unreplayable:
                 one.claim.warnings.append(unreplayable)
             elif one.verdict is Verdict.DISAGREES and not stream.drew:

@@ -63,8 +63,9 @@ def verify(
         seed: A whole number that replays the trials. By default it comes from the pytest run, or
             is fresh.
         max_trials: The most trials to play, those of pilots and guards included. With no limit
-            given, it gives up as inconclusive at 12 times what a correct simulator needs.
-        max_seconds: The same, in time. Compiling is not counted.
+            given, it gives up as inconclusive at 12 times what a correct simulator would need.
+        max_seconds: The same, in time. Compiling is not counted. A trial that is still running
+            a second later is stopped, and named.
         rng: What it draws from: `"python"`, `"numpy"`, `"legacy"`, or `"seed"` for a fresh 32-bit
             integer in each call. By default its signature decides.
         jit: Whether to compile the simulator with Numba.

@@ -10,7 +10,9 @@ from functools import cached_property, reduce
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, errors, ir, lowering
+from numba.core import cgutils, errors, ir
+
+from exactprob.jit.gated import GatedLower
 
 _SUMS = {operator.add: "sadd", operator.iadd: "sadd", operator.sub: "ssub", operator.isub: "ssub"}
 _WITH_OVERFLOW = _SUMS | {operator.mul: "smul", operator.imul: "smul"}
@@ -28,7 +30,7 @@ _FAR_FROM_OVERFLOW = 2**63 - 2**56
 """From here it takes 2**52 small steps to overflow, which no trial lives to make."""
 
 
-class CheckedLower(lowering.Lower):
+class CheckedLower(GatedLower):
     """Numba's translation of typed code to LLVM, with a check around each operation that could
     differ from Python's.
     """
@@ -53,6 +55,8 @@ class CheckedLower(lowering.Lower):
 
     def lower_call(self, resty: Any, expr: Any) -> Any:
         function = getattr(self.typeof(expr.func.name), "typing_key", None)
+        if function is pow and len(expr.args) == 2:
+            return self._result_of(operator.pow, expr.args, resty, super().lower_call(resty, expr))
         if function in _TO_INTEGER and len(expr.args) == 1:
             for x in self._floats(expr.args):
                 self._raise_if(self._is_beyond(x, 9.2e18), _TOO_BIG)
@@ -69,6 +73,12 @@ class CheckedLower(lowering.Lower):
         ):
             raise errors.UnsupportedError("`is` between numbers; use ==", loc=self.loc)
         result = super().lower_binop(resty, expr, op)
+        return self._result_of(op, sides, resty, result, id(expr) in self._counting[0])
+
+    def _result_of(
+        self, op: Any, sides: Any, resty: Any, result: Any, is_a_count: bool = False
+    ) -> Any:
+        kinds = [types.unliteral(self.typeof(side.name)) for side in sides]
         if op in _POWER:
             self._check_finite(resty, result, sides)
         if not isinstance(resty, types.Integer) or not all(map(_is_whole, kinds)):
@@ -78,10 +88,10 @@ class CheckedLower(lowering.Lower):
                 if isinstance(kind, types.Integer) and kind != types.int64:
                     message = f"arithmetic on {kind} wraps differently; apply int() first"
                     raise errors.UnsupportedError(message, loc=self.loc)
-        if types.unliteral(resty) != types.int64 or id(expr) in self._counting[0]:
+        if types.unliteral(resty) != types.int64 or is_a_count:
             return result
         a, b = (self._as(side, types.int64) for side in sides)
-        if op in _REMAINDER and getattr(self.typeof(expr.rhs.name), "literal_value", 0) > 0:
+        if op in _REMAINDER and getattr(self.typeof(sides[1].name), "literal_value", 0) > 0:
             return self._quick_remainder(a, b, result)
         return self._checked(op, a, b, result)
 

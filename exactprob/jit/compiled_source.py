@@ -1,9 +1,9 @@
-"""Plays blocks with compiled code, after checking it against the Python code on one stream."""
+"""Plays blocks with compiled code, and checks it against the Python code on the same stream."""
 
 from __future__ import annotations
 
 import math
-import time
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,10 +11,13 @@ import numpy as np
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.errors import CompileError
+from exactprob.jit.edges import AtEdge
 from exactprob.jit.kernel import build_kernel
 from exactprob.jit.reference_random import ReferenceRandom
 from exactprob.sampling.blocks import Block
+from exactprob.sampling.mishaps import naming_the_trial
 from exactprob.sampling.sources import Diagnostics, Sink
+from exactprob.sampling.watchdog import Watchdog
 
 _COMPARED_TRIALS = 500
 _COMPARED_DRAWS = 2000
@@ -22,8 +25,8 @@ _ROUNDING = 1e-12
 
 
 class CompiledSource:
-    """A source of blocks that runs machine code. Its first trials are also played in Python, on the
-    same stream, and must give the same outcomes.
+    """A source of blocks that runs machine code. Its first trials, and the first to take each
+    branch, are also played in Python, and must give the same outcomes.
     """
 
     def __init__(self, simulator: Simulator, keeps_tuples: bool) -> None:
@@ -31,76 +34,94 @@ class CompiledSource:
         self._keeps_tuples = keeps_tuples
         self._returns_tuples: bool | None = None
         self._simulator = simulator
-        self._kernel = build_kernel(simulator)
+        self._kernel, self._edges = build_kernel(simulator)
 
-    def play(
-        self, seed: int, block: Block, sink: Sink, deadline: float | None = None
-    ) -> Diagnostics:
+    def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
+        watchdog.halt = self._edges.halt
         stream = block.stream(seed)
         if block.number == 0:
-            self._compare(stream.generate_state(4, np.uint64))
+            self._compare_the_first(stream.generate_state(4, np.uint64), watchdog)
         state = stream.generate_state(4, np.uint64)
         done = 0
         while done < block.size:
-            try:
-                outcomes = self._kernel(state, block.size - done)
-            except Exception:
-                outcomes = None
-            if outcomes is None:
-                self._find_failure(state, block.start + done, block.size - done)
+            outcomes = self._confirmed(state, block.start + done, block.size - done, watchdog)
             if self._keeps_tuples and getattr(outcomes, "ndim", 1) == 2:
                 outcomes = self._as_returned(outcomes, stream.generate_state(4, np.uint64))
             sink(outcomes, block.start + done)
             done += len(outcomes)
-            if deadline is not None and time.monotonic() >= deadline:
-                break
         return Diagnostics()
+
+    def _confirmed(self, state: Any, start: int, most: int, watchdog: Watchdog) -> Any:
+        """Some trials, all along confirmed edges. How many does not depend on what was known."""
+        label, reached = self._simulator.label, np.zeros(1, dtype=np.int64)
+        while True:
+            watchdog.check()
+            retractions, after, stop = self._edges.retractions(), state.copy(), None
+            with naming_the_trial(label, lambda: f"trial {start + int(reached[0]) + 1:,}"):
+                try:
+                    outcomes = self._kernel(after, most, reached)
+                except Exception as error:
+                    stop = error
+            if stop is None and retractions == self._edges.retractions():
+                state[:] = after
+                return outcomes
+            if isinstance(stop, AtEdge) and not self._edges.is_unconfirmed(stop.args[0]):
+                self._edges.resume()
+            elif stop is not None:
+                # Compiled code has no traceback. Go back to that trial, and play it in Python.
+                trial = int(reached[0])
+                if trial:
+                    self._confirmed(after, start, trial, watchdog)
+                self._compare(after, start + trial, watchdog)
+                if not isinstance(stop, AtEdge):
+                    raise CompileError(
+                        f"{label} returns arrays of different lengths, which compiled code cannot "
+                        "collect. Return a list, or leave out jit=True."
+                    )
 
     def _as_returned(self, rows: Any, state: Any) -> Any:
         if self._returns_tuples is None:
             self._returns_tuples = type(self._simulator.caller()(ReferenceRandom(state))) is tuple
         return list(map(tuple, rows.tolist())) if self._returns_tuples else rows
 
-    def _compare(self, state: Any) -> None:
+    def _compare_the_first(self, state: Any, watchdog: Watchdog) -> None:
         counter = int(state[-1])
         for trial in range(_COMPARED_TRIALS):
-            self._one_trial(state, trial)
+            watchdog.check()
+            self._compare(state, trial, watchdog)
             if (int(state[-1]) - counter) % 2**64 >= _COMPARED_DRAWS:
                 return
 
-    def _find_failure(self, state: Any, start: int, size: int) -> NoReturn:
-        """Compiled code has no traceback. Find its trial, and play that one in Python."""
-        for trial in range(start, start + size):
-            before = state.copy()
-            try:
-                self._kernel(state, 1)
-            except Exception:
-                state = before
-            if state is before:
-                self._one_trial(before, trial)
-        raise CompileError(
-            f"{self._simulator.label} returns arrays of different lengths, which compiled code "
-            "cannot collect. Return a list, or leave out jit=True."
-        )
-
-    def _one_trial(self, state: Any, trial: int) -> None:
+    def _compare(self, state: Any, trial: int, watchdog: Watchdog) -> None:
+        """Play one trial both ways, which confirms the edges that it takes."""
         rng = ReferenceRandom(state)
-        try:
+        with naming_the_trial(self._simulator.label, lambda: f"trial {trial + 1:,}"):
             expected = read_outcome(self._simulator.caller()(rng))
-        except Exception as error:
-            error.add_note(f"{self._simulator.label} raised this in trial {trial + 1:,}.")
-            raise
-        try:
-            got = self._kernel(state, 1)
-        except Exception as error:
-            self._differs(trial, f"compiled, it raised {type(error).__name__}: {error}")
-        got = read_outcome(got)[0]
-        if not _same(got, expected):
-            self._differs(
-                trial, f"it returned {got!r:.60} compiled, but {expected!r:.60} in Python"
-            )
-        if state.tolist() != rng.state:
-            self._differs(trial, "the two made different draws")
+        with self._edges.on_trial() as open_edge:
+            try:
+                got = self._through_any_edge(state, open_edge, trial, watchdog)
+            except Exception as error:
+                self._differs(trial, f"compiled, it raised {type(error).__name__}: {error}")
+            if not _same(got, expected):
+                self._differs(
+                    trial, f"it returned {got!r:.60} compiled, but {expected!r:.60} in Python"
+                )
+            if state.tolist() != rng.state:
+                self._differs(trial, "the two made different draws")
+
+    def _through_any_edge(
+        self, state: Any, open_edge: Callable[[int], None], trial: int, watchdog: Watchdog
+    ) -> Any:
+        with naming_the_trial(self._simulator.label, lambda: f"trial {trial + 1:,}"):
+            while True:
+                try:
+                    return read_outcome(self._kernel(state, 1, np.zeros(1, dtype=np.int64)))[0]
+                except AtEdge as stop:
+                    watchdog.check()
+                    if self._edges.is_unconfirmed(stop.args[0]):
+                        open_edge(stop.args[0])
+                    else:
+                        self._edges.resume()
 
     def _differs(self, trial: int, how: str) -> NoReturn:
         raise CompileError(

@@ -8,11 +8,9 @@ import inspect
 import os
 import re
 import sys
-import tempfile
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -20,23 +18,28 @@ from typing import Any
 
 import numba
 import numpy as np
-import platformdirs
 
 from exactprob.core.simulator import Simulator, unwrap
 from exactprob.errors import CompileError
-from exactprob.jit import containers, native
+from exactprob.jit import containers, disk_cache, native
+from exactprob.jit.edges import Edges, edges_of
 from exactprob.jit.reach import Reach, Reference, compile_error
 
-Kernel = Callable[[Any, int], Any]
-"""Takes a generator's state and a number of trials. It plays them, or as many as fit a buffer."""
+Kernel = Callable[[Any, int, Any], Any]
+"""Takes a generator's state and a number of trials. It plays them, or as many as fit a buffer.
+
+It keeps the index of the current trial in its third argument. If it raises, the state is unchanged.
+"""
 
 _TEMPLATE = """\
-def kernel(state, most, {parameters}):
+def kernel(state, most, reached, {parameters}):
+    reached[0] = 0
     rng = open_generator(state)
     first = play({arguments})
     buffer = new_buffer(first, most)
     store(buffer, 0, first)
     for index in range(1, len(buffer)):
+        reached[0] = index
         store(buffer, index, play({arguments}))
     close_generator(rng, state)
     return buffer
@@ -49,7 +52,7 @@ _CHANGES_A_TUPLE = re.compile(
 _LOCATION = re.compile(r'File "(.+?)", line (\d+):')
 
 
-def build_kernel(simulator: Simulator) -> Kernel:
+def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
     """Numbers bound by `partial` are passed at run time, so a new value needs no compiling."""
     function, values = _bound(simulator)
     reach = Reach()
@@ -62,17 +65,24 @@ def build_kernel(simulator: Simulator) -> Kernel:
         elif value is not _GENERATOR:
             space[arguments[-1]] = reach.copy(value, _place(function, name))
     text = _TEMPLATE.format(parameters=", ".join(passed), arguments=", ".join(arguments))
-    signature = (numba.uint64[::1], numba.int64, *map(numba.typeof, passed.values()))
+    signature = (
+        numba.uint64[::1],
+        numba.int64,
+        numba.int64[::1],
+        *map(numba.typeof, passed.values()),
+    )
     reach.note(text, str(signature), _toolchain())
     name = f"_exactprob_kernel_{reach.digest()}"
     with _LOCK:
+        edges = edges_of(name)
         if name not in sys.modules:
+            edges.used = 0
             reach.name_copies(name)
             # Numba's cached code crashes the process when it makes a recursive call.
-            file = None if reach.recursive else _cached_file(name, text)
+            file = None if reach.recursive else disk_cache.source_file(name, text)
             _compile(name, text, space, signature, file, simulator.label)
     kernel, numbers = sys.modules[name].kernel, tuple(passed.values())
-    return lambda state, most: kernel(state, most, *numbers)
+    return lambda state, most, reached: kernel(state, most, reached, *numbers), edges
 
 
 def _small(value: Any) -> bool:
@@ -121,43 +131,13 @@ def _compile(
     )
     try:
         exec(compile(text, str(file or name), "exec"), vars(module))
-        vars(module)["kernel"] = _load(module.kernel, signature, file)
+        with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
+            vars(module)["kernel"] = disk_cache.compiled(module.kernel, signature, bool(file))
     except BaseException as error:
         del sys.modules[name]
         if isinstance(error, Exception):
             raise _explain(error, label) from None
         raise
-
-
-def _load(function: FunctionType, signature: Any, file: Path | None) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", numba.NumbaWarning)
-        if file is not None:
-            try:
-                return numba.njit(signature, nogil=True, cache=True)(function)
-            except numba.core.errors.NumbaError:
-                raise
-            except Exception:
-                # A damaged or unwritable cache costs a compile, and no more.
-                for damaged in file.parent.glob(f"__pycache__/{file.stem}.*"):
-                    with suppress(OSError):
-                        damaged.unlink()
-        return numba.njit(signature, nogil=True)(function)
-
-
-def _cached_file(name: str, text: str) -> Path | None:
-    """Numba caches beside a source file, so each digest gets a file of its own."""
-    folder = Path(os.environ.get("EXACTPROB_CACHE_DIR") or platformdirs.user_cache_dir("exactprob"))
-    file = folder / f"{name}.py"
-    try:
-        if not file.exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
-                draft.write(text)
-            os.replace(draft.name, file)
-    except OSError:
-        return None
-    return file
 
 
 @functools.cache

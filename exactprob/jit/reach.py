@@ -14,6 +14,7 @@ import hashlib
 import inspect
 import random
 import sys
+from collections import ChainMap
 from fractions import Fraction
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, NoReturn
@@ -26,6 +27,7 @@ from exactprob.errors import CompileError
 from exactprob.jit.containers import ConstantDict
 from exactprob.jit.pipeline import CheckedCompiler
 from exactprob.jit.rewrite import needs_rewriting, rewritten
+from exactprob.jit.vetted import checked_sum, is_vetted
 
 _KNOWN_TO_NUMBA = {
     "builtins",
@@ -79,7 +81,10 @@ class Reach:
             _refuse(place, "it has randomness of its own", "Draw from the rng that is passed in")
         if isinstance(value, ModuleType):
             return self._module(value, place, attributes)
+        if value is sum:
+            return self._function(checked_sum)  # type: ignore[arg-type]
         if callable(value) and _library(value) in _KNOWN_TO_NUMBA and not _is_bound(value):
+            _require_vetted(value, place)
             self.note("library", _library(value), getattr(value, "__qualname__", repr(value)))
             return value
         if isinstance(value, FunctionType):
@@ -148,7 +153,7 @@ class Reach:
 
     def _module(self, module: ModuleType, place: Reference, attributes: frozenset[str]) -> Any:
         self.note("module", module.__name__)
-        if module.__name__.partition(".")[0] in _KNOWN_TO_NUMBA:
+        if _is_library(module):
             return module
         stand_in = ModuleType(module.__name__)
         for name in sorted(attributes & vars(module).keys()):
@@ -215,27 +220,42 @@ def _uses(function: FunctionType) -> dict[str, tuple[Any, int]]:
     """The globals and closure variables that a function reads, each with a line that does."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     uses: dict[str, tuple[Any, int]] = {}
+    space = ChainMap(function.__globals__, vars(builtins))
     for code in nested_codes(function.__code__):
-        previous = None
+        previous: Any = None
+        line = code.co_firstlineno
         for step in dis.get_instructions(code):
             name = step.argval
-            line = (step.positions and step.positions.lineno) or code.co_firstlineno
+            line = (step.positions and step.positions.lineno) or line
             place = Reference(name, code.co_filename, line)
             if step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and name in cells):
                 _refuse(place, "it is kept between trials", "Make it a local variable")
-            if previous is np and step.opname in ("LOAD_ATTR", "LOAD_METHOD") and name == "random":
-                place = place._replace(name="np.random")
-                _refuse(
-                    place, "it has randomness of its own", "Draw from the rng that is passed in"
-                )
+            if step.opname == "PUSH_EXC_INFO":
+                reason = "compiled, it would catch our own checks too"
+                _refuse(place._replace(name="try"), reason, "Test with `if` instead")
+            if _is_library(previous) and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                member = getattr(previous, name, None)
+                _require_vetted(member, place._replace(name=f"{previous.__name__}.{name}"))
             previous = None
             if step.opname == "LOAD_GLOBAL" and name.startswith("@"):
                 continue  # pytest's own names, which go when its asserts are compiled afresh.
-            if step.opname == "LOAD_GLOBAL" and name in function.__globals__:
-                previous = uses.setdefault(name, (function.__globals__[name], line))[0]
+            if step.opname == "LOAD_GLOBAL" and name in space:
+                previous = uses.setdefault(name, (space[name], line))[0]
             elif step.opname == "LOAD_DEREF" and name in cells:
                 previous = uses.setdefault(name, (cells[name].cell_contents, line))[0]
     return uses
+
+
+def _is_library(value: Any) -> bool:
+    return isinstance(value, ModuleType) and value.__name__.partition(".")[0] in _KNOWN_TO_NUMBA
+
+
+def _require_vetted(value: Any, place: Reference) -> None:
+    if _draws_elsewhere(value):
+        _refuse(place, "it has randomness of its own", "Draw from the rng that is passed in")
+    if (callable(value) or isinstance(value, ModuleType)) and not is_vetted(value):
+        reason = "it is not known to act as Python's does when compiled"
+        _refuse(place, reason, "Write it with plain loops and arithmetic")
 
 
 def _defaults(function: FunctionType) -> list[Any]:

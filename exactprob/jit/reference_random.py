@@ -145,7 +145,7 @@ class ReferenceRandom:
 
     def gammavariate(self, alpha: float, beta: float) -> float:
         """Marsaglia and Tsang's method."""
-        if alpha <= 0 or beta <= 0:
+        if not (0 < alpha < math.inf and beta > 0):
             raise ValueError("gammavariate: alpha and beta must be > 0.0")
         boost = math.pow(1.0 - self.random(), 1.0 / alpha) if alpha < 1 else 1.0
         d = (alpha + 1.0 if alpha < 1 else alpha + 0.0) - 1 / 3

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from exactprob.results.record import Record
 
 
+_ROOT_MARKS = (
+    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    *("pyproject.toml", "tox.ini", "setup.cfg", "setup.py"),
+)
 _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -97,7 +101,20 @@ class _Plugin:
             file, colons, name = self._test.partition("::")
             path = os.path.relpath(self._config.rootpath / file, self._config.invocation_params.dir)
             test.append(path + colons + name)
-        return shlex.join(["pytest", *test, f"--exactprob-seed={self._seed}"])
+        return shlex.join(["pytest", *test, *self._root(), f"--exactprob-seed={self._seed}"])
+
+    def _root(self) -> list[str]:
+        """Seeds come from the tests' ids, which are paths from the root directory.
+
+        Pytest works that out from the paths that it is given, so the replay may have to name it.
+        """
+        config, here = self._config, self._config.invocation_params.dir
+        file = config.rootpath / (self._test or "").partition("::")[0]
+        between = [folder for folder in file.parents if folder.is_relative_to(here)][:-1]
+        has_own = any((folder / name).exists() for folder in between for name in _ROOT_MARKS)
+        if config.rootpath == here and not has_own and not config.getoption("rootdir"):
+            return []
+        return [f"--rootdir={os.path.relpath(config.rootpath, here)}"]
 
     def collect(self, record: Record, error: BaseException | None) -> None:
         if self._folder:

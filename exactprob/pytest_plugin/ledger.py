@@ -86,7 +86,7 @@ class Ledger:
         if expected := len(records) - counts.total():
             line += f", {expected:,} failed as expected"
         luck = luck_figure(record["alpha"] for record in records)
-        return [line, f"Chance that correct simulators fail this run by luck: at most {luck}"]
+        return [line, f"Chance that any correct simulator disagrees by luck: at most {luck}"]
 
     def _is_expected(self, check: Check) -> bool:
         """A failing verdict is intended if it was caught, or pytest is content with its owner."""

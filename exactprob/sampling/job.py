@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import JointTally, Outcomes
-from exactprob.sampling.blocks import (
-    Block,
-)
+from exactprob.sampling.blocks import Block
 from exactprob.sampling.replaying import global_states
 from exactprob.sampling.sources import BatchSource, Diagnostics, PythonSource, Source
+from exactprob.sampling.watchdog import Abandoned, Stuck, Watchdog
+from exactprob.stats.neighbours import as_levels
+
+_LEVELS_KEPT = 2048
 
 
 class Played(NamedTuple):
@@ -28,6 +30,8 @@ class Played(NamedTuple):
     seconds: float
     globals_changed: bool
     """Whether a global generator moved meanwhile, through the simulator or another thread."""
+    levels: list[float]
+    """A number for each outcome, if these are among the first."""
 
 
 class Failed(NamedTuple):
@@ -35,6 +39,16 @@ class Failed(NamedTuple):
 
     block: Block
     traceback: str
+
+
+class Unfinished(NamedTuple):
+    """A block that a worker gave up."""
+
+    block: Block
+    stuck_trial: str | None
+
+
+Result = Played | Failed | Unfinished
 
 
 @dataclass
@@ -64,10 +78,16 @@ class Job:
             return BatchSource(self.simulator)
         return PythonSource(self.simulator, self.tally.reader)
 
-    def play(self, block: Block, deadline: float | None = None) -> Played:
+    def play(self, block: Block, watchdog: Watchdog) -> Played:
+        """The whole block, or else it raises `Abandoned`."""
+        _ = self.source  # Compiling must not be broken off.
+        return watchdog.run(lambda: self._play(block, watchdog), self.jit)
+
+    def _play(self, block: Block, watchdog: Watchdog) -> Played:
         source, began = self.source, time.perf_counter()
         summary: Any = None
         trials = 0
+        levels: list[float] = []
 
         def sink(outcomes: Outcomes, start: int) -> None:
             nonlocal summary, trials
@@ -80,25 +100,25 @@ class Job:
             part = self.tally(outcomes, locate)
             summary = part if summary is None else self.tally.merge(summary, part)
             trials += len(outcomes)
+            if start < _LEVELS_KEPT and not self.jit:
+                levels.extend(as_levels(outcomes))
 
         watched = not self.jit and self.simulator.generator is not None
         before = (self._globals or global_states()) if watched else None
-        diagnostics = source.play(self.seed, block, sink, deadline)
+        diagnostics = source.play(self.seed, block, sink, watchdog)
         self._globals = after = global_states() if watched else None
         changed = before != after
-        return Played(block, trials, summary, diagnostics, time.perf_counter() - began, changed)
+        seconds = time.perf_counter() - began
+        return Played(block, trials, summary, diagnostics, seconds, changed, levels)
 
-    def play_all(
-        self, blocks: Sequence[Block], deadline: float | None, stopped: Callable[[], bool] = bool
-    ) -> list[Played | Failed]:
+    def play_all(self, blocks: Sequence[Block], watchdog: Watchdog) -> list[Result]:
         """A worker's task. A failure is only reported: an earlier block may settle the check."""
-        results: list[Played | Failed] = []
+        results: list[Result] = []
         for block in blocks:
-            if stopped():
-                break
             try:
-                results.append(self.play(block, deadline))
+                results.append(self.play(block, watchdog))
+            except Abandoned as end:
+                return [*results, Unfinished(block, end.trial if isinstance(end, Stuck) else None)]
             except (Exception, SystemExit):
-                results.append(Failed(block, traceback.format_exc()))
-                break
+                return [*results, Failed(block, traceback.format_exc())]
         return results

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import pickle
 import signal
 import sys
-import threading
+import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from exactprob.sampling.blocks import Block
-from exactprob.sampling.job import Failed, Job, Played
+from exactprob.sampling.job import Job, Result
+from exactprob.sampling.watchdog import GRACE_SECONDS, Watchdog
 
-_GRACE_SECONDS = 1
+PATIENCE_SECONDS = GRACE_SECONDS + 1.5
+"""How long a worker may take to give up its task, once it is told to."""
 
 
 class Pool(NamedTuple):
     """Workers that are ready to play the blocks of one job."""
 
     submit: Callable[[Sequence[Block]], Future[Any]]
-    unpack: Callable[[Any], list[Played | Failed]]
+    unpack: Callable[[Any], list[Result]]
+    call_off: Callable[[], object]
+    """Tells the workers to give up."""
     width: int
     task_seconds: float
     """Long enough to hide the cost of sending a task, and short enough to waste little."""
@@ -44,60 +51,91 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-@contextmanager
 def open_pool(
-    job: Job, workers: int | None, executor: Executor | None, deadline: float | None
-) -> Iterator[Pool]:
+    job: Job,
+    workers: int | None,
+    executor: Executor | None,
+    deadline: float | None,
+    watchdog: Watchdog,
+) -> AbstractContextManager[Pool]:
+    """Once it is closed, none of its tasks is running."""
     width = workers or getattr(executor, "_max_workers", None) or cores()
     if isinstance(executor, ThreadPoolExecutor) or (executor is None and job.jit):
-        with _threads(job, width, executor, deadline) as pool:
-            yield pool
-        return
+        return _in_threads(job, width, executor, watchdog)
+    return _in_processes(job, width, executor, deadline)
 
+
+class _Tasks:
+    """Those of one check on an executor."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self.unfinished: set[Future[Any]] = set()
+
+    def submit(self, *call: Any) -> Future[Any]:
+        self.unfinished.add(future := self._executor.submit(*call))
+        future.add_done_callback(self.unfinished.discard)
+        return future
+
+    def cancel(self) -> None:
+        for future in self.unfinished.copy():
+            future.cancel()
+
+
+@contextmanager
+def _in_threads(
+    job: Job, width: int, executor: Executor | None, watchdog: Watchdog
+) -> Iterator[Pool]:
+    threads = executor or ThreadPoolExecutor(width, thread_name_prefix="exactprob")
+    tasks = _Tasks(threads)
+    try:
+        yield Pool(
+            lambda task: tasks.submit(job.play_all, task, watchdog), list, lambda: None, width, 0.02
+        )
+    finally:
+        tasks.cancel()
+        # A block that outlived the check would go on changing what the caller sees, such as the
+        # global generators.
+        watchdog.end_all(at_once=isinstance(sys.exception(), KeyboardInterrupt))
+        if executor is None:
+            threads.shutdown(wait=False)
+
+
+@contextmanager
+def _in_processes(
+    job: Job, width: int, executor: Executor | None, deadline: float | None
+) -> Iterator[Pool]:
     from exactprob.sampling.shipping import pack, play_packed
 
     packed = pack(job)
     processes = executor or _processes(width)
+    tasks = _Tasks(processes)
+    # No executor can stop a task that has begun, but any worker on this machine can see a file.
+    flag = Path(tempfile.gettempdir(), f"exactprob-stop-{uuid.uuid4().hex}")
 
     def submit(task: Sequence[Block]) -> Future[Any]:
         # Another machine has another clock, so it is told how long, and not until when.
         seconds = None if deadline is None else deadline - time.monotonic()
-        return processes.submit(play_packed, packed, task, seconds)
+        return tasks.submit(play_packed, packed, task, seconds, str(flag))
+
+    @functools.cache
+    def call_off() -> float:
+        with suppress(OSError):
+            flag.touch()
+        return time.monotonic()
 
     try:
-        yield Pool(submit, pickle.loads, width, 0.1, True)
-    except KeyboardInterrupt:
-        if executor is None:
-            processes.shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]
-        raise
-
-
-@contextmanager
-def _threads(
-    job: Job, width: int, executor: Executor | None, deadline: float | None
-) -> Iterator[Pool]:
-    threads = executor or ThreadPoolExecutor(width, thread_name_prefix="exactprob")
-    stop = threading.Event()
-    unfinished: set[Future[Any]] = set()
-
-    def submit(task: Sequence[Block]) -> Future[Any]:
-        unfinished.add(future := threads.submit(job.play_all, task, deadline, stop.is_set))
-        future.add_done_callback(unfinished.discard)
-        return future
-
-    try:
-        yield Pool(submit, list, width, 0.02)
+        yield Pool(submit, pickle.loads, call_off, width, 0.1, True)
     finally:
-        stop.set()
-        if executor is None:
-            threads.shutdown(wait=False, cancel_futures=True)
-        # A Python block that outlived the check would go on changing what the caller sees, such
-        # as the global generators.
-        if not job.jit and not isinstance(sys.exception(), KeyboardInterrupt):
-            left = (
-                None if deadline is None else max(deadline - time.monotonic(), 0) + _GRACE_SECONDS
-            )
-            wait([future for future in unfinished.copy() if not future.cancel()], left)
+        try:
+            if executor is not None or not isinstance(sys.exception(), KeyboardInterrupt):
+                wait(tasks.unfinished.copy(), call_off() + PATIENCE_SECONDS - time.monotonic())
+        finally:
+            if executor is not None:
+                tasks.cancel()
+            elif not all(future.done() for future in tasks.unfinished.copy()):
+                processes.shutdown(kill_workers=True)  # type: ignore[call-arg]
+            flag.unlink(missing_ok=True)
 
 
 def _processes(width: int) -> Executor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-import time
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from exactprob.core.tally import Outcomes
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.sources import Source
+from exactprob.sampling.watchdog import Watchdog
 
 
 class Replay(NamedTuple):
@@ -25,12 +26,10 @@ class Replay(NamedTuple):
     """
 
 
-def replay(source: Source, seed: int, block: Block, times: int, deadline: float | None) -> Replay:
+def replay(source: Source, seed: int, block: Block, times: int, watchdog: Watchdog) -> Replay:
     states, first = [global_states()], None
     for _ in range(times):
-        played = _fingerprints(source, seed, block, deadline)
-        if deadline is not None and time.monotonic() >= deadline:
-            return Replay(same_outcomes=True, globals_run_on=False)
+        played = watchdog.run(partial(_fingerprints, source, seed, block, watchdog))
         states.append(global_states())
         first = first or played
         if played is None or played != first:
@@ -43,12 +42,10 @@ def global_states() -> tuple[Any, ...]:
     return random.getstate(), *(np.asarray(part).tobytes() for part in state.values())
 
 
-def _fingerprints(
-    source: Source, seed: int, block: Block, deadline: float | None
-) -> list[str] | None:
+def _fingerprints(source: Source, seed: int, block: Block, watchdog: Watchdog) -> list[str] | None:
     found: list[str] = []
     try:
-        source.play(seed, block, lambda outcomes, _: found.append(_fingerprint(outcomes)), deadline)
+        source.play(seed, block, lambda outcomes, _: found.append(_fingerprint(outcomes)), watchdog)
     except StopIteration:  # It reads from an iterator of its own, which has run out.
         return None
     return found

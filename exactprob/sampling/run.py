@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,11 @@ import numpy as np
 from exactprob.errors import InputError, SimulatorError
 from exactprob.sampling.allowance import Allowance
 from exactprob.sampling.blocks import Block, blocks, sizing_for
-from exactprob.sampling.job import Failed, Job, Played
-from exactprob.sampling.pools import Pool, default_workers, open_pool
+from exactprob.sampling.job import Failed, Job, Played, Unfinished
+from exactprob.sampling.pools import PATIENCE_SECONDS, Pool, default_workers, open_pool
 from exactprob.sampling.repeats import RepeatGuard
 from exactprob.sampling.replaying import Replay, replay
+from exactprob.sampling.watchdog import Abandoned, Stuck, Watchdog
 
 _TRIALS_AT_HOME = 128
 _CHEAP_TRIALS_AT_HOME = 2560
@@ -47,14 +48,21 @@ class Run:
         workers: int | None = None,
         executor: Executor | None = None,
         is_judged: bool = True,
+        foreseen: int | None = None,
     ) -> None:
-        """It plays `trials` to be judged, or else at most `max_trials` with the guards' own."""
+        """It plays `trials` to be judged, or else at most `max_trials` with the guards' own.
+
+        Without either, `foreseen` is the most that it is likely to play.
+        """
         self.job = job
         self.trials = 0
         self.drew = False
         """Whether the simulator ever used the generator that it was given."""
         self.was_kept_home = False
         """Whether workers were asked for, and could not safely be used."""
+        self.stuck_trial: str | None = None
+        """The trial that had to be broken off when the time ran out, if one had."""
+        self.first_levels: list[float] = []
         self.width = 1
         self._seconds = self._latest = 0.0
         self._workers = workers or (None if executor else default_workers(job.jit))
@@ -63,7 +71,8 @@ class Run:
         self._allowance = Allowance(max_trials, self._unit)
         self._is_shared = bool(executor) or self._workers != 1
         self._limit = trials if max_trials is None else self._limit_within(max_trials)
-        may_be_slow = max_seconds is not None or (self._limit or 0) < _LONG_RUN
+        self._foreseen = self._limit or foreseen
+        may_be_slow = max_seconds is not None or (self._foreseen or 0) < _LONG_RUN
         sizing = sizing_for(job.simulator, may_be_slow and not job.jit, is_judged)
         self._plan = blocks(self._limit, sizing)
         self._issued = 0
@@ -86,11 +95,13 @@ class Run:
     def summaries(self) -> Generator[Any, None, None]:
         """Each block's summary. Close the generator to stop the workers."""
         guard = RepeatGuard(self.job.simulator.label)
-        with ExitStack() as stack:
+        with self._until_the_time_is_up(), ExitStack() as stack:
+            self._watchdog = stack.enter_context(Watchdog(self._deadline))
             for played in self._played(stack):
                 guard.watch(played.diagnostics.marks, played.diagnostics.repeated_bits)
                 guard.weigh(played.diagnostics.imbalance)
                 self.trials += played.trials
+                self.first_levels += played.levels
                 self.drew |= not played.diagnostics.untouched
                 self._own_randomness |= played.diagnostics.varies_alone
                 if played.globals_changed and self._moved_globals is None:
@@ -98,8 +109,15 @@ class Run:
                 self._seconds += played.seconds
                 self._latest = played.seconds / played.trials
                 yield played.summary
-                if self._out_of_time():
-                    return
+
+    @contextmanager
+    def _until_the_time_is_up(self, whose: str = "") -> Iterator[None]:
+        try:
+            yield
+        except Abandoned as end:
+            self._deadline = 0
+            if isinstance(end, Stuck) and end.trial:
+                self.stuck_trial = whose + end.trial
 
     @property
     def seconds_a_trial(self) -> float:
@@ -136,7 +154,9 @@ class Run:
 
     def _replay(self, block: Block, times: int) -> Replay:
         self._allowance.spent += times * block.size
-        return replay(self.job.source, self.job.seed, block, times, self._deadline)
+        with self._until_the_time_is_up("a guard's "), Watchdog(self._deadline) as watchdog:
+            return replay(self.job.source, self.job.seed, block, times, watchdog)
+        return Replay(same_outcomes=True, globals_run_on=False)
 
     def _out_of_time(self) -> bool:
         return self._deadline is not None and time.monotonic() >= self._deadline
@@ -148,7 +168,7 @@ class Run:
     def _next_here(self) -> Iterator[Played]:
         for block in self._plan:
             self._issued += block.size
-            yield self.job.play(block, self._deadline)
+            yield self.job.play(block, self._watchdog)
 
     def _played(self, stack: ExitStack) -> Iterator[Played]:
         here, first = self._next_here(), []
@@ -160,14 +180,14 @@ class Run:
                 break
         if first and self._issued != self._limit and (pool := self._open(stack)):
             if pool.elsewhere:
-                yield from self._until_trusted(pool, first, here, stack)
+                yield from self._until_trusted(pool, first, here)
             self.width = pool.width
-            yield from self._from_pool(pool, stack)
+            yield from self._from_pool(pool)
         else:
             yield from here
 
     def _is_time_to_share(self) -> bool:
-        most = min(_CHEAP_TRIALS_AT_HOME, (self._limit or math.inf) / 4)
+        most = min(_CHEAP_TRIALS_AT_HOME, (self._foreseen or math.inf) / 4)
         enough = _TRIALS_AT_HOME if self.job.jit else max(most, _TRIALS_AT_HOME)
         return self.trials >= enough or self._latest > _SLOW_TRIAL
 
@@ -180,13 +200,15 @@ class Run:
         if not self._own_randomness and not probe.globals_run_on:
             with suppress(OwnGeneratorError):
                 return stack.enter_context(
-                    open_pool(self.job, self._workers, self._executor, self._deadline)
+                    open_pool(
+                        self.job, self._workers, self._executor, self._deadline, self._watchdog
+                    )
                 )
         self.was_kept_home = True
         return None
 
     def _until_trusted(
-        self, pool: Pool, first: list[Played], here: Iterator[Played], stack: ExitStack
+        self, pool: Pool, first: list[Played], here: Iterator[Played]
     ) -> Iterator[Played]:
         """A worker plays some of our trials again. Slow trials go on here while it starts."""
         ours = next((one for one in reversed(first) if one.trials <= self._room()), None)
@@ -194,22 +216,21 @@ class Run:
             ours = ours or first[0]
         else:
             size = self._unit * max(self._room() // (2 * self._unit), 1)
-            ours = self.job.play(Block(_PROBE, 0, size), self._deadline)
+            ours = self.job.play(Block(_PROBE, 0, size), self._watchdog)
             self._allowance.spent += size
         self._allowance.spent += 0 if self.job.jit else ours.trials
-        stack.callback((future := pool.submit([ours.block])).cancel)
+        future = pool.submit([ours.block])
         while self._latest > _SLOW_TRIAL and not future.done() and (played := next(here, None)):
             yield played
         if self._issued != self._limit:
             for theirs in self._results(pool, [ours.block], future):
                 self._require_same(ours, theirs)
 
-    def _from_pool(self, pool: Pool, stack: ExitStack) -> Iterator[Played]:
+    def _from_pool(self, pool: Pool) -> Iterator[Played]:
         pending: deque[tuple[list[Block], Future[Any]]] = deque()
-        stack.callback(lambda: [future.cancel() for _, future in pending])
         growth = 4 if self._latest > _SLOW_TRIAL else 2
         audited = self.trials // growth
-        while not self._out_of_time():
+        while True:
             while len(pending) < _TASKS_A_WORKER * pool.width and (task := self._task(pool)):
                 self._issued += sum(block.size for block in task)
                 pending.append((task, pool.submit(task)))
@@ -218,40 +239,39 @@ class Run:
             for played in self._results(pool, *pending[0]):
                 block = played.block
                 is_affordable = self.job.jit or 2 * block.size <= self._room()
+                is_affordable &= not self._out_of_time()
                 if pool.elsewhere and block.start >= growth * audited and is_affordable:
                     audited, self._was_audited = block.start, True
                     self._allowance.spent += 0 if self.job.jit else block.size
-                    self._require_same(self.job.play(block, self._deadline), played)
+                    self._require_same(self.job.play(block, self._watchdog), played)
                 yield played
             pending.popleft()
 
     def _results(self, pool: Pool, task: list[Block], future: Future[Any]) -> Iterator[Played]:
-        """Nothing, if the time runs out first."""
-        left = None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
-        try:
-            results = pool.unpack(future.result(left))
-        except TimeoutError:
-            if future.done():  # It is the executor's own error.
-                raise
-            self._deadline = 0
-            return
-        for block, result in zip(task, results, strict=True):
+        if not _is_done(future, self._deadline):
+            pool.call_off()
+            if not _is_done(future, time.monotonic() + PATIENCE_SECONDS):
+                last = task[-1].start + task[-1].size
+                raise _stuck_in(f"one of trials {task[0].start + 1:,} to {last:,}")
+        for block, result in zip(task, pool.unpack(future.result()), strict=True):
             if result.block != block:
                 raise SimulatorError("The executor mixed up its tasks' results. Use another.")
+            if isinstance(result, Unfinished):
+                raise _stuck_in(result.stuck_trial)
             yield self._raise_here(result) if isinstance(result, Failed) else result
 
     def _task(self, pool: Pool) -> list[Block]:
         wanted = pool.task_seconds * self.trials / max(self._seconds, 1e-9)
         task: list[Block] = []
-        for block in self._plan:
+        for block in () if self._out_of_time() else self._plan:
             task.append(block)
             if (wanted := wanted - block.size) <= 0:
                 break
         return task
 
     def _require_same(self, ours: Played, theirs: Played) -> None:
-        """A worker must run the same simulator. A block that was cut short shows nothing."""
-        if ours.trials == theirs.trials and not _same(ours.summary, theirs.summary):
+        """A worker must run the same simulator."""
+        if not _same(ours.summary, theirs.summary):
             raise SimulatorError(
                 f"{self.job.simulator.label} gives other outcomes in a worker than in this "
                 "process. It may use a patched module, the order of a set of strings, or other "
@@ -260,11 +280,24 @@ class Run:
 
     def _raise_here(self, failure: Failed) -> Played:
         """Play a failed block again in this process, for the simulator's own traceback."""
-        self.job.play(failure.block)
+        self.job.play(failure.block, self._watchdog)
         raise SimulatorError(
             f"{self.job.simulator.label} failed in a worker, but not in this process. "
             f"Check that the worker has the same packages and files.\n{failure.traceback}"
         )
+
+
+def _is_done(future: Future[Any], deadline: float | None) -> bool:
+    """A `TimeoutError` that the executor itself gives is left for the caller to meet."""
+    with suppress(TimeoutError):
+        future.exception(None if deadline is None else max(deadline - time.monotonic(), 0))
+    return future.done()
+
+
+def _stuck_in(trial: str | None) -> Stuck:
+    stuck = Stuck()
+    stuck.trial = trial
+    return stuck
 
 
 def _same(first: Any, second: Any) -> bool:

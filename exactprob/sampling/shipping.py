@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import io
+import os
 import pickle
 import random
 import time
@@ -16,6 +17,7 @@ from exactprob.core.by_value import ValuePickler, user_code_by_value
 from exactprob.errors import InputError
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.job import Job
+from exactprob.sampling.watchdog import Watchdog
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
 
@@ -37,10 +39,11 @@ def pack(job: Job) -> bytes:
         ) from error
 
 
-def play_packed(packed: bytes, blocks: Sequence[Block], seconds: float | None) -> bytes:
-    """The task that runs in a worker process."""
+def play_packed(packed: bytes, blocks: Sequence[Block], seconds: float | None, flag: str) -> bytes:
+    """The task that runs in a worker process. It ends early once the file `flag` exists."""
     deadline = None if seconds is None else time.monotonic() + seconds
-    return dumps(_unpack(packed).play_all(blocks, deadline))
+    with Watchdog(deadline, functools.partial(os.path.exists, flag)) as watchdog:
+        return dumps(_unpack(packed).play_all(blocks, watchdog))
 
 
 def dumps(value: object) -> bytes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import random
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,14 +20,15 @@ from exactprob.core.simulator import Simulator
 from exactprob.core.tally import Outcomes
 from exactprob.errors import InputError, SimulatorError
 from exactprob.sampling.blocks import Block
+from exactprob.sampling.mishaps import naming_the_trial
 from exactprob.sampling.repeats import History, identical_bits, imbalance
+from exactprob.sampling.watchdog import Abandoned, Watchdog
 
 Sink = Callable[[Outcomes, int], None]
 """Takes some outcomes, and the number of trials before them."""
 
 _CHUNK = 2**13
 _LARGEST_CALL = 2**16
-_TIMED = 128
 _GLOBAL_LOCK = threading.RLock()
 
 
@@ -51,10 +51,8 @@ class Diagnostics:
 class Source(Protocol):
     """Plays the blocks of one simulator."""
 
-    def play(
-        self, seed: int, block: Block, sink: Sink, deadline: float | None = None
-    ) -> Diagnostics:
-        """Give the block's outcomes to the sink in order. A deadline may cut the block short."""
+    def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
+        """Give the block's outcomes to the sink in order, or raise `Abandoned`."""
 
 
 class PythonSource:
@@ -66,23 +64,19 @@ class PythonSource:
         # Threads would share a simulator's scratch space, and the global generators.
         self._lock = _GLOBAL_LOCK if simulator.generator is None else threading.RLock()
 
-    def play(
-        self, seed: int, block: Block, sink: Sink, deadline: float | None = None
-    ) -> Diagnostics:
+    def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
         with self._lock, self._seeded(block.stream(seed)) as (trial, mark):
             # Each generator's first draw shows later whether the simulator used it.
             unused = mark(True)
             done = 0
             first: list[Any] = []
             while done < block.size:
-                step = 1 if deadline is not None and block.size <= _TIMED else _CHUNK
-                outcomes = self._chunk(trial, min(step, block.size - done), block.start + done)
+                size = min(_CHUNK, block.size - done)
+                outcomes = self._chunk(trial, size, block.start + done, watchdog)
                 sink(outcomes, block.start + done)
                 if len(first) < _CHUNK:
                     first += outcomes
                 done += len(outcomes)
-                if deadline is not None and time.monotonic() >= deadline:
-                    break
             marks = mark(False)
         untouched = marks == unused
         # A simulator that is given seeds may ignore them, which the generator cannot show.
@@ -124,34 +118,31 @@ class PythonSource:
         with seeded_globals(number, words[4:]) as reseed:
             yield (call, None), mark
 
-    def _chunk(self, trial: tuple[Callable[..., Any], Any], size: int, start: int) -> list[Any]:
+    def _chunk(
+        self, trial: tuple[Callable[..., Any], Any], size: int, start: int, watchdog: Watchdog
+    ) -> list[Any]:
         call, rng = trial
         outcomes: list[Any] = []
+        label = self._simulator.label
         try:
-            first = call() if rng is None else call(rng)
-            may_change = self._reader is None and can_change(first)
-            outcomes.append(read_outcome(first) if may_change else first)
-            if may_change:
+            with naming_the_trial(label, lambda: f"trial {start + len(outcomes) + 1:,}"):
+                first = call() if rng is None else call(rng)
                 # A simulator may return one list again and again, changing it in between.
+                if self._reader is None and can_change(first):
+                    first, call = read_outcome(first), partial(_read_at_once, read_outcome, call)
+                outcomes.append(first)
                 for _ in range(size - 1):
-                    outcomes.append(read_outcome(call() if rng is None else call(rng)))
-            elif rng is None:
-                for _ in range(size - 1):
-                    outcomes.append(call())
-            else:
-                for _ in range(size - 1):
-                    outcomes.append(call(rng))
+                    if watchdog.is_over:
+                        raise Abandoned
+                    outcomes.append(call() if rng is None else call(rng))
         except Exception as error:
             hint = self._simulator.generator_hint(error)
             if hint and not isinstance(error, AttributeError):
                 raise InputError(
-                    f"{self._simulator.label} calls code that wants NumPy's generator. {hint}"
+                    f"{label} calls code that wants NumPy's generator. {hint}"
                 ) from None
             if hint:
                 error.add_note(hint)
-            error.add_note(
-                f"{self._simulator.label} raised this in trial {start + len(outcomes) + 1:,}."
-            )
             raise
         return outcomes
 
@@ -163,9 +154,7 @@ class BatchSource:
         self._simulator = simulator
         self._lock = threading.RLock()
 
-    def play(
-        self, seed: int, block: Block, sink: Sink, deadline: float | None = None
-    ) -> Diagnostics:
+    def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
         stream = block.stream(seed)
         generator = _numpy_generator(self._simulator.generator, stream)
         unused = _numpy_mark(_numpy_generator(self._simulator.generator, stream))
@@ -177,6 +166,7 @@ class BatchSource:
         diagnostics, first = Diagnostics(), None
         with self._lock:
             for call in range(calls):
+                watchdog.check()
                 wanted = size if call < calls - 1 else block.size - done
                 outcomes = self._call(generator, fixed or wanted, block.start + done)
                 if len(outcomes) > wanted:
@@ -190,19 +180,16 @@ class BatchSource:
                 elif call == 1 and wanted >= size:
                     diagnostics.repeated_bits = identical_bits(first, outcomes[:size])
                     diagnostics.imbalance = imbalance(first, outcomes[:size])
-                if call and deadline is not None and time.monotonic() >= deadline:
-                    break
         diagnostics.marks = _numpy_mark(generator)
         diagnostics.untouched = diagnostics.marks == unused
         return diagnostics
 
     def _call(self, generator: Any, size: int, start: int) -> Outcomes:
         label = self._simulator.label
-        try:
+        with naming_the_trial(label, lambda: f"trials {start + 1:,} to {start + size:,}"):
             outcomes = self._simulator.caller()(generator, size)
-        except Exception as error:
-            error.add_note(f"{label} raised this in trials {start + 1:,} to {start + size:,}.")
-            raise
+            if isinstance(outcomes, Iterator):
+                outcomes = list(outcomes)
         if type(outcomes) is not np.ndarray and np.ma.is_masked(outcomes):
             raise SimulatorError(f"{label} returned masked values. Give every trial an outcome.")
         if size == 1 and self._simulator.name == "rvs" and np.shape(outcomes)[:1] != (1,):
@@ -211,7 +198,7 @@ class BatchSource:
             outcomes = np.asarray(outcomes.to_records(index=False))
         elif isinstance(outcomes, Mapping) and _are_columns(outcomes.values(), size):
             outcomes = named_rows(outcomes)
-        elif isinstance(outcomes, list | tuple | Iterator):
+        elif isinstance(outcomes, list | tuple):
             outcomes = list(outcomes)
         elif not isinstance(outcomes, Mapping | set | str):
             outcomes = np.asarray(outcomes)
@@ -245,7 +232,7 @@ def seeded_globals(number: int, words: Any) -> Iterator[Callable[[], None]]:
             np.random.set_state(saved[1])
 
 
-def _read_at_once(reader: Reader, call: Callable[..., Any], *rng: Any) -> Any:
+def _read_at_once(reader: Callable[[Any], Any], call: Callable[..., Any], *rng: Any) -> Any:
     return reader(call(*rng))
 
 

@@ -54,12 +54,21 @@ def binomial_interval(
 
 def clopper_pearson(successes: int, trials: int, tail: float) -> tuple[float, float]:
     """The proportions that neither binomial tail rejects at level `tail`."""
-    from scipy.special import betainccinv, betaincinv
+    import numpy as np
+    from scipy.special import betainc, betaincc, expit
 
-    failures = trials - successes
-    low = betaincinv(float(successes), failures + 1.0, tail) if successes else 0.0
-    high = betainccinv(successes + 1.0, float(failures), tail) if failures else 1.0
-    return float(low), float(high)
+    from exactprob.stats.rule import LOG_ODDS_LIMIT, last_refuted
+
+    s, failures = float(successes), float(trials - successes)
+
+    # SciPy's own inverse, `betaincinv`, is wrong for some large counts.
+    def refuted(log_odds: Any) -> Any:
+        low, high = expit(log_odds)
+        return np.array([betainc(s, failures + 1, low), betaincc(s + 1, failures, high)]) <= tail
+
+    ends = np.array([-LOG_ODDS_LIMIT, LOG_ODDS_LIMIT])
+    low, high = expit(last_refuted(refuted, ends, -ends, steps=64))
+    return float(low) if successes else 0.0, float(high) if failures else 1.0
 
 
 def wald_is_poor(successes: int, trials: int, confidence: Any) -> str | None:

@@ -24,6 +24,24 @@ from exactprob.stats.rule import (
 
 _SIGNS = np.array([1.0, -1.0])[:, None]
 """Each test is written for one side. The other side is the same test on -y."""
+_ROUNDING = 1e-13
+_PERSISTENT = 12
+
+
+class Setback:
+    """How far huge outcomes have set a run back. A correct lottery needs that much longer."""
+
+    def __init__(self, moment: float) -> None:
+        self._moment = moment
+        self._trials, self._squares, self._in_a_row = 0, 0.0, 0
+
+    def in_trials(self, trials: int, squares: float) -> float:
+        """It is 0 once they have come so steadily that the variance must be wrong."""
+        if trials >= 1.2 * self._trials and self._in_a_row < _PERSISTENT:
+            is_over = squares - self._squares > 2 * (trials - self._trials) * self._moment
+            self._in_a_row = self._in_a_row + 1 if is_over else 0
+            self._trials, self._squares = trials, squares
+        return max(squares / self._moment - trials, 0) if self._in_a_row < _PERSISTENT else 0
 
 
 class Sums(NamedTuple):
@@ -74,10 +92,12 @@ class _MeanRule(Rule[Sums]):
         gap = -float(self._limits([self.state()], Verdict.AGREES)[1].min()) * self.unit
         return gap if math.isfinite(gap) else None
 
-    def spread(self) -> float:
-        """The largest standard deviation seen in any entry."""
-        variances = self._seen_second_moment() - (self._powers[0] / self.trials) ** 2
-        return math.sqrt(max(float(variances.max()), 0)) * self.unit
+    def seen(self) -> tuple[Floats, Floats]:
+        """Each entry's mean and standard deviation."""
+        mean, second = self._powers[0] / self.trials, self._seen_second_moment()
+        variances = second - mean**2
+        spreads = np.sqrt(np.where(variances > _ROUNDING * second, variances, 0))
+        return self.means + self.unit * mean, self.unit * spreads
 
     def _seen_second_moment(self) -> Floats:
         return self._powers[1] / self.trials
@@ -164,6 +184,7 @@ class VarianceMeanRule(_MeanRule):
         # Room for a simulator that has this variance about a mean at the edge of the tolerance.
         self._moment = self._variance + self._gap**2
         self._bet = self._tol / self._moment
+        self._setback = Setback(self._moment)
         doublings = np.arange(-2, max(0, math.ceil(-math.log2(self._bet))) + 2)
         self._bets = self._bet * 2.0**doublings
 
@@ -230,7 +251,8 @@ class VarianceMeanRule(_MeanRule):
 
     def cost(self) -> float:
         needed = self._both_sides(self.promise.to_agree)
-        return min(2 * needed / self._bet / self._tol, MOST_TRIALS)
+        lost = self.trials and self._setback.in_trials(self.trials, float(self._powers[1].max()))
+        return min(2 * needed / self._bet / self._tol + lost / 3, MOST_TRIALS)
 
 
 def refutes_moment(n: int, first: Floats, second: Floats, most: float, needed: float) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from exactprob.results.record import Verdict
 from exactprob.stats.intervals import clopper_pearson
 from exactprob.stats.rule import (
+    LOG_ODDS_LIMIT,
     MOST_TRIALS,
     Bounds,
     Floats,
@@ -21,7 +22,6 @@ from exactprob.stats.rule import (
 )
 
 _POINT_WEIGHT = 0.45
-_LOG_ODDS_LIMIT = 745.0  # exp(-745) is the smallest float
 
 
 class Successes(NamedTuple):
@@ -203,8 +203,8 @@ def likely_range(n: Floats, s: Floats, level: Floats) -> tuple[Floats, Floats]:
         return -s * np.logaddexp(0, -log_odds) - (n - s) * np.logaddexp(0, log_odds) <= level
 
     with np.errstate(divide="ignore"):
-        best = np.clip(np.log(s) - np.log(n - s), -_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)
-    ends = np.stack([np.full_like(best, end) for end in (-_LOG_ODDS_LIMIT, _LOG_ODDS_LIMIT)])
+        best = np.clip(np.log(s) - np.log(n - s), -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
+    ends = np.stack([np.full_like(best, end) for end in (-LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)])
     low, high = np.exp(-np.logaddexp(0, -last_refuted(refuted, ends, best, steps=56)))
     return np.where(s == 0, 0.0, low), high
 

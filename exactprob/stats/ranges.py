@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactprob.results.record import Verdict
-from exactprob.stats.means import refutes_moment
+from exactprob.stats.means import Setback, refutes_moment
 from exactprob.stats.moments import Moments, pair_sums
 from exactprob.stats.rule import MOST_TRIALS, Bounds, Floats, Promise, Rule, verdict_of
 
@@ -57,7 +57,7 @@ class RangeRule(Rule[Moments]):
     ) -> None:
         """`limits` are in the rule's own units, and one of them may be infinite."""
         super().__init__(promise)
-        self._limits, self._origin, self._unit = limits, float(origin), float(unit)
+        self._limits, self._origin, self.unit = limits, float(origin), float(unit)
         self._variance = float(variance / unit**2)
         self._tol, self._slack = float(promise.tol / unit), float(promise.slack / unit)
         smallest = self._tol / (self._variance + self._tol**2)
@@ -65,6 +65,7 @@ class RangeRule(Rule[Moments]):
         self._moments: Moments | None = None
         self._watch = VarianceWatch(self._variance, promise)
         self._ends = [-math.inf, math.inf]
+        self._setback = Setback(self._variance + self._tol**2)
 
     def add(self, summary: Moments) -> None:
         self.trials += summary.trials
@@ -102,26 +103,32 @@ class RangeRule(Rule[Moments]):
         spread = max(table[2, 0, 0, 0] / n - (table[1, 0, 0, 0] / n) ** 2, 0.0)
         return n, float(self._moments.mean[0]), float(spread), *self._ends
 
+    def seen(self) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation."""
+        _, mean, spread = self.state()[:3]
+        return np.array([self._origin + self.unit * mean]), self.unit * np.sqrt([spread])
+
     def bounds(self, states: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
         n, mean, spread, low, high = np.array(states, dtype=float).T[..., None]
         if verdict is not Verdict.AGREES:
             width = self._width(n, spread, self._to_disagree)
             low, high = mean - width, mean + width
-        return Bounds(*(self._origin + self._unit * y for y in (mean, low, high)))
+        return Bounds(*(self._origin + self.unit * y for y in (mean, low, high)))
 
     def ruled_out(self) -> float | None:
         pairs = zip(self._limits, self._ends, (-1, 1), strict=True)
         gap = max(sign * (end - limit) for limit, end, sign in pairs if math.isfinite(limit))
-        return gap * self._unit if math.isfinite(gap) and not self.violated_assumption() else None
+        return gap * self.unit if math.isfinite(gap) and not self.violated_assumption() else None
 
     def violated_assumption(self) -> str | None:
         if (seen := self._watch.excess()) is None:
             return None
         return (
-            f"The outcomes' variance is {seen * self._unit**2:.4g}, more than the variance given, "
-            f"{self._variance * self._unit**2:.4g}. Correct the simulator or the variance."
+            f"The outcomes' variance is {seen * self.unit**2:.4g}, more than the variance given, "
+            f"{self._variance * self.unit**2:.4g}. Correct the simulator or the variance."
         )
 
     def cost(self) -> float:
         needed = self.promise.to_agree + math.log(len(self._bets))
-        return min(2 * needed / self._bets[0] / self._tol, MOST_TRIALS)
+        lost = self.trials and self._setback.in_trials(self.trials, self.trials * self.state()[2])
+        return min(2 * needed / self._bets[0] / self._tol + lost, MOST_TRIALS)

@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Summary = TypeVar("Summary")
 
+LOG_ODDS_LIMIT = 745.0  # exp(-745) is the smallest float
 MOST_TRIALS = 1e30
 """Estimates of cost stop here, so that they stay finite."""
 

@@ -158,3 +158,11 @@ def test_ctrl_c_ends_the_child_and_leaves_the_engine_usable(tmp_path):
         assert caller.stdout.readline() == "begun\n"
         os.killpg(caller.pid, signal.SIGINT)
         assert caller.stdout.read() == "0 7/2\n"
+
+
+def test_an_error_comes_back_although_dask_has_changed_how_errors_are_pickled():
+    from tblib import pickling_support
+
+    pickling_support.install()
+    with pytest.raises(SimulatorError, match="raised KeyError"):
+        exact_mean(lambda rng: {}.__getitem__(rng))

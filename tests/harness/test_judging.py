@@ -20,6 +20,7 @@ CLAIMS = [
     ({0: "1/2", 1: "1/2"}, {"tol": 0.1}),
     ("1/2", {"bounds": (0, 1), "tol": 0.05}),
 ]
+LIMIT = {"max_trials": 10**6}  # It decides the sizes of the blocks.
 
 
 def coin(rng):
@@ -35,9 +36,9 @@ def claims(one_look):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_each_claim_is_frozen_where_it_would_have_stopped_alone(workers):
-    stream = LiveStream(read_simulator(coin), 5, RunOptions(workers=workers), "coin")
+    stream = LiveStream(read_simulator(coin), 5, RunOptions(workers=workers, **LIMIT), "coin")
     together = [(one.verdict, one.claim.rule.trials) for one in judge(stream, claims(False))]
-    alone = [verify(coin, exact, seed=5, **terms) for exact, terms in CLAIMS]
+    alone = [verify(coin, exact, seed=5, **LIMIT, **terms) for exact, terms in CLAIMS]
     assert together == [(result.verdict, result.trials) for result in alone]
     used = [trials for _, trials in together]
     assert stream.played == max(used) > 10 * min(used)

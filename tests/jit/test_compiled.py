@@ -222,7 +222,7 @@ def test_a_rare_integer_overflow_is_an_error(which):
 
 def test_compiled_code_is_compared_with_python():
     with pytest.raises(CompileError, match=r"compiled, but .* in Python"):
-        simulate(lambda rng: sum([2**62, 2**62, rng.randint(0, 1)]), 10, jit=True)
+        simulate(lambda rng: [2**53 + 1, rng.random()][0] % 2, 10, jit=True)
 
 
 def test_an_exception_gets_its_python_traceback():

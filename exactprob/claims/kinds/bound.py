@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.claims.base import Claim, Decision, ExactAnswers
+from exactprob.claims.base import Decision, ExactAnswers
 from exactprob.claims.centring import Centring
+from exactprob.claims.default_tolerance import ClaimOfMeans
 from exactprob.claims.display import Display
 from exactprob.claims.exact_tables import as_float, shown
 from exactprob.claims.kinds.probability import SuccessTally, default_tolerance
@@ -20,7 +21,7 @@ from exactprob.claims.stating import Statement
 from exactprob.claims.sums import (
     MomentTally,
     bounded,
-    loose_bounds_warnings,
+    bounds_assumption,
     smallest,
     unit_for,
     variance_assumption,
@@ -35,7 +36,6 @@ from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.figures import outward
 from exactprob.results.record import Record, Verdict
-from exactprob.stats.means import BoundedMeanRule
 from exactprob.stats.proportions import ProbabilityRule, RecordedProbabilityRule
 from exactprob.stats.ranges import RangeRule
 from exactprob.stats.rule import Bounds
@@ -144,7 +144,7 @@ class BoundDisplay(Display):
         return f"≥ {low:g}" if high is None else f"{low:g} to {high:g}"
 
 
-class BoundClaim(Claim):
+class BoundClaim(ClaimOfMeans):
     """Within known bounds, a range is its centre with half its width as more slack."""
 
     kind = "bound"
@@ -158,7 +158,7 @@ class BoundClaim(Claim):
     def __init__(self, expected: ExpectedRange, terms: Terms, one_look: bool) -> None:
         super().__init__(expected, terms, one_look)
         low, high = (None if x is None else rational(x, "A limit") for x in expected.value)
-        self._low, self._high, self._terms, self._half = low, high, terms, Fraction(0)
+        self._low, self._high, self._half = low, high, Fraction(0)
         self._ends = [end for end in (low, high) if end is not None]
         self.limits = None if low is None else float(low), None if high is None else float(high)
         self.targets = np.array([float(self._ends[0])])
@@ -181,8 +181,8 @@ class BoundClaim(Claim):
 
     def _within_bounds(self, terms: Terms) -> None:
         least, most = terms.read_bounds()
-        variance = terms.read_variance()
-        default = one_percent_of_root(variance) if variance else (most - least) / 200
+        self.assumptions.append(bounds_assumption([(least, most)]))
+        default = terms.default_within(most - least)
         self._promise = promise = terms.promise(default, smallest(self._ends))
         centre = self._centre(least, most)
         widened = replace(terms, tol=promise.tol, rel_tol=None, slack=promise.slack + self._half)
@@ -230,10 +230,6 @@ class BoundClaim(Claim):
             is_equality=False,
             explanation=() if matches else (words,),
         )
-
-    def review(self, verdict: Verdict) -> None:
-        if verdict is Verdict.AGREES and isinstance(self.rule, BoundedMeanRule):
-            self.warnings += loose_bounds_warnings(self.rule, self._terms)
 
     def intervals(self, looks: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
         _, low, high = bounds = Bounds(*map(np.array, self.rule.bounds(looks, verdict)))

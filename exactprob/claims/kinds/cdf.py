@@ -10,8 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactprob.claims.base import Claim
+from exactprob.claims.cdf_checks import (
+    WRITE_IT,
+    own_draws,
+    quantiles,
+    require_a_cdf,
+    require_a_sound_law,
+)
 from exactprob.claims.centring import Centring
-from exactprob.claims.counting import MOST_ROWS, as_floats
+from exactprob.claims.counting import MOST_ROWS, as_floats, in_the_pilot
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.faults import fault_note, with_fault
 from exactprob.claims.pictures import cdf_gaps, gap_convergence
@@ -31,10 +38,10 @@ FINEST_TOLERANCE = Fraction(1, 10**5)
 _DEPTH = 30
 _TAILS = 0.5 ** np.arange(1, _DEPTH + 1)
 """The chance of each tail that is monitored, at either end."""
+_LEAST_OWN_DRAWS, _MOST_OWN_DRAWS = 1000, 2 * 10**6
 _ROUNDING_STEPS = 4
 _SINGLE_ROUNDING = 2.0**-21
 """A simulator that works in float32 may pass an end of the support by this share of it."""
-_PROBES = np.sinh(np.linspace(-40, 40, 321))
 
 
 def cdf(function: Callable[[Any], Any], **options: Any) -> Statement:
@@ -53,32 +60,11 @@ def cdf(function: Callable[[Any], Any], **options: Any) -> Statement:
     """
     if not callable(function):
         raise InputError(f"cdf needs a function of an array, not {function!r:.60}.")
-    _require_a_cdf(function)
+    remedy = "Give P(outcome ≤ x) for every x, with 0 below the outcomes and 1 above them."
+    require_a_cdf(function, "The function", remedy)
     name = getattr(function, "__name__", "<lambda>")
     text = "the given CDF" if name in ("<lambda>", "cdf") else f"the CDF {name}"
     return Statement(options, lambda *_: ExpectedCdf(value=function, text=text, cdf=function))
-
-
-def _require_a_cdf(function: Callable[[Any], Any]) -> None:
-    try:
-        with np.errstate(all="ignore"):
-            levels = np.asarray(function(_PROBES.copy()), dtype=float)
-        if levels.shape != _PROBES.shape:
-            raise ValueError("it does not give one number for each")
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The CDF must take an array of numbers, but {error}. Write it with NumPy, or wrap it "
-            "in numpy.vectorize."
-        ) from error
-    # It need not be defined where no outcome can be.
-    is_valid = (levels >= -1e-9) & (levels <= 1 + 1e-9)
-    falls = np.flatnonzero(is_valid[1:] & is_valid[:-1] & (np.diff(levels) < -1e-9))
-    if len(falls):
-        a, b = _PROBES[falls[0] : falls[0] + 2]
-        raise InputError(
-            f"The function falls between {a:.3g} and {b:.3g}, so it is no CDF. Give P(outcome ≤ x) "
-            "for every x, with 0 below the outcomes and 1 above them."
-        )
 
 
 class CdfDisplay(Display):
@@ -122,6 +108,8 @@ class CdfClaim(Claim):
         self._promise = promise = terms.distance_promise()
         if promise.tol < FINEST_TOLERANCE:
             raise InputError("tol for a CDF must be at least 1e-5, which takes about 2e11 trials.")
+        if self._law.cdf is not self._law.value and self._law.projection is None:
+            require_a_sound_law(self._law)
         self.targets = np.zeros(1)
         self.takes_vectors = self._law.projection is not None
         self.is_cost_known = not self.takes_vectors
@@ -145,6 +133,11 @@ class CdfClaim(Claim):
         return verdict if self._fault is None else Verdict.DISAGREES
 
     def review(self, verdict: Verdict) -> None:
+        if verdict is Verdict.DISAGREES and self._refutes_its_own_sampler():
+            raise InputError(
+                f"SciPy's own sampler does not fit SciPy's CDF of {self._law.text}, so one of the "
+                f"two is wrong at these parameters, and there is no verdict. {WRITE_IT}"
+            )
         if self._fault is not None:
             self.notes.append(fault_note(self._event(self._fault.event), self._fault))
         if self.rule.has_met_a_jump:
@@ -152,6 +145,14 @@ class CdfClaim(Claim):
                 f"Where the CDF is steep, an outcome may be off by {_ROUNDING_STEPS} units in its "
                 f"last place, or by {self._law.resolution:.2g}."
             )
+
+    def _refutes_its_own_sampler(self) -> bool:
+        size = min(max(4 * self.rule.trials, _LEAST_OWN_DRAWS), _MOST_OWN_DRAWS)
+        if self._law.projection is not None or (draws := own_draws(self._law, size)) is None:
+            return False
+        twin = CdfClaim(self._law, Terms(tol=self.promise.tol, slack=self.promise.slack), True)
+        twin.add(twin.tally(draws, in_the_pilot))
+        return twin.look() is Verdict.DISAGREES
 
     def _event(self, event: int) -> str:
         if event == 2 * _DEPTH:
@@ -181,34 +182,13 @@ class CdfClaim(Claim):
         return quantiles(self._law.cdf, levels)
 
 
-def quantiles(function: Callable[[Floats], Floats], levels: Floats) -> Floats:
-    """For each level, the least float at which the CDF reaches it. It bisects their ranks."""
-    largest = np.array(1e308).view(np.int64)
-    below, reached = np.full(len(levels), -largest), np.full(len(levels), largest)
-
-    def floats(ranks: Integers) -> Floats:
-        return np.sign(ranks) * np.abs(ranks).view(np.float64)
-
-    with np.errstate(all="ignore"):
-        for _ in range(64):
-            middle = (below >> 1) + (reached >> 1) + (below & reached & 1)
-            found = np.asarray(function(floats(middle)), dtype=float)
-            # A formula may overflow far out, where the CDF is as good as 0 or 1.
-            is_reached = np.where(np.isnan(found), middle > 0, found >= levels)
-            below, reached = (
-                np.where(is_reached, below, middle),
-                np.where(is_reached, middle, reached),
-            )
-    return floats(reached)
-
-
 class CellTally:
     """Counts of F(outcome) in equal cells, each closed on the left, and in the tails."""
 
     def __init__(self, law: ExpectedCdf, cells: int) -> None:
         self._cdf, self._cells, self._projection = law.cdf, cells, law.projection
         self._is_smooth, self._resolution = law.is_smooth, law.resolution
-        self._is_whole = law.is_whole
+        self._is_whole, self._centre = law.is_whole, law.central_angle
         low, high = law.support
         sizes = [abs(end) for end in law.support if math.isfinite(end)]
         margin = max(_SINGLE_ROUNDING * max(sizes, default=0) * (not law.is_whole), law.resolution)
@@ -222,6 +202,8 @@ class CellTally:
             if not is_kept.any():
                 return None
             x, counts = x[is_kept], None if counts is None else counts[is_kept]
+        if self._centre is not None:
+            x = x - math.tau * np.rint((x - self._centre) / math.tau)
         cells, tails = [], []
         for levels in self._levels(x):
             places = np.minimum((levels * self._cells).astype(np.int64), self._cells - 1)

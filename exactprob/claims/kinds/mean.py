@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+from typing import Any
+
+from exactprob.claims.default_tolerance import ClaimOfMeans
 from exactprob.claims.display import Display
 from exactprob.claims.one_number import NumberClaim
-from exactprob.claims.sums import bounded, loose_bounds_warnings, variance_assumption, with_variance
+from exactprob.claims.sums import bounded, bounds_assumption, variance_assumption, with_variance
 from exactprob.claims.terms import Terms
+from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected, ExpectedNumber
 from exactprob.core.numerals import decimal_text
-from exactprob.results.record import Verdict
-from exactprob.stats.means import BoundedMeanRule
+from exactprob.stats.rule import Floats
 
 
 class MeanDisplay(Display):
@@ -17,7 +21,7 @@ class MeanDisplay(Display):
     per_entry = False
 
 
-class MeanClaim(NumberClaim):
+class MeanClaim(NumberClaim, ClaimOfMeans):
     """Sampling needs bounds or a variance, since a rare huge outcome could carry any mean."""
 
     kind = "mean"
@@ -30,16 +34,21 @@ class MeanClaim(NumberClaim):
 
     def __init__(self, expected: ExpectedNumber, terms: Terms, one_look: bool) -> None:
         super().__init__(expected, terms, one_look)
-        self._terms = terms
         if terms.bounds is not None:
             self.rule, self.tally = bounded([self.value], terms, None)
-            for end in terms.read_bounds():
+            self.assumptions.append(bounds_assumption([terms.read_bounds()]))
+            # With a default tolerance, no constant but the exact value can agree.
+            for end in () if self._is_default else terms.read_bounds():
                 self.warn_of_constant(abs(self.value - end), decimal_text(end))
             return
         self.rule, self.tally = with_variance([self.value], terms, None)
-        what = "The simulator's variance about the exact value"
+        what = "The simulator's variance"
         self.assumptions.append(variance_assumption(what, terms.read_variance()))
 
-    def review(self, verdict: Verdict) -> None:
-        if verdict is Verdict.AGREES and isinstance(self.rule, BoundedMeanRule):
-            self.warnings += loose_bounds_warnings(self.rule, self._terms)
+    @classmethod
+    def variances_if_rare(cls, expected: Any, terms: Terms, usual: Floats) -> list[Fraction]:
+        low, high = terms.read_bounds()
+        mean, always = rational(expected.value, "exact"), Fraction(usual[0])
+        if abs(mean - always) <= terms.read_slack() + abs(mean) / 10**12:
+            return []
+        return [max((mean - always) * ((high if mean > always else low) - mean), Fraction(0))]

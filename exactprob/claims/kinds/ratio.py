@@ -15,7 +15,7 @@ from exactprob.claims.counting import as_list, in_the_pilot, refuse
 from exactprob.claims.display import Display
 from exactprob.claims.one_number import decide_number
 from exactprob.claims.stating import Statement
-from exactprob.claims.sums import variance_assumption
+from exactprob.claims.sums import bounds_assumption, variance_assumption
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import positive, rational
 from exactprob.core.expected import Expected
@@ -98,6 +98,7 @@ class RatioClaim(Claim):
             corners = np.array([(a - value * b, b) for a, b in itertools.product(*pairs)], float)
             self.rule = RatioRule(value, promise, corners.T, None)
             self.tally = CycleTally(float(value), pairs)
+            self.assumptions.append(bounds_assumption(pairs))
         elif terms.variance is not None and not terms.is_per_entry:
             variance = _ROOM * positive(terms.read_variance(), "variance")
             self.rule = RatioRule(value, promise, None, float(variance))

@@ -14,6 +14,7 @@ import numpy as np
 from exactprob.claims.base import Claim, Decision, ExactAnswers
 from exactprob.claims.centring import Centring
 from exactprob.claims.counting import MOST_ROWS, chosen_rows
+from exactprob.claims.default_tolerance import ClaimOfMeans
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.frequencies import Frequencies, OutcomeTally
 from exactprob.claims.kinds.cdf import FINEST_TOLERANCE
@@ -22,7 +23,13 @@ from exactprob.claims.one_number import decide_number
 from exactprob.claims.pictures import cdf_gaps, comparison, gap_convergence, worst_table
 from exactprob.claims.shared_cells import SpanTally, edges_of, is_continuous, spans_between
 from exactprob.claims.stating import Statement
-from exactprob.claims.sums import MomentTally, refuse_too_fine, unit_for, variance_assumption
+from exactprob.claims.sums import (
+    MomentTally,
+    bounds_assumption,
+    refuse_too_fine,
+    unit_for,
+    variance_assumption,
+)
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.expected import Expected, ExpectedLaw, read_expected
 from exactprob.core.expected.forms import NumberReader
@@ -167,7 +174,7 @@ class SameLawClaim(_RivalClaim):
         return isinstance(expected, ExpectedRival) and not expected.is_mean
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
+    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
         tol = terms.distance_promise().tol
         return int(_PILOT_PER_TOLERANCE / min(max(tol, 10 * FINEST_TOLERANCE), Fraction(1, 2)))
 
@@ -262,7 +269,7 @@ class SameMeanDisplay(Display):
     per_entry = False
 
 
-class SameMeanClaim(_RivalClaim):
+class SameMeanClaim(ClaimOfMeans, _RivalClaim):
     """It is the claim that X - Y has the mean 0."""
 
     kind = "same_mean"
@@ -279,12 +286,13 @@ class SameMeanClaim(_RivalClaim):
         if terms.bounds is not None:
             low, high = bounds = terms.read_bounds()
             width = high - low
-            promise = terms.promise(one_percent_of_root(variance) if variance else width / 200)
+            promise = terms.promise(terms.default_within(width))
             if promise.gap > width:
                 raise InputError(
                     "No two means within the bounds are tol apart. Give a smaller one."
                 )
             refuse_too_fine(promise, width)
+            self.assumptions.append(bounds_assumption([bounds]))
             self.rule = BoundedMeanRule([zero], (-width, width), promise)
             self.tally = MomentTally(Centring((low,), 2 * width, (bounds,)), 2)
             return
@@ -299,7 +307,9 @@ class SameMeanClaim(_RivalClaim):
         return difference_sums(ours, theirs)
 
     def violated_assumption(self) -> str | None:
-        return self.rule.violated_assumption() and (
+        if not self.rule.violated_assumption():
+            return super().violated_assumption()
+        return (
             "The two outcomes differ more widely than equal means and that variance allow. Correct "
             "a simulator or the variance."
         )

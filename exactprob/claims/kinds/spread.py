@@ -18,7 +18,13 @@ from exactprob.claims.entries import decide_entries, largest_gaps
 from exactprob.claims.kinds.vector import VectorDisplay
 from exactprob.claims.one_number import decide_number
 from exactprob.claims.stating import Statement
-from exactprob.claims.sums import MomentTally, refuse_too_fine, smallest, variance_assumption
+from exactprob.claims.sums import (
+    MomentTally,
+    bounds_assumption,
+    refuse_too_fine,
+    smallest,
+    variance_assumption,
+)
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected, ExpectedMeans, entries_of
@@ -126,7 +132,7 @@ class VarianceClaim(Claim):
         return isinstance(expected, ExpectedSpread) and expected.order is None
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
+    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
         return 0
 
     def __init__(self, expected: ExpectedSpread, terms: Terms, one_look: bool) -> None:
@@ -175,6 +181,7 @@ class VarianceClaim(Claim):
         bottom = Fraction(0) if order is None else -top
         refuse_too_fine(promise, top - bottom)
         self.rule = BoundedMeanRule(self._values, (bottom, top), promise)
+        self.assumptions.append(bounds_assumption(pairs))
         self._use(Centring(tuple(low for low, _ in pairs), width, pairs, order), top - bottom, 2)
 
     def _with_kurtosis(self, terms: Terms, kurtosis: Fraction) -> None:

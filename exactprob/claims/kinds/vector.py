@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.claims.base import Claim, Decision, ExactAnswers
+from exactprob.claims.base import Decision, ExactAnswers
 from exactprob.claims.centring import Centring
 from exactprob.claims.counting import chosen_rows, in_the_pilot
+from exactprob.claims.default_tolerance import ClaimOfMeans
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.entries import decide_entries, largest_gaps
 from exactprob.claims.pictures import comparison, gap_convergence, worst_table
-from exactprob.claims.sums import bounded, loose_bounds_warnings, variance_assumption, with_variance
+from exactprob.claims.sums import bounded, bounds_assumption, variance_assumption, with_variance
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected, ExpectedMeans
 from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
-from exactprob.results.record import Look, Record, Row, Verdict
-from exactprob.stats.means import BoundedMeanRule
+from exactprob.results.record import Look, Record, Row
 from exactprob.stats.rule import Bounds, Floats
 
 
@@ -42,7 +42,7 @@ class VectorDisplay(Display):
         ]
 
 
-class VectorClaim(Claim):
+class VectorClaim(ClaimOfMeans):
     """The entries are matched by name where the outcome has names, and otherwise in order."""
 
     kind = "vector"
@@ -64,11 +64,12 @@ class VectorClaim(Claim):
         self.targets = np.array([float(mean) for mean in means])
         if terms.bounds is not None:
             self.rule, self.tally = bounded(means, terms, expected.order)
+            self.assumptions.append(bounds_assumption([terms.read_bounds()]))
         else:
             self.rule, self.tally = with_variance(means, terms, expected.order)
-            what = "Each entry's variance about its exact value"
+            what = "Each entry's variance"
             self.assumptions.append(variance_assumption(what, terms.read_variance()))
-        self._terms, self._names = terms, expected.labels
+        self._names = expected.labels
 
     @classmethod
     def decide(cls, expected: ExpectedMeans, answers: ExactAnswers, slack: Fraction) -> Decision:
@@ -78,10 +79,6 @@ class VectorClaim(Claim):
     def spread_of(cls, expected: ExpectedMeans, outcomes: list[Any]) -> Floats:
         origins = tuple(rational(mean, "exact") for mean in expected.value)
         return Centring(origins, Fraction(1), None, expected.order)(outcomes, in_the_pilot)
-
-    def review(self, verdict: Verdict) -> None:
-        if verdict is Verdict.AGREES and isinstance(self.rule, BoundedMeanRule):
-            self.warnings += loose_bounds_warnings(self.rule, self._terms)
 
     def trace(self, trials: list[int], bounds: Bounds) -> tuple[Look, ...]:
         """The largest gap of any entry, with its bounds."""

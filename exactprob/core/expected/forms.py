@@ -61,6 +61,10 @@ class ExpectedCdf(Expected):
     support: tuple[float, float] = (-math.inf, math.inf)
     is_whole: bool = False
     """Whether every outcome is a whole number."""
+    sampler: Callable[[int, Any], Any] | None = None
+    """The library's own, from a size and a generator."""
+    central_angle: float | None = None
+    """For a law on a circle: outcomes are moved by whole turns to within π of this."""
     projection: Any = None
     """For one part of a joint law: from rows of outcomes to numbers, with NaN for one left out."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -31,6 +32,9 @@ from exactprob.errors import InputError
 _MOST_LISTED = 2**20
 _WIDE = 2**15
 """With most of its mass further than this from its mean, a law needs about 1e9 trials."""
+_WIDE_FOR_FLOATS = 2**12
+"""From about here, SciPy's chances of single outcomes are too rounded to be tested."""
+_PMF_ERROR = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,10 @@ class ScipyLaw(ExpectedLaw):
 
     formula: Callable[[int], Fraction] | None
     """The chance of a whole number within the support, where that is a fraction."""
+    whole: Any
+    """The distribution without `shift`. SciPy would lose outcomes in taking it off again."""
+    shift: float = 0
+    """A `loc` that is no whole number."""
 
     @property
     def is_finite(self) -> bool:
@@ -48,10 +56,11 @@ class ScipyLaw(ExpectedLaw):
     def as_cdf(self) -> ExpectedCdf | None:
         frozen = self.value
         spread = frozen.std() if hasattr(frozen, "std") else frozen.standard_deviation()
-        if not _WIDE < spread < math.inf:
+        wide = _WIDE if self.formula else _WIDE_FOR_FLOATS
+        if not wide < spread < math.inf:
             return None
         middle = float(frozen.mean())
-        if frozen.cdf(round(middle) + _WIDE) - frozen.cdf(round(middle) - _WIDE) > 0.5:
+        if frozen.cdf(round(middle) + wide) - frozen.cdf(round(middle) - wide) > 0.5:
             return None
         low, high = map(float, frozen.support())
         note = (
@@ -63,8 +72,9 @@ class ScipyLaw(ExpectedLaw):
             text=self.text,
             assumptions=self.assumptions,
             cdf=frozen.cdf,
+            sampler=partial(_draw, frozen),
             support=(low, high),
-            is_whole=not math.isfinite(low) or low.is_integer(),
+            is_whole=not self.shift,
             notes=(note,),
         )
 
@@ -72,39 +82,57 @@ class ScipyLaw(ExpectedLaw):
         import numpy as np
 
         # Quantiles of a heavy tail can take SciPy for ever, so grow a window from the median.
-        (low, high), middle, reach = self.value.support(), float(self.value.median()), 16
+        (low, high), middle, reach = self.whole.support(), math.nan, 16
+        with suppress(RuntimeError):
+            middle = float(self.whole.median())
+        if not abs(middle) < 2**53:
+            raise InputError(
+                f"SciPy cannot list the outcomes of {self.text}. Give its CDF, by cdf()."
+            )
         while True:
             points = np.arange(max(low, middle - reach), min(high, middle + reach) + 1)
-            chances = self.value.pmf(points)
+            chances = self.whole.pmf(points)
             is_whole = len(points) > high - low or not self.is_finite
             if (is_whole and chances.sum() >= 1 - TAIL) or len(points) >= _MOST_LISTED:
                 break
             reach *= 2
-        keys = [int(x) if x.is_integer() else x for x in points.astype(float).tolist()]
+        if 1 < (total := chances.sum()) < 1 + _PMF_ERROR:
+            chances = chances / total
+        keys = [int(x) + self.shift for x in points.tolist()]
         return infinite_table({x: p for x, p in zip(keys, chances.tolist(), strict=True) if p > 0})
 
     def unlisted_chance(self, outcome: Any) -> float:
         number = number_in(outcome)
         if number is None or abs(number) > 1e300:
             return 0.0
-        log = float(self.value.logpmf(float(number)))
+        if self.shift and number.denominator == 1:
+            raise InputError(
+                f"An outcome is the whole number {number}, which {self.text} never gives. SciPy's "
+                "rvs drops the fraction of loc: draw without loc, and add it afterwards."
+            )
+        if self.shift and round(float(number) - self.shift) + self.shift != float(number):
+            return 0.0
+        log = float(self.whole.logpmf(self._unshifted(number)))
         return max(math.exp(log), 1e-300) if log > -math.inf else 0.0
 
     def exactly(self, outcomes: Iterable[Any]) -> Mapping[Any, Exact]:
-        low, high = map(_scalar, self.value.support())
+        low, high = map(_scalar, self.whole.support())
         chances = {
             x: self._chance(x, is_far=math.isinf(high) and x - low > LARGEST)
             for x in with_neighbours(outcomes)
-            if low <= x <= high
+            if low <= self._unshifted(x) <= high and not (self.shift and type(x) is int)
         }
         return {outcome: p for outcome, p in chances.items() if p}
+
+    def _unshifted(self, number: Any) -> float:
+        return float(round(float(number) - self.shift) if self.shift else number)
 
     def _chance(self, outcome: Any, is_far: bool) -> Fraction:
         if self.formula is not None and not is_far:
             return self.formula(outcome) if type(outcome) is int else Fraction(0)
         if not self.unlisted_chance(outcome):
             return Fraction(0)
-        rounded = max(float(self.value.pmf(float(outcome))), 1e-300)
+        rounded = max(float(self.whole.pmf(self._unshifted(outcome))), 1e-300)
         return read_probability(rounded) or Fraction(rounded)
 
 
@@ -133,9 +161,7 @@ def continuous(frozen: Any, text: str) -> ExpectedCdf:
     import numpy as np
 
     low, high = map(float, frozen.support())
-    names = [*(getattr(getattr(frozen, "dist", None), "shapes", None) or "").split(), "loc"]
-    given = dict(zip(names, getattr(frozen, "args", ()), strict=False))
-    shift = float((given | getattr(frozen, "kwds", {})).get("loc", 0))
+    shift = float(_parameters(frozen).get("loc", 0))
     resolution = max(4 * math.ulp(shift), 1e-300)
     # SciPy's newer classes do not show their shift, and a mixture has several.
     suspects = np.array([x for x in (low, high, shift) if math.isfinite(x)])
@@ -146,10 +172,39 @@ def continuous(frozen: Any, text: str) -> ExpectedCdf:
         value=frozen,
         text=text,
         cdf=frozen.cdf,
+        sampler=partial(_draw, frozen),
         is_smooth=hasattr(frozen, "dist") and bool((jumps < 1e-13).all()),
         resolution=resolution,
         support=(low, high),
     )
+
+
+def _on_a_circle(frozen: Any, text: str) -> ExpectedCdf:
+    """SciPy's CDF of a von Mises law counts whole turns, and its `rvs` wraps at ±π."""
+    from scipy import stats
+
+    given = _parameters(frozen)
+    if given.get("scale", 1) > 1:
+        raise InputError(f"{text} is wider than a circle. Leave out scale, or use vonmises_line.")
+    return replace(
+        continuous(stats.vonmises_line(**given), text),
+        value=frozen,
+        sampler=partial(_draw, frozen),
+        central_angle=float(given.get("loc", 0)),
+        notes=("The outcomes are read as angles, so whole turns of 2π do not count.",),
+    )
+
+
+def _draw(frozen: Any, size: int, generator: Any) -> Any:
+    if hasattr(frozen, "rvs"):
+        return frozen.rvs(size, random_state=generator)
+    return frozen.sample(size, rng=generator)
+
+
+def _parameters(frozen: Any) -> dict[str, Any]:
+    shapes = getattr(getattr(frozen, "dist", None), "shapes", None) or ""
+    names = [*shapes.replace(",", " ").split(), "loc", "scale"]
+    return dict(zip(names, getattr(frozen, "args", ()), strict=False)) | getattr(frozen, "kwds", {})
 
 
 def _read(frozen: Any, read: NumberReader) -> Expected:
@@ -166,6 +221,8 @@ def _read(frozen: Any, read: NumberReader) -> Expected:
     low, _ = frozen.support()
     if np.ndim(low) or np.isnan(low):
         raise InputError(f"{text} is not one valid distribution. Check its parameters.")
+    if getattr(family, "name", None) == "vonmises":
+        return _on_a_circle(frozen, text)
     if not kinds & {"rv_discrete", "DiscreteDistribution"}:
         return continuous(frozen, text)
     if hasattr(family, "xk"):
@@ -174,7 +231,11 @@ def _read(frozen: Any, read: NumberReader) -> Expected:
         return replace(listed, value=frozen)
     formula = _formula(frozen, family, read)
     rounding = Fraction(0) if formula else ROUNDING
-    return ScipyLaw(value=frozen, text=text, rounding=rounding, formula=formula)
+    law = ScipyLaw(value=frozen, text=text, rounding=rounding, formula=formula, whole=frozen)
+    given = _parameters(frozen)
+    if (shift := float(given.pop("loc", 0))).is_integer():
+        return law
+    return replace(law, whole=family(**given), shift=shift)
 
 
 def _formula(frozen: Any, family: Any, read: NumberReader) -> Callable[[int], Fraction] | None:
@@ -183,8 +244,7 @@ def _formula(frozen: Any, family: Any, read: NumberReader) -> Callable[[int], Fr
     if type(frozen) is getattr(stats, "Binomial", None):
         name, given = "binom", {"n": frozen.n, "p": frozen.p}
     elif name in RATIONAL_LAWS and type(family) is type(getattr(stats, name, None)):
-        names = [*frozen.dist.shapes.split(", "), "loc"]
-        given = dict(zip(names, frozen.args, strict=False)) | frozen.kwds
+        given = _parameters(frozen)
     else:
         return None
     values = {key: read(_scalar(value), key) for key, value in given.items()}

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import traceback
 
+from exactprob.core.interrupting import is_users
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.signals import Refusal, Retry, calls_of_error, is_ours, is_users
+from exactprob.engine.signals import Refusal, Retry, calls_of_error, is_ours
 from exactprob.engine.values.uniform import LazyUniform
 
 _NEEDS_A_VALUE = ("truth value of Relational", "convert expression to float", "symbols to int")

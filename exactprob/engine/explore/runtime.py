@@ -15,6 +15,7 @@ from fractions import Fraction
 from numbers import Number
 from typing import Any
 
+from exactprob.core.interrupting import is_users
 from exactprob.engine.explore.arithmetic import operators
 from exactprob.engine.explore.branches import Branches
 from exactprob.engine.explore.repetition import Repetitions
@@ -31,7 +32,7 @@ from exactprob.engine.replay.dealing import deal_one, groups_of
 from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.replay.recording import Arrangement, PartialOrder
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
-from exactprob.engine.signals import CallSite, is_users
+from exactprob.engine.signals import CallSite
 from exactprob.engine.values.face_down import FaceDown, face_up, turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.redirect import Redirect, unredirected

@@ -8,9 +8,10 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from exactprob.core.interrupting import is_users
 from exactprob.engine.isolation.stores import Store
 from exactprob.engine.limits import Overdue
-from exactprob.engine.signals import CallSite, Signal, is_users, running_calls
+from exactprob.engine.signals import CallSite, Signal, running_calls
 
 
 class _Found(Signal):

@@ -26,6 +26,10 @@ class _ResultPickler(pickle.Pickler):
     def persistent_id(self, value: Any) -> int | None:
         return self._keys.get(id(value))
 
+    def reducer_override(self, value: Any) -> Any:
+        # Dask has tblib pickle an error with all that led to it, which holds stand-ins.
+        return value.__reduce__() if isinstance(value, BaseException) else NotImplemented
+
 
 class _ResultUnpickler(pickle.Unpickler):
     """Reads keys as the caller's objects."""

@@ -1,0 +1,104 @@
+"""What compiled code may call. `tests/jit/test_built_ins.py` compares each of these with Python."""
+
+from __future__ import annotations
+
+import builtins
+import heapq
+import math
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numba import types
+
+FUNCTIONS: dict[ModuleType, str] = {
+    builtins: """abs all any bool chr dict divmod enumerate float int iter len list max min next ord
+        pow print range round set sorted str sum zip""",
+    math: """acos asin atan atan2 ceil copysign cos cosh degrees erf erfc exp expm1 fabs floor gamma
+        gcd hypot isfinite isinf isnan lgamma log log10 log1p log2 pow radians sin sinh sqrt tan
+        tanh trunc""",
+    heapq: "heapify heappop heappush",
+    np: """abs all any arange argmax argmin array bool_ cos count_nonzero cumsum empty exp float64
+        full int64 log max mean min ones sin sort sqrt sum unique zeros""",
+}
+METHODS: dict[type, str] = {
+    types.List: "append clear copy count extend index insert pop remove reverse sort",
+    types.Set: "add clear copy difference discard intersection issubset remove union update",
+    types.DictType: "clear copy get items keys pop setdefault values",
+    types.UnicodeType: "count endswith find index join lower split startswith strip upper",
+    types.BaseTuple: "index",
+    types.Array: "all any argmax argmin copy fill max mean min sort sum",
+}
+PUSHES = (heapq.heappush,)
+_CALLABLES = [getattr(module, name) for module in FUNCTIONS for name in FUNCTIONS[module].split()]
+_IGNORE_ORDER = (len, min, max, set, sorted, bool, any, all)
+_ONE_ARGUMENT = {
+    round: "round(x, digits) rounds otherwise when compiled. Write round(x * 100) / 100",
+    math.log: "math.log takes no base when compiled. Write math.log(x) / math.log(base)",
+}
+_SET_ORDER = "a compiled set has another order than Python's. Use sorted(...) of it"
+
+
+def is_vetted(function: Any) -> bool:
+    is_error = isinstance(function, type) and issubclass(function, BaseException)
+    return is_error or any(function is known for known in _CALLABLES)
+
+
+def fault_in_call(callee: Any, arguments: list[Any], keywords: list[str]) -> str | None:
+    """Why this call could differ from Python's. The callee and the arguments are Numba's types."""
+    function = getattr(callee, "typing_key", None)
+    if "key" in keywords and (function is sorted or isinstance(callee, types.BoundFunction)):
+        return "sorting by key= breaks ties otherwise when compiled. Sort tuples (key, index, item)"
+    if function in _ONE_ARGUMENT and len(arguments) + len(keywords) > 1:
+        return _ONE_ARGUMENT[function]
+    if function is str and not all(map(_prints_alike, arguments)):
+        return "only a whole number becomes the same text when compiled. Return the value itself"
+    is_of_sets = function in _IGNORE_ORDER or isinstance(getattr(callee, "this", None), types.Set)
+    if not is_of_sets and not isinstance(callee, types.Dispatcher):
+        return next(filter(None, map(fault_in_loop, arguments)), None)
+    return None
+
+
+def fault_in_loop(iterable: Any) -> str | None:
+    return _SET_ORDER if isinstance(iterable, types.Set) else None
+
+
+def fault_in_method(owner: Any, name: str) -> str | None:
+    """Types that are not listed are our own, such as the generator's."""
+    owner = types.unliteral(getattr(owner, "type", owner))
+    for kind, names in METHODS.items():
+        if isinstance(owner, kind) and name not in names.split():
+            return f".{name}() is not known to act as Python's does when compiled"
+    return None
+
+
+def fault_in_cast(given: Any, wanted: Any) -> str | None:
+    """Why a value of one type may change when it is made the other."""
+    if isinstance(given, types.BaseTuple) and isinstance(wanted, types.BaseTuple):
+        return next(filter(None, map(fault_in_cast, given, wanted)), None)
+    value = getattr(given, "literal_value", None)
+    given, wanted = (types.unliteral(getattr(x, "type", x)) for x in (given, wanted))
+    if given == wanted or not isinstance(given, types.Number):
+        return None
+    if isinstance(wanted, types.Boolean):
+        return "a number would be kept as True or False. Start from 0, not from False"
+    if isinstance(wanted, types.Integer) and not isinstance(given, types.Integer):
+        return "a float would be cut to a whole number. Start from 0.0, not from 0; or apply int()"
+    if isinstance(wanted, types.Integer):
+        ends = (given.minval, given.maxval) if value is None else (value, value)
+        is_lossy = ends[0] < wanted.minval or ends[1] > wanted.maxval
+    else:
+        is_lossy = isinstance(wanted, types.Float) and wanted.bitwidth < given.bitwidth
+    return f"a number may not fit in {wanted}. Use 64-bit numbers" if is_lossy else None
+
+
+def checked_sum(items: Any, start: Any = 0) -> Any:
+    """Stands for `sum`, so that its additions are checked like the simulator's own."""
+    total = start
+    for item in items:
+        total = total + item
+    return total
+
+
+def _prints_alike(kind: Any) -> bool:
+    return isinstance(types.unliteral(kind), types.Integer | types.UnicodeType)

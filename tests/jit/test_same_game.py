@@ -1,0 +1,98 @@
+"""Compiled code plays the game that Python plays, in its rarest branch too, or is refused."""
+
+import operator
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from exactprob import simulate, verify
+from exactprob.errors import CompileError
+
+REFUSED = {
+    "score = [0, 0]; score[0] += 0.5": "cut to a whole number",
+    "score = [0, 0]; score[:1] = [0.5]": "cut to a whole number|no setitem",
+    "flags = [False]; flags[0] = 2": "kept as True or False",
+    "table = {1: 0}; table[1] += 0.5": "no setitem",
+    "table = {1: 0}; x = 1.5 in table": "no contains",
+    "items = [0, 1]; x = 0.5 in items": "cut to a whole number",
+    "x = [0, 1].count(rng.random())": "cut to a whole number",
+    "x = len(range(rng.random()))": "cut to a whole number",
+    "counts = np.zeros(2, np.int64); counts[0] = 0.5": "cut to a whole number",
+    "counts = np.zeros(2, np.int8)": "numpy.int8 cannot be compiled",
+    "x = round(rng.random(), 2)": r"round\(x \* 100\) / 100",
+    "x = sorted([(0, 1), (1, 1)], key=lambda pair: pair[1])": "breaks ties",
+    "x = str(rng.random())": "only a whole number",
+    "x = list({9, rng.randrange(9)})": "another order",
+    "x = {9, rng.randrange(9)}.pop()": r"\.pop\(\) is not known",
+    "x = operator.mul(2**62, rng.randrange(9))": "operator.mul cannot be compiled",
+    "x = hash(rng.random())": "hash cannot be compiled",
+    "try: x = 2**62 * rng.randrange(9)\n    except Exception: x = 0": "catch our own checks",
+}
+
+
+@pytest.mark.parametrize("line", REFUSED)
+def test_what_would_differ_is_refused_before_any_trial(line):
+    source = f"def game(rng):\n    {line}\n    return True"
+    exec(compile(source, "game.py", "exec"), space := {"np": np, "operator": operator})
+    with pytest.raises(CompileError, match=f"(?s)({REFUSED[line]}).*game.py, line [23]"):
+        simulate(space["game"], 1, jit=True)
+
+
+def negative_power(rng):
+    k = -1 if rng.randrange(5000) == 0 else 2
+    return 0 < pow(2, k) < 1
+
+
+def is_past_floats(rng):
+    """A variable that may hold a float holds every number as one."""
+    big = 0.5
+    if rng.randrange(10**6) == 0:
+        big = 2**53 + 1
+    return big % 2 == 1
+
+
+def only_one_way_matters(rng):
+    return is_past_floats(rng) if rng.random() < 0.5 else False
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("game", [negative_power, is_past_floats, only_one_way_matters])
+def test_a_rare_branch_is_played_in_python_too(game, workers):
+    with pytest.raises(CompileError, match=r"differs from its Python code in trial \d"):
+        simulate(game, 10**8, jit=True, workers=workers)
+
+
+def rare_prizes(rng):
+    prize = rng.random()
+    for odds in (10**3, 10**4):
+        if rng.randrange(odds) == 0:
+            prize += 0.1
+    return prize if rng.randrange(10**5) else 0.0
+
+
+def test_a_result_does_not_depend_on_which_branches_were_known():
+    first, again = (verify(rare_prizes, 0.5001, variance=0.1, jit=True, seed=3) for _ in "12")
+    assert first == again
+
+
+def test_a_flipped_byte_in_the_cache_costs_a_compile(tmp_path):
+    (tmp_path / "game.py").write_text(
+        "import exactprob\n"
+        "print(exactprob.simulate(lambda rng: rng.randint(1, 3), 100, seed=1, jit=True))\n"
+    )
+    environment = os.environ | {"EXACTPROB_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run():
+        return subprocess.check_output([sys.executable, "game.py"], cwd=tmp_path, env=environment)
+
+    first = run()
+    for pattern in ("*.nbc", "*.nbi"):
+        (file,) = tmp_path.rglob(pattern)
+        whole = file.read_bytes()
+        damaged = whole[:200] + bytes(x ^ 0x55 for x in whole[200:2000]) + whole[2000:]
+        file.write_bytes(damaged)
+        assert run() == first
+        assert file.read_bytes() != damaged
