@@ -1,4 +1,4 @@
-"""`make bench`: all the tables. Name `sampling`, `claims` or `exact` to run one part."""
+"""`make bench`: all the tables. Name `sampling`, `claims`, `files` or `exact` to run one part."""
 
 import importlib
 import platform
@@ -8,6 +8,6 @@ from exactprob.sampling.pools import cores
 
 if __name__ == "__main__":
     print(f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}\n")
-    for name in sys.argv[1:] or ("sampling", "claims", "exact"):
+    for name in sys.argv[1:] or ("sampling", "claims", "files", "exact"):
         importlib.import_module(f"benchmarks.{name}").main()
         print()

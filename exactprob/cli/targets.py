@@ -17,7 +17,7 @@ from exactprob.errors import InputError
 from exactprob.harness.options import RunOptions
 from exactprob.harness.recordings import ReadingOptions
 
-FOR_FILES = ("column", "counts", "decimal")
+FOR_FILES = ("column", "counts", "decimal", "header", "out_of")
 FOR_FUNCTIONS = ("seed", "jit", "rng", "max_trials", "max_seconds", "workers", "scheduler")
 
 
@@ -47,6 +47,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     files.add_argument(
         "--counts", metavar="COLUMN", help="the column of counts, or none if each row is one trial"
     )
+    files.add_argument(
+        "--out-of", metavar="COLUMN", help="each row's trials, of which --column has the successes"
+    )
+    files.add_argument("--header", choices=("yes", "no"), help="whether the first row is one")
     files.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
 
 

@@ -127,6 +127,11 @@ def short_text(value: Exact, width: int = 30) -> str:
     return f"≈{decimal_text(value, 10)}"
 
 
+def ordinal(number: int) -> str:
+    is_teen = number % 100 in (11, 12, 13)
+    return f"{number}{'th' if is_teen else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
 def counted(number: int, noun: str) -> str:
     """Such as `1 trial` or `2,000 trials`."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

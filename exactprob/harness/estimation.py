@@ -158,6 +158,7 @@ def estimate_recorded(
     stream = reading.stream(data, [claim], [measure])
     (judgement,) = judge(stream, [claim], [measure])
     claim.assumptions.append(INDEPENDENCE)
+    claim.notes += filter(None, [stream.correlation_note()])
     is_asked = terms.tol is not None or terms.rel_tol is not None
     return _estimate(judgement, stream.label, confidence, None, is_asked)
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from exactprob.claims.planning import plan_for
+from exactprob.claims.planning import Plan, plan_for
 from exactprob.claims.selection import make_claim
 from exactprob.claims.terms import Terms
 from exactprob.core.seeds import derived_seed
 from exactprob.core.simulator import read_simulator
+from exactprob.errors import InputError
 from exactprob.harness.agreement import Agreement
 from exactprob.harness.concluding import Provenance, conclude
 from exactprob.harness.host import tell_host
@@ -19,6 +21,7 @@ from exactprob.harness.options import RunOptions
 from exactprob.harness.recordings import INDEPENDENCE, ReadingOptions
 from exactprob.harness.seeding import choose_seed
 from exactprob.harness.warning import warn
+from exactprob.results.record import Verdict
 
 _MOST_PLAYED = 10**7
 """A simulator that is set against recorded outcomes plays as many trials, up to this."""
@@ -31,6 +34,8 @@ def verify_samples(
     column: str | int | None = None,
     counts: str | None = None,
     decimal: str | None = None,
+    header: bool | str | None = None,
+    out_of: str | int | None = None,
     of: Any = None,
     given: Callable[[Any], Any] | None = None,
     tol: Any = None,
@@ -46,13 +51,15 @@ def verify_samples(
     """Judge recorded outcomes once, at their final number, so that their order cannot matter.
 
     Args:
-        data: An array, an iterable, a mapping from outcome to count, or the path of a file. `"-"`
-            is standard input.
+        data: An array, an iterable, a data frame, a mapping from outcome to count, or the path of
+            a file. `"-"` is standard input.
         exact: A probability, a mean, a vector of means, a distribution, or a claim from
             `exactprob.claims`.
         column: The outcomes' name. Or their position: from 1 in a file, and from 0 in Python.
         counts: In a file, the column that says how often each outcome occurred, or `"none"`.
         decimal: In a file, the decimal mark, where the file does not show it.
+        header: In a text file, `"yes"` or `"no"`, or a bool: whether the first row is a header.
+        out_of: In a file, the column of each row's trials. `column` then holds their successes.
         of: What is measured: a function of the outcome, or the name or index of one of its fields.
             With no `column`, the outcome in a table with several is the whole row.
         given: A predicate on the whole outcome. Those for which it is false are left out.
@@ -89,12 +96,25 @@ def verify_samples(
         beta=beta,
     )
     plan = plan_for(exact, terms, {}, of, given)
+    reading = ReadingOptions(column, counts, decimal, header, out_of)
+    agreement, doubts = _judged(data, plan, reading, seed, name)
+    if doubts and agreement.verdict is Verdict.DISAGREES:
+        # The verdict stands only if it does not hang on a row that may be a header.
+        can_read_again = not (isinstance(data, str) and data == "-")
+        again = can_read_again and _judged(data, plan, replace(reading, header=True), seed, name)
+        if not again or again[0].verdict is not Verdict.DISAGREES:
+            raise InputError(f"There is no verdict, as it may hang on the first row. {doubts[0]}")
+    tell_host(agreement)
+    return agreement
+
+
+def _judged(
+    data: Any, plan: Plan, reading: ReadingOptions, seed: int | None, name: str | None
+) -> tuple[Agreement, list[str]]:
+    """With any doubts about the first rows of files."""
     claims = [make_claim(part.expected, part.terms, one_look=True) for part in plan.parts]
-    measures, reading = (
-        [part.measure for part in plan.parts],
-        ReadingOptions(column, counts, decimal),
-    )
-    stream = reading.stream(data, claims, measures)
+    measures = [part.measure for part in plan.parts]
+    recorded = [stream := reading.stream(data, claims, measures)]
     rivals: dict[Any, Stream] = {}
     for place, claim in enumerate(claims):
         claim.assumptions.append(INDEPENDENCE)
@@ -109,9 +129,11 @@ def verify_samples(
             )
             claim.notes.append(f"{simulator.label} played with seed={chosen}.")
         elif rival is not None:
-            rivals[claim] = reading.stream(rival, [claim], [measures[place]])
-    label = stream.label if column is None else f"{stream.label}, column {column}"
-    source = Provenance(label, name or plan.name, None, None, {})
-    agreement = conclude(plan, judge(stream, claims, measures, rivals), source)
-    tell_host(agreement)
-    return agreement
+            recorded.append(reading.stream(rival, [claim], [measures[place]]))
+            rivals[claim] = recorded[-1]
+    judgements = judge(stream, claims, measures, rivals)
+    for claim in claims:
+        claim.notes += dict.fromkeys(filter(None, [one.correlation_note() for one in recorded]))
+    label = stream.label if reading.column is None else f"{stream.label}, column {reading.column}"
+    agreement = conclude(plan, judgements, Provenance(label, name or plan.name, None, None, {}))
+    return agreement, [doubt for one in recorded for doubt in one.doubts]

@@ -1,158 +1,123 @@
-"""NumPy's .npy files, read a slice at a time. Nothing is ever unpickled."""
+"""Files whose columns have types: NumPy's, Parquet and Feather. Nothing is ever unpickled."""
 
 from __future__ import annotations
 
-import io
-import math
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterable, Iterator
 from tokenize import TokenError
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
+import pyarrow as pa
 
 from exactprob.errors import InputError
-from exactprob.recorded.cells import Cells, as_outcome, whole_count
-from exactprob.recorded.columns import choose
-from exactprob.recorded.request import CellError, Chunk, Request
+from exactprob.recorded.request import SAMPLE_ROWS, WHOLE_ROW, Request, Rows, Sheet
 
-_CHUNK_BYTES = 1 << 19
-_MAX_ROW_BYTES = 1 << 19
-_SAMPLE_ROWS = 2000
-_HEADERS = {b"\1\0": npy.read_array_header_1_0, b"\2\0": npy.read_array_header_2_0}
+_CHUNK_BYTES = 2**19
+_CHUNK_ROWS = 2**16
 
 
-@dataclass(frozen=True)
-class _Stored:
-    stream: IO[bytes]
-    start: int
-    shape: tuple[int, ...]
-    by_columns: bool
-    dtype: np.dtype[Any]
+def numpy_sheet(path: str, request: Request) -> Sheet:
+    array = _mapped(path, request)
+    fields, step = array.dtype.names, _CHUNK_BYTES // max(8, array[:1].nbytes)
 
-    @property
-    def row_bytes(self) -> int:
-        return self.dtype.itemsize * math.prod(self.shape[1:])
+    def column(rows: Any, index: int) -> Any:
+        if fields:
+            rows = rows[fields[index]]
+        elif index != WHOLE_ROW and rows.ndim == 2:
+            rows = rows[:, index]
+        return np.array(rows, dtype=rows.dtype.newbyteorder("="))
 
-    def rows(self, first: int, number: int) -> Any:
-        total = self.shape[0]
-        number = min(number, total - first)
-        if self.by_columns and len(self.shape) == 2:
-            columns = [self._items(j * total + first, number) for j in range(self.shape[1])]
-            return np.stack(columns, axis=1)
-        width = math.prod(self.shape[1:])
-        return self._items(first * width, number * width).reshape(number, *self.shape[1:])
+    def read(columns: list[int]) -> Iterator[Rows]:
+        for first in range(0, len(array), step):
+            # It is mapped afresh, so that the pages already read are let go.
+            rows = _mapped(path, request)[first : first + step]
+            yield Rows([column(rows, i) for i in columns], _from_index(first, request))
 
-    def _items(self, first: int, number: int) -> Any:
-        self.stream.seek(self.start + first * self.dtype.itemsize)
-        items = np.frombuffer(self.stream.read(number * self.dtype.itemsize), self.dtype, number)
-        return items.astype(self.dtype.newbyteorder("="))
+    names = fields or [""] * array[:1].size
+    top = array[: min(step, SAMPLE_ROWS)]
+    sample = _as_text(column(top, i).tolist() for i in range(len(names)))
+    return Sheet(names, sample, request.name, read, has_whole_rows=not fields and len(names) > 1)
 
 
-def read_array(stream: IO[bytes], request: Request) -> Iterator[Chunk]:
-    """`stream` stands just after the magic word."""
-    if stream.seekable():
-        yield from _chunks(_stored(stream, request), request)
-        return
-    # An array that is stored by columns cannot be read in order from a pipe.
-    with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(stream, copy)
-        copy.seek(0)
-        yield from _chunks(_stored(copy, request), request)
-
-
-def _stored(stream: IO[bytes], request: Request) -> _Stored:
-    def refuse(cause: str) -> InputError:
-        return InputError(f"{request.name} {cause}")
-
+def _mapped(path: str, request: Request) -> Any:
     try:
-        shape, by_columns, dtype = _HEADERS[stream.read(2)](stream)
-    except (KeyError, ValueError, TypeError, SyntaxError, TokenError):
-        raise refuse("has a header that cannot be read. Save it again with numpy.save.") from None
-    if dtype.hasobject:
-        raise refuse(
-            "holds pickled objects, which could run code if they were loaded. Save an array of "
-            "numbers or of text."
-        )
-    if len(shape) not in {1, 2} or min(shape) < 0 or (dtype.names and len(shape) == 2):
-        raise refuse(f"has the shape {shape}. Save one trial a row, in one or two dimensions.")
-    stored = _Stored(stream, stream.tell(), shape, by_columns, dtype)
-    if not shape[0] * stored.row_bytes:
-        raise request.empty()
-    if stored.row_bytes > _MAX_ROW_BYTES:
-        raise refuse(f"has rows of {stored.row_bytes:,} bytes. Save one trial a row.")
-    extra = stream.seek(0, io.SEEK_END) - stored.start - shape[0] * stored.row_bytes
-    if extra < 0:
-        raise refuse(f"is cut short by {-extra:,} bytes. Copy or save it again.")
-    if extra > 0:
-        raise refuse(f"goes on for {extra:,} bytes after its array. Save one array in the file.")
-    return stored
-
-
-def _chunks(stored: _Stored, request: Request) -> Iterator[Chunk]:
-    step = _CHUNK_BYTES // max(8, stored.row_bytes)
-    sample = stored.rows(0, min(step, _SAMPLE_ROWS))
-    column, counts = _columns(sample, request)
-    cells = Cells(request, map(str, _pick(sample, column).ravel()[:_SAMPLE_ROWS]))
-    for first in range(0, stored.shape[0], step):
-        rows = stored.rows(first, step)
-        indices = np.arange(first, first + len(rows))
-        tallies = None
-        if counts is not None:
-            tallies = _each(whole_count, _pick(rows, counts), _locator(indices, request))
-            occurred = np.flatnonzero(tallies)
-            rows, indices, tallies = rows[occurred], indices[occurred], [n for n in tallies if n]
-        if len(rows):
-            where = _locator(indices, request)
-            yield Chunk(_outcomes(_pick(rows, column), cells, where, request), tallies, where)
-
-
-def _locator(indices: Any, request: Request) -> Callable[[int], str]:
-    return lambda index: f"{request.name}, index {indices[index]}"
-
-
-def _columns(sample: Any, request: Request) -> tuple[int | None, int | None]:
-    """None for the outcomes means the whole row."""
-    names = list(sample.dtype.names or [""] * math.prod(sample.shape[1:]))
-    if len(names) > 1 and not any(names) and request.column is None and request.counts is None:
-        return None, None
-    columns = [_pick(sample, index).tolist() for index in range(len(names))]
-    try:
-        return choose(names, [list(map(str, row)) for row in zip(*columns, strict=True)], request)
-    except CellError as cause:
-        raise InputError(f"{request.name}: {cause}") from None
-
-
-def _pick(rows: Any, index: int | None) -> Any:
-    if index is not None and rows.dtype.names:
-        return rows[rows.dtype.names[index]]
-    return rows if index is None or rows.ndim == 1 else rows[:, index]
-
-
-def _outcomes(values: Any, cells: Cells, where: Callable[[int], str], request: Request) -> Any:
-    if values.dtype.kind not in "biufSU":
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (ValueError, TypeError, SyntaxError, TokenError, OverflowError) as error:
+        if "Python objects" in str(error):
+            raise InputError(
+                f"{request.name} holds pickled objects, which could run code if they were loaded. "
+                "Save an array of numbers or of text."
+            ) from None
         raise InputError(
-            f"{request.name} holds values of the type {values.dtype}. Save real numbers, truth "
-            "values or text."
-        )
-    if values.dtype.kind == "S":
-        values = np.strings.decode(values, "utf-8", "surrogateescape")
-    if values.dtype.kind == "U" and values.ndim == 1:
-        return _each(cells.outcome, values, where)
-    plain = values.dtype.kind != "U" and (values.ndim == 1 or request.numeric)
-    if plain and np.isfinite(values).all():
-        return values
-    return _each(lambda value: as_outcome(value, request), values, where)
+            f"{request.name} is cut short, or has a header that cannot be read. Save it again "
+            "with numpy.save."
+        ) from None
+    if array.ndim not in {1, 2} or (array.dtype.names and array.ndim == 2):
+        fault = f"has the shape {array.shape}. Save one trial a row, in one or two dimensions."
+    elif not array.nbytes:
+        raise request.empty()
+    elif array[:1].nbytes > _CHUNK_BYTES:
+        fault = f"has rows of {array[:1].nbytes:,} bytes. Save one trial a row."
+    elif extra := os.path.getsize(path) - array.offset - array.nbytes:
+        fault = f"goes on for {extra:,} bytes after its array. Save one array in the file."
+    else:
+        return array
+    raise InputError(f"{request.name} {fault}")
 
 
-def _each(read: Callable[[Any], Any], values: Any, where: Callable[[int], str]) -> list[Any]:
-    done: list[Any] = []
-    try:
-        for value in values.tolist():
-            done.append(read(value))
-    except CellError as cause:
-        raise InputError(f"{where(len(done))}: {cause}") from None
-    return done
+def parquet_sheet(path: str, request: Request) -> Sheet:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(pa.OSFile(path), buffer_size=_CHUNK_BYTES, pre_buffer=False)
+    return _arrow_sheet(file.schema_arrow, lambda: file.iter_batches(_CHUNK_ROWS), request)
+
+
+def feather_sheet(path: str, request: Request) -> Sheet:
+    file = pa.ipc.open_file(pa.OSFile(path))
+    numbers = range(file.num_record_batches)
+    return _arrow_sheet(file.schema, lambda: map(file.get_batch, numbers), request)
+
+
+def _arrow_sheet(schema: Any, batches: Callable[[], Iterator[Any]], request: Request) -> Sheet:
+    # pandas stores an index that has no name as a column.
+    places = [i for i, name in enumerate(schema.names) if not name.startswith("__index_level_")]
+    top = next(filter(len, batches()), None)
+    if top is None or not places:
+        raise request.empty()
+
+    def read(columns: list[int]) -> Iterator[Rows]:
+        first = 0
+        for batch in filter(len, batches()):
+            yield Rows([_plain(batch[places[i]]) for i in columns], _from_index(first, request))
+            first += len(batch)
+
+    sample = _as_text(_listed(top[i][:SAMPLE_ROWS]) for i in places)
+    return Sheet([schema.names[i] for i in places], sample, request.name, read)
+
+
+def _plain(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if column.type in (pa.string(), pa.large_string(), pa.string_view()):
+        return column.cast(pa.large_binary()).fill_null(b"")
+    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if (is_number or column.type == pa.bool_()) and not column.null_count:
+        return column.to_numpy(zero_copy_only=False)
+    return _listed(column)
+
+
+def _listed(column: Any) -> list[Any]:
+    if pa.types.is_temporal(column.type):  # Python has no type for some, and none is an outcome.
+        return [column.type] * len(column)
+    if pa.types.is_decimal(column.type):
+        return [None if value is None else float(value) for value in column.to_pylist()]
+    return column.to_pylist()
+
+
+def _as_text(columns: Iterable[list[Any]]) -> list[list[str]]:
+    return [list(map(str, row)) for row in zip(*columns, strict=True)]
+
+
+def _from_index(first: int, request: Request) -> Callable[[int], str]:
+    return lambda row: f"{request.name}, index {first + row}"

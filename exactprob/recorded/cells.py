@@ -1,14 +1,17 @@
-"""The text of one cell as an outcome."""
+"""The cells of one column as outcomes."""
 
 from __future__ import annotations
 
 import ast
+import functools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
+
+import numpy as np
 
 from exactprob.recorded.request import CellError, Request, option
 
@@ -27,7 +30,6 @@ _MISSING = re.compile(
 _SPACERS = " \u00a0\u202f\u2009'’"
 _MAX_LENGTH = 1000
 _MAX_COUNT = 2**53
-_REMEMBERED = 4096
 
 
 def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
@@ -40,8 +42,6 @@ def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-# Most cells of a large file are plain numbers, which Python itself reads several times faster.
-_PLAIN = re.compile(r"-?\d{1,20}(?:([.,])\d{1,25}(?:[eE][-+]?\d\d?)?)?", re.ASCII)
 
 
 def is_number(text: str) -> bool:
@@ -85,8 +85,11 @@ class Cells:
         self._request = request
         self._folded_labels = {label.casefold() for label in request.labels}
         self._composed_labels = {unicodedata.normalize("NFC", x): x for x in request.labels}
-        self._known: dict[str, Any] = {}
         cells = [cell.strip() for cell in sample if cell.strip() not in request.labels]
+        self._truth = _TRUTH if request.labels else _TRUTH | _TRUTH_LETTERS
+        is_any_text = not (request.numeric or request.labels)
+        if is_any_text and not all(is_outcome(x, request) or is_truth_letter(x) for x in cells):
+            self._truth = {}  # Beside H, T is tails.
         telling = [(cell, marks[0]) for cell in cells if len(marks := _marks(cell)) == 1]
         self._mark = request.decimal or (telling[0][1] if telling else None)
         # 1.234 beside 0,5 may be a thousand, or a stray cell from a file with the other mark.
@@ -98,21 +101,53 @@ class Cells:
             or any(_marks(cell.strip()) == [","] for cell in neighbours)
         )
 
-    def outcome(self, text: str) -> Any:
-        value = self._known.get(text)
-        if value is None:
-            plain = None if self._request.labels else _PLAIN.fullmatch(text)
-            if plain and plain[1] in {None, self._mark}:
-                value = float(text.replace(",", ".")) if plain[1] else int(text)
-            else:
-                value = self._read(text)
-            if len(self._known) < _REMEMBERED and len(text) < _MAX_LENGTH:
-                self._known[text] = value
-        return value
+    def outcomes(self, column: Any) -> Any:
+        """A list, or a NumPy array. A `CellError` says in which row it arose."""
+        request = self._request
+        if isinstance(column, list):
+            return _each(self._typed, column)
+        if not isinstance(column, np.ndarray):
+            from exactprob.recorded.arrow_cells import each_distinct, plain_numbers
 
-    def count(self, text: str) -> int:
-        cell = text.strip()
-        return whole_count(self._number(cell) if is_number(cell) and "%" not in cell else cell)
+            numbers = None if request.labels else plain_numbers(column, self._mark)
+            return each_distinct(self._read, column) if numbers is None else numbers
+        if column.dtype.kind not in "biufSU":
+            raise CellError(f"the type is {column.dtype}. Save real numbers, truth values or text.")
+        if column.dtype.kind == "S":
+            column = np.strings.decode(column, "utf-8", "surrogateescape")
+        if column.dtype.kind == "U" and column.ndim == 1:
+            return _each(functools.cache(self._read), column.tolist())
+        is_plain = column.dtype.kind != "U" and (column.ndim == 1 or request.numeric)
+        if is_plain and np.isfinite(column).all():
+            return column
+        return _each(lambda value: as_outcome(value, request), column.tolist())
+
+    def counts(self, column: Any) -> Any:
+        if isinstance(column, list | np.ndarray):
+            values = column if isinstance(column, list) else column.tolist()
+            return np.array(_each(self._count, values), dtype=np.int64)
+        from exactprob.recorded.arrow_cells import each_distinct
+
+        return np.array(each_distinct(self._count, column), dtype=np.int64)
+
+    def _count(self, value: Any) -> int:
+        if isinstance(value, str) and is_number(value := value.strip()) and "%" not in value:
+            value = self._number(value)
+        if type(value) in {int, float} and 0 <= value <= _MAX_COUNT and value == int(value):
+            return int(value)
+        raise CellError(
+            f"the count is {value!r:.60}, but it must be a whole number from 0 to 2**53. "
+            "Give numbers of trials, not shares or weights."
+        )
+
+    def _typed(self, value: Any) -> Any:
+        # Where the law has text outcomes, JSON's quotation marks are taken at their word.
+        if isinstance(value, str) and not self._request.labels:
+            return self._read(value)
+        try:
+            return as_outcome(value, self._request)
+        except RecursionError:
+            raise CellError("this is nested too deeply. Flatten it.") from None
 
     def _read(self, text: str) -> Any:
         request, cell = self._request, text.strip()
@@ -130,9 +165,8 @@ class Cells:
             )
         if is_number(cell):
             return self._number(cell)
-        truth = _TRUTH if request.labels else _TRUTH | _TRUTH_LETTERS
-        if cell.casefold() in truth:
-            return truth[cell.casefold()]
+        if cell.casefold() in self._truth:
+            return self._truth[cell.casefold()]
         if (entries := _as_tuple(cell)) is not None:
             return as_outcome(entries, request)
         if re.search("[\udc80-\udcff]", cell):
@@ -172,6 +206,8 @@ def as_outcome(value: Any, request: Request) -> Any:
         return value
     if isinstance(value, str) and not request.numeric:
         return value
+    if isinstance(value, dict):
+        raise CellError(f"{value!r:.60} is an object, not an outcome. Record one of its values.")
     shown = "null" if value is None else repr(value)
     raise CellError(
         f"{shown:.60} is not a finite number{'' if request.numeric else ' or text'}, so it cannot "
@@ -179,13 +215,14 @@ def as_outcome(value: Any, request: Request) -> Any:
     )
 
 
-def whole_count(value: Any) -> int:
-    if type(value) in {int, float} and 0 <= value <= _MAX_COUNT and value == int(value):
-        return int(value)
-    raise CellError(
-        f"the count is {value!r:.60}, but it must be a whole number from 0 to 2**53. "
-        "Give numbers of trials, not shares or weights."
-    )
+def _each(read: Callable[[Any], Any], values: list[Any]) -> list[Any]:
+    done: list[Any] = []
+    try:
+        done.extend(map(read, values))
+    except CellError as cause:
+        cause.row = len(done)
+        raise
+    return done
 
 
 def _marks(cell: str) -> list[str]:

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 
-from exactprob.recorded.request import CellError, Request, option
+from exactprob.recorded.request import WHOLE_ROW, CellError, Request, Sheet, option
 
 _COUNTS = re.compile(r"counts?|cnt|freq|frequency|frequencies|occurrences?|tally|anzahl|häufigkeit")
 _PERHAPS_COUNTS = re.compile(r"n|num|number|times|trials|total|observed|weights?|(\w+ )+counts?")
@@ -26,21 +26,22 @@ def is_position(wanted: str) -> bool:
     return wanted.isascii() and wanted.isdigit() and len(wanted) < 10
 
 
-def choose(
-    header: Sequence[str], rows: Sequence[Sequence[str]], request: Request
-) -> tuple[int, int | None]:
-    """The indices of the outcomes and of the counts. A column with no header has "" for a name."""
-    request.on_header(header)
-    columns = [[row[i].strip() for row in rows if i < len(row)] for i in range(len(header))]
+def choose(sheet: Sheet, request: Request, wants_rows: bool) -> tuple[list[int], int | None]:
+    """The indices of the outcomes' columns, and that of the counts."""
+    header = sheet.names
+    if sheet.has_whole_rows and not request.columns and request.counts is None:
+        return [WHOLE_ROW], None
+    columns = [[row[i].strip() for row in sheet.sample if i < len(row)] for i in range(len(header))]
     counts = None if request.counts is None else find(request.counts, header)
-    if request.column is None:
-        outcomes = _only_column(header, columns, counts)
+    named = [name.strip() for i, name in enumerate(header) if name.strip() and i != counts]
+    if wanted := request.columns or (named if wants_rows and len(named) > 1 else ()):
+        outcomes = [find(name, header) for name in wanted]
     else:
-        outcomes = find(request.column, header)
-    if outcomes == counts:
+        outcomes = [_only_column(header, columns, counts)]
+    if counts in outcomes:
         raise CellError("the outcomes and the counts are the same column. Name two columns.")
-    if counts is None and not request.plain_rows:
-        _refuse_hidden_counts(header, columns, outcomes)
+    for index in outcomes if counts is None and not request.plain_rows else ():
+        _refuse_hidden_counts(header, columns, index)
     return outcomes, counts
 
 
@@ -125,7 +126,8 @@ def _refuse_hidden_counts(
             called = header[i].strip() or str(i + 1)
             raise CellError(
                 f"column {called!r:.60} may say how often each outcome occurred. If it does, pass "
-                f"{option('counts', called)}. If each row is one trial, pass "
+                f"{option('counts', called)}. If it gives the trials behind each number of "
+                f"successes, pass {option('out_of', called)}. If each row is one trial, pass "
                 f"{option('counts', 'none')}."
             )
 

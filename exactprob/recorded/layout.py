@@ -6,18 +6,21 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from exactprob.errors import InputError
 from exactprob.recorded.cells import is_missing, is_number, is_outcome, is_truth_letter
 from exactprob.recorded.columns import folded, is_index, is_position, no_such_column
+from exactprob.recorded.comments import Comments
 from exactprob.recorded.request import Request, option
 
-WHOLE_LINE = "\0"
-"""The separator of a table with one column. No line holds it."""
+WHOLE_LINE = "\x1f"
+"""The separator of a table with one column."""
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)
-_MAX_TITLE_ROWS = 100
+MAX_TITLE_ROWS = 100
 _HOLDS_A_NUMBER = re.compile(r"(?<![\w])\d")
 
 
@@ -32,6 +35,8 @@ class Layout(NamedTuple):
     rows: list[Line]
     """The first rows of data, without the empty ones."""
     titles: list[Line]
+    is_declared: bool = False
+    """Excel lets a first line such as `sep=;` name the separator."""
 
 
 def csv_reader(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
@@ -46,30 +51,108 @@ def csv_reader(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def declared_separator(head: Sequence[str]) -> str | None:
-    """Excel lets a first line such as `sep=;` name the separator."""
+def find_layout(head: Sequence[str], comments: Comments, request: Request) -> Layout:
     hint = _HINT.fullmatch(head[0]) if head else None
-    return hint[1] if hint else None
+    declared = hint[1] if hint else None
+    is_skipped = [comments.includes(line, False) for line in head]
+    plain = ["\n" if skip else line for line, skip in zip(head, is_skipped, strict=True)]
+    plain[:1] = ["\n"] if hint else plain[:1]
+    layout = _headed_by_a_comment(head, plain, declared, request)
+    return (layout or _layout(plain, declared, request))._replace(is_declared=bool(hint))
 
 
-def find_layout(head: Sequence[str], declared: str | None, request: Request) -> Layout:
+def _headed_by_a_comment(
+    head: Sequence[str], plain: list[str], declared: str | None, request: Request
+) -> Layout | None:
+    """`numpy.savetxt` puts # before its header."""
+    top = next((i for i, line in enumerate(plain) if line.strip()), 0)
+    above = [i for i in range(top) if head[i].lstrip().startswith("#")]
+    wanted = {folded(name) for name in _names(request)}
+    naming = [i for i in above if wanted and all(name in folded(head[i]) for name in wanted)]
+    for place in () if request.has_header is False else (naming or above)[-1:]:
+        # The # may also be the name of a column of row numbers.
+        for text in (head[place].lstrip().lstrip("#").lstrip(" "), head[place]):
+            with suppress(InputError):
+                lines = [*plain[:place], text, *plain[place + 1 :]]
+                layout = _layout(lines, declared, replace(request, has_header=None))
+                if _is_headed_at(place + 1, top + 1, layout, request):
+                    return layout
+    return None
+
+
+def _is_headed_at(line: int, first_row: int, layout: Layout, request: Request) -> bool:
+    header, first = layout.header, layout.rows[0]
+    if header is None or (header.line, first.line) != (line, first_row):
+        return False
+    ids = [row.cells[0] for row in layout.rows]
+    if header.cells[0] == "#" and not (len(set(ids)) == len(ids) and all(map(str.isdigit, ids))):
+        return False
+    is_as_wide = filled(first.cells) <= len(header.cells) <= len(first.cells)
+    return is_as_wide and any(_is_a_value(cell, request) for cell in first.cells)
+
+
+def _is_a_value(cell: str, request: Request) -> bool:
+    is_any_text = not (request.numeric or request.labels)
+    return is_any_text or is_outcome(cell, request) or is_truth_letter(cell)
+
+
+def _names(request: Request) -> list[str]:
+    return [name for name in (*request.columns, request.counts) if name and not is_position(name)]
+
+
+def _layout(head: Sequence[str], declared: str | None, request: Request) -> Layout:
     separators = [declared] if declared else [WHOLE_LINE, *_SEPARATORS]
     tables = {separator: list(_rows(head, separator)) for separator in separators}
     if not any(tables.values()):
         _refuse_unreadable(head, request)
-    names = [name for name in (request.column, request.counts) if name and not is_position(name)]
-    layout = _by_name(tables, names, request) if names else None
+    names, layout = _names(request), None
+    if request.has_header is not False:
+        layout = _with_row_names(head, tables, request)
+        layout = layout or (_by_name(tables, names, request) if names else None)
     if layout is None:
         separator = _likeliest_separator(tables, request)
-        if names:
+        if request.has_header is not None:
+            layout = _as_told(separator, tables[separator], request.has_header)
+        elif names:
             raise _name_not_found(tables[separator], names, request)
-        layout = _by_content(separator, tables[separator], request)
+        else:
+            layout = _by_content(separator, tables[separator], request)
     if not layout.rows:
         raise request.empty()
     _refuse_data_among_titles(layout, request)
     if layout.separator == WHOLE_LINE and request.decimal is None:
         _refuse_row_numbers(layout.rows, request)
     return layout
+
+
+def _as_told(separator: str, rows: list[Line], has_header: bool) -> Layout:
+    """A header is the first row that is as wide as the table."""
+    if not (has_header and rows):
+        return Layout(separator, None, rows, [])
+    width = _usual_width(rows)
+    place = next(i for i, row in enumerate(rows) if len(row.cells) >= width)
+    return Layout(separator, rows[place], rows[place + 1 :], rows[:place])
+
+
+def _with_row_names(
+    head: Sequence[str], tables: dict[str, list[Line]], request: Request
+) -> Layout | None:
+    """R's `write.table` gives each row a name, and that column no header."""
+    for separator, table in tables.items():
+        if len(table) < 2 or separator == WHOLE_LINE:
+            continue
+        header, *rows = table
+        width, firsts = len(header.cells), [row.cells[0] for row in rows]
+        if any(len(row.cells) != width + 1 for row in rows) or len(set(firsts)) < len(firsts):
+            continue
+        # Without quotation marks, the extra cell may come from a mark within a number.
+        is_quoted = all(head[row.line - 1].startswith('"') for row in table)
+        is_numbered = is_index(firsts) and (separator == "\t" or (separator == " " and width > 1))
+        has_names = not any(is_outcome(cell, request) for cell in header.cells)
+        has_values = any(_is_a_value(cell, request) for cell in rows[0].cells[1:])
+        if (is_quoted or is_numbered) and has_names and has_values:
+            return Layout(separator, Line(header.line, ["", *header.cells]), rows, [])
+    return None
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -107,7 +190,7 @@ def _by_name(tables: dict[str, list[Line]], names: list[str], request: Request) 
     wanted = {folded(name) for name in names}
     found: list[tuple[tuple[bool, ...], Layout]] = []
     for separator, rows in tables.items():
-        for i, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        for i, row in enumerate(rows[:MAX_TITLE_ROWS]):
             if wanted <= {folded(cell) for cell in row.cells}:
                 below = rows[i + 1 :]
                 usual = _usual_width(below)
@@ -194,7 +277,7 @@ def _by_content(separator: str, rows: list[Line], request: Request) -> Layout:
             letters and any(map(is_truth_letter, cells)) and any(map(is_truth_letter, below))
         )
 
-    first = next((i for i in range(min(len(rows), _MAX_TITLE_ROWS + 1)) if is_data(i)), None)
+    first = next((i for i in range(min(len(rows), MAX_TITLE_ROWS + 1)) if is_data(i)), None)
     if first is None:
         return _all_text(separator, rows, request)
     if _is_numbered_header(rows[first:]):
@@ -262,11 +345,11 @@ def _unclear_header(line: int, cell: str, request: Request) -> InputError:
     if not cell:
         return request.error(line, "the header, or the first outcome, is empty. Fill it in.")
     other = "cannot be read. If it is" if request.numeric else "the law does not have. If it is"
-    remedy = "correct it" if request.numeric else "add a header above it and name that"
+    remedy = "correct it" if request.numeric else f"pass {option('header', 'no')}"
     return request.error(
         line,
         f"{cell!r:.60} is a header, or an outcome that {other} the header, pass "
-        f"{option('column', cell[:60])}; if not, {remedy}.",
+        f"{option('header', 'yes')} or {option('column', cell[:60])}; if not, {remedy}.",
     )
 
 

@@ -1,161 +1,154 @@
-"""Opening a source, and choosing its reader."""
+"""From a file's columns to its outcomes."""
 
 from __future__ import annotations
 
-import codecs
-import io
 import os
-import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from itertools import chain
-from pathlib import Path
-from typing import IO
+from typing import Any
 
+import numpy as np
+
+from exactprob.core.fields import named_rows
+from exactprob.core.numerals import ordinal
 from exactprob.errors import InputError
-from exactprob.recorded.jsonlines import is_json_lines, read_json_lines
-from exactprob.recorded.request import Chunk, Request
-from exactprob.recorded.tables import read_table
+from exactprob.recorded.cells import Cells
+from exactprob.recorded.columns import choose, is_position
+from exactprob.recorded.request import WHOLE_ROW, CellError, Chunk, Request, Rows, Sheet
 
-_MAX_LINE = 1_000_000
-_BLOCK = 1 << 16
-_HEAD_ROWS = 2000
-_HEAD_CHARACTERS = 2_000_000
-_NPY = b"\x93NUMPY"
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_ENCODINGS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a workbook or an archive. Save the outcomes as CSV or as one .npy file",
-    b"\xd0\xcf\x11\xe0": "a workbook. Save its sheet as CSV",
-    b"\x1f\x8b": "compressed. Unpack it, or pipe it in through zcat and name the file as -",
-    b"PAR1\x15": "a Parquet file. Save the column as CSV or .npy",
-}
+_NEIGHBOURING_ROWS = 50
+_HEADER = {True: True, False: False, "yes": True, "no": False, None: None}
 
 
 def read_outcomes(
     source: str | os.PathLike[str],
     *,
     column: str | int | None = None,
+    fields: Sequence[str] | None = None,
     counts: str | int | None = None,
+    out_of: str | int | None = None,
+    header: bool | str | None = None,
     decimal: str | None = None,
     numeric: bool = True,
     labels: Collection[str] = (),
     note: Callable[[str], None] = lambda sentence: None,
-    on_header: Callable[[Sequence[str]], None] = lambda names: None,
+    doubt: Callable[[str], None] = lambda sentence: None,
 ) -> Iterator[Chunk]:
-    """The outcomes in a file, or on standard input for "-", in constant memory.
+    """The outcomes in a file, or on standard input for "-".
 
-    `column` and `counts` are headers, or positions from 1. `counts="none"` says that each row is
-    one trial, whatever the other columns look like. `decimal` is "." or ",".
+    `column`, `counts` and `out_of` are headers, or positions from 1. In place of `column`, `fields`
+    asks for rows with these columns, or if it is empty, with all that have names.
 
     With `numeric`, every cell must be a number or a truth word. Otherwise text stays text, and so
-    does any of `labels`. `note` is told of each kind of line that is skipped as holding no outcome.
+    does any of `labels`. `note` is told what was read and what was skipped. `doubt` is told of a
+    first row that was read as an outcome, and may be a header.
 
     A fault may be found as late as the last line, so judge nothing until the iterator ends.
     """
     if decimal not in {None, ".", ","}:
         raise InputError(f"decimal is {decimal!r}, but a decimal mark is '.' or ','.")
+    if not isinstance(header, bool | str | None) or header not in _HEADER:
+        raise InputError(f"header is {header!r:.60}, but it must be 'yes' or 'no'.")
     plain_rows = counts is False or str(counts).lower() == "none"
+    if out_of is not None and not (plain_rows and fields is None):
+        raise InputError("out_of makes each row some successes and failures. Give no counts or of.")
+    tally = out_of if plain_rows else counts
     request = Request(
         name="standard input" if source == "-" else os.fspath(source),
-        column=None if column is None else str(column),
-        counts=None if plain_rows else str(counts),
+        columns=tuple(fields or ()) if column is None else (str(column),),
+        counts=None if tally is None else str(tally),
+        is_out_of=out_of is not None,
         plain_rows=plain_rows and counts is not None,
+        has_header=_HEADER[header],
         decimal=decimal,
         numeric=numeric,
         labels=frozenset(() if numeric else labels),
         note=note,
-        on_header=on_header,
+        doubt=doubt,
     )
-    return _chunks(source, request)
+    return _chunks(source, request, wants_rows=fields is not None and column is None)
 
 
-def _chunks(source: str | os.PathLike[str], request: Request) -> Iterator[Chunk]:
+def _chunks(source: str | os.PathLike[str], request: Request, wants_rows: bool) -> Iterator[Chunk]:
+    from exactprob.recorded.opening import opened  # PyArrow is slow to import.
+
     found = False
-    try:
-        with _opened(source) as stream:
-            for chunk in _read(stream, Path(source).suffix.lower(), request):
+    with opened(source, request) as sheet:
+        reader = _SheetReader(sheet, request, wants_rows)
+        for rows in sheet.read(reader.columns):
+            if len((chunk := reader.chunk(rows)).values):
                 found = True
                 yield chunk
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"Cannot read {request.name}: {cause}. Check the path.") from None
     if not found:
         raise request.empty()
 
 
-def _opened(source: str | os.PathLike[str]) -> AbstractContextManager[IO[bytes]]:
-    if source != "-":
-        return open(source, "rb")
-    if sys.stdin is None or sys.stdin.isatty():
-        raise InputError(
-            "Nothing is piped to standard input. Pipe the outcomes in, or name a file."
-        )
-    return nullcontext(sys.stdin.buffer)
-
-
-def _read(stream: IO[bytes], suffix: str, request: Request) -> Iterator[Chunk]:
-    start = stream.read(len(_NPY))
-    if start == _NPY:
-        from exactprob.recorded.arrays import read_array
-
-        return read_array(stream, request)
-    if suffix == ".npy":
-        raise InputError(f"{request.name} is not in NumPy's format. Write it with numpy.save.")
-    for magic, description in _OTHER_FORMATS.items():
-        if start.startswith(magic):
-            raise InputError(f"{request.name} is {description}.")
-    lines = _lines(start, stream, request)
-    head = _head(lines)
-    reader = read_json_lines if is_json_lines(head, suffix) else read_table
-    return reader(head, lines, request)
-
-
-def _lines(start: bytes, stream: IO[bytes], request: Request) -> Iterator[str]:
-    """Each line with its ending as "\\n", and none so long that it would fill the memory."""
-    encoding = next((name for marks, name in _ENCODINGS.items() if start.startswith(marks)), None)
-    # Bytes of another encoding matter only in the cells that are used, which refuse them.
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")(
-        "strict" if encoding else "surrogateescape"
-    )
-    decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
-    done, unfinished = 0, ""
-    for block in chain([start], iter(lambda: stream.read(_BLOCK), b""), [b""]):
+class _SheetReader:
+    def __init__(self, sheet: Sheet, request: Request, wants_rows: bool) -> None:
+        self._sheet, self._request = sheet, request
         try:
-            # Files that were joined end to end have a byte-order mark at each join.
-            text = unfinished + decode(block, not block).replace("\ufeff", "")
-        except UnicodeError:
-            raise request.error(
-                done + 1, f"from here on, this is not valid {encoding}. Save it again as UTF-8."
-            ) from None
-        if "\0" in text:
-            raise request.error(
-                done + 1 + text.count("\n", 0, text.index("\0")),
-                "a NUL byte, as in a binary file or in UTF-16 without its byte-order mark. "
-                "Save the outcomes as UTF-8 text.",
+            outcomes, counts = choose(sheet, request, wants_rows)
+        except CellError as cause:
+            raise InputError(f"{sheet.place}: {cause}") from None
+        self.columns = outcomes if counts is None else [*outcomes, counts]
+        self._cells = [self._cells_of(column) for column in self.columns]
+        self._fields = None
+        if wants_rows and (request.columns or len(outcomes) > 1):
+            self._fields = request.columns or [sheet.names[i].strip() for i in outcomes]
+        elif request.column and is_position(request.column):
+            name = sheet.names[outcomes[0]].strip()
+            request.note(
+                f"Read the {ordinal(outcomes[0] + 1)} column of {request.name}"
+                f"{f', {name!r:.60}' if name else ''}. In a file, positions count from 1."
             )
-        whole, ending, unfinished = text.rpartition("\n")
-        yield from io.StringIO(whole + ending, newline="\n")
-        done += text.count("\n")
-        if len(unfinished) > _MAX_LINE:
-            raise request.error(
-                done + 1, f"over {_MAX_LINE:,} characters long. Write one trial a line."
+
+    def _cells_of(self, column: int) -> Cells:
+        sample, place = self._sheet.sample, 0 if column == WHOLE_ROW else column
+        own = [row[place] for row in sample if place < len(row)]
+        rows = sample[:_NEIGHBOURING_ROWS]
+        others = (cell for row in rows for i, cell in enumerate(row) if i != place)
+        return Cells(self._request, own, others, semicolons=self._sheet.has_semicolons)
+
+    def chunk(self, rows: Rows) -> Chunk:
+        if self._request.counts is None:
+            return Chunk(self._outcomes(rows), None, rows.where)
+        counts = _located(self._cells[-1].counts, rows.columns[-1], rows.where)
+        if self._request.is_out_of:
+            return self._successes(rows, counts)
+        # An outcome with a count of 0 did not occur, and may well be an impossible one.
+        kept = np.flatnonzero(counts)
+        columns = [_taken(column, kept) for column in rows.columns[:-1]]
+        occurred = Rows(columns, lambda index: rows.where(kept[index]))
+        values = self._outcomes(occurred) if len(kept) else []
+        return Chunk(values, counts[kept].tolist(), occurred.where)
+
+    def _outcomes(self, rows: Rows) -> Any:
+        pairs = zip(self._cells, rows.columns, strict=False)
+        columns = [_located(cells.outcomes, column, rows.where) for cells, column in pairs]
+        if self._fields is None:
+            return columns[0]
+        return named_rows(dict(zip(self._fields, columns, strict=True)), "Row")
+
+    def _successes(self, rows: Rows, trials: Any) -> Chunk:
+        successes = _located(self._cells[0].counts, rows.columns[0], rows.where)
+        if (is_over := successes > trials).any():
+            row = int(is_over.argmax())
+            raise InputError(
+                f"{rows.where(row)}: {successes[row]:,} successes out of {trials[row]:,} trials is "
+                "too many. Give the successes as the column, and the trials as --out-of."
             )
-    # DOS programs end a file with Ctrl-Z.
-    if last := unfinished.removesuffix("\x1a"):
-        yield last
+        counts = np.column_stack([successes, trials - successes]).ravel()
+        kept = np.flatnonzero(counts)
+        return Chunk(kept % 2 == 0, counts[kept].tolist(), lambda i: rows.where(kept[i] // 2))
 
 
-def _head(lines: Iterator[str]) -> list[str]:
-    """The lines from which the layout is worked out."""
-    head, rows, characters = [], 0, 0
-    for line in lines:
-        head.append(line)
-        rows += not line.isspace()
-        characters += len(line)
-        if rows == _HEAD_ROWS or characters > _HEAD_CHARACTERS:
-            break
-    return head
+def _located(read: Callable[[Any], Any], column: Any, where: Callable[[int], str]) -> Any:
+    try:
+        return read(column)
+    except CellError as cause:
+        raise InputError(f"{where(cause.row)}: {cause}") from None
+
+
+def _taken(column: Any, rows: Any) -> Any:
+    if isinstance(column, list):
+        return [column[row] for row in rows]
+    return column[rows] if isinstance(column, np.ndarray) else column.take(rows)

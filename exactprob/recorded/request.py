@@ -1,16 +1,17 @@
-"""What every reader is asked for, and what it hands back."""
+"""What every format's reader is asked for, and what it hands back."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple
 
 from exactprob.errors import InputError
 
-CHUNK_ROWS = 8192
+SAMPLE_ROWS = 2000
+WHOLE_ROW = -1
+"""In place of a column's index: the row itself is the outcome."""
 
 
 class Chunk(NamedTuple):
@@ -23,22 +24,57 @@ class Chunk(NamedTuple):
     """The place of `values[i]`, such as "runs.csv, line 17"."""
 
 
+class Rows(NamedTuple):
+    """Consecutive rows, as the file has them."""
+
+    columns: list[Any]
+    """Each is an Arrow array of the bytes of cells, a NumPy array, or a list of typed values."""
+    where: Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A file of any format, as columns."""
+
+    names: Sequence[str]
+    """A column with no header has "" for a name."""
+    sample: Sequence[Sequence[str]]
+    """The first rows, as text."""
+    place: str
+    """Where the names are."""
+    read: Callable[[list[int]], Iterator[Rows]]
+    """All the rows of these columns. It can be called once."""
+    has_whole_rows: bool = False
+    """Whether a row is one outcome, unless a column is asked for."""
+    has_semicolons: bool = False
+
+
 class CellError(Exception):
-    """Why a cell cannot be read. The reader that catches it adds the place."""
+    """Why a cell cannot be read. Whoever catches it adds the place."""
+
+    row = 0
 
 
 @dataclass(frozen=True)
 class Request:
     name: str
-    column: str | None
+    columns: tuple[str, ...]
+    """Those of the outcomes that were named."""
     counts: str | None
+    """The column of counts, or with `is_out_of` that of the trials in each row."""
+    is_out_of: bool
     plain_rows: bool
     """Whether the user has said that each row is one trial."""
+    has_header: bool | None
     decimal: str | None
     numeric: bool
     labels: frozenset[str]
     note: Callable[[str], None]
-    on_header: Callable[[Sequence[str]], None]
+    doubt: Callable[[str], None]
+
+    @property
+    def column(self) -> str | None:
+        return self.columns[0] if self.columns else None
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
@@ -52,19 +88,5 @@ class Request:
 
 def option(name: str, value: str) -> str:
     """A setting as both the command and `verify_samples` spell it."""
-    return (
-        f"--{name} {shlex.quote(value) if value.isprintable() else ascii(value)} ({name}={value!r})"
-    )
-
-
-def in_chunks(rows: Iterable[tuple[int, Any, int]], request: Request) -> Iterator[Chunk]:
-    """Group rows of a line, an outcome and a count."""
-    # An outcome with a count of 0 did not occur, and may well be an impossible one.
-    remaining = iter(rows) if request.counts is None else (row for row in rows if row[2])
-    while batch := list(islice(remaining, CHUNK_ROWS)):
-        lines, values, counts = zip(*batch, strict=True)
-        yield Chunk(
-            list(values),
-            None if request.counts is None else list(counts),
-            lambda index, lines=lines: request.place(lines[index]),  # type: ignore[misc]
-        )
+    shown = shlex.quote(value) if value.isprintable() else ascii(value)
+    return f"--{name.replace('_', '-')} {shown} ({name}={value!r})"

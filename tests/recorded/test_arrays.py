@@ -65,7 +65,7 @@ def test_objects_are_never_unpickled(tmp_path):
     ("content", "options", "message"),
     [
         (saved([1.0, np.nan]), {}, "index 1: nan is not a finite number"),
-        (saved([1, 0])[:-3], {}, "cut short by 3 bytes"),
+        (saved([1, 0])[:-3], {}, "cut short"),
         (saved([1, 0]) * 2, {}, "after its array"),
         (saved([1, 0])[:20], {}, "header that cannot be read"),
         (saved([]), {}, "holds no outcomes"),

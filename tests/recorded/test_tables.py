@@ -1,15 +1,19 @@
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import subprocess
 import sys
 import tracemalloc
+from unittest.mock import patch
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exactprob.errors import InputError
-from exactprob.recorded import read_outcomes
+from exactprob.recorded import delimited, lines, read_outcomes
 
 WON = {"column": "won"}
 X = {"column": "x"}
@@ -43,6 +47,20 @@ CLEAN = "trial,won\n1,1\n2,0\n3,1\n"
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", ",\n", "\n,\n \n")),
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")),
         ("\ufeff" + CLEAN).encode("utf-16-be"),
+        CLEAN.encode("utf-16-le"),
+        *(pack(CLEAN.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress)),
+        "# it's \"open\ntrial,won\n#Elapsed: 3 s\n1,1\n  # 9,9\n2,0\n#9,9\n####\n3,1\n# end\n",
+        "# won control\n1 0\n0 1\n1 0\n# end of run\n",
+        "# made today\n# control won\n# by hand, twice\n0 1\n1 0\n0 1\n",
+        "# won\n7 1\n8 0\n9 1\n",
+        "#,won\n1,1\n2,0\n3,1\n",
+        "run,won\n#1,1\n#2,0\n#3,1\n",
+        "run,won\n# 1,1\n# 2,0\n# 3,1\n",
+        "colour,won\nred,1\n#00ff00,0\nblue,1\n",
+        'note,won\n"two\n# lines",1\nb,0\nc,1\n',
+        '"won" "score"\n"1" TRUE 0\n"2" FALSE 0.25\n"3" TRUE 0.5\n',
+        '"won"\n"a" TRUE\n"b" FALSE\n"c" TRUE\n',
+        "score\twon\n1\t0\t1\n2\t0.5\t0\n3\t0\t1\n",
         "player,won\nZoë,1\nZoë,0\nZoë,1\n".encode("cp1252"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Games that we won\nExported 2024-03-01, 12:00\n\n" + CLEAN,
@@ -99,6 +117,17 @@ def test_files_as_people_save_them_give_the_clean_result(read, content):
         ("    205 0\n    295 1\n", {"counts": 1}, [(0, 205), (1, 295)]),
         ("won,count\n1,295\n0,205\n", WON | {"counts": "none"}, [1, 0]),
         ("n,won\n1,1\n2,0\n", WON, [1, 0]),
+        ("0\n2\n4\n", {"header": "yes"}, [2, 4]),
+        ("# seed 7\n0\n2\n4\n", {"header": True}, [2, 4]),
+        ("# roll\n0\n2\n4\n", {"header": True}, [0, 2, 4]),
+        ("edge\nheads\n", COIN | {"header": "no"}, ["edge", "heads"]),
+        ("# a b\n1 2\n3 4\n", {"column": 2, "counts": "none"}, [2, 4]),
+        ("x\nheads\n#ff0000\n# why\nheads\n", COIN | X, ["heads", "#ff0000", "heads"]),
+        (
+            "who won games\nA 2 5\nB 0 3\n",
+            WON | {"out_of": "games"},
+            [(True, 2), (False, 3), (False, 3)],
+        ),
     ],
 )
 def test_what_is_read(read, content, options, expected):
@@ -117,9 +146,9 @@ def test_what_is_read(read, content, options, expected):
         ("x\n1\n1_000\n", X, "line 3: '1_000' is not a number"),
         ("x\n1e999\n", X, "line 2: .* beyond the range"),
         (b"x\nZo\xeb\n", COIN | X, r"line 2: 'Zo\\xeb' is not UTF-8"),
-        ("x\n1\n".encode("utf-16-le"), X, "line 1: a NUL byte"),
-        ("x\n1\n".encode("utf-16")[:-1], X, "not valid utf-16"),
-        (b"PK\x03\x04....", {}, "a workbook"),
+        ("x\n1\n\0\n", X, "line 3: a NUL byte"),
+        ("x\n1\n".encode("utf-16")[:-1], X, "not valid text"),
+        (b"PK\x03\x04....", {}, "a damaged workbook"),
         # A bad first row must not pass for a header or a title.
         ("NA\n1\n0\n", {}, "line 1: 'NA' is a header, or an outcome"),
         ("1x\n1\n0\n", {}, "line 1: '1x' is a header, or an outcome"),
@@ -129,6 +158,16 @@ def test_what_is_read(read, content, options, expected):
         ("edge\nheads\ntails\n", COIN, "line 1: .* the law does not have.*--column edge"),
         ("1,1\ntrial,won\n2,0\n", WON, "line 1: .* above the header"),
         ("heads\ntails\nheads\n", COIN | {"column": "heads"}, "'heads' is an outcome here"),
+        ("x\n1\n#N/A\n0\n", X, "line 3: the outcome is '#N/A'"),
+        ("x,a\n1,2\n####,2\n0,2\n", X | {"counts": "none"}, "line 3: the outcome is '####'"),
+        ("name,won\nal,1\n# 1 fan,1\nbo,0\n", WON, "line 3: this may be a comment or a row"),
+        ("won\n1\n", {"header": "no"}, "line 1: 'won' is not a number"),
+        ("x\n1\n0x10\n", X, "line 3: '0x10' is not a number"),
+        ("x\n0.5\n1e-999\n", X, "line 3: .* beyond the range"),
+        ('x\n1\n"1"2\n', X, "line 3: this row is not valid CSV"),
+        (gzip.compress(CLEAN.encode())[:-9], WON, "damaged or cut short"),
+        ("won,n\n4,3\n", WON | {"out_of": "n"}, "line 2: 4 successes out of 3"),
+        (CLEAN, {"header": "maybe"}, "must be 'yes' or 'no'"),
         # Marks that can be read in two ways.
         ("x\n1,234\n5,678\n", X, "line 2: '1,234' is 1234 with --decimal . .* 1.234 with"),
         ("a;x\n1;1.234\n", X, "line 2: '1.234' is 1.234 with"),
@@ -191,7 +230,7 @@ def test_skipped_lines_are_reported(read):
 
 def test_each_value_knows_its_line(tmp_path):
     path = tmp_path / "runs.csv"
-    path.write_text("line\n" + "".join(f"{n}\n\n" for n in range(2, 40_000, 2)))
+    path.write_text("line\n" + "".join(f"{n}\n\n" for n in range(2, 200_000, 2)))
     chunks = list(read_outcomes(path))
     assert len(chunks) > 1
     for chunk in chunks:
@@ -210,14 +249,14 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         finally:
             tracemalloc.stop()
 
-    assert peak(120_000) < 1.2 * peak(30_000)
+    assert peak(800_000) < 1.2 * peak(200_000)
 
 
 def test_standard_input():
     code = "from exactprob.recorded import *; c, = read_outcomes('-'); print(c.values, c.where(1))"
     content = "won\r\n1\r\n0\r\n".encode("utf-16")
     done = subprocess.run([sys.executable, "-c", code], input=content, capture_output=True)
-    assert done.stdout.decode().strip() == "[1, 0] standard input, line 3"
+    assert done.stdout.decode().strip() == "[1 0] standard input, line 3"
 
 
 @given(
@@ -240,7 +279,7 @@ def test_what_the_csv_module_writes_is_read_exactly_or_refused(
     except InputError:
         assert "\n" in remark
     else:
-        assert chunk.values == values
+        assert list(chunk.values) == values
 
 
 @given(
@@ -258,3 +297,55 @@ def test_any_text_is_read_or_refused_by_name(tmp_path_factory, content, options)
         assert 0 < rows <= content.count("\n") + 1
         return
     assert "noise.csv" in refusal
+
+
+CELLS = [
+    *"01-.e x",
+    "",
+    "2.5",
+    "1,5",
+    "+3",
+    "1e-2",
+    '"1"',
+    '"a""',
+    '" "',
+    "#",
+    "NA",
+    "\t",
+    "9" * 20,
+]
+
+
+def outcome_of(path, **options):
+    try:
+        chunks = list(read_outcomes(path, **options))
+    except InputError:
+        return "refused"
+    return [(x, chunk.where(i)) for chunk in chunks for i, x in enumerate(chunk.values)]
+
+
+@settings(max_examples=400)
+@given(
+    rows=st.lists(
+        st.lists(st.sampled_from(CELLS[:2] * 12 + CELLS), min_size=2, max_size=2)
+        | st.lists(st.sampled_from(CELLS), max_size=3),
+        max_size=4,
+    ),
+    separator=st.sampled_from(",;\t "),
+    block=st.sampled_from([1, 12, 1000]),
+    numeric=st.booleans(),
+)
+def test_arrow_reads_what_the_csv_module_and_python_read(
+    tmp_path_factory, rows, separator, block, numeric
+):
+    path = tmp_path_factory.getbasetemp() / "both.csv"
+    top = [["a", "x"], ["1", "0.5"], ["0", "0.5"]]
+    path.write_text("".join(separator.join(row) + "\n" for row in top + rows))
+    options = {"column": "x", "counts": "none", "numeric": numeric}
+    with patch.object(lines, "_BLOCK", block):
+        by_arrow = outcome_of(path, **options)
+    with (
+        patch.object(delimited._Body, "_as_a_grid", return_value=None),
+        patch("exactprob.recorded.arrow_cells.plain_numbers", return_value=None),
+    ):
+        assert by_arrow == outcome_of(path, **options)

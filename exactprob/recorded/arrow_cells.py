@@ -1,0 +1,57 @@
+"""Reads an Arrow array of cells without a step of Python for each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from exactprob.recorded.request import CellError
+
+_DIGITS = b"0123456789-"
+_EXACT_IN_FLOAT = 2**53
+
+
+def plain_numbers(cells: Any, mark: str | None) -> Any:
+    """None unless each is a number as programs write it, with this decimal mark."""
+    cells = cells.cast(pa.binary())
+    if not len(cells) or (content := cells.buffers()[2]) is None:
+        return None
+    # Arrow also reads 0x10, nan and more, which are not numbers here.
+    others = content.to_pybytes().translate(None, _DIGITS)
+    if others.translate(None, b"+eE " + (mark or "").encode()):
+        return None
+    texts = cells.view(pa.string())
+    texts = pc.ascii_trim(texts, " ") if b" " in others else texts
+    texts = pc.replace_substring(texts, ",", ".") if b"," in others else texts
+    try:
+        numbers = texts.cast(pa.float64() if others.strip() else pa.int64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    if numbers.dtype.kind == "f":
+        has_underflow = b"e" in others.lower() and _is_any_tiny(texts, numbers)
+        return None if has_underflow or not np.abs(numbers).max() < _EXACT_IN_FLOAT else numbers
+    return numbers
+
+
+def _is_any_tiny(texts: Any, numbers: Any) -> bool:
+    zeros = pc.unique(texts.filter(numbers == 0))
+    return bool(pc.any(pc.match_substring_regex(zeros, "^[^eE]*[1-9]")).as_py())
+
+
+def each_distinct(read: Callable[[str], Any], cells: Any) -> Any:
+    """Each distinct cell is read once, in the order in which they first come."""
+    encoded = cells.dictionary_encode()
+    places, values = encoded.indices.to_numpy(), []
+    try:
+        for cell in encoded.dictionary.to_pylist():
+            values.append(read(cell.decode(errors="surrogateescape")))
+    except CellError as cause:
+        cause.row = int((places == len(values)).argmax())
+        raise
+    if {type(value) for value in values} in ({bool}, {float}):
+        return np.array(values)[places]
+    return np.fromiter(values, dtype=object, count=len(values))[places].tolist()

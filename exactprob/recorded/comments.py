@@ -1,0 +1,53 @@
+"""Tells a comment from a row that happens to begin with #, as #N/A and #ff0000 do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from exactprob.recorded.cells import is_missing, is_number, is_outcome
+from exactprob.recorded.request import CellError, Request
+
+_ANY_SEPARATOR = re.compile(r'[\s,;|"]+')
+
+
+class Comments:
+    """Lines are compared with the last of the first lines that does not begin with #."""
+
+    def __init__(self, head: Sequence[str], request: Request) -> None:
+        self._request = request
+        plain = [line for line in head if line.strip() and not _has_a_mark(line)]
+        # With a header alone above them, the marked lines are the rows.
+        self._exist = len(plain) > 1 or any(map(self._has_an_outcome, plain))
+        model = plain[-1] if plain else ""
+        self._separator = next((mark for mark in "\t;|," if mark in model), None)
+        self._model = self._cells(model)
+
+    def includes(self, line: str, is_among_rows: bool) -> bool:
+        if not (self._exist and _has_a_mark(line)):
+            return False
+        request, cells = self._request, self._cells(line)
+        first, fits = cells[0], len(cells) == len(self._model)
+        if first in request.labels or line.strip() in request.labels:
+            return False
+        if is_missing(first):
+            return not fits and not line.strip("# \n")
+        if not fits or (is_number(self._model[0]) and is_number(first.lstrip("#"))):
+            return True
+        if not re.match(r"#+(\s|$)", first):
+            return not self._has_an_outcome(line) and (request.numeric or not is_among_rows)
+        could_be_a_name = self._separator and not is_number(self._model[0])
+        if is_among_rows and could_be_a_name and any(is_outcome(x, request) for x in cells[1:]):
+            raise CellError("this may be a comment or a row. Remove it, or quote its first cell.")
+        return True
+
+    def _cells(self, line: str) -> list[str]:
+        return [cell.strip() for cell in line.strip(" \n").split(self._separator)]
+
+    def _has_an_outcome(self, line: str) -> bool:
+        cells = [line, *_ANY_SEPARATOR.split(line)]
+        return any(is_outcome(cell, self._request) for cell in cells)
+
+
+def _has_a_mark(line: str) -> bool:
+    return line.lstrip().startswith("#")

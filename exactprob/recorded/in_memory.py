@@ -1,0 +1,141 @@
+"""Outcomes that Python holds: arrays, iterables, data frames and tables of counts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from exactprob.core.arguments import whole
+from exactprob.core.fields import named_rows
+from exactprob.core.law import Law
+from exactprob.core.numerals import ordinal
+from exactprob.errors import InputError
+from exactprob.recorded.request import Chunk
+
+MOST_TRIALS = 10**12
+"""Beyond this, rounding in the evidence for a law would start to matter."""
+_CHUNK = 2**14
+Note = Callable[[str], None]
+
+
+def held_outcomes(
+    data: Any,
+    column: str | int | None,
+    fields: list[str] | None,
+    read: Callable[[Any], Any],
+    note: Note,
+) -> Iterator[Chunk]:
+    """`fields` is as for a file. `read` takes each item as it comes: the next may change it."""
+    if column is not None:
+        data = _column(data, column, note)
+    elif hasattr(data, "columns"):
+        data = _from_a_frame(data, fields, note)
+    elif fields is not None and isinstance(data, Mapping) and _has_columns(data):
+        data = named_rows(data)
+    elif hasattr(data, "value_counts") and hasattr(data, "index"):
+        data = _from_a_series(data, note)
+    return iter([_table(data)]) if isinstance(data, Mapping) else _chunks(data, read)
+
+
+def _has_columns(data: Mapping[Any, Any]) -> bool:
+    lengths = {len(column) if hasattr(column, "__len__") else None for column in data.values()}
+    return len(lengths) == 1 and None not in lengths
+
+
+def _from_a_frame(frame: Any, fields: list[str] | None, note: Note) -> Any:
+    names = list(getattr(frame, "column_names", frame.columns))
+    if len(names) == 1 and not fields:
+        note(f"Read the only column, {names[0]!r:.60}.")
+        return _from_a_series(frame[names[0]], note) if hasattr(frame, "index") else frame[names[0]]
+    if fields is None and _is_a_tally(frame, names):
+        note(f"Read as a table of how often each {names[0]!r:.60} occurred.")
+        return dict(zip(*(np.asarray(frame[name]).tolist() for name in names), strict=True))
+    return np.asarray(frame.to_records(index=False)) if hasattr(frame, "to_records") else frame
+
+
+def _is_a_tally(frame: Any, names: list[Any]) -> bool:
+    """As Polars' `value_counts` gives, and pandas' after `reset_index`."""
+    if len(names) != 2 or names[1] != "count":
+        return False
+    outcomes = np.asarray(frame[names[0]]).tolist()
+    return len(set(map(repr, outcomes))) == len(outcomes)
+
+
+def _from_a_series(series: Any, note: Note) -> Any:
+    """pandas' `value_counts` gives a series like any other, but for its name and its index."""
+    has_own_index = type(series.index).__name__ != "RangeIndex" or series.index.name is not None
+    if series.name not in ("count", "proportion") or not (has_own_index and series.index.is_unique):
+        return series
+    if series.name == "count" and series.is_monotonic_decreasing:
+        note("Read as value_counts(): a table of how often each outcome occurred.")
+        return series.to_dict()
+    raise InputError(
+        f"This series, called {series.name!r}, may be from value_counts(). For a table of counts, "
+        "give its to_dict(), without normalize. If its values are outcomes, give its to_numpy()."
+    )
+
+
+def _chunks(data: Any, read: Callable[[Any], Any]) -> Iterator[Chunk]:
+    if not isinstance(data, Iterable) or isinstance(data, set | frozenset):
+        raise InputError(
+            f"The data is {data!r:.60}. Give every outcome, as an array, an iterable, a mapping to "
+            "counts or a path. A simulator goes to verify."
+        )
+    if np.ma.is_masked(data):
+        raise InputError("The data has masked values. Give every trial an outcome.")
+    array = np.asarray(data) if hasattr(data, "__array__") else None
+    items, start = iter(data), 0
+    while True:
+        if array is None:
+            values: Any = [read(item) for item in islice(items, _CHUNK)]
+        else:
+            values = array[start : start + _CHUNK]
+        if not len(values):
+            return
+        yield Chunk(values, None, lambda i, start=start: f"Trial {start + i + 1:,}")  # type: ignore[misc]
+        start += len(values)
+
+
+def _table(table: Mapping[Any, Any]) -> Chunk:
+    scale = 1
+    if isinstance(table, Law):
+        if table.trials is None:
+            raise InputError("The data is an exact law, not a sample. Compare it by assert_exact.")
+        scale = table.trials
+    try:
+        counts = [
+            whole(n * scale, f"The count of {x!r:.60}", 0, MOST_TRIALS) for x, n in table.items()
+        ]
+    except InputError as error:
+        raise InputError(f"{error} For a mapping of columns, give column=.") from None
+    return Chunk(list(table), counts, lambda _: "The table")
+
+
+def _column(data: Any, column: str | int, note: Note) -> Any:
+    def pick(record: Any) -> Any:
+        try:
+            return record[column]
+        except (LookupError, TypeError, ValueError):
+            raise InputError(
+                f"There is no column {column!r} in {record!r:.80}. Check its name."
+            ) from None
+
+    names = list(getattr(data, "column_names", getattr(data, "columns", ())))
+    if names and column == names[0] and _is_a_tally(data, names):
+        raise InputError(
+            "The column 'count' may say how often each outcome occurred. If it does, leave out "
+            f"column=. If each row is one trial, give data[{column!r}]."
+        )
+    if isinstance(column, int) and column in names:
+        note(f"Read the {ordinal(names.index(column) + 1)} column, which is called {column}.")
+    elif isinstance(column, int) and column >= 0 and not isinstance(data, Mapping):
+        note(f"Read the {ordinal(column + 1)} column. In Python, positions count from 0.")
+    if isinstance(column, int) and names[column:][:1] and not hasattr(data, "index"):
+        return data[names[column]]  # Polars would give a row.
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pick(data.T)
+    has_columns = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
+    return pick(data) if isinstance(data, Mapping) or has_columns else map(pick, data)

@@ -1,0 +1,38 @@
+"""A row of totals under the data would pass for one more trial."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from exactprob.recorded.layout import Line
+from exactprob.recorded.request import Request
+
+LAST_ROWS = 8
+_SUMMARY = re.compile(
+    r"\s*((grand|sub) ?)?(totals?|sum|summe|gesamt|all|overall|mean|average|avg|median|count|min"
+    r"|max|std|sd)\s*:?\s*",
+    re.IGNORECASE,
+)
+
+
+def refuse_totals(last: list[Line], first: list[Line], width: int, request: Request) -> None:
+    """The last rows are compared with the first."""
+    if not last:
+        return
+    above = [row.cells for row in first if row.line < last[0].line] or [last[0].cells]
+    for line, cells in last[1:]:
+        for i, cell in enumerate(cells[:width]):
+            peers = [row[i].strip() for row in above if i < len(row)]
+            labelled = _SUMMARY.fullmatch(cell) and cell.strip() not in request.labels
+            if labelled and not any(map(_SUMMARY.fullmatch, peers)):
+                cause = f"{cell.strip()!r} looks like a summary of the rows above, not a trial."
+            elif i == 0 and not cell.strip() and line == last[-1].line and _are_ids(peers):
+                cause = "this last row has no first cell, so it looks like a row of totals."
+            else:
+                continue
+            raise request.error(line, f"{cause} Remove the row, or relabel it.")
+
+
+def _are_ids(cells: Sequence[str]) -> bool:
+    return len(set(cells)) == len(cells) and all(re.search(r"\d", cell) for cell in cells)
