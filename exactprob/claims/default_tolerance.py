@@ -11,13 +11,13 @@ import numpy as np
 from exactprob.claims.base import Claim
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.expected import Expected
-from exactprob.errors import ExactProbError
 from exactprob.results.record import Verdict
 from exactprob.stats.means import BoundedMeanRule, VarianceMeanRule
 from exactprob.stats.ranges import RangeRule
 from exactprob.stats.rule import MOST_TRIALS, Floats
 
 _PILOT = 1024
+_FINEST = Fraction(1, 10**12)
 _TOO_COSTLY, _TOO_COSTLY_AFTER = 1e9, 2**20
 
 
@@ -42,10 +42,7 @@ class ClaimOfMeans(Claim):
     ) -> tuple[Expected, Terms]:
         if terms.estimates_variance:
             return super().after_pilot(expected, terms, pilots)
-        try:
-            samples = [cls.spread_of(expected, outcomes) for outcomes in pilots if outcomes]
-        except ExactProbError:  # The check itself will say which outcome does not fit.
-            return expected, terms
+        samples = [cls.spread_of(expected, outcomes) for outcomes in pilots if outcomes]
         with np.errstate(all="ignore"):
             seen = np.array([(rows - rows[0]).var(axis=0) for rows in samples]).ravel()
         variances = [Fraction(v) for v in seen.tolist() if 0 < v < np.inf]
@@ -55,7 +52,8 @@ class ClaimOfMeans(Claim):
             return expected, terms
         # One tolerance serves all the entries of a vector, so the steadiest has a say.
         tol = min(one_percent_of_root(max(variances)), 10 * one_percent_of_root(min(variances)))
-        return expected, replace(terms, pilot_tol=tol)
+        low, high = terms.read_bounds()
+        return expected, replace(terms, pilot_tol=max(tol, (high - low) * _FINEST))
 
     @classmethod
     def variances_if_rare(cls, expected: Any, terms: Terms, usual: Floats) -> list[Fraction]:

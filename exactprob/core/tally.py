@@ -70,7 +70,13 @@ class JointTally:
 class KeepingTally:
     """Keeps the outcomes themselves, for a pilot."""
 
+    def __init__(self, guard: Tally | None) -> None:
+        """`guard` refuses outcomes that do not fit, which must not be lost with the pilot."""
+        self._guard = guard
+
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> list[Any]:
+        if self._guard is not None:
+            self._guard(outcomes, locate, counts)
         return list(map(read_outcome, outcomes))
 
     def merge(self, first: list[Any], second: list[Any]) -> list[Any]:

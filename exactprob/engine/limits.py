@@ -1,4 +1,4 @@
-"""The limits on one calculation, and the watchdog that interrupts it at them.
+"""The limits on one calculation, and the keeper that interrupts it at them.
 
 These are the soft limits, after which the calculation can still say what went wrong. The caller's
 process enforces hard ones a little beyond them.
@@ -37,11 +37,11 @@ T = TypeVar("T")
 
 
 class Overdue(Signal):
-    """Thrown into the working thread by the watchdog, at a limit."""
+    """Thrown into the working thread by the keeper, at a limit."""
 
 
 class Alarm(Signal):
-    """Thrown into the working thread by the watchdog, at a time that was asked for."""
+    """Thrown into the working thread by the keeper, at a time that was asked for."""
 
 
 class Exhausted(Refusal):
@@ -95,15 +95,15 @@ class Budget:
         `report` is told what has been spent, several times a second.
         """
         self.began = time.monotonic()
-        watchdog = _Watchdog(self, report)
+        keeper = _LimitKeeper(self, report)
         try:
             try:
-                watchdog.start()
+                keeper.start()
                 result = work()
             finally:
-                watchdog.stop()
+                keeper.stop()
         except Overdue:
-            watchdog.stop()
+            keeper.stop()
         except Exception:
             if self.exhausted is None:
                 raise
@@ -142,7 +142,7 @@ def resident_bytes(pid: int | None = None) -> int:
     return psutil.Process(pid).memory_info().rss
 
 
-class _Watchdog(threading.Thread):
+class _LimitKeeper(threading.Thread):
     """Interrupts the calculation at a limit. It is a thread, because a simulator may loop for ever
     without calling the engine.
     """

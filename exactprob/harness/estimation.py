@@ -98,7 +98,7 @@ def estimate(
     Args:
         simulator: As for `verify`. Or recorded outcomes, as for `verify_samples`: all are used.
         tol: The most that an end of the interval may be from the value. The default is 0.005 for a
-            probability, and 1% of a standard deviation for a mean.
+            probability. For a mean it is 1% of the root of `variance`, or else of half the range.
         rel_tol: The same, as a share of the truth.
         confidence: Such as `0.99` or `"99%"`.
         of: What is measured: a function of the outcome, or the name or index of one of its fields.
@@ -117,6 +117,7 @@ def estimate(
     Examples:
         >>> estimate(lambda rng: rng.randint(1, 6), bounds=(1, 6), tol=0.05)
         <lambda>: 3..., within [3..., 3...] at 95% confidence, after ... trials
+          Assumed: Every possible outcome lies between 1 and 6. ...
     """
     terms = Terms(tol=tol, rel_tol=rel_tol, bounds=bounds, variance=variance)
     measure = Measure().then(of, given)

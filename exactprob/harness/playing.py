@@ -106,11 +106,16 @@ class LiveTrials:
             return list(parts)
         began, piloted = time.monotonic(), list(parts)
         measures = [parts[place].measure for place in places]
-        ours, calls = self._pilot(self._simulator, "pilot", measures, max(sizes))
+        keepers = {place: _keeper(parts[place], kinds[place]) for place in places}
+        ours, calls = self._pilot(
+            self._simulator, "pilot", measures, [*keepers.values()], max(sizes)
+        )
         for place, outcomes in zip(places, ours, strict=True):
             part, pilots = parts[place], [outcomes]
             if (rival := rivals[place]) is not None:
-                theirs, spent = self._pilot(rival, f"pilot {place}", [part.measure], sizes[place])
+                theirs, spent = self._pilot(
+                    rival, f"pilot {place}", [part.measure], [keepers[place]], sizes[place]
+                )
                 pilots, calls = pilots + theirs, max(calls, spent)
             expected, terms = kinds[place].after_pilot(part.expected, part.terms, pilots)
             piloted[place] = replace(part, expected=expected, terms=terms)
@@ -124,7 +129,12 @@ class LiveTrials:
         return piloted
 
     def _pilot(
-        self, simulator: Simulator, key: str, measures: list[Measure], wanted: int
+        self,
+        simulator: Simulator,
+        key: str,
+        measures: list[Measure],
+        keepers: list[KeepingTally],
+        wanted: int,
     ) -> tuple[list[list[Any]], int]:
         """What each measure gave, and the most trials that this can have taken."""
         options, unit = self._options_for(simulator), simulator.batch_size or 1
@@ -139,7 +149,7 @@ class LiveTrials:
         options = replace(options, max_trials=most, max_seconds=seconds)
         seed = derived_seed(self._seeding.seed, key)
         stream = LiveStream(simulator, seed, options, simulator.label)
-        tally = JointTally([KeepingTally()] * len(measures), measures)
+        tally = JointTally(keepers, measures)
         with closing(stream.summaries(tally, None)) as summaries:
             for parts in summaries:
                 for outcomes, (_, more) in zip(kept, parts, strict=True):
@@ -166,3 +176,9 @@ class LiveTrials:
                 one.claim.notes.append(
                     "The simulator never drew from the generator that it was given."
                 )
+
+
+def _keeper(part: Part, kind: type[Claim]) -> KeepingTally:
+    """Where the claim can be made without its pilot, it refuses what it can before any trial."""
+    is_whole = not part.terms.estimates_variance
+    return KeepingTally(kind(part.expected, part.terms, False).tally if is_whole else None)

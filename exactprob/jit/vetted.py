@@ -19,7 +19,7 @@ FUNCTIONS: dict[ModuleType, str] = {
         tanh trunc""",
     heapq: "heapify heappop heappush",
     np: """abs all any arange argmax argmin array bool_ cos count_nonzero cumsum empty exp float64
-        full int64 log max mean min ones sin sort sqrt sum unique zeros""",
+        full int64 log max mean min ones searchsorted sin sort sqrt sum unique zeros""",
 }
 METHODS: dict[type, str] = {
     types.List: "append clear copy count extend index insert pop remove reverse sort",

@@ -79,6 +79,7 @@ class Run:
         self._own_randomness = self._was_audited = False
         _ = job.source  # compiling is not sampling time
         self._moved_globals: Block | None = None
+        self._watchdog = Watchdog()
         self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
 
     def _limit_within(self, max_trials: int) -> int:
@@ -116,8 +117,8 @@ class Run:
             yield
         except Abandoned as end:
             self._deadline = 0
-            if isinstance(end, Stuck) and end.trial:
-                self.stuck_trial = whose + end.trial
+            if trial := getattr(end, "trial", None) or self._watchdog.stuck_trial:
+                self.stuck_trial = whose + trial
 
     @property
     def seconds_a_trial(self) -> float:

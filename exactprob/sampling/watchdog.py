@@ -43,6 +43,8 @@ class Watchdog:
         self.is_over = deadline is not None and time.monotonic() >= deadline
         self.halt: Callable[[], None] = lambda: None
         """Makes compiled code return, which no exception can reach."""
+        self.stuck_trial: str | None = None
+        """The first that was broken off. Other threads may only have been waiting for it."""
         self._deadline = math.inf if deadline is None else deadline
         self._is_called_off = is_called_off
         self._playing: set[int] = set()
@@ -82,6 +84,9 @@ class Watchdog:
                 self._playing.add(me)
                 self.check()
                 result = work()
+            except Stuck as stuck:
+                self.stuck_trial = self.stuck_trial or stuck.trial
+                raise
             finally:
                 while me in self._playing:
                     with suppress(Stuck), self._lock:

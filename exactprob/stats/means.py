@@ -35,13 +35,18 @@ class Setback:
         self._moment = moment
         self._trials, self._squares, self._in_a_row = 0, 0.0, 0
 
-    def in_trials(self, trials: int, squares: float) -> float:
-        """It is 0 once they have come so steadily that the variance must be wrong."""
+    def added_to(self, cost: float, trials: int, squares: float, share: float) -> float:
+        """Each surplus square costs a `share` of its size in trials.
+
+        None is counted once they have come so steadily that the variance must be wrong.
+        """
         if trials >= 1.2 * self._trials and self._in_a_row < _PERSISTENT:
             is_over = squares - self._squares > 2 * (trials - self._trials) * self._moment
             self._in_a_row = self._in_a_row + 1 if is_over else 0
             self._trials, self._squares = trials, squares
-        return max(squares / self._moment - trials, 0) if self._in_a_row < _PERSISTENT else 0
+        if trials < cost or self._in_a_row >= _PERSISTENT:
+            return cost
+        return min(cost + share * max(squares / self._moment - trials, 0), MOST_TRIALS)
 
 
 class Sums(NamedTuple):
@@ -251,8 +256,10 @@ class VarianceMeanRule(_MeanRule):
 
     def cost(self) -> float:
         needed = self._both_sides(self.promise.to_agree)
-        lost = self.trials and self._setback.in_trials(self.trials, float(self._powers[1].max()))
-        return min(2 * needed / self._bet / self._tol + lost / 3, MOST_TRIALS)
+        cost = min(2 * needed / self._bet / self._tol, MOST_TRIALS)
+        if not self.trials:
+            return cost
+        return self._setback.added_to(cost, self.trials, float(self._powers[1].max()), 1 / 3)
 
 
 def refutes_moment(n: int, first: Floats, second: Floats, most: float, needed: float) -> bool:

@@ -130,5 +130,7 @@ class RangeRule(Rule[Moments]):
 
     def cost(self) -> float:
         needed = self.promise.to_agree + math.log(len(self._bets))
-        lost = self.trials and self._setback.in_trials(self.trials, self.trials * self.state()[2])
-        return min(2 * needed / self._bets[0] / self._tol + lost, MOST_TRIALS)
+        cost = min(2 * needed / self._bets[0] / self._tol, MOST_TRIALS)
+        if not self.trials:
+            return cost
+        return self._setback.added_to(cost, self.trials, self.trials * self.state()[2], 1)

@@ -81,7 +81,7 @@ def command(capsys, tmp_path, monkeypatch):
         ("check game.py:stake --exact='-1=2/3; 1=1/3' --tol 0.05", 0, "agrees with a law"),
         ("check game.py:face --exact 3.5", 2, "--bounds LOW HIGH"),
         ("check game.py:broken --exact 0.5", 2, "ZeroDivisionError"),
-        ("check game.py:quits --exact 0.5", 2, "SystemExit"),
+        ("check game.py:quits --exact 0.5", 2, "called sys.exit(0) in trial 1"),
         ("check game.py:onein --exact 0.5", 2, "Did you mean one_in?"),
         ("check game.py:one_in --exact 9**9**9", 2, "too large"),
         ("check game.py:one_in --exact 1/6 --column won", 2, "--column does not apply"),

@@ -143,7 +143,7 @@ def test_a_mean_and_its_interval(claim):
     disagreeing = verify(lambda rng: rng.randint(1, 6), 3.7, tol=0.1, **claim)
     assert disagreeing.verdict == "disagrees"
     assert disagreeing.interval[0] < 3.5 < disagreeing.interval[1] <= 3.7
-    assert bool(agreeing.assumptions) == ("variance" in claim)
+    assert ("variance" if "variance" in claim else "lies between") in agreeing.assumptions[0]
 
 
 @pytest.mark.parametrize("excess", [0, F(1, 10**6), F(1, 10**15)])

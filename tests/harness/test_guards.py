@@ -216,11 +216,6 @@ def test_a_batch_whose_trials_share_a_draw():
         simulate(batch(lambda rng, n: rng.random(n) < rng.uniform(0.4, 0.6)), 10**6)
 
 
-def test_loose_bounds_make_the_default_tolerance_wide():
-    with pytest.warns(ExactProbWarning, match="comes from the bounds"):
-        verify(batch(lambda rng, n: rng.geometric(0.5, n) + 100), 102, bounds=(0, 1000))
-
-
 def test_a_tolerance_that_hides_a_rare_event():
     with pytest.warns(ExactProbWarning, match="always returns False.*rel_tol"):
         verify(lambda rng: False, 0.001, tol=0.01)

@@ -83,6 +83,7 @@ GROUPS = {
         | np.exp(x) | np.float64(m) | <np.full(2, i)> | np.int64(i) | np.log(1.0 + abs(x))
         | np.max(a) | np.mean(np.arange(6 + i)) | np.min(a) | np.ones(i).sum() | np.sin(x)
         | <np.sort(a)> | np.sqrt(abs(x)) | np.sum(a) | <np.unique(a)> | np.zeros(i)[1]
+        | np.searchsorted(np.sort(a), i, "right") | np.searchsorted(np.sort(a), x)
         | a.all() | a.any() | a.argmax() | a.argmin() | <a.copy()> | a.fill(i); <a> | a.max()
         | np.arange(6 + i).mean() | a.min() | a.sort(); <a>""",
     ),
