@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from exactprob.recorded.cells import is_missing, is_number, is_outcome
+from exactprob.recorded.cells import is_missing, is_number, is_outcome, is_truth_letter
 from exactprob.recorded.request import CellError, Request
 
 _ANY_SEPARATOR = re.compile(r'[\s,;|"]+')
@@ -17,8 +17,10 @@ class Comments:
     def __init__(self, head: Sequence[str], request: Request) -> None:
         self._request = request
         plain = [line for line in head if line.strip() and not _has_a_mark(line)]
-        # With a header alone above them, the marked lines are the rows.
-        self._exist = len(plain) > 1 or any(map(self._has_an_outcome, plain))
+        # With only titles and a header above them, the marked lines are the rows.
+        may_be_text = len(plain) > 1 and not (request.numeric or request.labels)
+        has_data = list(map(self._has_an_outcome, plain))
+        self._exist = may_be_text or any(has_data[-1:]) or sum(has_data) > 1
         model = plain[-1] if plain else ""
         self._separator = next((mark for mark in "\t;|," if mark in model), None)
         self._model = self._cells(model)
@@ -46,7 +48,7 @@ class Comments:
 
     def _has_an_outcome(self, line: str) -> bool:
         cells = [line, *_ANY_SEPARATOR.split(line)]
-        return any(is_outcome(cell, self._request) for cell in cells)
+        return any(is_outcome(cell, self._request) or is_truth_letter(cell) for cell in cells)
 
 
 def _has_a_mark(line: str) -> bool:

@@ -21,6 +21,7 @@ WHOLE_LINE = "\x1f"
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)
 MAX_TITLE_ROWS = 100
+_TITLES_ABOVE_A_COMMENT = 5
 _HOLDS_A_NUMBER = re.compile(r"(?<![\w])\d")
 
 
@@ -65,11 +66,13 @@ def _headed_by_a_comment(
     head: Sequence[str], plain: list[str], declared: str | None, request: Request
 ) -> Layout | None:
     """`numpy.savetxt` puts # before its header."""
-    top = next((i for i, line in enumerate(plain) if line.strip()), 0)
-    above = [i for i in range(top) if head[i].lstrip().startswith("#")]
+    rows = [i for i, line in enumerate(plain) if line.strip()][: _TITLES_ABOVE_A_COMMENT + 1]
+    comments = [i for i in range(max(rows, default=0)) if head[i] != plain[i] and "#" in head[i]]
     wanted = {folded(name) for name in _names(request)}
-    naming = [i for i in above if wanted and all(name in folded(head[i]) for name in wanted)]
-    for place in () if request.has_header is False else (naming or above)[-1:]:
+    naming = [i for i in comments if wanted and all(name in folded(head[i]) for name in wanted)]
+    # Of each run of comments, the last.
+    last = {next(row for row in rows if row > place): place for place in naming or comments}
+    for top, place in () if request.has_header is False else last.items():
         # The # may also be the name of a column of row numbers.
         for text in (head[place].lstrip().lstrip("#").lstrip(" "), head[place]):
             with suppress(InputError):
@@ -85,10 +88,19 @@ def _is_headed_at(line: int, first_row: int, layout: Layout, request: Request) -
     if header is None or (header.line, first.line) != (line, first_row):
         return False
     ids = [row.cells[0] for row in layout.rows]
-    if header.cells[0] == "#" and not (len(set(ids)) == len(ids) and all(map(str.isdigit, ids))):
+    if header.cells[0] == "#" and not (len(set(ids)) == len(ids) and all(map(_is_an_id, ids))):
+        return False
+    # A row above it that is as wide may be the true header.
+    wanted = {folded(name) for name in _names(request)}
+    rivals = [x for x in layout.titles if wanted <= set(map(folded, x.cells))]
+    if len(first.cells) > 1 and any(filled(x.cells) >= filled(header.cells) for x in rivals):
         return False
     is_as_wide = filled(first.cells) <= len(header.cells) <= len(first.cells)
     return is_as_wide and any(_is_a_value(cell, request) for cell in first.cells)
+
+
+def _is_an_id(cell: str) -> bool:
+    return cell.isdigit() or not is_number(cell)
 
 
 def _is_a_value(cell: str, request: Request) -> bool:
