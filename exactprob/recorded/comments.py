@@ -24,6 +24,10 @@ class Comments:
         model = plain[-1] if plain else ""
         self._separator = next((mark for mark in "\t;|," if mark in model), None)
         self._model = self._cells(model)
+        # A title such as "Run 7" holds a number too, but no separator.
+        last = [line for line in head if line.strip()][len(plain) + 1 :]
+        if self._separator is None and len(last) > len(plain):
+            self._exist &= not all(_has_a_mark(x) and re.search(r"[\t;|,]\S", x) for x in last)
 
     def includes(self, line: str, is_among_rows: bool) -> bool:
         if not (self._exist and _has_a_mark(line)):

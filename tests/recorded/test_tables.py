@@ -56,6 +56,7 @@ CLEAN = "trial,won\n1,1\n2,0\n3,1\n"
         "Games\n\n# trial,won\n1,1\n2,0\n3,1\n",
         "trial,won\n# won,trial\n1,1\n2,0\n3,1\n",
         "Games\nrun,won\n#1,1\n#2,0\n#3,1\n",
+        "Run 7\n\n#,won\n#1,1\n#2,0\n#3,1\n",
         "#,won\n1,1\n2,0\n3,1\n",
         "run,won\n#1,1\n#2,0\n#3,1\n",
         "run,won\n# 1,1\n# 2,0\n# 3,1\n",
