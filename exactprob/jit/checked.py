@@ -22,6 +22,7 @@ _POWER = (operator.pow, operator.ipow)
 _REMAINDER = (operator.mod, operator.imod)
 _TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
 _TOO_BIG = OverflowError, "an integer operation does not fit in 64 bits"
+_BAD_POWER = OverflowError, "a whole power is negative, or does not fit in 64 bits"
 _NOT_FINITE = ValueError, "a result is not a finite real number"
 _UNBOUND = UnboundLocalError, "a variable was read before it was set"
 
@@ -115,7 +116,7 @@ class CheckedLower(GatedLower):
         if op in _POWER:
             signature = types.boolean(types.int64, types.int64)
             wrong = self.context.compile_internal(builder, _power_is_wrong, signature, (a, b))
-            self._raise_if(wrong, _TOO_BIG)
+            self._raise_if(wrong, _BAD_POWER)
         return result
 
     def _check_finite(self, kind: Any, result: Any, arguments: Any) -> None:

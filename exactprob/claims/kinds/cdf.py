@@ -165,7 +165,9 @@ class CdfClaim(Claim):
         apart = abs(point - middle) or 1.0
         digits = 2 + min(max(0, math.ceil(math.log10((abs(point) or apart) / apart / 3))), 14)
         shown = f"{float(f'{point:.{digits}g}'):.15g}" if abs(point) > 1e-299 else "0"
-        return f"Outcomes {'above' if is_upper else 'below'} {shown}"
+        # At a jump, the tail may take in outcomes at the point itself.
+        also = "at or " if self.rule.has_met_a_jump else ""
+        return f"Outcomes {also}{'above' if is_upper else 'below'} {shown}"
 
     def intervals(self, looks: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
         return with_fault(super().intervals(looks, verdict), self._fault)
