@@ -10,6 +10,7 @@ import numpy as np
 
 from exactprob.claims.base import Claim
 from exactprob.claims.terms import Terms, one_percent_of_root
+from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected
 from exactprob.results.record import Verdict
 from exactprob.stats.means import BoundedMeanRule, VarianceMeanRule
@@ -47,7 +48,8 @@ class ClaimOfMeans(Claim):
             seen = np.array([(rows - rows[0]).var(axis=0) for rows in samples]).ravel()
         variances = [Fraction(v) for v in seen.tolist() if 0 < v < np.inf]
         if samples and not seen.any():
-            variances = cls.variances_if_rare(expected, terms, samples[0][0])
+            pairs = cls.claimed_and_usual(expected, samples[0][0])
+            variances = [_variance_if_rare(*pair, terms) for pair in pairs]
         if not (variances := list(filter(None, variances))):
             return expected, terms
         # One tolerance serves all the entries of a vector, so the steadiest has a say.
@@ -56,8 +58,8 @@ class ClaimOfMeans(Claim):
         return expected, replace(terms, pilot_tol=max(tol, (high - low) * _FINEST))
 
     @classmethod
-    def variances_if_rare(cls, expected: Any, terms: Terms, usual: Floats) -> list[Fraction]:
-        """The most that the claim allows, when the whole pilot gave the `usual` outcome."""
+    def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
+        """Each mean or limit that is claimed, with what all of a pilot gave for it."""
         return []
 
     def look(self) -> Verdict:
@@ -112,3 +114,12 @@ class ClaimOfMeans(Claim):
             return np.zeros(len(means), dtype=bool)
         is_exact = (spreads == 0) & (self._misses() <= 1e-12 * (np.abs(means) + tol))
         return (spreads < tol) & ~is_exact
+
+
+def _variance_if_rare(claimed: Any, usual: float, terms: Terms) -> Fraction:
+    """That of a lottery with this mean, whose one other outcome is at a bound."""
+    (low, high), mean = terms.read_bounds(), rational(claimed, "exact")
+    gap = mean - Fraction(usual)
+    if abs(gap) <= terms.read_slack() + abs(mean) / 10**12:
+        return Fraction(0)
+    return max(gap * ((high if gap > 0 else low) - mean), Fraction(0))

@@ -186,6 +186,8 @@ def _cause_of_miss(outcome: Any, listed: Any) -> str | None:
         unequal = [(a, b) for a, b in zip(outcome, listed, strict=True) if _differ(a, b)]
         causes = [_cause_of_miss(a, b) for a, b in unequal]
         return causes[0] if causes and all(causes) else None
+    if isinstance(outcome, tuple) and len(outcome) == 1 and not _differ(outcome[0], listed):
+        return "it is a row with one entry. Take that entry, with of=0 or its column."
     a, b = number_in(outcome), number_in(listed)
     if a is not None and b is not None:
         return _rounding_between(a, b)

@@ -74,6 +74,12 @@ class GatedLower(lowering.Lower):
             yield from self._in_expression(inst.value, self._kind(inst.target))
 
     def _in_expression(self, expr: Any, result: Any) -> Iterator[str | None]:
+        if expr.op in ("binop", "inplace_binop", "unary", "arrayexpr"):
+            sides = [expr.lhs, expr.rhs] if "binop" in expr.op else expr.list_vars()
+            uses_numpy = self.func_ir.func_id.func.__globals__[vetted.USES_NUMPY]
+            operands = list(map(self._kind, sides))
+            operation = None if expr.op == "arrayexpr" else expr.fn
+            yield vetted.fault_in_arithmetic(operation, operands, uses_numpy)
         if expr.op == "getattr" and isinstance(result, types.BoundFunction):
             yield vetted.fault_in_method(self._kind(expr.value), expr.attr)
         elif expr.op in ("getiter", "exhaust_iter"):

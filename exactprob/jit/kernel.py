@@ -61,6 +61,7 @@ def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
     for i, (name, value) in enumerate(values.items()):
         arguments.append("rng" if value is _GENERATOR else f"argument_{i}")
         if type(value) in (bool, float, Fraction) or isinstance(value, np.number) or _small(value):
+            reach.uses_numpy |= isinstance(value, np.number)
             passed[arguments[-1]] = float(value) if isinstance(value, Fraction) else value
         elif value is not _GENERATOR:
             space[arguments[-1]] = reach.copy(value, _place(function, name))
@@ -71,7 +72,7 @@ def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
         numba.int64[::1],
         *map(numba.typeof, passed.values()),
     )
-    reach.note(text, str(signature), _toolchain())
+    reach.note(text, str(signature), reach.uses_numpy, _toolchain())
     name = f"_exactprob_kernel_{reach.digest()}"
     with _LOCK:
         edges = edges_of(name)
@@ -80,7 +81,7 @@ def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
             reach.name_copies(name)
             # Numba's cached code crashes the process when it makes a recursive call.
             file = None if reach.recursive else disk_cache.source_file(name, text)
-            _compile(name, text, space, signature, file, simulator.label)
+            _compile(name, text, space, signature, file, _place(function, simulator.label))
     kernel, numbers = sys.modules[name].kernel, tuple(passed.values())
     return lambda state, most, reached: kernel(state, most, reached, *numbers), edges
 
@@ -119,7 +120,7 @@ def _bound(simulator: Simulator) -> tuple[FunctionType, dict[str, Any]]:
 
 
 def _compile(
-    name: str, text: str, space: dict[str, Any], signature: Any, file: Path | None, label: str
+    name: str, text: str, space: dict[str, Any], signature: Any, file: Path | None, home: Reference
 ) -> None:
     module = sys.modules[name] = ModuleType(name)
     vars(module).update(
@@ -136,7 +137,7 @@ def _compile(
     except BaseException as error:
         del sys.modules[name]
         if isinstance(error, Exception):
-            raise _explain(error, label) from None
+            raise _explain(error, home) from None
         raise
 
 
@@ -148,7 +149,7 @@ def _toolchain() -> tuple[str, ...]:
     return sys.version, numba.__version__, np.__version__, ours.hexdigest()
 
 
-def _explain(error: Exception, label: str) -> CompileError:
+def _explain(error: Exception, home: Reference) -> CompileError:
     """Numba's first sentence, and the innermost line of the user's code."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines()]
@@ -158,6 +159,8 @@ def _explain(error: Exception, label: str) -> CompileError:
         call = next((x.removeprefix(">>> ") for x in lines if x.startswith(">>> ")), "")
         reason = f"Numba has no {call}" if call else reason
     reason = re.sub(r"Unknown attribute '(\w+)' of type rng", r"rng.\1 is not supported", reason)
+    if not isinstance(error, numba.core.errors.NumbaError) or "arg mismatch" in reason:
+        reason = f"Numba fails ({reason:.60}), as it does when a container is given another type"
     if _CHANGES_A_TUPLE.search(text):
         reason = "it changes a list from outside the trial. Copy that first, with list(...)"
     ours = (str(Path(__file__).parent), str(Path(numba.__file__).parent))
@@ -167,5 +170,5 @@ def _explain(error: Exception, label: str) -> CompileError:
         for file, line in places
         if int(line) and not os.path.abspath(file).startswith(ours) and "_exactprob_k" not in file
     ]
-    file, line = theirs[0] if theirs else (None, 0)
-    return compile_error(f"{label} cannot be compiled: {reason[:200].rstrip('.')}.", file, line)
+    file, line = theirs[0] if theirs else (home.file, home.line)
+    return compile_error(f"{home.name} cannot be compiled: {reason[:200].rstrip('.')}.", file, line)

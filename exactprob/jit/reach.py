@@ -27,7 +27,7 @@ from exactprob.errors import CompileError
 from exactprob.jit.containers import ConstantDict
 from exactprob.jit.pipeline import CheckedCompiler
 from exactprob.jit.rewrite import needs_rewriting, rewritten
-from exactprob.jit.vetted import checked_sum, is_vetted
+from exactprob.jit.vetted import USES_NUMPY, checked_sum, is_vetted
 
 _KNOWN_TO_NUMBA = {
     "builtins",
@@ -60,7 +60,7 @@ class Reach:
         self._copies: dict[int, tuple[int, Any, Any]] = {}
         self._functions: list[FunctionType] = []
         self._unfinished: set[int] = set()
-        self.recursive = False
+        self.recursive = self.uses_numpy = False
 
     def note(self, *facts: object) -> None:
         self._hash.update(repr(facts).encode(errors="backslashreplace"))
@@ -72,6 +72,7 @@ class Reach:
         """Machine code is linked by name, so two versions of a helper must never share one."""
         for function in self._functions:
             function.__module__ = function.__globals__["__name__"] = module
+            function.__globals__[USES_NUMPY] = self.uses_numpy
 
     def copy(self, value: Any, place: Reference, attributes: frozenset[str] = frozenset()) -> Any:
         """`attributes` are the names that the code may look up on a module."""
@@ -79,6 +80,8 @@ class Reach:
             value = value.py_func
         if _draws_elsewhere(value):
             _refuse(place, "it has randomness of its own", "Draw from the rng that is passed in")
+        self.uses_numpy |= value is np or isinstance(value, np.ndarray | np.generic)
+        self.uses_numpy |= callable(value) and _library(value) == "numpy"
         if isinstance(value, ModuleType):
             return self._module(value, place, attributes)
         if value is sum:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import heapq
 import math
+import operator
 from types import ModuleType
 from typing import Any
 
@@ -29,6 +30,8 @@ METHODS: dict[type, str] = {
     types.BaseTuple: "index",
     types.Array: "all any argmax argmin copy fill max mean min sort sum",
 }
+USES_NUMPY = "_exactprob_uses_numpy"
+"""A global of each compiled function: whether any of them touches NumPy."""
 PUSHES = (heapq.heappush,)
 _CALLABLES = [getattr(module, name) for module in FUNCTIONS for name in FUNCTIONS[module].split()]
 _IGNORE_ORDER = (len, min, max, set, sorted, bool, any, all)
@@ -36,6 +39,7 @@ _ONE_ARGUMENT = {
     round: "round(x, digits) rounds otherwise when compiled. Write round(x * 100) / 100",
     math.log: "math.log takes no base when compiled. Write math.log(x) / math.log(base)",
 }
+_ADDING = (operator.add, operator.iadd, operator.sub, operator.isub, operator.mul, operator.imul)
 _SET_ORDER = "a compiled set has another order than Python's. Use sorted(...) of it"
 
 
@@ -56,6 +60,21 @@ def fault_in_call(callee: Any, arguments: list[Any], keywords: list[str]) -> str
     is_of_sets = function in _IGNORE_ORDER or isinstance(getattr(callee, "this", None), types.Set)
     if not is_of_sets and not isinstance(callee, types.Dispatcher):
         return next(filter(None, map(fault_in_loop, arguments)), None)
+    return None
+
+
+def fault_in_arithmetic(operation: Any, operands: list[Any], uses_numpy: bool) -> str | None:
+    """Numba has one kind of truth value, and widens small numbers where NumPy does not."""
+    kinds = [types.unliteral(kind) for kind in operands]
+    are_truths = all(isinstance(kind, types.Boolean) for kind in kinds)
+    if are_truths and operation is operator.invert:
+        return "~ on a truth value differs between Python and NumPy. Write `not`"
+    if are_truths and uses_numpy and operation in _ADDING:
+        return "NumPy adds two truth values otherwise than Python does. Apply int() first"
+    for kind in kinds:
+        entry = kind.dtype if isinstance(kind, types.Array) else None
+        if kind == types.float32 or entry not in (None, types.int64, types.float64, types.boolean):
+            return f"arithmetic on {entry or kind} differs when compiled. Use 64-bit numbers"
     return None
 
 

@@ -38,14 +38,19 @@ class Comments:
             return False
         if is_missing(first):
             return not fits and not line.strip("# \n")
-        if not fits or (is_number(self._model[0]) and is_number(first.lstrip("#"))):
+        if not fits:
             return True
+        is_numbered = is_number(self._model[0])
         if not re.match(r"#+(\s|$)", first):
-            return not self._has_an_outcome(line) and (request.numeric or not is_among_rows)
-        could_be_a_name = self._separator and not is_number(self._model[0])
-        if is_among_rows and could_be_a_name and any(is_outcome(x, request) for x in cells[1:]):
+            is_doubtful = is_numbered and is_number(first.lstrip("#"))
+            is_comment = not (is_doubtful or self._has_an_outcome(line))
+            is_comment &= request.numeric or not is_among_rows
+        else:
+            has_values = any(is_outcome(cell, request) for cell in cells[1:])
+            is_doubtful, is_comment = bool(self._separator) and has_values and not is_numbered, True
+        if is_doubtful and is_among_rows:
             raise CellError("this may be a comment or a row. Remove it, or quote its first cell.")
-        return True
+        return is_comment
 
     def _cells(self, line: str) -> list[str]:
         return [cell.strip() for cell in line.strip(" \n").split(self._separator)]

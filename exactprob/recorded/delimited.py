@@ -14,18 +14,21 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from exactprob.core.numerals import counted
+from exactprob.recorded.ambiguities import refuse_gaps, refuse_split_decimals
 from exactprob.recorded.cells import is_outcome
 from exactprob.recorded.comments import Comments
 from exactprob.recorded.layout import WHOLE_LINE, Layout, Line, csv_reader, filled, find_layout
 from exactprob.recorded.lines import Lines, split_lines
 from exactprob.recorded.request import CellError, Request, Rows, Sheet, option
-from exactprob.recorded.totals import LAST_ROWS, refuse_totals
+from exactprob.recorded.totals import LAST_ROWS, refuse_subtotals, refuse_totals
 
 
 def delimited_sheet(lines: Lines, request: Request) -> Sheet:
     head = lines.head()
     comments = Comments(head, request)
     layout = find_layout(head, comments, request)
+    refuse_gaps(head, layout, request)
+    refuse_split_decimals(layout, request)
     body = _Body(lines, layout, comments, request)
     names = body.header[: body.width] or [""] * body.width
     place = request.place((layout.header or layout.rows[0]).line)
@@ -49,6 +52,7 @@ class _Body:
     def read(self, columns: list[int]) -> Iterator[Rows]:
         self._columns, layout = columns, self._layout
         self._doubt_the_first_row()
+        refuse_subtotals(layout.rows, columns, self._request)
         # Reading starts at the header, as a row between it and the first outcome may be a fault.
         if layout.header:
             self._lines.skip(layout.header.line + "".join(self.header).count("\n"))

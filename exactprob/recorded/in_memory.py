@@ -29,6 +29,8 @@ def held_outcomes(
     note: Note,
 ) -> Iterator[Chunk]:
     """`fields` is as for a file. `read` takes each item as it comes: the next may change it."""
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        raise InputError("The data is a lazy frame. Give its collect().")
     if column is not None:
         data = _column(data, column, note)
     elif hasattr(data, "columns"):
@@ -71,7 +73,9 @@ def _from_a_series(series: Any, note: Note) -> Any:
         return series
     if series.name == "count" and series.is_monotonic_decreasing:
         note("Read as value_counts(): a table of how often each outcome occurred.")
-        return series.to_dict()
+        # A frame of one column gives its counts an index of 1-tuples.
+        index = series.index if series.index.nlevels > 1 else series.index.get_level_values(0)
+        return dict(zip(index.tolist(), series.tolist(), strict=True))
     raise InputError(
         f"This series, called {series.name!r}, may be from value_counts(). For a table of counts, "
         "give its to_dict(), without normalize. If its values are outcomes, give its to_numpy()."

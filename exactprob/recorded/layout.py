@@ -158,7 +158,8 @@ def _with_row_names(
         if any(len(row.cells) != width + 1 for row in rows) or len(set(firsts)) < len(firsts):
             continue
         # Without quotation marks, the extra cell may come from a mark within a number.
-        is_quoted = all(head[row.line - 1].startswith('"') for row in table)
+        quoted = re.compile(rf'"[^"]*"[{re.escape(separator)}\n]')
+        is_quoted = all(quoted.match(head[row.line - 1]) for row in table)
         is_numbered = is_index(firsts) and (separator == "\t" or (separator == " " and width > 1))
         has_names = not any(is_outcome(cell, request) for cell in header.cells)
         has_values = any(_is_a_value(cell, request) for cell in rows[0].cells[1:])

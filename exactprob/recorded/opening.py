@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import bz2
-import gzip
 import io
 import json
 import lzma
 import os
-import re
 import shutil
 import sys
 import tempfile
@@ -26,8 +23,8 @@ from exactprob.recorded.delimited import delimited_sheet
 from exactprob.recorded.json_values import is_json, json_sheet
 from exactprob.recorded.lines import Lines
 from exactprob.recorded.request import Request, Sheet
+from exactprob.recorded.unpacking import unpacked
 
-_PACKED = {rb"\x1f\x8b": gzip.open, rb"BZh\d(1AY|\x17rE)": bz2.open, rb"\xfd7zXZ\0": lzma.open}
 _BINARY = {
     b"\x93NUMPY": arrays.numpy_sheet,
     b"PAR1\x15": arrays.parquet_sheet,
@@ -74,11 +71,9 @@ def _sheet(
     stream: Any, source: str | os.PathLike[str], request: Request, stack: ExitStack
 ) -> Sheet:
     suffix, is_a_plain_file = Path(source).suffix.lower(), os.path.isfile(source) and source != "-"
-    for magic, unpack in _PACKED.items():
-        if re.match(magic, stream.peek(8)):
-            stream = stack.enter_context(unpack(stream))  # type: ignore[operator]
-            suffix, is_a_plain_file = Path(Path(source).stem).suffix.lower(), False
-            break
+    if (content := unpacked(stream)) is not None:
+        stream, is_a_plain_file = stack.enter_context(content), False
+        suffix = Path(Path(source).stem).suffix.lower()
     start = stream.peek(8)
     for magic, read in _BINARY.items():
         if start.startswith(magic):

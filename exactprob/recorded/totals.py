@@ -1,8 +1,9 @@
-"""A row of totals under the data would pass for one more trial."""
+"""A row of totals would pass for more trials."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from exactprob.recorded.layout import Line
@@ -14,6 +15,7 @@ _SUMMARY = re.compile(
     r"|max|std|sd)\s*:?\s*",
     re.IGNORECASE,
 )
+_TOTAL = re.compile(r"(.+ )?((sub-?)?totals?|summe|gesamt)\s*:?", re.IGNORECASE)
 
 
 def refuse_totals(last: list[Line], first: list[Line], width: int, request: Request) -> None:
@@ -32,6 +34,20 @@ def refuse_totals(last: list[Line], first: list[Line], width: int, request: Requ
             else:
                 continue
             raise request.error(line, f"{cause} Remove the row, or relabel it.")
+
+
+def refuse_subtotals(first: list[Line], columns: list[int], request: Request) -> None:
+    """Among the first rows. In a table of single trials, a word that recurs is only a category."""
+    cells = Counter(cell.strip() for row in first for cell in row.cells)
+    for line, row in first if len(first) > 1 else ():
+        for i, cell in enumerate(map(str.strip, row)):
+            is_label = i not in columns and _TOTAL.fullmatch(cell) and cells[cell] < len(first)
+            if is_label and (request.counts is not None or cells[cell] == 1):
+                raise request.error(
+                    line,
+                    f"{cell!r} looks like a summary of other rows, not a trial. Remove every such "
+                    "row, or relabel it.",
+                )
 
 
 def _are_ids(cells: Sequence[str]) -> bool:

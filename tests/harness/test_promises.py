@@ -194,6 +194,22 @@ def test_a_lottery_with_bounds_at_the_default():
     assert verify(lottery(2**-17), 1, bounds=(0, 2**17))
 
 
+def test_a_lottery_far_above_its_limit():
+    for claim in (at_most(0.01), 0.01):
+        assert verify(lottery(1e-4), claim, bounds=(0, 1e4)).verdict == "disagrees"
+
+
+def test_float32_is_rounded_as_float32():
+    assert verify(batch(lambda rng, n: rng.standard_gamma(0.05, n, dtype="f4")), stats.gamma(0.05))
+    assert verify(batch(lambda rng, n: rng.beta(0.5, 0.5, n).astype("f4")), stats.beta(0.5, 0.5))
+
+
+def test_a_law_that_sympy_cannot_work_out():
+    x = Exponential("x", 1)
+    with pytest.raises(InputError, match="SymPy cannot work out"):
+        verify(lambda rng: 1, sympy.stats.given(x, x > 1))
+
+
 def test_a_variance_that_is_far_too_low_still_ends():
     heavy = batch(lambda rng, size: rng.standard_t(1.9, size))
     assert verify(heavy, 0, variance=0.1, tol=0.03).verdict == "inconclusive"

@@ -11,6 +11,7 @@ import pytest
 from exactprob import simulate, verify
 from exactprob.errors import CompileError
 
+SPACE = {"np": np, "operator": operator, "BYTES": np.ones(2, "u1"), "SINGLES": np.ones(2, "f4")}
 REFUSED = {
     "score = [0, 0]; score[0] += 0.5": "cut to a whole number",
     "score = [0, 0]; score[:1] = [0.5]": "cut to a whole number|no setitem",
@@ -28,6 +29,10 @@ REFUSED = {
     "x = list({9, rng.randrange(9)})": "another order",
     "x = {9, rng.randrange(9)}.pop()": r"\.pop\(\) is not known",
     "x = operator.mul(2**62, rng.randrange(9))": "operator.mul cannot be compiled",
+    "dice = np.arange(2); x = (dice[0] == 1) + (dice[1] == 1)": "Apply int",
+    "x = ~(rng.random() < 0.5)": "Write `not`",
+    "x = BYTES * rng.randrange(3)": "arithmetic on uint8",
+    "x = SINGLES[rng.randrange(2)] <= 0.1": "arithmetic on float32",
     "x = hash(rng.random())": "hash cannot be compiled",
     "try: x = 2**62 * rng.randrange(9)\n    except Exception: x = 0": "catch our own checks",
 }
@@ -36,7 +41,7 @@ REFUSED = {
 @pytest.mark.parametrize("line", REFUSED)
 def test_what_would_differ_is_refused_before_any_trial(line):
     source = f"def game(rng):\n    {line}\n    return True"
-    exec(compile(source, "game.py", "exec"), space := {"np": np, "operator": operator})
+    exec(compile(source, "game.py", "exec"), space := dict(SPACE))
     with pytest.raises(CompileError, match=f"(?s)({REFUSED[line]}).*game.py, line [23]"):
         simulate(space["game"], 1, jit=True)
 

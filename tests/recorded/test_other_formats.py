@@ -108,11 +108,21 @@ ROLLS = pd.DataFrame({"roll": [1, 2, 2, 3, 3, 3]})
 
 @pytest.mark.parametrize(
     "data",
-    [ROLLS, ROLLS.roll, ROLLS.roll.value_counts(), ROLLS.roll.value_counts().reset_index()],
-    ids=["frame", "series", "value_counts", "reset_index"],
+    [
+        ROLLS,
+        ROLLS.roll,
+        ROLLS.roll.value_counts(),
+        ROLLS.roll.value_counts().reset_index(),
+        ROLLS.value_counts(),
+    ],
+    ids=["frame", "series", "value_counts", "reset_index", "frame's counts"],
 )
 def test_frames_and_their_counts(data):
     assert estimate(data, bounds=(1, 3)).value == pytest.approx(14 / 6)
+
+
+def test_rows_of_one_entry_get_a_hint():
+    assert "a row with one entry" in " ".join(verify_samples(ROLLS.to_numpy(), FAIR).notes)
 
 
 def test_counts_that_could_be_outcomes_are_refused():

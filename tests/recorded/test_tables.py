@@ -6,6 +6,7 @@ import lzma
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -48,8 +49,11 @@ CLEAN = "trial,won\n1,1\n2,0\n3,1\n"
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")),
         ("\ufeff" + CLEAN).encode("utf-16-be"),
         CLEAN.encode("utf-16-le"),
-        *(pack(CLEAN.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress)),
-        "# it's \"open\ntrial,won\n#Elapsed: 3 s\n1,1\n  # 9,9\n2,0\n#9,9\n####\n3,1\n# end\n",
+        *(
+            pack(CLEAN.encode())
+            for pack in (partial(gzip.compress, mtime=0), bz2.compress, lzma.compress)
+        ),
+        "# it's \"open\ntrial,won\n#Elapsed: 3 s\n1,1\n  # 9,9\n2,0\n####\n3,1\n# end\n",
         "# won control\n1 0\n0 1\n1 0\n# end of run\n",
         "# made today\n# control won\n# by hand, twice\n0 1\n1 0\n0 1\n",
         "# won\n7 1\n8 0\n9 1\n",
@@ -57,6 +61,11 @@ CLEAN = "trial,won\n1,1\n2,0\n3,1\n"
         "trial,won\n# won,trial\n1,1\n2,0\n3,1\n",
         "Games\nrun,won\n#1,1\n#2,0\n#3,1\n",
         "Run 7\n\n#,won\n#1,1\n#2,0\n#3,1\n",
+        lzma.compress(CLEAN[:14].encode()) + bytes(4) + lzma.compress(CLEAN[14:].encode()),
+        bz2.compress(CLEAN[:14].encode()) + bz2.compress(CLEAN[14:].encode()),
+        '"";"won"\n"1";1,0\n"2";0,0\n"3";1,0\n',
+        '"won"\n"1" 1,0\n"2" 0,0\n"3" 1,0\n',
+        "kind,won\ntotal,1\npartial,0\ntotal,1\n",
         "#,won\n1,1\n2,0\n3,1\n",
         "run,won\n#1,1\n#2,0\n#3,1\n",
         "run,won\n# 1,1\n# 2,0\n# 3,1\n",
@@ -169,9 +178,18 @@ def test_what_is_read(read, content, options, expected):
         ("x\n1\n0x10\n", X, "line 3: '0x10' is not a number"),
         ("x\n0.5\n1e-999\n", X, "line 3: .* beyond the range"),
         ('x\n1\n"1"2\n', X, "line 3: this row is not valid CSV"),
-        (gzip.compress(CLEAN.encode())[:-9], WON, "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], WON, "damaged or cut short"),
         ("won,n\n4,3\n", WON | {"out_of": "n"}, "line 2: 4 successes out of 3"),
         (CLEAN, {"header": "maybe"}, "must be 'yes' or 'no'"),
+        *(
+            (pack(CLEAN.encode()) + b"4,1\n" * 9, WON, "damaged")
+            for pack in (bz2.compress, lzma.compress)
+        ),
+        ("id,won\n1,1\n#2,1\n3,0\n", WON, "line 3: this may be a comment or a row"),
+        ("b,won,n\nTotal,2,8\nA,1,4\nB,1,4\n", WON | {"out_of": "n"}, "line 2: 'Total' looks"),
+        ("b,x\nA,1\nA,1\nA Total,2\nB,1\n", X, "line 4: 'A Total' looks"),
+        ("0,51\n0,05\n0,51\n", {"column": 1, "counts": "none"}, "line 2: '0,05' is one number"),
+        ("won\n1\n\n0\n\n1\n1\n\n\n0\n", {}, "line 3: empty lines are scattered"),
         # Marks that can be read in two ways.
         ("x\n1,234\n5,678\n", X, "line 2: '1,234' is 1234 with --decimal . .* 1.234 with"),
         ("a;x\n1;1.234\n", X, "line 2: '1.234' is 1.234 with"),

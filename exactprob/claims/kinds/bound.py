@@ -38,7 +38,7 @@ from exactprob.results.figures import outward
 from exactprob.results.record import Record, Verdict
 from exactprob.stats.proportions import ProbabilityRule, RecordedProbabilityRule
 from exactprob.stats.ranges import RangeRule
-from exactprob.stats.rule import Bounds
+from exactprob.stats.rule import Bounds, Floats
 
 _FOR_A_MEAN = "To bound a mean, pass bounds=(low, high) or variance=..."
 
@@ -230,6 +230,10 @@ class BoundClaim(ClaimOfMeans):
             is_equality=False,
             explanation=() if matches else (words,),
         )
+
+    @classmethod
+    def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
+        return [(limit, usual[0]) for limit in expected.value if limit is not None]
 
     def intervals(self, looks: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
         _, low, high = bounds = Bounds(*map(np.array, self.rule.bounds(looks, verdict)))

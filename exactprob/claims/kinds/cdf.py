@@ -40,6 +40,7 @@ _TAILS = 0.5 ** np.arange(1, _DEPTH + 1)
 """The chance of each tail that is monitored, at either end."""
 _LEAST_OWN_DRAWS, _MOST_OWN_DRAWS = 1000, 2 * 10**6
 _ROUNDING_STEPS = 4
+_LEAST_SINGLE = float(np.finfo(np.float32).tiny)
 _SINGLE_ROUNDING = 2.0**-21
 """A simulator that works in float32 may pass an end of the support by this share of it."""
 
@@ -87,6 +88,8 @@ class Levels(NamedTuple):
     cells: Integers
     tails: Integers
     """At each depth of the lower half, at each of the upper half, and outside the support."""
+    resolution: float
+    """How far rounding may have moved an outcome near 0."""
 
 
 class CdfClaim(Claim):
@@ -119,11 +122,13 @@ class CdfClaim(Claim):
         half_lines = np.append(np.ones(2 * _DEPTH), ends)
         self._monitors = Monitors(np.concatenate([_TAILS, _TAILS, [0]]), promise, half_lines)
         self._tails: Any = 0
+        self._resolution = self._law.resolution
         self._fault: Fault | None = None
 
     def add(self, summary: Levels) -> None:
         self.rule.add(summary.cells)
         self._tails = self._tails + summary.tails
+        self._resolution = max(self._resolution, summary.resolution)
 
     def look(self) -> Verdict:
         verdict = super().look()
@@ -143,7 +148,7 @@ class CdfClaim(Claim):
         if self.rule.has_met_a_jump:
             self.assumptions.append(
                 f"Where the CDF is steep, an outcome may be off by {_ROUNDING_STEPS} units in its "
-                f"last place, or by {self._law.resolution:.2g}."
+                f"last place, or by {self._resolution:.2g}."
             )
 
     def _refutes_its_own_sampler(self) -> bool:
@@ -197,8 +202,10 @@ class CellTally:
         self._support = low - margin, high + margin
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Levels | None:
+        is_single = False
         if self._projection is None:
             x = as_floats(outcomes, locate, "a CDF")
+            is_single = isinstance(outcomes[0], np.float32) and not self._is_whole
         else:
             is_kept = ~np.isnan(x := self._projected(outcomes, locate))
             if not is_kept.any():
@@ -207,11 +214,12 @@ class CellTally:
         if self._centre is not None:
             x = x - math.tau * np.rint((x - self._centre) / math.tau)
         cells, tails = [], []
-        for levels in self._levels(x):
+        resolution = max(self._resolution, _LEAST_SINGLE * is_single)
+        for levels in self._levels(x, resolution, is_single):
             places = np.minimum((levels * self._cells).astype(np.int64), self._cells - 1)
             cells.append(np.bincount(places, counts, self._cells))
             tails.append(_at_each_depth(levels, counts))
-        found = Levels(np.array(cells, dtype=np.int64), np.array(tails, dtype=np.int64))
+        found = Levels(np.array(cells, dtype=np.int64), np.array(tails, dtype=np.int64), resolution)
         low, high = self._support
         if self._is_whole or x.min() < low or x.max() > high:
             is_outside = (x < low) | (x > high) | (self._is_whole & (x != np.rint(x)))
@@ -219,11 +227,13 @@ class CellTally:
         return found
 
     def merge(self, first: Levels, second: Levels) -> Levels:
-        return Levels(first.cells + second.cells, first.tails + second.tails)
+        resolution = max(first.resolution, second.resolution)
+        return Levels(first.cells + second.cells, first.tails + second.tails, resolution)
 
-    def _levels(self, x: Floats) -> Floats:
-        if not self._is_smooth:
-            step = np.maximum(_ROUNDING_STEPS * np.spacing(np.abs(x)), self._resolution)
+    def _levels(self, x: Floats, resolution: float, is_single: bool) -> Floats:
+        if may_jump := is_single or not self._is_smooth:
+            last_place = np.spacing(np.abs(x).astype(np.float32) if is_single else np.abs(x))
+            step = np.maximum(_ROUNDING_STEPS * last_place.astype(float), resolution)
             x = np.concatenate([x - step, x + step])
         levels = np.asarray(self._cdf(x), dtype=float)
         if not (levels.min() >= -1e-9 and levels.max() <= 1 + 1e-9):
@@ -231,7 +241,7 @@ class CellTally:
             raise InputError(
                 f"The CDF is {levels[index]} at {x[index]:.12g}. Check its parameters."
             )
-        return levels.reshape(1 if self._is_smooth else 2, -1)
+        return levels.reshape(2 if may_jump else 1, -1)
 
     def _projected(self, outcomes: Outcomes, locate: Locate) -> Floats:
         assert self._projection is not None

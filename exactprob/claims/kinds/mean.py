@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import Any
 
 from exactprob.claims.default_tolerance import ClaimOfMeans
@@ -10,7 +9,6 @@ from exactprob.claims.display import Display
 from exactprob.claims.one_number import NumberClaim
 from exactprob.claims.sums import bounded, bounds_assumption, variance_assumption, with_variance
 from exactprob.claims.terms import Terms
-from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected, ExpectedNumber
 from exactprob.core.numerals import decimal_text
 from exactprob.stats.rule import Floats
@@ -46,9 +44,5 @@ class MeanClaim(NumberClaim, ClaimOfMeans):
         self.assumptions.append(variance_assumption(what, terms.read_variance()))
 
     @classmethod
-    def variances_if_rare(cls, expected: Any, terms: Terms, usual: Floats) -> list[Fraction]:
-        low, high = terms.read_bounds()
-        mean, always = rational(expected.value, "exact"), Fraction(usual[0])
-        if abs(mean - always) <= terms.read_slack() + abs(mean) / 10**12:
-            return []
-        return [max((mean - always) * ((high if mean > always else low) - mean), Fraction(0))]
+    def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
+        return [(expected.value, usual[0])]

@@ -80,6 +80,10 @@ class VectorClaim(ClaimOfMeans):
         origins = tuple(rational(mean, "exact") for mean in expected.value)
         return Centring(origins, Fraction(1), None, expected.order)(outcomes, in_the_pilot)
 
+    @classmethod
+    def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
+        return [(mean, float(mean) + gap) for mean, gap in zip(expected.value, usual, strict=True)]
+
     def trace(self, trials: list[int], bounds: Bounds) -> tuple[Look, ...]:
         """The largest gap of any entry, with its bounds."""
         return super().trace(trials, largest_gaps(bounds, self.targets))

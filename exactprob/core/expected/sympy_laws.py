@@ -73,6 +73,18 @@ class FormulaLaw(ExpectedLaw):
 
 def from_sympy(given: Any, read: NumberReader) -> Expected | None:
     """None for an expression that is not random."""
+    try:
+        return _read(given, read)
+    except InputError:
+        raise
+    except (AttributeError, NotImplementedError, ValueError) as error:
+        raise InputError(
+            f"SymPy cannot work out the law of {given} ({error!s:.80}). Give it from SciPy, or "
+            "write its CDF and give that as exactprob.claims.cdf(function)."
+        ) from error
+
+
+def _read(given: Any, read: NumberReader) -> Expected | None:
     import sympy
 
     if isinstance(given, sympy.Lambda):

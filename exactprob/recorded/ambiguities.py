@@ -1,0 +1,41 @@
+"""Layouts that read well as a table, and may mean something else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from exactprob.recorded.layout import WHOLE_LINE, Layout
+from exactprob.recorded.request import Request, option
+
+_FEW_GAPS = 3
+
+
+def refuse_gaps(head: Sequence[str], layout: Layout, request: Request) -> None:
+    """Polars writes a null in a lone column as an empty line. Batches are longer than one row."""
+    first, last = layout.rows[0].line, layout.rows[-1].line
+    body = head[first - 1 : last]
+    runs = [len(list(lines)) for is_empty, lines in groupby(body, str.isspace) if not is_empty]
+    inner = runs[1:-1]
+    if layout.separator == WHOLE_LINE and len(runs) > _FEW_GAPS and 1 == min(inner) < max(inner):
+        raise request.error(
+            first + runs[0],
+            "empty lines are scattered among the outcomes, as missing ones would be. Fill them in, "
+            "or remove them if they were no trials.",
+        )
+
+
+def refuse_split_decimals(layout: Layout, request: Request) -> None:
+    """A column of numbers has no 05, so 0,05 is one number."""
+    if layout.separator != "," or layout.header or request.decimal:
+        return
+    texts = [",".join(row.cells) for row in layout.rows]
+    if all(re.fullmatch(r"-?\d+(,\d+([eE][-+]?\d+)?)?", text) for text in texts):
+        for row, text in zip(layout.rows, texts, strict=True):
+            if re.search(r",0\d|^-0,", text):
+                raise request.error(
+                    row.line,
+                    f"{text!r} is one number with {option('decimal', ',')}, but two with "
+                    f"{option('decimal', '.')}. Say which is meant.",
+                )
