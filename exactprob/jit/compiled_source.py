@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -11,7 +12,7 @@ import numpy as np
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.errors import CompileError
-from exactprob.jit.edges import AtEdge
+from exactprob.jit.edges import HALT, AtEdge, Edge
 from exactprob.jit.kernel import build_kernel
 from exactprob.jit.reference_random import ReferenceRandom
 from exactprob.sampling.blocks import Block
@@ -22,6 +23,9 @@ from exactprob.sampling.watchdog import Watchdog
 _COMPARED_TRIALS = 500
 _COMPARED_DRAWS = 2000
 _ROUNDING = 1e-12
+_ROOM_FOR_A_COMPILE = 60
+"""Seconds that a run must have left."""
+_PLAY_PER_COMPILE = 20
 
 
 class CompiledSource:
@@ -36,7 +40,18 @@ class CompiledSource:
         self._simulator = simulator
         self._kernel, self._edges = build_kernel(simulator)
 
+    def prepare(self, watchdog: Watchdog) -> None:
+        """When it pays, compile again without the gates that have been passed."""
+        if watchdog.seconds_left > _ROOM_FOR_A_COMPILE and self._edges.drop_passed_gates():
+            began = time.monotonic()
+            kernel, edges = build_kernel(self._simulator)
+            # It has other edges if its code or its constants have changed since.
+            if edges is self._edges:
+                self._kernel = kernel
+            self._edges.seconds_to_go += _PLAY_PER_COMPILE * (time.monotonic() - began)
+
     def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
+        began = time.monotonic()
         watchdog.halt = self._edges.halt
         stream = block.stream(seed)
         if block.number == 0:
@@ -49,6 +64,7 @@ class CompiledSource:
                 outcomes = self._as_returned(outcomes, stream.generate_state(4, np.uint64))
             sink(outcomes, block.start + done)
             done += len(outcomes)
+        self._edges.seconds_to_go -= time.monotonic() - began
         return Diagnostics()
 
     def _confirmed(self, state: Any, start: int, most: int, watchdog: Watchdog) -> Any:
@@ -65,7 +81,7 @@ class CompiledSource:
             if stop is None and retractions == self._edges.retractions():
                 state[:] = after
                 return outcomes
-            if isinstance(stop, AtEdge) and not self._edges.is_unconfirmed(stop.args[0]):
+            if isinstance(stop, AtEdge) and stop.args[0] == HALT:
                 self._edges.resume()
             elif stop is not None:
                 # Compiled code has no traceback. Go back to that trial, and play it in Python.
@@ -110,7 +126,7 @@ class CompiledSource:
                 self._differs(trial, "the two made different draws")
 
     def _through_any_edge(
-        self, state: Any, open_edge: Callable[[int], None], trial: int, watchdog: Watchdog
+        self, state: Any, open_edge: Callable[[Edge], None], trial: int, watchdog: Watchdog
     ) -> Any:
         with naming_the_trial(self._simulator.label, lambda: f"trial {trial + 1:,}"):
             while True:
@@ -118,10 +134,10 @@ class CompiledSource:
                     return read_outcome(self._kernel(state, 1, np.zeros(1, dtype=np.int64)))[0]
                 except AtEdge as stop:
                     watchdog.check()
-                    if self._edges.is_unconfirmed(stop.args[0]):
-                        open_edge(stop.args[0])
-                    else:
+                    if stop.args[0] == HALT:
                         self._edges.resume()
+                    else:
+                        open_edge(stop.args)
 
     def _differs(self, trial: int, how: str) -> NoReturn:
         raise CompileError(

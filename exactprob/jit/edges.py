@@ -1,7 +1,7 @@
 """The ways out of each test in compiled code. Code stops at one that Python has yet to confirm.
 
-A kernel has one byte for each such edge, and leaves by an exception when it meets one that is not
-0. Every loop has an edge, so setting them all is also how an endless loop is ended.
+A simulator has one byte for each such edge, and its code leaves by an exception at one that is set.
+Each loop also reads the byte `HALT`, which is how an endless one is ended.
 """
 
 from __future__ import annotations
@@ -10,57 +10,80 @@ import functools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import llvmlite.binding
 import numpy as np
 
 MOST_EDGES = 2**14
-_UNCONFIRMED, _HALTED = 1, 2
+HALT = 0
+_WORTH_A_COMPILE = 2.0
+GATES = "_exactprob_gates"
+"""The global through which each function that is being compiled finds its `Gates`."""
+Edge = tuple[int, str]
+"""Its number, and its place in the code. A second compile must agree on both."""
 
 
 class AtEdge(Exception):
-    """Compiled code has stopped before an edge. Its arguments are the number, file and line."""
+    """Compiled code has stopped. Its arguments are an `Edge`."""
+
+
+@dataclass
+class Gates:
+    """What the functions of one compile share."""
+
+    symbol: str
+    left_out: frozenset[Edge]
+    is_recursive: bool
+    uses_numpy: bool
+    used: int = HALT + 1
 
 
 class Edges:
-    """The table of one kernel, which all its threads share."""
+    """The table of one simulator, which all its threads share."""
 
-    def __init__(self, kernel: str) -> None:
-        self.symbol = f"{kernel}_edges"
-        self.used = 0
-        self._table = np.full(MOST_EDGES, _UNCONFIRMED, dtype=np.uint8)
-        self._writing, self._confirming = threading.Lock(), threading.Lock()
+    def __init__(self, digest: str) -> None:
+        self.symbol = f"_exactprob_edges_{digest}"
+        self._table = np.ones(MOST_EDGES, dtype=np.uint8)
+        self._confirming = threading.Lock()
+        self._confirmed: frozenset[Edge] = frozenset()
         self._retractions = 0
+        self.left_out: frozenset[Edge] = frozenset()
+        self.seconds_to_go = _WORTH_A_COMPILE
+        """How much more play makes another compile worth its time."""
+        self.resume()
         llvmlite.binding.add_symbol(self.symbol, self._table.ctypes.data)
 
-    def is_unconfirmed(self, edge: int) -> bool:
-        return bool(self._table[edge] & _UNCONFIRMED)
+    def drop_passed_gates(self) -> bool:
+        """If it is time, leave the confirmed edges out of later compiles. True if any is new."""
+        with self._confirming:
+            if self.seconds_to_go > 0 or self.left_out == self._confirmed:
+                return False
+            self.left_out, self.seconds_to_go = self._confirmed, _WORTH_A_COMPILE
+            return True
 
     def halt(self) -> None:
-        with self._writing:
-            self._table |= _HALTED
+        self._table[HALT] = 1
 
     def resume(self) -> None:
-        with self._writing:
-            self._table &= _UNCONFIRMED
+        self._table[HALT] = 0
 
     @contextmanager
-    def on_trial(self) -> Iterator[Callable[[int], None]]:
+    def on_trial(self) -> Iterator[Callable[[Edge], None]]:
         """It gives a way to open edges. They stay open only if the block does not raise."""
-        opened: list[int] = []
+        opened: list[Edge] = []
 
-        def open_edge(edge: int) -> None:
+        def open_edge(edge: Edge) -> None:
             opened.append(edge)
-            with self._writing:
-                self._table[edge] &= _HALTED
+            self._table[edge[0]] = 0
 
         with self._confirming:
             try:
                 yield open_edge
+                self._confirmed = self._confirmed.union(opened)
             except BaseException:
                 self._retractions += 1
-                with self._writing:
-                    self._table[opened] |= _UNCONFIRMED
+                self._table[[number for number, _ in opened]] = 1
                 raise
 
     def retractions(self) -> int:
@@ -70,6 +93,6 @@ class Edges:
 
 
 @functools.cache
-def edges_of(kernel: str) -> Edges:
+def edges_of(digest: str) -> Edges:
     """It is kept for ever, since machine code holds its address."""
-    return Edges(kernel)
+    return Edges(digest)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils, errors, ir, lowering
+from numba.core import analysis, cgutils, errors, ir, lowering
 
 from exactprob.jit import vetted
-from exactprob.jit.edges import MOST_EDGES, AtEdge, edges_of
+from exactprob.jit.edges import GATES, HALT, MOST_EDGES, AtEdge, Edge, Gates
 
 _BYTE = llvm.IntType(8)
 _TAKE_AN_ITEM = {"append", "count", "index", "remove", "add", "discard"}
@@ -25,43 +26,57 @@ class GatedLower(lowering.Lower):
         if fault := next(filter(None, self._faults(inst)), None):
             raise errors.UnsupportedError(fault, loc=self.loc)
         if isinstance(inst, ir.Branch):
-            test = self.loadvar(inst.cond.name)
-            holds = self.context.cast(
-                self.builder, test, self.typeof(inst.cond.name), types.boolean
-            )
-            self._gate(holds)
-        elif isinstance(inst, ir.Jump) and self._only_jumps_back(inst):
-            self._gate(cgutils.true_bit)
+            test, kind = self.loadvar(inst.cond.name), self.typeof(inst.cond.name)
+            self._gate(self.context.cast(self.builder, test, kind, types.boolean))
+        if isinstance(inst, ir.Branch | ir.Jump) and self._may_go_round(inst):
+            with self._if_set(cgutils.intp_t(HALT)):
+                self._leave((HALT, ""))
         super().lower_inst(inst)
+
+    @property
+    def _gates(self) -> Gates:
+        return self.func_ir.func_id.func.__globals__[GATES]
 
     def _gate(self, holds: Any) -> None:
         """It comes before the test and does not branch on it, so the test may need no branch."""
-        builder, edges = self.builder, edges_of(self.func_ir.func_id.func.__module__)
-        first, edges.used = edges.used, edges.used + 2
-        if edges.used > MOST_EDGES:
+        builder, gates, function = self.builder, self._gates, self.func_ir.func_id
+        first, gates.used = gates.used, gates.used + 2
+        if gates.used > MOST_EDGES:
             message = f"it has over {MOST_EDGES // 2:,} tests"
             raise errors.UnsupportedError(message, loc=self.loc)
-        table = self.module.globals.get(edges.symbol) or llvm.GlobalVariable(
-            self.module, llvm.ArrayType(_BYTE, MOST_EDGES), edges.symbol
-        )
-        index = cgutils.intp_t
-        edge = builder.add(index(first), builder.zext(holds, index))
-        gate = builder.load_atomic(builder.gep(table, [index(0), edge]), "monotonic", 1)
-        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, gate)):
-            place = self.loc.filename, self.loc.line
-            with builder.if_then(holds):
-                self.return_exception(AtEdge, (first + 1, *place), loc=self.loc)
-            self.return_exception(AtEdge, (first, *place), loc=self.loc)
+        place = f"{function.func_name}+{self.loc.line - function.firstlineno}"
+        edges = [(first, place), (first + 1, place)]
+        if gates.left_out.isdisjoint(edges):
+            index = cgutils.intp_t
+            with self._if_set(builder.add(index(first), builder.zext(holds, index))):
+                with builder.if_then(holds):
+                    self._leave(edges[1])
+                self._leave(edges[0])
+            return
+        for edge, is_taken in zip(edges, (builder.not_(holds), holds), strict=True):
+            if edge not in gates.left_out:
+                with cgutils.if_unlikely(builder, is_taken), self._if_set(cgutils.intp_t(edge[0])):
+                    self._leave(edge)
 
-    def _only_jumps_back(self, jump: Any) -> bool:
-        """Whether it closes a loop that has no test."""
-        step = jump
-        for _ in self.blocks:
-            if not isinstance(step := self.blocks[step.target].terminator, ir.Jump):
-                return False
-            if step is jump:
-                return True
-        return False
+    def _if_set(self, number: Any) -> Any:
+        builder, symbol = self.builder, self._gates.symbol
+        table = self.module.globals.get(symbol) or llvm.GlobalVariable(
+            self.module, llvm.ArrayType(_BYTE, MOST_EDGES), symbol
+        )
+        byte = builder.load_atomic(builder.gep(table, [number.type(0), number]), "monotonic", 1)
+        return cgutils.if_unlikely(builder, cgutils.is_not_null(builder, byte))
+
+    def _leave(self, edge: Edge) -> None:
+        self.return_exception(AtEdge, edge, loc=self.loc)
+
+    def _may_go_round(self, step: Any) -> bool:
+        return self._gates.is_recursive or id(step) in self._ends_of_loops
+
+    @cached_property
+    def _ends_of_loops(self) -> set[int]:
+        """The steps that lead back in a depth-first walk, of which every loop has one."""
+        graph = analysis.compute_cfg_from_blocks(self.blocks)
+        return {id(self.blocks[source].terminator) for source, _ in graph._find_back_edges()}
 
     def _faults(self, inst: Any) -> Iterator[str | None]:
         if isinstance(inst, ir.SetItem | ir.StaticSetItem):
@@ -76,10 +91,9 @@ class GatedLower(lowering.Lower):
     def _in_expression(self, expr: Any, result: Any) -> Iterator[str | None]:
         if expr.op in ("binop", "inplace_binop", "unary", "arrayexpr"):
             sides = [expr.lhs, expr.rhs] if "binop" in expr.op else expr.list_vars()
-            uses_numpy = self.func_ir.func_id.func.__globals__[vetted.USES_NUMPY]
             operands = list(map(self._kind, sides))
             operation = None if expr.op == "arrayexpr" else expr.fn
-            yield vetted.fault_in_arithmetic(operation, operands, uses_numpy)
+            yield vetted.fault_in_arithmetic(operation, operands, self._gates.uses_numpy)
         if expr.op == "getattr" and isinstance(result, types.BoundFunction):
             yield vetted.fault_in_method(self._kind(expr.value), expr.attr)
         elif expr.op in ("getiter", "exhaust_iter"):

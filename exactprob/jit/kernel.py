@@ -22,7 +22,7 @@ import numpy as np
 from exactprob.core.simulator import Simulator, unwrap
 from exactprob.errors import CompileError
 from exactprob.jit import containers, disk_cache, native
-from exactprob.jit.edges import Edges, edges_of
+from exactprob.jit.edges import Edges, Gates, edges_of
 from exactprob.jit.reach import Reach, Reference, compile_error
 
 Kernel = Callable[[Any, int, Any], Any]
@@ -73,12 +73,16 @@ def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
         *map(numba.typeof, passed.values()),
     )
     reach.note(text, str(signature), reach.uses_numpy, _toolchain())
+    with _LOCK:
+        edges = edges_of(reach.digest())
+    left_out = edges.left_out
+    reach.note(sorted(left_out))
     name = f"_exactprob_kernel_{reach.digest()}"
     with _LOCK:
-        edges = edges_of(name)
         if name not in sys.modules:
-            edges.used = 0
-            reach.name_copies(name)
+            reach.name_copies(
+                name, Gates(edges.symbol, left_out, reach.recursive, reach.uses_numpy)
+            )
             # Numba's cached code crashes the process when it makes a recursive call.
             file = None if reach.recursive else disk_cache.source_file(name, text)
             _compile(name, text, space, signature, file, _place(function, simulator.label))

@@ -25,9 +25,10 @@ import numpy as np
 from exactprob.core.source import Place, nested_codes
 from exactprob.errors import CompileError
 from exactprob.jit.containers import ConstantDict
+from exactprob.jit.edges import GATES, Gates
 from exactprob.jit.pipeline import CheckedCompiler
 from exactprob.jit.rewrite import needs_rewriting, rewritten
-from exactprob.jit.vetted import USES_NUMPY, checked_sum, is_vetted
+from exactprob.jit.vetted import checked_sum, is_vetted
 
 _KNOWN_TO_NUMBA = {
     "builtins",
@@ -68,11 +69,11 @@ class Reach:
     def digest(self) -> str:
         return self._hash.hexdigest()[:32]
 
-    def name_copies(self, module: str) -> None:
+    def name_copies(self, module: str, gates: Gates) -> None:
         """Machine code is linked by name, so two versions of a helper must never share one."""
         for function in self._functions:
             function.__module__ = function.__globals__["__name__"] = module
-            function.__globals__[USES_NUMPY] = self.uses_numpy
+            function.__globals__[GATES] = gates
 
     def copy(self, value: Any, place: Reference, attributes: frozenset[str] = frozenset()) -> Any:
         """`attributes` are the names that the code may look up on a module."""

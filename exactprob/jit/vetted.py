@@ -30,8 +30,6 @@ METHODS: dict[type, str] = {
     types.BaseTuple: "index",
     types.Array: "all any argmax argmin copy fill max mean min sort sum",
 }
-USES_NUMPY = "_exactprob_uses_numpy"
-"""A global of each compiled function: whether any of them touches NumPy."""
 PUSHES = (heapq.heappush,)
 _CALLABLES = [getattr(module, name) for module in FUNCTIONS for name in FUNCTIONS[module].split()]
 _IGNORE_ORDER = (len, min, max, set, sorted, bool, any, all)

@@ -80,7 +80,7 @@ class Job:
 
     def play(self, block: Block, watchdog: Watchdog) -> Played:
         """The whole block, or else it raises `Abandoned`."""
-        _ = self.source  # Compiling must not be broken off.
+        self.source.prepare(watchdog)
         return watchdog.run(lambda: self._play(block, watchdog), self.jit)
 
     def _play(self, block: Block, watchdog: Watchdog) -> Played:

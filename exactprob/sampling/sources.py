@@ -51,11 +51,15 @@ class Diagnostics:
 class Source(Protocol):
     """Plays the blocks of one simulator."""
 
+    def prepare(self, watchdog: Watchdog) -> None:
+        """Work before a block that must not be broken off, such as compiling."""
+        return None
+
     def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
         """Give the block's outcomes to the sink in order, or raise `Abandoned`."""
 
 
-class PythonSource:
+class PythonSource(Source):
     """A simulator that plays one trial a call."""
 
     def __init__(self, simulator: Simulator, reader: Reader | None) -> None:
@@ -147,7 +151,7 @@ class PythonSource:
         return outcomes
 
 
-class BatchSource:
+class BatchSource(Source):
     """A simulator that plays many trials a call."""
 
     def __init__(self, simulator: Simulator) -> None:

@@ -16,6 +16,7 @@ from exactprob.core.interrupting import raise_in
 GRACE_SECONDS = 1
 """How long a trial gets to end by itself."""
 _TICK = 0.05
+_LONGEST_DEAF = 0.25
 _WAKE = getattr(signal, "SIGURG", None)
 """It ends a sleep or a wait in the main thread. By default it is ignored."""
 _T = TypeVar("_T")
@@ -32,6 +33,10 @@ class Stuck(Abandoned):
 
     trial: str | None = None
     """Which, and at what line."""
+
+
+class _Handover(BaseException):
+    """A long block of compiled code must start again, off the main thread."""
 
 
 class Watchdog:
@@ -51,13 +56,20 @@ class Watchdog:
         self._broken_off: set[int] = set()
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._thread: threading.Thread | None = None
+        self._deaf_since = math.inf
+        """When the main thread went into compiled code, where Ctrl-C goes unheard."""
+        self._hands_over = False
         self._helper: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Watchdog:
         if self._deadline < math.inf or self._is_called_off is not None:
+            self._start()
+        return self
+
+    def _start(self) -> None:
+        if self._thread is None:
             self._thread = threading.Thread(target=self._watch, name="exactprob", daemon=True)
             self._thread.start()
-        return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.end_all(at_once=kind is KeyboardInterrupt)
@@ -67,19 +79,34 @@ class Watchdog:
         if self._helper is not None:
             self._helper.shutdown(wait=not self._playing)
 
+    @property
+    def seconds_left(self) -> float:
+        return 0 if self.is_over else self._deadline - time.monotonic()
+
     def check(self) -> None:
         if self.is_over:
             raise Abandoned
+        if self._hands_over and _is_main():
+            raise _Handover
 
     def run(self, work: Callable[[], _T], is_compiled: bool = False) -> _T:
         """Do the work under watch. It may be called from several threads."""
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_compiled and is_main:
-            # The main thread must stay in Python, or Ctrl-C would go unheard.
-            self._helper = self._helper or ThreadPoolExecutor(1, "exactprob")
-            return self._helper.submit(self.run, work).result()
+        if not (is_compiled and _is_main()):
+            return self._run(work)
+        self._start()
+        try:
+            self._deaf_since = time.monotonic()
+            return self._run(work)
+        except _Handover:
+            pass
+        finally:
+            self._deaf_since = math.inf
+        self._helper = self._helper or ThreadPoolExecutor(1, "exactprob")
+        return self._helper.submit(self._run, work).result()
+
+    def _run(self, work: Callable[[], _T]) -> _T:
         me = threading.get_ident()
-        with _wakeable(is_main and self._thread is not None):
+        with _wakeable(_is_main() and self._thread is not None):
             try:
                 self._playing.add(me)
                 self.check()
@@ -105,17 +132,16 @@ class Watchdog:
             time.sleep(pause := min(2 * pause, _TICK))
 
     def _watch(self) -> None:
-        while not self._closed.wait(self._pause()):
+        while not self._closed.wait(_TICK):
             now = time.monotonic()
             if self._is_called_off is not None and self._is_called_off():
                 self._deadline = min(self._deadline, now)
+            if now > self._deaf_since + _LONGEST_DEAF:
+                self._hands_over = True
+                self.halt()
             self.is_over |= now >= self._deadline
             if now >= self._deadline + GRACE_SECONDS:
                 self._break_off()
-
-    def _pause(self) -> float:
-        left = self._deadline - time.monotonic()
-        return min(left, 3600) if left > 0 and self._is_called_off is None else _TICK
 
     def _break_off(self) -> None:
         """This is repeated, since a bare `except` in the simulator may swallow it."""
@@ -126,6 +152,10 @@ class Watchdog:
                 self.halt()
                 if _WAKE is not None and thread == threading.main_thread().ident:
                     signal.pthread_kill(thread, _WAKE)
+
+
+def _is_main() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 @contextmanager

@@ -114,7 +114,7 @@ def compiled_trial(kernel, edges, state):
             try:
                 return kernel(state, 1, np.zeros(1, dtype=np.int64))[0]
             except AtEdge as stop:
-                open_edge(stop.args[0])
+                open_edge(stop.args)
 
 
 @pytest.mark.parametrize("group", GROUPS)

@@ -1,15 +1,21 @@
 """Compiled code plays the game that Python plays, in its rarest branch too, or is refused."""
 
+import math
 import operator
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 from exactprob import simulate, verify
+from exactprob.core.simulator import read_simulator
 from exactprob.errors import CompileError
+from exactprob.jit import CompiledSource
+from exactprob.sampling.blocks import Block
+from exactprob.sampling.watchdog import Watchdog
 
 SPACE = {"np": np, "operator": operator, "BYTES": np.ones(2, "u1"), "SINGLES": np.ones(2, "f4")}
 REFUSED = {
@@ -81,6 +87,38 @@ def rare_prizes(rng):
 def test_a_result_does_not_depend_on_which_branches_were_known():
     first, again = (verify(rare_prizes, 0.5001, variance=0.1, jit=True, seed=3) for _ in "12")
     assert first == again
+
+
+def long_walk(rng):
+    position = 0
+    for _ in range(300_000):
+        position += rng.randrange(2)
+    return position
+
+
+def test_a_block_that_leaves_the_main_thread_gives_the_same_trials(monkeypatch):
+    runs = []
+    for seconds in (math.inf, 0):
+        monkeypatch.setattr("exactprob.sampling.watchdog._LONGEST_DEAF", seconds)
+        runs.append(simulate(long_walk, 500, seed=3, jit=True, workers=1))
+    assert runs[0] == runs[1]
+
+
+def late_and_wrong(rng, odds):
+    big = 0.5 if rng.random() < 0.5 else 0.25
+    if rng.randrange(odds) == 0:
+        big = 2**53 + 1
+    return big % 2 == 1
+
+
+def test_a_second_compile_keeps_the_gates_that_were_never_passed():
+    source = CompiledSource(read_simulator(partial(late_and_wrong, odds=10**6)), False)
+    source.play(1, Block(0, 0, 100), lambda *_: None, Watchdog())
+    slower, source._edges.seconds_to_go = source._kernel, 0
+    source.prepare(Watchdog())
+    assert source._kernel is not slower
+    with pytest.raises(CompileError, match="differs from its Python code"):
+        source.play(1, Block(1, 0, 10**8), lambda *_: None, Watchdog())
 
 
 def test_a_flipped_byte_in_the_cache_costs_a_compile(tmp_path):
