@@ -93,9 +93,9 @@ def against_c() -> Iterator[Row]:
         # A baseline that plays another game would be no baseline.
         assert abs(in_c() - float(exact["JAIL"] if board else exact)) < 4e-4
         options = {"jit": True, "workers": 1, "bounds": (0, 1) if board else None}
-        ours, c = race(
-            partial(sample, partial(simulator, **values), exact, trials, **options), in_c
-        )
+        compiled = partial(sample, partial(simulator, **values), exact, trials, **options)
+        # The later rounds have the speed of a long run, which has compiled a second time.
+        ours, c = race(compiled, in_c, rounds=2 * ROUNDS)
         yield Row(
             f"Compiled {label}, one core",
             speed(trials, ours),

@@ -37,7 +37,7 @@ class CompiledSource:
         """`keeps_tuples` is for a function of the outcome, to which a row of an array is none."""
         self._keeps_tuples = keeps_tuples
         self._returns_tuples: bool | None = None
-        self._simulator = simulator
+        self._simulator, self._label = simulator, simulator.label
         self._kernel, self._edges = build_kernel(simulator)
 
     def prepare(self, watchdog: Watchdog) -> None:
@@ -69,7 +69,7 @@ class CompiledSource:
 
     def _confirmed(self, state: Any, start: int, most: int, watchdog: Watchdog) -> Any:
         """Some trials, all along confirmed edges. How many does not depend on what was known."""
-        label, reached = self._simulator.label, np.zeros(1, dtype=np.int64)
+        label, reached = self._label, np.zeros(1, dtype=np.int64)
         while True:
             watchdog.check()
             retractions, after, stop = self._edges.retractions(), state.copy(), None
@@ -111,7 +111,7 @@ class CompiledSource:
     def _compare(self, state: Any, trial: int, watchdog: Watchdog) -> None:
         """Play one trial both ways, which confirms the edges that it takes."""
         rng = ReferenceRandom(state)
-        with naming_the_trial(self._simulator.label, lambda: f"trial {trial + 1:,}"):
+        with naming_the_trial(self._label, lambda: f"trial {trial + 1:,}"):
             expected = read_outcome(self._simulator.caller()(rng))
         with self._edges.on_trial() as open_edge:
             try:
@@ -128,7 +128,7 @@ class CompiledSource:
     def _through_any_edge(
         self, state: Any, open_edge: Callable[[Edge], None], trial: int, watchdog: Watchdog
     ) -> Any:
-        with naming_the_trial(self._simulator.label, lambda: f"trial {trial + 1:,}"):
+        with naming_the_trial(self._label, lambda: f"trial {trial + 1:,}"):
             while True:
                 try:
                     return read_outcome(self._kernel(state, 1, np.zeros(1, dtype=np.int64)))[0]
@@ -141,7 +141,7 @@ class CompiledSource:
 
     def _differs(self, trial: int, how: str) -> NoReturn:
         raise CompileError(
-            f"{self._simulator.label} differs from its Python code in trial {trial + 1:,}: {how}.\n"
+            f"{self._label} differs from its Python code in trial {trial + 1:,}: {how}.\n"
             "Compiled code has 64-bit integers, and constants that never change. "
             "Keep within that, or leave out jit=True."
         ) from None

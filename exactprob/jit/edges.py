@@ -17,7 +17,8 @@ import numpy as np
 
 MOST_EDGES = 2**14
 HALT = 0
-_WORTH_A_COMPILE = 2.0
+_WORTH_A_COMPILE = 5.0
+"""In so many seconds of play, gates cost about as much as a compile does."""
 GATES = "_exactprob_gates"
 """The global through which each function that is being compiled finds its `Gates`."""
 Edge = tuple[int, str]

@@ -52,6 +52,7 @@ class Watchdog:
         """The first that was broken off. Other threads may only have been waiting for it."""
         self._deadline = math.inf if deadline is None else deadline
         self._is_called_off = is_called_off
+        self._has_limit = deadline is not None or is_called_off is not None
         self._playing: set[int] = set()
         self._broken_off: set[int] = set()
         self._lock, self._closed = threading.Lock(), threading.Event()
@@ -62,7 +63,7 @@ class Watchdog:
         self._helper: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Watchdog:
-        if self._deadline < math.inf or self._is_called_off is not None:
+        if self._has_limit:
             self._start()
         return self
 
@@ -106,7 +107,7 @@ class Watchdog:
 
     def _run(self, work: Callable[[], _T]) -> _T:
         me = threading.get_ident()
-        with _wakeable(_is_main() and self._thread is not None):
+        with _wakeable(self._has_limit and _is_main()):
             try:
                 self._playing.add(me)
                 self.check()
