@@ -15,7 +15,7 @@ from exactprob.harness.judging import Judgement
 from exactprob.harness.options import RunOptions
 from exactprob.sampling.job import Job
 from exactprob.sampling.run import Run
-from exactprob.stats.neighbours import correlation_note
+from exactprob.stats.neighbours import correlation_note, short_run_note
 
 Progress = Callable[[int, float], None]
 """Told the trials so far, and about how many are expected."""
@@ -137,6 +137,9 @@ class LiveStream:
 
     def correlation_note(self) -> str | None:
         return correlation_note(self._run.first_levels)
+
+    def short_run_note(self) -> str | None:
+        return short_run_note(self._run.first_levels) if self.drew else None
 
     def own_randomness_warning(self) -> str | None:
         """Once the trials are over, play a few again, to see that the seed decides them."""

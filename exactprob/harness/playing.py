@@ -169,7 +169,9 @@ class LiveTrials:
         for one in judgements:
             one.claim.notes += filter(None, [stream.stuck_note(self._seeding.seed)])
             if one.verdict is Verdict.DISAGREES:
-                one.claim.notes += filter(None, [stream.correlation_note()])
+                one.claim.notes += filter(
+                    None, [stream.correlation_note() or stream.short_run_note()]
+                )
             if unreplayable:
                 one.claim.warnings.append(unreplayable)
             elif one.verdict is Verdict.DISAGREES and not stream.drew:

@@ -1,5 +1,6 @@
 """No result says more than is known, and no library's fault becomes a verdict."""
 
+import itertools
 import math
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from sympy.stats import Exponential
 from exactprob import batch, binomial_interval, estimate, verify, verify_samples
 from exactprob.claims import at_most, cdf, ratio, same_as, variance
 from exactprob.errors import InputError
+from exactprob.stats.neighbours import short_run_note
 
 
 def binomial_tail(successes, trials, p, step):
@@ -234,13 +236,32 @@ def test_a_correlated_trace_gets_a_note():
 
 @pytest.mark.filterwarnings("ignore::exactprob.errors.ExactProbWarning")
 def test_so_does_a_simulator_that_keeps_its_state():
+    turns = itertools.count()
+
+    def in_spells(rng):
+        return next(turns) // 10 % 2 + rng.random()
+
+    result = verify(in_spells, 1.1, bounds=(0, 2), tol=0.01, workers=1)
+    assert "Neighbouring outcomes are correlated" in " ".join(result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::exactprob.errors.ExactProbWarning")
+def test_a_slow_chain_that_disagrees_at_once_gets_a_hint():
     state = [False]
 
     def sticky(rng):
-        state[0] ^= rng.random() < 0.1
+        state[0] ^= rng.random() < 1e-4
         return state[0]
 
-    assert "correlated" in " ".join(verify(sticky, 0.7).notes)
+    assert "correlated" in " ".join(verify(sticky, 0.5, workers=1).notes)
+
+
+def test_a_short_run_is_doubted_only_if_it_is_sticky():
+    assert "32 trials are too few to tell" in short_run_note([0] * 30 + [1] * 2)
+    assert short_run_note([math.sin(turn / 4) for turn in range(32)])
+    assert short_run_note([0, 1, 1, 0] * 8) is None
+    assert short_run_note([0, 0, 0, 1] * 8) is None
+    assert short_run_note([0] * 1000) is None
 
 
 def test_a_replay_keeps_the_root_directory(tmp_path):
