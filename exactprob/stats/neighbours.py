@@ -34,11 +34,12 @@ def correlation_note(levels: list[float]) -> str | None:
     x = np.array(levels[:WATCHED])
     if len(x) < 2 * _FEWEST or (x[1:] >= x[:-1]).all() or (x[1:] <= x[:-1]).all():
         return None  # Sorted outcomes say nothing of the order in which they came.
-    correlation = _correlation(x)
+    is_high = _is_high(x)
+    correlation = _correlation(is_high)
     if correlation is None or abs(correlation) * math.sqrt(len(x)) < _STANDARD_ERRORS:
         return None
     # Two rare outcomes side by side would be many standard errors.
-    if abs(correlation) * len(x) * _is_high(x).var() < _FEWEST / 2:
+    if abs(correlation) * len(x) * is_high.var() < _FEWEST / 2:
         return None
     return (
         f"Neighbouring outcomes are correlated ({correlation:.2f} over the first {len(x):,}), as "
@@ -51,8 +52,9 @@ def short_run_note(levels: list[float]) -> str | None:
     x = np.array(levels)
     if not 2 * _FEWEST <= len(x) <= _SHORT:
         return None
-    if (correlation := _correlation(x)) is None:
-        is_sticky = int(np.count_nonzero(np.diff(_is_high(x)))) <= _FEWEST / 2
+    is_high = _is_high(x)
+    if (correlation := _correlation(is_high)) is None:
+        is_sticky = int(np.count_nonzero(np.diff(is_high))) <= _FEWEST / 2
     else:
         is_sticky = correlation * math.sqrt(len(x)) >= _SUSPICIOUS_ERRORS
     if not is_sticky:
@@ -69,9 +71,8 @@ def _is_high(x: np.ndarray) -> np.ndarray:
     return max(x > middle, x >= middle, key=np.var)
 
 
-def _correlation(x: np.ndarray) -> float | None:
+def _correlation(is_high: np.ndarray) -> float | None:
     """Of each outcome with the next. None where nearly all are alike."""
-    is_high = _is_high(x)
     if min(is_high.sum(), (~is_high).sum()) < _FEWEST:
         return None
     signs = is_high - is_high.mean()
