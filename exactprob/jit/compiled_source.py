@@ -14,7 +14,7 @@ from exactprob.core.simulator import Simulator
 from exactprob.errors import CompileError
 from exactprob.jit.edges import HALT, AtEdge, Edge
 from exactprob.jit.kernel import build_kernel
-from exactprob.jit.reference_random import ReferenceRandom
+from exactprob.jit.python_side import first_state, python_side
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.mishaps import naming_the_trial
 from exactprob.sampling.sources import Diagnostics, Sink
@@ -22,6 +22,8 @@ from exactprob.sampling.watchdog import Watchdog
 
 _COMPARED_TRIALS = 500
 _COMPARED_DRAWS = 2000
+_COUNTER = 3
+"""The word of the state that counts its draws."""
 _ROUNDING = 1e-12
 _ROOM_FOR_A_COMPILE = 60
 """Seconds that a run must have left."""
@@ -39,6 +41,7 @@ class CompiledSource:
         self._returns_tuples: bool | None = None
         self._simulator, self._label = simulator, simulator.label
         self._kernel, self._edges = build_kernel(simulator)
+        self._in_python = python_side(simulator)
 
     def prepare(self, watchdog: Watchdog) -> None:
         """When it pays, compile again without the gates that have been passed."""
@@ -53,15 +56,15 @@ class CompiledSource:
     def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
         began = time.monotonic()
         watchdog.halt = self._edges.halt
-        stream = block.stream(seed)
+        stream, kind = block.stream(seed), self._simulator.generator
         if block.number == 0:
-            self._compare_the_first(stream.generate_state(4, np.uint64), watchdog)
-        state = stream.generate_state(4, np.uint64)
+            self._compare_the_first(first_state(stream, kind), watchdog)
+        state = first_state(stream, kind)
         done = 0
         while done < block.size:
             outcomes = self._confirmed(state, block.start + done, block.size - done, watchdog)
             if self._keeps_tuples and getattr(outcomes, "ndim", 1) == 2:
-                outcomes = self._as_returned(outcomes, stream.generate_state(4, np.uint64))
+                outcomes = self._as_returned(outcomes, first_state(stream, kind))
             sink(outcomes, block.start + done)
             done += len(outcomes)
         self._edges.seconds_to_go -= time.monotonic() - began
@@ -97,22 +100,22 @@ class CompiledSource:
 
     def _as_returned(self, rows: Any, state: Any) -> Any:
         if self._returns_tuples is None:
-            self._returns_tuples = type(self._simulator.caller()(ReferenceRandom(state))) is tuple
+            self._returns_tuples = type(self._in_python(state)[0]) is tuple
         return list(map(tuple, rows.tolist())) if self._returns_tuples else rows
 
     def _compare_the_first(self, state: Any, watchdog: Watchdog) -> None:
-        counter = int(state[-1])
+        counter = int(state[_COUNTER])
         for trial in range(_COMPARED_TRIALS):
             watchdog.check()
             self._compare(state, trial, watchdog)
-            if (int(state[-1]) - counter) % 2**64 >= _COMPARED_DRAWS:
+            if (int(state[_COUNTER]) - counter) % 2**64 >= _COMPARED_DRAWS:
                 return
 
     def _compare(self, state: Any, trial: int, watchdog: Watchdog) -> None:
         """Play one trial both ways, which confirms the edges that it takes."""
-        rng = ReferenceRandom(state)
         with naming_the_trial(self._label, lambda: f"trial {trial + 1:,}"):
-            expected = read_outcome(self._simulator.caller()(rng))
+            outcome, after = self._in_python(state)
+            expected = read_outcome(outcome)
         with self._edges.on_trial() as open_edge:
             try:
                 got = self._through_any_edge(state, open_edge, trial, watchdog)
@@ -122,7 +125,7 @@ class CompiledSource:
                 self._differs(
                     trial, f"it returned {got!r:.60} compiled, but {expected!r:.60} in Python"
                 )
-            if state.tolist() != rng.state:
+            if state.tolist() != after:
                 self._differs(trial, "the two made different draws")
 
     def _through_any_edge(

@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import inspect
-import os
-import re
+import random
 import sys
 import threading
 import warnings
@@ -20,10 +19,10 @@ import numba
 import numpy as np
 
 from exactprob.core.simulator import Simulator, unwrap
-from exactprob.errors import CompileError
-from exactprob.jit import containers, disk_cache, native
+from exactprob.jit import containers, disk_cache, global_random, native, numpy_draws
+from exactprob.jit.compile_errors import Reference, compile_error, explain
 from exactprob.jit.edges import Edges, Gates, edges_of
-from exactprob.jit.reach import Reach, Reference, compile_error
+from exactprob.jit.reach import Reach
 
 Kernel = Callable[[Any, int, Any], Any]
 """Takes a generator's state and a number of trials. It plays them, or as many as fit a buffer.
@@ -46,33 +45,35 @@ def kernel(state, most, reached, {parameters}):
 """
 _GENERATOR = object()
 _LOCK = threading.Lock()
-_CHANGES_A_TUPLE = re.compile(
-    r"((set|del)item\(|'(append|pop|remove|extend|insert|clear|sort|reverse)' of type )(Uni)?Tuple"
-)
-_LOCATION = re.compile(r'File "(.+?)", line (\d+):')
 
 
 def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
     """Numbers bound by `partial` are passed at run time, so a new value needs no compiling."""
     function, values = _bound(simulator)
-    reach = Reach()
+    reach = Reach(simulator.generator)
     space = {"play": reach.copy(function, _place(function, simulator.name))}
     passed, arguments = {}, []
     for i, (name, value) in enumerate(values.items()):
+        if value is random and simulator.generator is None:
+            value = _GENERATOR
         arguments.append("rng" if value is _GENERATOR else f"argument_{i}")
         if type(value) in (bool, float, Fraction) or isinstance(value, np.number) or _small(value):
             reach.uses_numpy |= isinstance(value, np.number)
             passed[arguments[-1]] = float(value) if isinstance(value, Fraction) else value
         elif value is not _GENERATOR:
             space[arguments[-1]] = reach.copy(value, _place(function, name))
+    if simulator.generator is None:
+        arguments.append(f"{global_random.PARAMETER}=rng")
     text = _TEMPLATE.format(parameters=", ".join(passed), arguments=", ".join(arguments))
+    is_numpys = simulator.generator == "numpy"
+    space["open_generator"] = numpy_draws.open_generator if is_numpys else native.open_generator
     signature = (
         numba.uint64[::1],
         numba.int64,
         numba.int64[::1],
         *map(numba.typeof, passed.values()),
     )
-    reach.note(text, str(signature), reach.uses_numpy, _toolchain())
+    reach.note(text, str(signature), is_numpys, reach.uses_numpy, _toolchain())
     with _LOCK:
         edges = edges_of(reach.digest())
     left_out = edges.left_out
@@ -102,16 +103,8 @@ def _bound(simulator: Simulator) -> tuple[FunctionType, dict[str, Any]]:
     """The function under any `partial`, and the value of each of its parameters in order."""
     function, args, keywords, _ = unwrap(simulator.function)
     function = getattr(function, "py_func", function)
-    if (
-        simulator.generator != "python"
-        or simulator.takes_seed
-        or not isinstance(function, FunctionType)
-    ):
-        raise CompileError(
-            f"{simulator.label} cannot be compiled: jit=True takes a function f(rng) that draws "
-            "from the random.Random passed in. Write it that way, or leave out jit=True."
-        )
-    positional, named = simulator.arguments(_GENERATOR)
+    _require_a_compilable_form(simulator, function)
+    positional, named = simulator.arguments(*[_GENERATOR for _ in simulator.keywords])
     args, keywords = args + positional, keywords | named
     signature = inspect.signature(function, follow_wrapped=False)
     if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in signature.parameters.values()):
@@ -123,13 +116,26 @@ def _bound(simulator: Simulator) -> tuple[FunctionType, dict[str, Any]]:
     return function, call.arguments
 
 
+def _require_a_compilable_form(simulator: Simulator, function: Any) -> None:
+    if simulator.is_batch:
+        reason, remedy = "it is a batch", "Write f(rng), which plays one trial"
+    elif simulator.takes_seed:
+        reason, remedy = "it takes a seed", "Write f(rng), and draw from rng"
+    elif simulator.generator == "legacy":
+        reason, remedy = "it takes a RandomState", "Write f(rng: numpy.random.Generator)"
+    elif not isinstance(function, FunctionType):
+        reason, remedy = "it is not a plain function", "Write f(rng) with def or lambda"
+    else:
+        return
+    raise compile_error(f"{simulator.label} cannot be compiled: {reason}.", None, 0, remedy)
+
+
 def _compile(
     name: str, text: str, space: dict[str, Any], signature: Any, file: Path | None, home: Reference
 ) -> None:
     module = sys.modules[name] = ModuleType(name)
     vars(module).update(
         space,
-        open_generator=native.open_generator,
         close_generator=native.close_generator,
         new_buffer=containers.new_buffer,
         store=containers.store,
@@ -141,7 +147,7 @@ def _compile(
     except BaseException as error:
         del sys.modules[name]
         if isinstance(error, Exception):
-            raise _explain(error, home) from None
+            raise explain(error, home) from None
         raise
 
 
@@ -151,28 +157,3 @@ def _toolchain() -> tuple[str, ...]:
         b"".join(f.read_bytes() for f in sorted(Path(__file__).parent.glob("*.py")))
     )
     return sys.version, numba.__version__, np.__version__, ours.hexdigest()
-
-
-def _explain(error: Exception, home: Reference) -> CompileError:
-    """Numba's first sentence, and the innermost line of the user's code."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    lines = [line.strip() for line in text.splitlines()]
-    telling = (x for x in lines if x and not x.startswith(("Failed in ", "- Resolution failure")))
-    reason = next(telling, type(error).__name__)
-    if reason.startswith("No implementation of function"):
-        call = next((x.removeprefix(">>> ") for x in lines if x.startswith(">>> ")), "")
-        reason = f"Numba has no {call}" if call else reason
-    reason = re.sub(r"Unknown attribute '(\w+)' of type rng", r"rng.\1 is not supported", reason)
-    if not isinstance(error, numba.core.errors.NumbaError) or "arg mismatch" in reason:
-        reason = f"Numba fails ({reason:.60}), as it does when a container is given another type"
-    if _CHANGES_A_TUPLE.search(text):
-        reason = "it changes a list from outside the trial. Copy that first, with list(...)"
-    ours = (str(Path(__file__).parent), str(Path(numba.__file__).parent))
-    places = _LOCATION.findall(text) + re.findall(r"Raised from (.+?) \((\d+)", text)
-    theirs = [
-        (file, int(line))
-        for file, line in places
-        if int(line) and not os.path.abspath(file).startswith(ours) and "_exactprob_k" not in file
-    ]
-    file, line = theirs[0] if theirs else (home.file, home.line)
-    return compile_error(f"{home.name} cannot be compiled: {reason[:200].rstrip('.')}.", file, line)

@@ -1,12 +1,31 @@
-"""Numba's pipeline, with checked lowering and a working `:=`."""
+"""Numba's pipeline, with checked lowering, a working `:=`, and the global `random`."""
 
 import dis
+from types import FunctionType
 from typing import Any
 
-from numba.core import compiler, interpreter, typed_passes, untyped_passes
+import numba
+from numba.core import compiler, interpreter, ir, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
+from exactprob.jit import global_random
 from exactprob.jit.checked import CheckedLower
+
+_INLINED_BYTES = 2000
+
+
+def checked(function: FunctionType, is_on_global: bool) -> Any:
+    """The function, to be compiled with our checks when compiled code first calls it."""
+    if is_on_global:
+        global_random.add_parameter(function)
+    return numba.njit(
+        function,
+        pipeline_class=CheckedCompiler,
+        boundscheck=True,
+        forceinline=len(function.__code__.co_code) < _INLINED_BYTES,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+    )
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -44,14 +63,37 @@ class _Translate(FunctionPass):
         return True
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _LinkFunctions(untyped_passes.MakeFunctionToJitFunction):
+    """The pass that compiles an inner function that is passed on, such as a lambda.
+
+    Numba would leave our checks out of it. After this pass every callee is known.
+    """
+
+    _name = "exactprob_link_functions"
+
+    def run_pass(self, state: Any) -> bool:
+        code = state.func_ir
+        steps = (step for block in code.blocks.values() for step in block.find_insts(ir.Assign))
+        inner = [step for step in steps if getattr(step.value, "op", None) == "make_function"]
+        super().run_pass(state)
+        for step in inner:
+            if isinstance(step.value, ir.Global):
+                is_on_global = global_random.PARAMETER in code.arg_names
+                step.value.value = checked(step.value.value.py_func, is_on_global)
+        global_random.pass_generator(code)
+        return True
+
+
 class CheckedCompiler(compiler.CompilerBase):
-    """Numba's usual passes, with two replaced by ours."""
+    """Numba's usual passes, with some replaced by ours."""
 
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         steps = [step for step, _ in pipeline.passes]
         for theirs, ours in (
             (untyped_passes.TranslateByteCode, _Translate),
+            (untyped_passes.MakeFunctionToJitFunction, _LinkFunctions),
             (typed_passes.NativeLowering, _CheckedLowering),
         ):
             pipeline.passes[steps.index(theirs)] = (ours, ours._name)

@@ -17,16 +17,19 @@ import sys
 from collections import ChainMap
 from fractions import Fraction
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any
 
 import numba
 import numpy as np
 
-from exactprob.core.source import Place, nested_codes
-from exactprob.errors import CompileError
+from exactprob.core.generators import GLOBAL_RANDOM, GeneratorKind
+from exactprob.core.source import nested_codes
+from exactprob.jit.compile_errors import Reference, refuse
 from exactprob.jit.containers import ConstantDict
 from exactprob.jit.edges import GATES, Gates
-from exactprob.jit.pipeline import CheckedCompiler
+from exactprob.jit.global_random import THE_MODULE, GlobalDraw
+from exactprob.jit.pipeline import checked
+from exactprob.jit.reference_random import DRAWS
 from exactprob.jit.rewrite import needs_rewriting, rewritten
 from exactprob.jit.vetted import checked_sum, is_vetted
 
@@ -42,26 +45,20 @@ _KNOWN_TO_NUMBA = {
     "_operator",
 }
 _LONGEST_TUPLE = 1000
-_INLINED_BYTES = 2000
-
-
-class Reference(NamedTuple):
-    """A name, and the line that uses it."""
-
-    name: str
-    file: str
-    line: int
+_OWN_GENERATOR = "Take a parameter `rng`, and draw only from that"
 
 
 class Reach:
     """One walk over a simulator's functions and constants."""
 
-    def __init__(self) -> None:
+    def __init__(self, generator: GeneratorKind | None) -> None:
+        self._is_on_global = generator is None
         self._hash = hashlib.sha256()
         self._copies: dict[int, tuple[int, Any, Any]] = {}
         self._functions: list[FunctionType] = []
         self._unfinished: set[int] = set()
-        self.recursive = self.uses_numpy = False
+        self.recursive = False
+        self.uses_numpy = generator == "numpy"
 
     def note(self, *facts: object) -> None:
         self._hash.update(repr(facts).encode(errors="backslashreplace"))
@@ -79,8 +76,9 @@ class Reach:
         """`attributes` are the names that the code may look up on a module."""
         if isinstance(value, numba.core.dispatcher.Dispatcher):
             value = value.py_func
-        if _draws_elsewhere(value):
-            _refuse(place, "it has randomness of its own", "Draw from the rng that is passed in")
+        if self._is_on_global and (value is random or _owner(value) is GLOBAL_RANDOM):
+            return self._global_draw(value, place, attributes)
+        _require_no_generator(value, place)
         self.uses_numpy |= value is np or isinstance(value, np.ndarray | np.generic)
         self.uses_numpy |= callable(value) and _library(value) == "numpy"
         if isinstance(value, ModuleType):
@@ -98,6 +96,18 @@ class Reach:
         if isinstance(value, type):
             return self._class(value, place)
         return self._constant(value, place)
+
+    def _global_draw(self, value: Any, place: Reference, attributes: frozenset[str]) -> GlobalDraw:
+        if value is not random:
+            _require_a_draw(value.__name__, place)
+            self.note("draw", value.__name__)
+            return GlobalDraw(value.__name__)
+        for name in sorted(attributes & DRAWS):
+            if getattr(random, name, None) != getattr(GLOBAL_RANDOM, name, None):
+                patched = place._replace(name=f"random.{name}")
+                refuse(patched, "it has been replaced, as by a mock", "Undo the patch")
+        self.note("random")
+        return THE_MODULE
 
     def _constant(self, value: Any, place: Reference) -> Any:
         self.note(type(value).__qualname__)
@@ -118,25 +128,25 @@ class Reach:
                 self._sequence([*value.values()], place),
             )
             if len({type(item) for item in values}) > 1:
-                _refuse(place, "its values are of mixed types", "Give them all one type")
+                refuse(place, "its values are of mixed types", "Give them all one type")
             return ConstantDict(keys, values, self.digest())
         elif not (
             value is None or isinstance(value, int | float | complex | str | bytes | np.generic)
         ):
-            _refuse(
+            refuse(
                 place,
                 f"Numba has no constants like this {type(value).__name__}",
                 "Use numbers, strings, tuples, lists, arrays and small dictionaries",
             )
         if type(value) is int and not -(2**63) <= value < 2**63:
-            _refuse(place, "it does not fit in 64 bits", "Use a smaller number")
+            refuse(place, "it does not fit in 64 bits", "Use a smaller number")
         self.note(value)
         return value
 
     def _sequence(self, value: Any, place: Reference) -> Any:
         if len(value) > _LONGEST_TUPLE:
             if len(value) > 10**7 or {type(item) for item in value} not in ({int}, {float}):
-                _refuse(place, f"it has {len(value):,} items", "Make it a NumPy array")
+                refuse(place, f"it has {len(value):,} items", "Make it a NumPy array")
             return self._constant(np.array(list(value)), place)
         self.note(len(value))
         items = [self.copy(item, place) for item in value]
@@ -152,7 +162,7 @@ class Reach:
         elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
             self.note(kind.__qualname__, kind._fields, kind._field_defaults)  # type: ignore[attr-defined]
         else:
-            _refuse(place, "Numba does not compile classes", "Use a NamedTuple or plain variables")
+            refuse(place, "Numba does not compile classes", "Use a NamedTuple or plain variables")
         return kind
 
     def _module(self, module: ModuleType, place: Reference, attributes: frozenset[str]) -> Any:
@@ -199,14 +209,7 @@ class Reach:
         cells = {name: CellType() for name in code.co_freevars}
         clone = FunctionType(code, space, function.__name__, None, tuple(cells.values()))
         clone.__defaults__ = tuple(self.copy(value, here) for value in _defaults(function))
-        compiled = numba.njit(
-            clone,
-            pipeline_class=CheckedCompiler,
-            boundscheck=True,
-            forceinline=len(code.co_code) < _INLINED_BYTES,
-            no_cpython_wrapper=True,
-            no_cfunc_wrapper=True,
-        )
+        compiled = checked(clone, self._is_on_global)
         self._copies[id(function)] = len(self._copies), compiled, function
         self._functions.append(clone)
         self._unfinished.add(id(function))
@@ -233,13 +236,15 @@ def _uses(function: FunctionType) -> dict[str, tuple[Any, int]]:
             line = (step.positions and step.positions.lineno) or line
             place = Reference(name, code.co_filename, line)
             if step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and name in cells):
-                _refuse(place, "it is kept between trials", "Make it a local variable")
+                refuse(place, "it is kept between trials", "Make it a local variable")
             if step.opname == "PUSH_EXC_INFO":
                 reason = "compiled, it would catch our own checks too"
-                _refuse(place._replace(name="try"), reason, "Test with `if` instead")
+                refuse(place._replace(name="try"), reason, "Test with `if` instead")
             if _is_library(previous) and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 member = getattr(previous, name, None)
                 _require_vetted(member, place._replace(name=f"{previous.__name__}.{name}"))
+            if previous is random and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                _require_a_draw(name, place._replace(name=f"random.{name}"))
             previous = None
             if step.opname == "LOAD_GLOBAL" and name.startswith("@"):
                 continue  # pytest's own names, which go when its asserts are compiled afresh.
@@ -254,12 +259,30 @@ def _is_library(value: Any) -> bool:
     return isinstance(value, ModuleType) and value.__name__.partition(".")[0] in _KNOWN_TO_NUMBA
 
 
+def _require_a_draw(name: str, place: Reference) -> None:
+    if name in ("seed", "setstate", "getstate"):
+        refuse(place, "the check seeds the generator", "Delete that call, and pass seed= instead")
+    if name in ("Random", "SystemRandom"):
+        refuse(place, "it has randomness of its own", _OWN_GENERATOR)
+    if name not in DRAWS or not hasattr(random, name):
+        refuse(place, "compiled code has no such draw", "Build it from random.random()")
+
+
+def _require_no_generator(value: Any, place: Reference) -> None:
+    kind = value if isinstance(value, type) else type(_owner(value))
+    of_numpy = issubclass(kind, np.random.RandomState | np.random.Generator)
+    if of_numpy or value is np.random or _home(value).startswith("numpy.random"):
+        remedy = "Take a parameter `rng: numpy.random.Generator`, and draw only from that"
+        refuse(place, "it has randomness of its own", remedy)
+    if issubclass(kind, random.Random) or value is random:
+        refuse(place, "it has randomness of its own", _OWN_GENERATOR)
+
+
 def _require_vetted(value: Any, place: Reference) -> None:
-    if _draws_elsewhere(value):
-        _refuse(place, "it has randomness of its own", "Draw from the rng that is passed in")
+    _require_no_generator(value, place)
     if (callable(value) or isinstance(value, ModuleType)) and not is_vetted(value):
         reason = "it is not known to act as Python's does when compiled"
-        _refuse(place, reason, "Write it with plain loops and arithmetic")
+        refuse(place, reason, "Write it with plain loops and arithmetic")
 
 
 def _defaults(function: FunctionType) -> list[Any]:
@@ -294,29 +317,9 @@ def _is_bound(value: Any) -> bool:
     return not isinstance(getattr(value, "__self__", sys), ModuleType | None)
 
 
-def _draws_elsewhere(value: Any) -> bool:
-    owners = random.Random, np.random.RandomState, np.random.Generator
-    generator = isinstance(getattr(value, "__self__", value), owners)
-    return (
-        generator
-        or value is random
-        or value is np.random
-        or _home(value).startswith("numpy.random")
-    )
+def _owner(value: Any) -> Any:
+    return getattr(value, "__self__", value)
 
 
 def _home(value: Any) -> str:
     return str(getattr(value, "__module__", "")) if callable(value) else ""
-
-
-def _refuse(place: Reference, reason: str, remedy: str) -> NoReturn:
-    raise compile_error(
-        f"{place.name} cannot be compiled: {reason}.", place.file, place.line, remedy
-    )
-
-
-def compile_error(
-    problem: str, file: str | None, line: int, remedy: str = "Change it"
-) -> CompileError:
-    lines = [problem, f"  {Place(file, line)}"] if file else [problem]
-    return CompileError("\n".join([*lines, f"{remedy}, or leave out jit=True."]))

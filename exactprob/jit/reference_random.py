@@ -169,6 +169,10 @@ class ReferenceRandom:
         return successes
 
 
+DRAWS = frozenset(name for name in vars(ReferenceRandom) if name[0] != "_") - {"top_bits", "below"}
+"""The methods of `random.Random` that compiled code has."""
+
+
 def item(sequence: Any, index: int) -> Any:
     """`sequence[index]`, which Numba lacks for a range."""
     return sequence[index]

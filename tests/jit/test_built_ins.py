@@ -11,9 +11,9 @@ import pytest
 
 from exactprob.core.simulator import read_simulator
 from exactprob.jit import vetted
-from exactprob.jit.edges import AtEdge
 from exactprob.jit.kernel import build_kernel
 from exactprob.jit.reference_random import ReferenceRandom
+from tests.jit.harness import compiled_trial, defined
 
 INPUTS = """
 def game(rng):
@@ -97,29 +97,18 @@ def lines_of(group):
     return [line.strip().rpartition("; ") for line in re.split(r"\s\| ", text)]
 
 
-def simulator_for(group, file):
+def simulator_for(group, folder):
     lines = lines_of(group)
     source = INPUTS.format(count=len(lines), setup=GROUPS[group][0])
     for number, (steps, _, value) in enumerate(lines):
         source += f"    if which == {number}:\n        {steps or 'pass'}\n"
         source += f"        return which, float({value})\n"
-    file.write_text(f"{source}    return -1, 0.0\n")
-    exec(compile(file.read_text(), file, "exec"), space := dict(SPACE))
-    return space["game"]
-
-
-def compiled_trial(kernel, edges, state):
-    with edges.on_trial() as open_edge:
-        while True:
-            try:
-                return kernel(state, 1, np.zeros(1, dtype=np.int64))[0]
-            except AtEdge as stop:
-                open_edge(stop.args)
+    return defined(f"{source}    return -1, 0.0\n", folder, SPACE)["game"]
 
 
 @pytest.mark.parametrize("group", GROUPS)
 def test_it_gives_pythons_value_or_raises(group, tmp_path):
-    game, lines = simulator_for(group, tmp_path / "game.py"), lines_of(group)
+    game, lines = simulator_for(group, tmp_path), lines_of(group)
     kernel, edges = build_kernel(read_simulator(game))
     matched, wrong = set(), {}
     for seed in range(400 * len(lines)):

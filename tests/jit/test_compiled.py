@@ -297,7 +297,6 @@ def counts_calls(rng):
         (lambda rng: rng.shuffle(URN), "changes a list from outside"),
         (lambda rng: rng.randint(1, 5000) is rng.randint(1, 5000), "use =="),
         (counts_calls, "kept between trials"),
-        (lambda: True, r"f\(rng\)"),
         (batch(lambda rng, n: rng.random(n) < 0.5), r"f\(rng\)"),
     ],
 )
