@@ -24,6 +24,12 @@ class Shortcut(StrEnum):
     Sound when the state's encoding holds all that later code can see, and can be rebuilt: then the
     future depends on the state alone, so the states form a Markov chain.
     """
+    GENERATORS = "generators"
+    """A generator is a stand-in that holds its live variables, so that a state can hold it.
+
+    Sound when it is only iterated over. It may not yield inside `try` or `with`, which closing it
+    would run.
+    """
     COUNTERS = "counters"
     """A variable that is only ever added to is set to zero in the state.
 

@@ -18,6 +18,7 @@ from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.libraries.python_random import IdealRandom
+from exactprob.engine.limits import Overdue
 from exactprob.engine.lowering.program import (
     POSITION,
     RUNNER,
@@ -26,6 +27,8 @@ from exactprob.engine.lowering.program import (
     FixedRunner,
     Frame,
     Position,
+    Thrown,
+    catcher,
     place_of,
     pop_frame,
     position_of,
@@ -33,7 +36,7 @@ from exactprob.engine.lowering.program import (
 )
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
-from exactprob.engine.signals import CallSite
+from exactprob.engine.signals import CallSite, Signal
 from exactprob.engine.values.drift import Drifting, widen
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
@@ -115,6 +118,9 @@ class Machine:
             out = self.runtime.enter(state.function)(*state.arguments)
             if type(out) is not Entry:
                 return Finished(out)
+            if self.callers is not None:
+                self.callers.append((out.site, True))
+            state = out.frame
         else:
             if type(state) is Frozen:
                 state = self._builder.thaw(state)
@@ -125,14 +131,22 @@ class Machine:
                 self._shared.begin_path(())
             if state[RUNNER].program.positions[state[POSITION]].width < len(state):
                 state, callers = pop_frame(state)
-            out = state[RUNNER].function(state, None)
+        frame, received = state, None
         while True:
+            try:
+                out = frame[RUNNER].function(frame, received)
+            except BaseException as error:
+                if isinstance(error, Signal | Overdue) or (found := catcher(callers)) is None:
+                    raise
+                (frame, callers, ended), received = found, Thrown(error)
+                self._note_returns(ended)
+                continue
             if type(out) is tuple:
                 if self.callers is not None:
                     out, callers = self._pass_through(out, callers)
                 elif (number := self._merge(out, callers)) is not None:
                     return number
-                out = out[RUNNER].function(out, None)
+                frame = out
             elif type(out) is Entry:
                 if self.callers is not None:
                     self.callers.append((out.site, not out.caller))
@@ -140,14 +154,16 @@ class Machine:
                 callers = _without_double_negation(callers)
                 if len(callers) > _MAX_STACK:
                     raise RecursionError
-                out = frame[RUNNER].function(frame, None)
             elif callers:
-                while self.callers and self.callers.pop()[1]:
-                    pass
-                frame, callers = pop_frame(callers)
-                out = frame[RUNNER].function(frame, out[0])
+                self._note_returns(1)
+                (frame, callers), received = pop_frame(callers), out[0]
             else:
                 return Finished(out[0])
+
+    def _note_returns(self, count: int) -> None:
+        for _ in range(count):
+            while self.callers and self.callers.pop()[1]:
+                pass
 
     def _pass_through(self, frame: Frame, callers: Frame) -> tuple[Frame, Frame]:
         """A counter that was left to grow would join lazy draws, and so make other choices."""

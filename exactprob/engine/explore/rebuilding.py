@@ -13,6 +13,7 @@ import types
 from collections import OrderedDict, defaultdict, deque
 from typing import Any, NamedTuple
 
+from exactprob.engine.explore.generators import PausedGenerator
 from exactprob.engine.isolation.reflection import MISSING, native_base, slots_of
 from exactprob.engine.lowering.program import POSITION, RUNNER, Runner
 from exactprob.engine.replay.attempt import Attempt
@@ -134,6 +135,11 @@ class Builder:
         pile = self._number(Pile(self._attempt, []))
         pile.cards = self._all(code[1])
         return pile
+
+    def generator(self, code: Any) -> Any:
+        generator = self._number(PausedGenerator(self._attempt, None))
+        (generator.frame,) = self._all(code[1])
+        return generator
 
     def unpickled(self, code: Any) -> Any:
         return self._number(pickle.loads(code[1]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import gc
@@ -12,22 +13,25 @@ import sys
 import types
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from inspect import CO_GENERATOR, getattr_static
 from numbers import Number
 from typing import Any
 
 from exactprob.core.interrupting import is_users
 from exactprob.engine.explore.arithmetic import operators
 from exactprob.engine.explore.branches import Branches
+from exactprob.engine.explore.generators import PausedGenerator, advance, exhaust, item_or
 from exactprob.engine.explore.repetition import Repetitions
 from exactprob.engine.explore.snapshot import Snapshots
 from exactprob.engine.explore.tracing import Tracer
-from exactprob.engine.isolation.habits import may_branch
+from exactprob.engine.isolation.habits import is_generated, may_branch
 from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.trust import home, is_library
 from exactprob.engine.libraries.own_generators import STANDARD_CLASSES
+from exactprob.engine.lowering.basic_blocks import GENERATOR
 from exactprob.engine.lowering.compiler import Compiler
-from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner
+from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner, Thrown
 from exactprob.engine.replay.dealing import deal_one, groups_of
 from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.replay.recording import Arrangement, PartialOrder
@@ -76,6 +80,12 @@ class Runtime:
         self.literals: list[float] = []
         self.MISSING, self.Entry, self.NameError = MISSING, Entry, NameError
         self.type, self.next, self.locals, self.set = type, next, locals, set
+        self.Thrown, self.BaseException, self.StopIteration = Thrown, BaseException, StopIteration
+        self.advance, self.item_or, self.exhaust = advance, item_or, exhaust
+        self.exc_info = sys.exc_info
+        self._pauses_generators = sandbox.survey.habits.has_generators and all(
+            map(attempt.shortcuts.allows, (Shortcut.MERGING, Shortcut.GENERATORS))
+        )
         self.unredirected = unredirected
         self.repeat = Repetitions(sandbox, snapshots, self.branches).repeat
         vars(self).update(operators(attempt))
@@ -108,13 +118,9 @@ class Runtime:
         if kind is types.BuiltinFunctionType and type(function.__self__) in (list, dict, set):
             return function
         if kind is not types.FunctionType:
-            instrumented = self._through(function, self.callee)
-        elif (code := self.compiler.instrumented(function)) is not None:
-            instrumented = _like(function, code)
-            if id(function) in self._shared:
-                self._callees[id(function)] = instrumented
-        else:
-            instrumented = None
+            instrumented = self._through(function, self.callee) or self._constructor(function)
+        elif (instrumented := self._rewritten(function)) and id(function) in self._shared:
+            self._callees[id(function)] = instrumented
         if instrumented is not None:
             return instrumented
         if id(function) not in self._quiet and not self.tracer.is_on:
@@ -129,6 +135,47 @@ class Runtime:
         if is_library(package) and package not in _BLIND_TO_CARDS and package[:10] != "namedtuple":
             return face_up(functools.partial(self._without_cards, function))
         return face_up(function)
+
+    def _rewritten(self, function: Any) -> Any:
+        is_generator = self._pauses_generators and function.__code__.co_flags & CO_GENERATOR
+        if is_generator and (program := self.compiler.program(function)) is not None:
+            return functools.partial(self._generator, function, program)
+        code = self.compiler.instrumented(function)
+        return code and _like(function, code)
+
+    def _generator(self, function: Any, program: Program, /, *args: Any, **kwargs: Any) -> Any:
+        values = _like(function, program.binder)(*args, **kwargs)
+        generator = values[GENERATOR] = PausedGenerator(self._attempt, None)
+        generator.frame = self.gather(self._runner(function, program, values), 0, values)
+        self._attempt.shortcuts.note_stand_in(Shortcut.GENERATORS)
+        return generator
+
+    def _constructor(self, cls: Any) -> Any:
+        """For a plain class of the user's: what makes an object with a rewritten `__init__`."""
+        if type(cls) is not type or cls.__new__ is not object.__new__:  # type: ignore[comparison-overlap]
+            return None
+        init = next(vars(base)["__init__"] for base in cls.__mro__ if "__init__" in vars(base))
+        if type(init) is not types.FunctionType or is_generated(init.__code__):
+            return None
+        if (rewritten := self._callees.get(id(init)) or self._rewritten(init)) is None:
+            return None
+
+        def make(*args: Any, **kwargs: Any) -> Any:
+            made: Any = object.__new__(cls)
+            if (result := rewritten(made, *args, **kwargs)) is not None:
+                raise TypeError(f"__init__() should return None, not '{type(result).__name__}'")
+            return made
+
+        return make
+
+    def manager(self, key: LocalKey, manager: Any) -> Any:
+        """A path may pause inside `with` only if all that the manager changes can be seen."""
+        kind = type(manager)
+        methods = [getattr_static(kind, name, None) for name in ("__enter__", "__exit__")]
+        is_own = all(type(m) is types.FunctionType and not is_library(home(m)) for m in methods)
+        if not (is_own or kind in (contextlib.suppress, contextlib.nullcontext)):
+            self._attempt.retry(LocalShortcut.from_key(key), "a library manages the `with`")
+        return manager
 
     def _without_cards(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Calls library code that may go by the type or the identity of what its arguments hold."""
@@ -160,7 +207,8 @@ class Runtime:
         if type(function) is not types.FunctionType:
             return self._through(function, self.enter) or self.callee(function)
         merges = self._attempt.shortcuts.allows(Shortcut.MERGING)
-        program = self.compiler.program(function) if merges else None
+        is_plain = not function.__code__.co_flags & CO_GENERATOR
+        program = self.compiler.program(function) if merges and is_plain else None
         if program is None:
             return self.callee(function)
         bind = _like(function, program.binder)

@@ -21,6 +21,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.core.numerals import is_sympy
+from exactprob.engine.explore.generators import PausedGenerator
 from exactprob.engine.explore.rebuilding import Builder, Frozen
 from exactprob.engine.isolation.reflection import (
     MISSING,
@@ -190,6 +191,8 @@ class Snapshots:
             return Builder.numbered, (Builder.call, Drifting, *home, value.base, value.slope)
         if kind in (set, frozenset, Unordered):
             return self._encode_set(members_of(value))
+        if kind is PausedGenerator:
+            return Builder.generator, self._each([value.frame])
         if kind is Runner:
             return Builder.runner, value.program, self._encode(value.function)
         if kind is types.MethodType:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import dis
 from functools import cached_property
+from inspect import CO_GENERATOR
 from itertools import pairwise
 from types import CodeType, FunctionType
 from typing import Any
@@ -46,6 +47,8 @@ class Habits:
         """A function with a pattern that goes by an object's real type."""
         self.has_implicit_calls = False
         """Whether an operator or an attribute may run code that makes a test or a call."""
+        self.has_generators = False
+        """Whether a function outside the installed packages yields."""
         self._catches_errors = False
 
     @property
@@ -73,6 +76,8 @@ class Habits:
         self.assigns_cells |= bool(code.co_freevars) and bool(operations & _CELL_ASSIGNING)
         if not _MATCHING.isdisjoint(operations):
             self.matches_shapes = Place(code.co_filename, code.co_firstlineno)
+        if code.co_flags & CO_GENERATOR and code.co_name != "<genexpr>":
+            self.has_generators |= not is_installed_file(code.co_filename)
         self._catches_errors |= code.co_name == "__exit__"
         if "IS_OP" in operations and not is_generated(code):
             self._note_identity_tests(code, not is_installed_file(code.co_filename))

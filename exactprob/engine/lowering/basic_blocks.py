@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+CAUGHT = "!caught"
+"""It is used before the next pause, so no state holds it."""
+GENERATOR = ".generator"
+"""In a generator's program: the stand-in that keeps its frame between two items."""
 
 
 @dataclass(eq=False)
@@ -13,6 +19,8 @@ class BasicBlock:
     statements: list[ast.stmt] = field(default_factory=list)
     exit: Exit | None = None
     """None after a `raise`."""
+    handler: BasicBlock | None = None
+    """Where an exception leads. That block finds it in the variable `CAUGHT`."""
 
 
 @dataclass
@@ -39,6 +47,14 @@ class Return:
 
 
 @dataclass
+class Yield:
+    """Return a generator's next item, and leave the frame with the generator."""
+
+    value: ast.expr
+    to: BasicBlock
+
+
+@dataclass
 class Pause:
     """A place where paths may merge."""
 
@@ -58,7 +74,7 @@ class Call:
 
 @dataclass
 class Opaque:
-    """A statement that runs as a whole, such as `try`, and may break, continue or return."""
+    """A statement that runs as a whole, and may break, continue or return."""
 
     statement: ast.stmt
     to: BasicBlock
@@ -66,12 +82,12 @@ class Opaque:
     """Where `continue` and `break` lead."""
 
 
-Exit = Jump | Branch | Return | Pause | Call | Opaque
+Exit = Jump | Branch | Return | Yield | Pause | Call | Opaque
 
 
 def successors(block: BasicBlock) -> list[BasicBlock]:
     match block.exit:
-        case Jump(to) | Pause(to) | Call(_, _, to):
+        case Jump(to) | Pause(to) | Call(_, _, to) | Yield(_, to):
             return [to]
         case Branch(_, yes, no):
             return [yes, no]
@@ -80,16 +96,20 @@ def successors(block: BasicBlock) -> list[BasicBlock]:
     return []
 
 
+def _ways_out(block: BasicBlock) -> Iterator[BasicBlock]:
+    return reversed([*successors(block), *filter(None, [block.handler])])
+
+
 def reachable(entry: BasicBlock) -> list[BasicBlock]:
     """In reverse postorder, so that only loops jump backwards."""
     order: list[BasicBlock] = []
     seen = {entry}
-    path = [(entry, reversed(successors(entry)))]
+    path = [(entry, _ways_out(entry))]
     while path:
         for block in path[-1][1]:
             if block not in seen:
                 seen.add(block)
-                path.append((block, reversed(successors(block))))
+                path.append((block, _ways_out(block)))
                 break
         else:
             order.append(path.pop()[0])

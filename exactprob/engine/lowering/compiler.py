@@ -20,16 +20,25 @@ from exactprob.core.source import (
 )
 from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.isolation.trust import home, is_library
-from exactprob.engine.lowering.basic_blocks import Call, Opaque, Pause, reachable
+from exactprob.engine.lowering.basic_blocks import BasicBlock, Call, Opaque, Pause, reachable
 from exactprob.engine.lowering.emit import FRAME, RECEIVED, Emitter
 from exactprob.engine.lowering.instrument import Instrument, prepare
 from exactprob.engine.lowering.liveness import analyse
 from exactprob.engine.lowering.probes import Probes
 from exactprob.engine.lowering.program import Program
 from exactprob.engine.lowering.scope import Scope
-from exactprob.engine.lowering.statements import can_pause, lower
-from exactprob.engine.lowering.syntax import RUNTIME, clone, helper, parameters
+from exactprob.engine.lowering.statements import Unsupported, lower
+from exactprob.engine.lowering.syntax import (
+    COMPREHENSIONS,
+    RUNTIME,
+    clone,
+    helper,
+    load,
+    own_nodes,
+    parameters,
+)
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.redirect import Redirect
 
 
@@ -93,10 +102,7 @@ class Compiler:
 
     def _program(self, function: Any) -> Program | None:
         scope = self._scope(function)
-        if scope is None or not any(map(scope.may_draw, scope.body)):
-            return None
-        if not can_pause(scope.body):
-            self._note_obstacle(function, "is a generator")
+        if scope is None or not (scope.is_generator or any(map(scope.may_draw, scope.body))):
             return None
         if any(
             scope.calls(node, locals, eval, exec) or _lists_locals(scope, node)
@@ -104,17 +110,20 @@ class Compiler:
         ):
             self._note_obstacle(function, "reads its variables by name")
             return None
-        blocks = reachable(
-            lower(scope, prepare(scope, self._attempt.shortcuts), self._attempt.shortcuts)
-        )
+        if (blocks := self._blocks(function, scope)) is None:
+            return None
         exits = [block.exit for block in blocks]
         for way in exits:
             if isinstance(way, Opaque) and _loops_over_draws(scope, way.statement):
-                self._note_obstacle(function, "has a loop inside try, with or match", way.statement)
+                why = "has a loop in an `except` clause, or in a `try` or `with` that runs whole"
+                self._note_obstacle(function, why, way.statement)
         pauses = [way for way in exits if isinstance(way, Pause)]
         repeats = any(isinstance(n, ast.ListComp | ast.GeneratorExp) for n in scope.nodes)
         if len(pauses) < 2 and not (
-            repeats or Call in map(type, exits) or any(p.is_loop for p in pauses)
+            repeats
+            or scope.is_generator
+            or Call in map(type, exits)
+            or any(p.is_loop for p in pauses)
         ):
             return None
         uses = analyse(blocks, scope.locals - scope.cells)
@@ -127,7 +136,20 @@ class Compiler:
         binder = self._compile(
             function, self._signature(function), [ast.Return(helper("locals"))], set()
         )
-        return Program(code, binder, tuple(sorted(scope.cells)), emitter.positions)
+        cells = tuple(sorted(scope.cells))
+        return Program(code, binder, cells, emitter.positions)
+
+    def _blocks(self, function: Any, scope: Scope) -> list[BasicBlock] | None:
+        """If its `try` statements cannot all be taken apart, then each is left whole."""
+        shortcuts = self._attempt.shortcuts
+        try:
+            return reachable(lower(scope, prepare(scope, shortcuts), shortcuts))
+        except Unsupported as obstacle:
+            self._note_obstacle(function, str(obstacle))
+        if scope.is_generator or (fresh := self._scope(function)) is None:
+            return None
+        with shortcuts.without(Shortcut.MERGING):
+            return reachable(lower(fresh, prepare(fresh, shortcuts), shortcuts))
 
     def _scope(self, function: Any) -> Scope | None:
         code = function.__code__
@@ -137,14 +159,15 @@ class Compiler:
         if definition is None:
             self.unread.append(function.__name__)
             return None
-        if "__class__" in code.co_freevars or _has_private_names(definition):
-            if any(isinstance(node, ast.For | ast.While) for node in ast.walk(definition)):
-                self._note_obstacle(function, "uses super() or a private name")
-            return None
         body = clone(definition.body)
         if isinstance(body, ast.expr):
             body = [ast.copy_location(ast.Return(body), body)]
-        return Scope(function, body, self._survey.function_names, self._classify, self._is_rebound)
+        scope = Scope(function, body, self._survey, self._classify, self._is_rebound)
+        if _has_private_names(definition) or not _spell_out_super(scope, code):
+            if any(isinstance(node, ast.For | ast.While) for node in ast.walk(definition)):
+                self._note_obstacle(function, "uses a private name, or super() in an unusual way")
+            return None
+        return scope
 
     def _is_rebound(self, namespace: dict[str, Any], name: str) -> bool:
         return self._may_change(namespace) and self._assigns(name)
@@ -220,6 +243,23 @@ class Compiler:
 def _loops_over_draws(scope: Scope, statement: ast.stmt) -> bool:
     loops = (node for node in ast.walk(statement) if isinstance(node, ast.For | ast.While))
     return any(map(scope.may_draw, loops))
+
+
+def _spell_out_super(scope: Scope, code: types.CodeType) -> bool:
+    """`super()` reads the first argument of its frame, which is another in a program."""
+    if "__class__" not in code.co_freevars:
+        return True
+    own = [node for statement in scope.body for node in own_nodes(statement)]
+    nested = {part for node in own if isinstance(node, COMPREHENSIONS) for part in ast.walk(node)}
+    for node in (node for node in own if isinstance(node, ast.Name) and node.id == "super"):
+        call = scope.parents.get(node)
+        if not (isinstance(call, ast.Call) and call.func is node and scope.calls(call, super)):
+            return False
+        if not call.args:
+            if call in nested or not code.co_argcount:
+                return False
+            call.args = [load("__class__"), load(code.co_varnames[0])]
+    return True
 
 
 def _lists_locals(scope: Scope, node: Any) -> bool:

@@ -7,6 +7,8 @@ from collections import Counter
 from typing import Any
 
 from exactprob.engine.lowering.basic_blocks import (
+    CAUGHT,
+    GENERATOR,
     BasicBlock,
     Branch,
     Call,
@@ -14,6 +16,7 @@ from exactprob.engine.lowering.basic_blocks import (
     Opaque,
     Pause,
     Return,
+    Yield,
     successors,
 )
 from exactprob.engine.lowering.liveness import ANY, OTHER, Uses, terms_of
@@ -31,6 +34,7 @@ from exactprob.engine.lowering.syntax import (
 
 FRAME, RECEIVED = ".frame", ".received"
 _RUNNER, _AT, _SAVED, _SPINS = ".runner", ".at", ".saved", ".spins"
+_ERROR, _ITEM = ".error", ".item"
 _MAX_SPINS = 2000
 """A loop that never draws pauses this often, so that one that never ends is seen to repeat."""
 
@@ -49,7 +53,11 @@ class Emitter:
         self._labelled = {block for block in blocks if entries[block] != 1} | {blocks[0]}
         self._add_position(blocks[0], line)
         for block in blocks:
+            self._labelled.update(filter(None, [block.handler]))
+            self._labelled.update(to for to in successors(block) if to.handler is not block.handler)
             match block.exit:
+                case Yield(value, to):
+                    self._add_position(to, value.lineno)
                 case Pause(to, line, is_loop):
                     self._add_position(to, line, is_loop)
                 case Call(call, result, to) if not _is_tail(block.exit):
@@ -70,6 +78,9 @@ class Emitter:
         only_adds = _constant_added(block) if passes_on == 1 and None not in weights else None
         negates = bool(result) and not names and _only_negates(block, result)
         position = Position(names, line, counters, is_loop, passes_on, only_adds, negates)
+        if result and block.handler is not None:
+            # What the callee has counted is lost if it raises.
+            position = Position(names, line, counters, catches=True)
         self.positions[self._numbers[block]] = position
         self._results[self._numbers[block]] = result
         self._labelled.add(block)
@@ -80,7 +91,7 @@ class Emitter:
             restore = [ast.If(_is_at(number), self._restore(number), restore)]
         labelled = [block for block in self._blocks if block in self._labelled]
         cases: list[ast.stmt] = [
-            ast.If(_is_at(self._numbers[block]), self._block(block), []) for block in labelled
+            ast.If(_is_at(self._numbers[block]), self._guarded(block), []) for block in labelled
         ]
         return [
             assign(_AT, ast.Subscript(load(FRAME), constant(POSITION), ast.Load())),
@@ -88,6 +99,13 @@ class Emitter:
             *restore,
             ast.While(constant(True), cases, []),
         ]
+
+    def _guarded(self, block: BasicBlock) -> list[ast.stmt]:
+        if block.handler is None:
+            return self._block(block)
+        steps = [assign(CAUGHT, load(_ERROR)), *self._go(block.handler)]
+        catch = ast.ExceptHandler(runtime("BaseException"), _ERROR, steps)
+        return [ast.Try(self._block(block), [catch], [], [])]
 
     def _restore(self, number: int) -> list[ast.stmt]:
         names = self.positions[number].names
@@ -98,6 +116,10 @@ class Emitter:
             steps.append(ast.If(is_(load(name), runtime("MISSING")), [unbind], []))
         if result := self._results[number]:
             steps.append(assign(result, load(RECEIVED)))
+        if result and (handler := self._blocks[number].handler) is not None:
+            is_thrown = is_(helper("type", load(RECEIVED)), runtime("Thrown"))
+            error = assign(CAUGHT, ast.Attribute(load(RECEIVED), "error", ast.Load()))
+            steps.append(ast.If(is_thrown, [error, *self._go(handler)], []))
         return steps
 
     def _save(self, block: BasicBlock) -> ast.stmt:
@@ -121,6 +143,11 @@ class Emitter:
                 steps.append(ast.copy_location(ast.If(test, self._go(yes), self._go(no)), test))
             case Return(value):
                 steps.append(_returning(value))
+            case Yield(value, to):
+                frame = ast.Attribute(load(GENERATOR), "frame", ast.Store())
+                steps += [ast.copy_location(assign(_ITEM, value), value), self._save(to)]
+                steps += [ast.Assign([frame], load(_SAVED))]
+                steps += [_returning(ast.copy_location(load(_ITEM), value))]
             case Pause(to, _, is_loop):
                 due: ast.expr = ast.Attribute(runtime("walker"), "depth", ast.Load())
                 if is_loop:
@@ -178,7 +205,7 @@ def _is_at(number: int) -> ast.expr:
 
 def _is_tail(call: Call) -> bool:
     match call.to:
-        case BasicBlock([], Return(ast.Name(name))):
+        case BasicBlock([], Return(ast.Name(name)), None):
             return name == call.result
     return False
 

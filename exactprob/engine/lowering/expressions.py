@@ -36,6 +36,7 @@ class Expressions:
         self.scope, self._shortcuts = scope, shortcuts
         self.block = BasicBlock()
         self.at: ast.AST = scope.body[0]
+        self.handler: BasicBlock | None = None
         self._numbers = count()
 
     def temporary(self) -> str:
@@ -48,6 +49,7 @@ class Expressions:
         return node if hasattr(node, "lineno") else ast.copy_location(node, self.at)
 
     def close(self, way_out: Exit | None, then: BasicBlock | None = None) -> None:
+        self.block.handler = self.handler
         self.block.exit, self.block = way_out, then or BasicBlock()
 
     def branch(self, test: ast.expr, yes: BasicBlock, no: BasicBlock, then: BasicBlock) -> None:
@@ -73,12 +75,16 @@ class Expressions:
         self, iterable: ast.expr, pauses: bool
     ) -> tuple[ast.expr, BasicBlock, BasicBlock]:
         """Leaves the body open. Gives the item, the head, and where the loop runs out."""
+        steps_in = self.scope.may_be_generator(iterable)
         iterator = self.keep(helper("iterate", iterable))
         head, body, done = BasicBlock(), BasicBlock(), BasicBlock()
         self.close(Jump(head), head)
-        if pauses:
+        if pauses or steps_in:
             self.pause(is_loop=True)
-        item = self.keep(helper("next", iterator, runtime("MISSING")))
+        if steps_in:
+            item = self._step_into(helper("advance", iterator, runtime("MISSING")))
+        else:
+            item = self.keep(helper("next", iterator, runtime("MISSING")))
         self.branch(is_(item, runtime("MISSING")), done, body, body)
         return item, head, done
 
@@ -148,7 +154,9 @@ class Expressions:
         return load(result)
 
     def _call(self, node: ast.Call) -> ast.expr:
-        if fold := self._fold(node):
+        if (fold := self._fold(node)) is next:
+            return self._first(node)
+        if fold:
             return self._collect(node.args[0], fold, node)
         steps_in = self.scope.kind(node) == "helper"
         if ast.Starred not in map(type, node.args) and all(k.arg for k in node.keywords):
@@ -162,14 +170,42 @@ class Expressions:
         if not steps_in:
             return node
         self.pause()
+        if not self.scope.calls(node, next) or node.keywords or ast.Starred in map(type, node.args):
+            return self._step_into(node)
+        given = list(map(self.keep, node.args))
+        return helper("item_or", self._step_into(helper("advance", *given)), *clone(given[1:]))
+
+    def _step_into(self, call: ast.Call) -> ast.expr:
         result, after = self.temporary(), BasicBlock()
-        self.close(Call(node, result, after), after)
+        self.close(Call(self._placed(call), result, after), after)
+        return load(result)
+
+    def _first(self, call: ast.Call) -> ast.expr:
+        """`next` of a generator expression, with a constant for its default."""
+        result, after = self.temporary(), BasicBlock()
+        value, _ = self._loops(call.args[0], ended := BasicBlock())
+        self.emit(assign(result, value))
+        self.close(Jump(after), ended)
+        self.emit(assign(result, helper("item_or", runtime("MISSING"), *call.args[1:])))
+        self.close(Jump(after), after)
         return load(result)
 
     def _fold(self, call: ast.Call) -> Any:
         """The builtin, if this call feeds it a comprehension that is best run as a loop."""
-        if len(call.args) != 1 or not isinstance(call.args[0], ast.GeneratorExp | ast.ListComp):
-            return None
+        match call.args:
+            case [ast.GeneratorExp()] | [ast.GeneratorExp(), ast.Constant()] if self.scope.calls(
+                call, next
+            ):
+                allowed = self._shortcuts.allows(self._at(call, Shortcut.FOLD))
+                return (
+                    next
+                    if allowed and not call.keywords and self._is_loop(call.args[0], True)
+                    else None
+                )
+            case [ast.GeneratorExp() | ast.ListComp()]:
+                pass
+            case _:
+                return None
         function, source = self.scope.resolve(call.func), call.args[0]
         lazy = isinstance(source, ast.GeneratorExp)
         if function is sorted and all(isinstance(k.value, ast.Constant) for k in call.keywords):
@@ -223,23 +259,10 @@ class Expressions:
     def _accumulate(
         self, node: Any, function: Any, unseen: bool, call: ast.Call | None
     ) -> ast.expr:
-        iterable = self.keep(self._flatten(node.generators[0].iter))
-        node.generators[0].iter = constant(None)
-        self._rename_targets(node)
         result, after = self.temporary(), BasicBlock()
         empty = {sum: constant(0), any: constant(False), all: constant(True), set: helper("set")}
         self.emit(assign(result, empty.get(function, ast.List([], ast.Load()))))
-        head = after
-        for depth, loop in enumerate(node.generators):
-            outer = head
-            item, head, done = self.begin_loop(
-                self._flatten(loop.iter) if depth else iterable, True
-            )
-            done.exit = Jump(outer)
-            self.emit(ast.Assign([loop.target], item))
-            for test in loop.ifs:
-                self.branch(self._flatten(test), passed := BasicBlock(), head, passed)
-        value = self._flatten(node.elt)
+        value, head = self._loops(node, after)
         if function in (any, all):
             decided = BasicBlock(
                 [self._placed(assign(result, constant(function is any)))], Jump(after)
@@ -259,6 +282,23 @@ class Expressions:
             self.emit(ast.Expr(helper(method, load(result), value)))
         self.close(Jump(head), after)
         return load(result)
+
+    def _loops(self, node: Any, after: BasicBlock) -> tuple[ast.expr, BasicBlock]:
+        """Opens a comprehension's loops. Gives its item, and the head of the innermost."""
+        iterable = self._flatten(node.generators[0].iter)
+        node.generators[0].iter = constant(None)
+        self._rename_targets(node)
+        head = after
+        for depth, loop in enumerate(node.generators):
+            outer = head
+            item, head, done = self.begin_loop(
+                self._flatten(loop.iter) if depth else iterable, True
+            )
+            done.exit = Jump(outer)
+            self.emit(ast.Assign([loop.target], item))
+            for test in loop.ifs:
+                self.branch(self._flatten(test), passed := BasicBlock(), head, passed)
+        return self._flatten(node.elt), head
 
     def _rename_targets(self, node: Any) -> None:
         """A comprehension's variables are its own, and must not touch the function's."""

@@ -12,11 +12,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from exactprob.engine.lowering.basic_blocks import (
+    GENERATOR,
     BasicBlock,
     Branch,
     Call,
     Opaque,
     Return,
+    Yield,
     successors,
 )
 from exactprob.engine.lowering.syntax import is_helper, names_bound, names_read, own_nodes
@@ -47,7 +49,10 @@ def analyse(blocks: list[BasicBlock], tracked: set[str]) -> dict[BasicBlock, Use
     while changed:
         changed = False
         for block in reversed(blocks):
-            before = analysis.before(block, [uses[following] for following in successors(block)])
+            following = [uses[successor] for successor in successors(block)]
+            before = analysis.before(
+                block, following, uses[block.handler] if block.handler else None
+            )
             if before != uses[block]:
                 uses[block], changed = before, True
     return uses
@@ -71,14 +76,18 @@ class _Analysis:
     def _tracks(self, name: str) -> bool:
         return name in self._tracked or name[0] == "."
 
-    def before(self, block: BasicBlock, following: list[Uses]) -> Uses:
+    def before(self, block: BasicBlock, following: list[Uses], handler: Uses | None) -> Uses:
         match block.exit:
             case Return(value):
                 uses = Uses(returns=True)
                 self._add(uses, value, 1)
+            case Yield(value):
+                uses = Uses(dict.fromkeys([*following[0].roles, GENERATOR], OTHER), returns=True)
+                self._use(uses, value)
             case Opaque(statement):
                 returns = any(isinstance(node, ast.Return) for node in own_nodes(statement))
-                uses = _join([*following, Uses(returns=returns)])
+                # It may bind a variable and then raise, so the handler counts as a way on.
+                uses = _join([*following, *filter(None, [handler]), Uses(returns=returns)])
                 self._use(uses, statement)
             case Branch(test):
                 self._use(uses := _join(following), test)
@@ -89,8 +98,9 @@ class _Analysis:
             case _:
                 uses = _join(following)
         for statement in reversed(block.statements):
+            uses = uses if handler is None else _join([uses, handler])
             self._statement(uses, statement)
-        return uses
+        return uses if handler is None else _join([uses, handler])
 
     def _statement(self, uses: Uses, statement: ast.stmt) -> None:
         match statement:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactprob.core.source import Place
 from exactprob.engine.signals import CallSite
@@ -36,6 +36,8 @@ class Position:
     """At a call whose result is returned with nothing but counters added: the constant added."""
     only_negates: bool = False
     """At a call in `return not …`."""
+    catches: bool = False
+    """At a call inside `try` or `with`: the frame can be resumed with a `Thrown`."""
 
     @cached_property
     def width(self) -> int:
@@ -83,6 +85,12 @@ class Entry:
         self.caller: Frame = ()
 
 
+class Thrown(NamedTuple):
+    """What a caller receives in place of a result, when its callee raises."""
+
+    error: BaseException
+
+
 def position_of(stack: Frame, start: int = 0) -> Position:
     """Where the frame that begins at `start` is paused."""
     return stack[start + RUNNER].program.positions[stack[start + POSITION]]
@@ -100,3 +108,14 @@ def pop_frame(stack: Frame) -> tuple[Frame, Frame]:
     """The innermost frame, and its callers."""
     width = position_of(stack).width
     return stack[:width], stack[width:]
+
+
+def catcher(callers: Frame) -> tuple[Frame, Frame, int] | None:
+    """The innermost caller that catches, the callers beyond it, and how many calls that ends."""
+    ended = 0
+    while callers:
+        frame, callers = pop_frame(callers)
+        ended += 1
+        if position_of(frame).catches:
+            return frame, callers, ended
+    return None

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import ast
 import builtins
+import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from inspect import CO_VARARGS, CO_VARKEYWORDS
+from inspect import CO_GENERATOR, CO_VARARGS, CO_VARKEYWORDS
 from typing import Any
 
 from exactprob.engine.isolation.reflection import MISSING
+from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.libraries.registry import DRAW_NAMES
-from exactprob.engine.lowering.syntax import SCOPES, is_helper, names_bound, own_nodes
+from exactprob.engine.lowering.syntax import SCOPES, is_helper, names_bound, names_read, own_nodes
 
 DRAWS = DRAW_NAMES | {"shuffle_top", "pop_any"}
 """The libraries' draws, and the runtime's own."""
@@ -28,7 +30,7 @@ class Scope:
         self,
         function: Any,
         body: list[ast.stmt],
-        function_names: set[str],
+        survey: Survey,
         classify: Callable[[Any], str | None],
         is_rebound: Callable[[dict[str, Any], str], bool],
     ) -> None:
@@ -39,7 +41,10 @@ class Scope:
         self.file: str = code.co_filename
         self.body = body
         self._namespace = function.__globals__
+        function_names = survey.function_names
         self._function_names, self._classify = function_names, classify
+        self._meets_generators = survey.habits.has_generators
+        self.is_generator = bool(code.co_flags & CO_GENERATOR)
         self._is_rebound = is_rebound
         self.has_own_truth = not function_names.isdisjoint(("__bool__", "__len__"))
         """Whether testing a value may run the user's code, and so must not be repeated."""
@@ -57,9 +62,32 @@ class Scope:
         self.parameters = set(code.co_varnames[:count])
         self.locals = {*code.co_varnames, *code.co_cellvars} & (bound | self.parameters)
         self._not_global = self.locals | self.free | inner
+        self._imported: dict[str, Any] = {}
+        for place, statement in enumerate(body):
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                self._note_import(statement, body[:place])
+
+    def _note_import(self, node: ast.Import | ast.ImportFrom, earlier: list[ast.stmt]) -> None:
+        """A name that is imported before any use, and never bound again, is as good as a global."""
+        taken = {name for statement in earlier for name in names_read(statement)}
+        taken |= {name for other in self.body if other is not node for name in names_bound(other)}
+        taken |= {part.arg for part in self.nodes if isinstance(part, ast.arg)}
+        taken |= {n.id for n in self.nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Store}
+        for alias in node.names:
+            name = alias.asname or alias.name.partition(".")[0]
+            if isinstance(node, ast.Import):
+                value = sys.modules.get(alias.name if alias.asname else name, MISSING)
+            elif not node.level and (module := sys.modules.get(node.module or "")) is not None:
+                value = self._look_up(vars(module), alias.name, MISSING)
+            else:
+                continue
+            if name in self.locals - taken:
+                self._imported[name] = MISSING if name in self._imported else value
 
     def resolve(self, node: ast.expr) -> Any:
         """The value of a global, a builtin or a module's attribute, if no trial changes it."""
+        if isinstance(node, ast.Name) and node.id in self._imported:
+            return self._imported[node.id]
         if isinstance(node, ast.Name) and node.id not in self._not_global and node.id[0] != ".":
             return self._look_up(self._namespace, node.id, getattr(builtins, node.id, MISSING))
         if isinstance(node, ast.Attribute) and type(owner := self.resolve(node.value)) is type(ast):
@@ -78,6 +106,8 @@ class Scope:
     def kind(self, call: ast.Call) -> str | None:
         if is_helper(call):
             return "draw" if call.func.attr in DRAWS else None  # type: ignore[attr-defined]
+        if self._meets_generators and self.calls(call, next):
+            return "helper"
         if (callee := self.resolve(call.func)) is not MISSING:
             return self._classify(callee)
         if not isinstance(call.func, ast.Attribute) or call.func.attr in self._function_names:
@@ -88,7 +118,13 @@ class Scope:
         return any(isinstance(n, ast.Call) and self.kind(n) in kinds for n in own_nodes(node))
 
     def may_draw(self, node: ast.AST) -> bool:
-        return self.has(node, "draw", "helper")
+        loops = (n for n in own_nodes(node) if isinstance(n, ast.For | ast.comprehension))
+        return self.has(node, "draw", "helper") or any(self.may_be_generator(n.iter) for n in loops)
+
+    def may_be_generator(self, iterable: ast.expr) -> bool:
+        if not self._meets_generators or self.calls(iterable, range, sorted, list, tuple, set):
+            return False
+        return isinstance(iterable, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
