@@ -65,6 +65,12 @@ class Shortcut(StrEnum):
 
     Sound when no code can tell a stand-in from its card, by `is` or by a pattern that it matches.
     """
+    ORDER_STATISTICS = "order statistics"
+    """Uniform draws that are sorted, or given to `min` or `max`, are taken in one order.
+
+    Sound when they are exchangeable, and no code uses them apart from their order statistics: every
+    order then has the same chance and the same future. It is dropped for a line.
+    """
     SEEDS = "seeds"
     """A draw from a billion integers or more is never decided, if it only seeds one generator.
 

@@ -39,6 +39,7 @@ from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import CallSite
 from exactprob.engine.values.face_down import FaceDown, face_up, turned_over
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.order_statistics import can_wait, presorted, presorting
 from exactprob.engine.values.redirect import Redirect, unredirected
 from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
@@ -116,7 +117,7 @@ class Runtime:
         if kind is Redirect and function.original is type:
             return function.target
         if kind is types.BuiltinFunctionType and type(function.__self__) in (list, dict, set):
-            return function
+            return presorting(function) if function.__name__ == "sort" else function
         if kind is not types.FunctionType:
             instrumented = self._through(function, self.callee) or self._constructor(function)
         elif (instrumented := self._rewritten(function)) and id(function) in self._shared:
@@ -345,11 +346,11 @@ class Runtime:
 
     @staticmethod
     def min(best: list[Any], item: Any) -> list[Any]:
-        return [min([*best, item])]
+        return [*best, item] if can_wait(best, item) else [min([*best, item])]
 
     @staticmethod
     def max(best: list[Any], item: Any) -> list[Any]:
-        return [max([*best, item])]
+        return [*best, item] if can_wait(best, item) else [max([*best, item])]
 
     def summand(self, key: LocalKey, item: Any) -> Any:
         """`sum` is repeated addition only for numbers, and from Python 3.12 not for floats."""
@@ -374,6 +375,8 @@ class Runtime:
                 return Unordered(self._attempt, builtin(members, *args[1:], **kwargs))
             if len(args) == 1 and "key" not in kwargs and (sortable(members) or not members):
                 return builtin(members, **kwargs)
+        if len(args) == 1 and "key" not in kwargs and builtin in (sorted, min, max):
+            return builtin(presorted(args[0]), **kwargs)
         return builtin(*args, **kwargs)
 
     def _sum(self, items: Any, /, start: Any = 0) -> Any:

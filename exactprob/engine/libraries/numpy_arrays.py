@@ -20,6 +20,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from exactprob.engine.libraries.modelling import Model
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.signals import Refusal
+from exactprob.engine.values.order_statistics import presorted
 from exactprob.engine.values.redirect import Redirect
 from exactprob.engine.values.uniform import LazyUniform, refuse_numpy
 
@@ -260,6 +261,11 @@ def _order(line: list[Any]) -> list[int]:
     return order
 
 
+def _unordered(work: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
+    """For work whose result is the same for any order of the line."""
+    return lambda line: work(presorted(line))
+
+
 def _median(line: list[Any]) -> Any:
     ordered, half = sorted(line), len(line) // 2
     return ordered[half] if len(line) % 2 else (ordered[half - 1] + ordered[half]) / 2
@@ -323,14 +329,14 @@ def _round(a: Any, decimals: int = 0) -> Any:
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sum": _reducing(sum),
     "mean": _reducing(lambda line: sum(line) / len(line)),
-    "median": _reducing(_median),
-    "ptp": _reducing(lambda line: max(line) - min(line)),
-    **dict.fromkeys(("min", "amin"), _reducing(min)),
-    **dict.fromkeys(("max", "amax"), _reducing(max)),
+    "median": _reducing(_unordered(_median)),
+    "ptp": _reducing(_unordered(lambda line: max(line) - min(line))),
+    **dict.fromkeys(("min", "amin"), _reducing(_unordered(min))),
+    **dict.fromkeys(("max", "amax"), _reducing(_unordered(max))),
     "argmin": _reducing(lambda line: min(range(len(line)), key=line.__getitem__), np.int64),
     "argmax": _reducing(lambda line: max(range(len(line)), key=line.__getitem__), np.int64),
     "cumsum": _reducing(lambda line: list(accumulate(line))),
-    "sort": lambda a, axis=-1: _along(a, axis, sorted),
+    "sort": lambda a, axis=-1: _along(a, axis, _unordered(sorted)),
     "argsort": lambda a, axis=-1: _along(a, axis, _order, np.int64),
     "diff": lambda a, *, axis=-1: _along(a, axis, lambda x: [b - a for a, b in pairwise(x)]),
     **dict.fromkeys(("round", "around"), _round),

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from flint import fmpq
 
 from exactprob.engine.replay.recording import Draw, Point, decided
-from exactprob.engine.values.polytope import SPENT, Polytope
-from exactprob.engine.values.volume import Box, LinearForm, measure
+from exactprob.engine.values.polytope import Polytope, SpentEnd
+from exactprob.engine.values.vertices import Solid, TooManyVertices
+from exactprob.engine.values.volume import Box, LinearForm, measure, solid_of
 from exactprob.markov.weights import ONE, ZERO
 
 _TRIES = 20
@@ -41,10 +43,12 @@ class Points:
         linked = {variable for each in polytope.constraints for variable in each.terms}
         for variable, ends in polytope.box.items():
             if variable not in linked:
-                self._free[variable] = (ZERO, ONE) if ends[0] is SPENT else ends
+                self._free[variable] = (ZERO, ONE) if type(ends[0]) is SpentEnd else ends
             elif not any(variable in box for box, _ in self._parts):
                 self._parts.append(_tightened(*polytope.part([variable]), variable in self._whole))
         self._rough: list[tuple[int, float, float]] | None = None
+        self._sortings = list(polytope.sortings)
+        self._solids: dict[int, Solid | None] = {}
 
     def evaluate_symbols(self, value_of: Callable[[Any], Any]) -> None:
         """Only a variable that is linked to no other can have a symbol in its ends."""
@@ -58,8 +62,24 @@ class Points:
         for variable in self._whole & self._free.keys():
             point[variable] = self._between(variable, *self._free[variable], chance)
         for box, constraints in self._parts:
-            point |= self._within(dict(box), constraints, chance)
+            solid = self._solid(box, constraints)
+            if solid is None:
+                point |= self._within(dict(box), constraints, chance)
+            else:
+                point.update(zip(box, solid.point(chance), strict=True))
+        for unsorted, rising in self._sortings:
+            shuffled = chance.sample(rising, len(rising))
+            point.update(zip(unsorted, [point[variable] for variable in shuffled], strict=True))
         return point
+
+    def _solid(self, box: Box, constraints: list[LinearForm]) -> Solid | None:
+        """None where rejection is the way: for whole points, and where the vertices are many."""
+        if (first := min(box)) not in self._solids:
+            self._solids[first] = None
+            if first not in self._whole:
+                with suppress(TooManyVertices):
+                    self._solids[first] = solid_of(box, constraints)
+        return self._solids[first]
 
     def _between(self, variable: int, low: Any, high: Any, chance: random.Random) -> Any:
         if variable in self._whole:

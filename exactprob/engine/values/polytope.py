@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from flint import fmpq
@@ -11,26 +12,34 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import LocalShortcut
 from exactprob.engine.signals import Cut, Refusal
 from exactprob.engine.values.traps import trap_every_use
-from exactprob.engine.values.volume import Box, LinearForm, measure
+from exactprob.engine.values.volume import Box, LinearForm, measure, region_key
 from exactprob.markov.weights import ONE, ZERO, Ratio, Weight
 
 MAX_LINKED = 17
 
 
 class SpentEnd:
-    """In a box, it marks a variable that has seeded a generator. Any use of it is refused."""
+    """In a box, it marks a variable that is used up: as a seed, or by a shortcut that sorted it."""
 
-    __hash__ = object.__hash__
-    __eq__ = object.__eq__
     __getattr__ = object.__getattribute__
+    __setattr__ = object.__setattr__
+
+    def __init__(self, attempt: Attempt, shortcut: LocalShortcut | None = None) -> None:
+        self._attempt, self.shortcut = attempt, shortcut
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is SpentEnd and self.shortcut == other.shortcut
+
+    def __hash__(self) -> int:
+        return hash(self.shortcut)
+
+    def use(self, *_: Any) -> NoReturn:
+        if self.shortcut is not None:
+            self._attempt.retry(self.shortcut, "the draws are used unsorted too")
+        raise Refusal("A uniform draw seeds a generator, and has another use too.")
 
 
-def _refuse_spent(*_: Any) -> NoReturn:
-    raise Refusal("A uniform draw seeds a generator, and has another use too.")
-
-
-trap_every_use(SpentEnd, _refuse_spent)
-SPENT = SpentEnd()
+trap_every_use(SpentEnd, SpentEnd.use)
 
 
 class Polytope:
@@ -46,6 +55,8 @@ class Polytope:
         self.constraints: list[LinearForm] = []
         self.origins: dict[int, tuple[LocalShortcut, int]] = {}
         """For each whole variable, the shortcut that made it, and how many values it began with."""
+        self.sortings: list[tuple[list[int], list[int]]] = []
+        """Variables that were sorted, and those that now hold their values in rising order."""
 
     @staticmethod
     def of(attempt: Attempt) -> Polytope:
@@ -60,9 +71,38 @@ class Polytope:
         return LinearForm({number: ONE}, ZERO)
 
     def spend(self, variable: int) -> None:
+        end = SpentEnd(self.attempt)
         if self.part([variable]) != ({variable: (ZERO, ONE)}, []):
-            _refuse_spent()
-        self.box[variable] = SPENT, SPENT
+            end.use()
+        self.box[variable] = end, end
+
+    def likeness(self, variable: int) -> object:
+        """Equal for real variables that can be sorted together. None for one that cannot be."""
+        low, high = self.box[variable]
+        if type(low) is SpentEnd:
+            return next((i for i, (old, _) in enumerate(self.sortings) if variable in old), None)
+        is_linked = any(variable in constraint.terms for constraint in self.constraints)
+        return None if is_linked or Ratio in (type(low), type(high)) else f"{low} {high}"
+
+    def sort(self, variables: list[int], shortcut: LocalShortcut) -> list[LinearForm] | None:
+        """The order statistics of variables with one likeness, which are used up.
+
+        They may be sorted again, as by `min` and then `max`, but only all together.
+        """
+        low, high = self.box[variables[0]]
+        if type(low) is not SpentEnd:
+            forms = [self.variable(low, high) for _ in variables]
+            self.constraints += [above.plus(below, -1) for below, above in pairwise(forms)]
+            self.sortings.append((variables, [min(form.terms) for form in forms]))
+            self.box.update(dict.fromkeys(variables, (SpentEnd(self.attempt, shortcut),) * 2))
+        new = next((new for old, new in self.sortings if set(old) == set(variables)), None)
+        return None if new is None else [LinearForm({variable: ONE}, ZERO) for variable in new]
+
+    def require_unsorted(self, form: LinearForm) -> None:
+        """A variable that was sorted equals an order statistic, though no form shows it."""
+        for variable in form.terms:
+            if type(end := self.box[variable][0]) is SpentEnd and end.shortcut is not None:
+                end.use()
 
     def holds(self, form: LinearForm, whole: bool) -> bool:
         """Whether the form is ≥ 0. Where it may go either way, the path branches."""
@@ -72,18 +112,23 @@ class Polytope:
             ((variable, coefficient),) = form.terms.items()
             if not any(variable in constraint.terms for constraint in self.constraints):
                 return self._split_interval(variable, coefficient, form.constant, whole)
+        if not whole and (known := _by_order(form, self.constraints)) is not None:
+            return known
         box, constraints = self._numeric_part(form)
         least, greatest = form.span(box)
         if least >= 0 or greatest < 0:
             return bool(least >= 0)
-        inside = self._measure(box, [*constraints, form], whole)
-        chance = inside / self._measure(box, constraints, whole)
+        total = self._measure(box, constraints, whole)
+        chance = self._measure(box, [*constraints, form], whole) / total
         if chance in (0, 1):
             return bool(chance)
         if not whole:
             self.attempt.check_fair(min(-least, greatest) / (greatest - least))
         answer = self.attempt.walker.flip(chance)
         self.constraints.append(form if answer else form.times(-1).shifted(-int(whole)))
+        if not answer and not whole:
+            key = whole, region_key(box, [*constraints, self.constraints[-1]])
+            self.attempt.measures[key] = total * (1 - chance)
         return answer
 
     def _split_interval(self, variable: int, slope: Weight, constant: Weight, whole: bool) -> bool:
@@ -155,12 +200,19 @@ class Polytope:
         return low
 
     def mean(self, form: LinearForm, whole: bool) -> Weight:
+        """Each group of linked variables adds its own part, since means are linear."""
         linked = {variable for constraint in self.constraints for variable in constraint.terms}
-        if linked.isdisjoint(form.terms):
-            middles = (c * (self.box[v][0] + self.box[v][1]) / 2 for v, c in form.terms.items())
-            return sum(middles, form.constant)
-        box, constraints = self._numeric_part(form)
-        return measure(box, constraints, whole, form) / self._measure(box, constraints, whole)
+        total, terms = form.constant, dict(form.terms)
+        while terms:
+            variable = next(iter(terms))
+            if variable not in linked:
+                total += terms.pop(variable) * (self.box[variable][0] + self.box[variable][1]) / 2
+                continue
+            own = {v: terms.pop(v) for v in self.part([variable])[0] if v in terms}
+            box, constraints = self._numeric_part(piece := LinearForm(own, ZERO))
+            integral = measure(box, constraints, whole, piece)
+            total += integral / self._measure(box, constraints, whole)
+        return total
 
     def span(self, form: LinearForm) -> tuple[Any, Any]:
         """Bounds on the form, which need not be tight."""
@@ -204,23 +256,33 @@ class Polytope:
                 "meeting a symbol, so the answer may be piecewise.",
                 "Give the symbols values.",
             )
-        if len(box) > MAX_LINKED:
+        # Sorting may have linked more, but then no comparison adds to them.
+        if len(box) > MAX_LINKED and len(box) > len(self.part([min(form.terms)])[0]):
             self.attempt.walker.stop(
                 Cut(f"More than {MAX_LINKED} draws are linked by comparisons with each other.")
             )
         return dict(sorted(box.items())), constraints
 
     def _measure(self, box: Box, constraints: list[LinearForm], whole: bool) -> Any:
-        position = {variable: i for i, variable in enumerate(box)}
-        key = (
-            whole,
-            str(list(box.values())),
-            frozenset(
-                (str(sorted((position[v], k) for v, k in c.terms.items())), str(c.constant))
-                for c in constraints
-            ),
-        )
+        key = whole, region_key(box, constraints)
         known = self.attempt.measures
         if key not in known:
             known[key] = measure(box, constraints, whole)
         return known[key]
+
+
+def _by_order(form: LinearForm, constraints: list[LinearForm]) -> bool | None:
+    """The result of comparing two real variables, if a chain of such comparisons implies it."""
+    if (pair := form.as_order()) is None:
+        return None
+    lesser: dict[int, list[int]] = {}
+    for above, below in filter(None, map(LinearForm.as_order, constraints)):
+        lesser.setdefault(above, []).append(below)
+    for answer, (above, below) in ((True, pair), (False, pair[::-1])):
+        reached: set[int] = set()
+        layer = {above}
+        while layer := {v for each in layer for v in lesser.get(each, ())} - reached:
+            reached |= layer
+        if below in reached:
+            return answer
+    return None

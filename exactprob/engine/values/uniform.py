@@ -19,6 +19,7 @@ from flint import fmpq
 from exactprob.engine.replay.attempt import FINEST_CHANCE, Attempt
 from exactprob.engine.replay.recording import Deferred
 from exactprob.engine.replay.tape import Tape
+from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.signals import Refusal
 from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
@@ -63,6 +64,13 @@ class LazyUniform:
         if is_numpy == self.is_numpy:
             return self
         return LazyUniform(self.polytope, self.form, self.mark, self.reach, is_numpy)
+
+    def is_one_draw(self) -> bool:
+        """Whether it is a rational multiple of one draw plus a rational, with its digits intact."""
+        numbers = [*self.form.terms.values(), self.form.constant]
+        if len(numbers) != 2 or Ratio in map(type, numbers):
+            return False
+        return _size(LinearForm(self.form.terms, ZERO)) * _RELIABLE >= self.reach
 
     def spend(self) -> None:
         """It has seeded a generator, whose draws would not be independent of any later use."""
@@ -117,7 +125,12 @@ class LazyUniform:
         return self.is_numpy or type(other).__module__ == "numpy"
 
     def _rounding_decides(self) -> NoReturn:
-        self.polytope.attempt.walker.refuse(
+        attempt = self.polytope.attempt
+        for used in attempt.shortcuts.with_stand_ins():
+            # An order statistic has a new mark, so a tie that is certain may not look it.
+            if type(used) is LocalShortcut and used.shortcut is Shortcut.ORDER_STATISTICS:
+                attempt.retry(used, "two of the sorted draws may be one")
+        attempt.walker.refuse(
             "Two numbers made from a uniform draw are equal in exact arithmetic, or nearly. "
             "So rounding decides how they compare, and an ideal generator is not a fair model.",
             "Compare them with a wider tolerance, or count in integers.",
@@ -260,7 +273,8 @@ class LazyUniform:
         form = self._operand(other, is_chance=type(other) is Decimal)
         if form is None:
             return NotImplemented
-        return self._scalar(self._is_tied(self.form.plus(form, -1), other), other)
+        self.polytope.require_unsorted(gap := self.form.plus(form, -1))
+        return self._scalar(self._is_tied(gap, other), other)
 
     def __ne__(self, other: Any) -> Any:
         equal = self.__eq__(other)

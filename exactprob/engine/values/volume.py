@@ -1,23 +1,33 @@
 """Exact integrals over polytopes, and exact sums over their integer points.
 
 One variable at a time is integrated out between its greatest lower and least upper bound, with a
-case for each pair of bounds that may be those. Sums go the same way, by Faulhaber's formula.
+case for each pair of bounds that may be those. Cases that leave the same region go on as one. Sums
+go the same way, by Faulhaber's formula. Many constraints on three variables or more would make too
+many cases, so such a polytope is measured from its vertices instead.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import product
-from math import gcd
+from math import gcd, lcm
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
+from exactprob.engine.values.vertices import Solid, TooManyVertices, Vector
 from exactprob.markov.weights import ONE, ZERO
 
 Box: TypeAlias = dict[int, tuple[Any, Any]]
 """The least and greatest value of each variable."""
+_Case: TypeAlias = tuple[Any, Box, list["LinearForm"]]
+"""A polynomial, and the region over which it is still to be integrated."""
+
+_FEW_WIDE = 2
+_MOST_VERTICES = 2000
 
 
 class LinearForm(NamedTuple):
@@ -48,6 +58,13 @@ class LinearForm(NamedTuple):
     def fixing(self, variable: int, value: Any) -> LinearForm:
         return self.without(variable).shifted(self.terms.get(variable, ZERO) * value)
 
+    def as_order(self) -> tuple[int, int] | None:
+        """The greater variable and the lesser, if as a constraint it says no more than that."""
+        if len(self.terms) != 2 or self.constant:
+            return None
+        (first, factor), (second, other) = self.terms.items()
+        return None if factor + other else (first, second) if factor > 0 else (second, first)
+
     def span(self, box: Box) -> tuple[Any, Any]:
         least = greatest = self.constant
         for variable, coefficient in self.terms.items():
@@ -60,10 +77,49 @@ def measure(
     box: Box, constraints: Iterable[LinearForm], whole: bool, of: LinearForm | None = None
 ) -> Any:
     """The integral of a form (by default 1) over a polytope, or its sum over the whole points."""
+    constraints = list(constraints)
+    if not whole and sum(len(each.terms) > 2 for each in constraints) > _FEW_WIDE:
+        with suppress(TooManyVertices):
+            solid = solid_of(box, constraints)
+            return solid.volume() if of is None else solid.integral(_coefficients(of, box))
+    return by_elimination(box, constraints, whole, of)
+
+
+def by_elimination(
+    box: Box, constraints: list[LinearForm], whole: bool, of: LinearForm | None = None
+) -> Any:
     ring = fmpq_mpoly_ctx.get(("x", len(box)), "lex")
     integrator = _Integrator(ring, {variable: i for i, variable in enumerate(box)}, whole)
     integrand = ring.constant(1) if of is None else integrator.polynomial(of)
-    return integrator.total(integrand, box, list(constraints))
+    return integrator.total(integrand, box, constraints)
+
+
+def solid_of(box: Box, constraints: list[LinearForm]) -> Solid:
+    """Its coordinates are the box's variables, in their order.
+
+    The faces of the box come as late as they can, since alone they have 2^n vertices.
+    """
+    orders = [each for each in constraints if each.as_order()]
+    greater = {v for order in orders for v, factor in order.terms.items() if factor > 0}
+    lows = {v: LinearForm({v: ONE}, -low) for v, (low, _) in box.items()}
+    forms = [
+        LinearForm({}, ONE),
+        *(low for variable, low in lows.items() if variable not in greater),
+        *orders,
+        *(each for each in constraints if not each.as_order()),
+        *(LinearForm({v: -ONE}, high) for v, (_, high) in reversed(box.items())),
+        *(low for variable, low in lows.items() if variable in greater),
+    ]
+    return Solid([_whole_numbers(_coefficients(form, box)) for form in forms], _MOST_VERTICES)
+
+
+def _coefficients(form: LinearForm, box: Box) -> list[Any]:
+    return [form.constant, *(form.terms.get(variable, ZERO) for variable in box)]
+
+
+def _whole_numbers(numbers: list[Any]) -> Vector:
+    scale = lcm(*(int(number.denominator) for number in numbers if number))
+    return [int(number * scale) if number else 0 for number in numbers]
 
 
 class _Integrator:
@@ -78,12 +134,16 @@ class _Integrator:
         return sum(terms, self.ring.constant(form.constant))
 
     def total(self, integrand: Any, box: Box, constraints: list[LinearForm]) -> Any:
-        simplified = self._simplify(dict(box), constraints)
-        if simplified is None or integrand.is_zero():
-            return ZERO
-        box, constraints = simplified
-        if not box:
-            return integrand.leading_coefficient()
+        region = self._simplify(dict(box), constraints)
+        cases: list[_Case] = [] if region is None else [(integrand, *region)]
+        for _ in box:
+            cases = _joined([part for case in cases for part in self._without_one(*case)])
+        return sum((value.leading_coefficient() for value, _, _ in cases if value), ZERO)
+
+    def _without_one(
+        self, integrand: Any, box: Box, constraints: list[LinearForm]
+    ) -> Iterator[_Case]:
+        """The cases that are left when the cheapest variable has been integrated out."""
         # A sum has a closed form only between bounds that are whole numbers.
         candidates = [
             v
@@ -91,8 +151,12 @@ class _Integrator:
             if not self.whole or all(abs(c.terms.get(v, ONE)) == 1 for c in constraints)
         ]
         if not candidates:
-            return self._by_values(integrand, box, constraints)
-        variable = min(reversed(candidates), key=lambda v: _cases(v, constraints))
+            yield from self._by_values(integrand, box, constraints)
+            return
+        bounds = Counter((v, k > 0) for c in constraints for v, k in c.terms.items())
+        variable = min(
+            reversed(candidates), key=lambda v: (1 + bounds[v, True]) * (1 + bounds[v, False])
+        )
         low, high = box.pop(variable)
         lowers, uppers, others = [LinearForm({}, low)], [LinearForm({}, high)], []
         for constraint in constraints:
@@ -102,15 +166,13 @@ class _Integrator:
             else:
                 others.append(constraint)
         primitive = self._primitive(integrand, self.index[variable])
-        result = ZERO
         for (lower, greatest), (upper, least) in product(
             self._extremes(lowers, 1), self._extremes(uppers, -1)
         ):
             case = self._simplify(dict(box), [*others, *greatest, *least, upper.plus(lower, -1)])
             if case is not None:
                 end = self._at(primitive, variable, upper.shifted(int(self.whole)))
-                result += self.total(end - self._at(primitive, variable, lower), *case)
-        return result
+                yield end - self._at(primitive, variable, lower), *case
 
     def _extremes(
         self, bounds: list[LinearForm], sign: int
@@ -124,14 +186,15 @@ class _Integrator:
             ]
             yield bound, gaps
 
-    def _by_values(self, integrand: Any, box: Box, constraints: list[LinearForm]) -> Any:
+    def _by_values(
+        self, integrand: Any, box: Box, constraints: list[LinearForm]
+    ) -> Iterator[_Case]:
         variable = min(box, key=lambda v: box[v][1] - box[v][0])
         low, high = box.pop(variable)
-        result = ZERO
         for value in map(fmpq, range(int(low), int(high) + 1)):
             fixed = [constraint.fixing(variable, value) for constraint in constraints]
-            result += self.total(self._at(integrand, variable, LinearForm({}, value)), box, fixed)
-        return result
+            if (case := self._simplify(dict(box), fixed)) is not None:
+                yield self._at(integrand, variable, LinearForm({}, value)), *case
 
     def _primitive(self, integrand: Any, position: int) -> Any:
         if not self.whole:
@@ -192,9 +255,27 @@ class _Integrator:
         return LinearForm(scaled.terms, fmpq(scaled.constant.floor()))
 
 
-def _cases(variable: int, constraints: list[LinearForm]) -> int:
-    signs = [c.terms[variable] > 0 for c in constraints if variable in c.terms]
-    return (1 + sum(signs)) * (1 + len(signs) - sum(signs))
+def region_key(box: Box, constraints: Iterable[LinearForm]) -> object:
+    """Equal for regions that differ only in the numbers of their variables.
+
+    It is made of text, since FLINT's rationals are slow to hash.
+    """
+    position = {variable: i for i, variable in enumerate(box)}
+    return str(list(box.values())), frozenset(
+        (str(sorted((position[v], k) for v, k in c.terms.items())), str(c.constant))
+        for c in constraints
+    )
+
+
+def _joined(cases: list[_Case]) -> list[_Case]:
+    """Cases with one region become one case, with the sum of their integrands."""
+    if len(cases) < 2 or len(cases[0][1]) < 2:
+        return cases
+    joined: dict[object, _Case] = {}
+    for integrand, box, constraints in cases:
+        key = tuple(box), region_key(box, constraints)
+        joined[key] = integrand + joined[key][0] if key in joined else integrand, box, constraints
+    return list(joined.values())
 
 
 @cache
