@@ -71,6 +71,12 @@ class Shortcut(StrEnum):
     Sound when they are exchangeable, and no code uses them apart from their order statistics: every
     order then has the same chance and the same future. It is dropped for a line.
     """
+    TALLIES = "tallies"
+    """A NumPy array of like draws is known only by how many of its entries are of each kind.
+
+    Sound when it is only worked on entry by entry, and then summed or counted: the entries are
+    exchangeable, so every order has the same chance and the same future. It is dropped for a line.
+    """
     SEEDS = "seeds"
     """A draw from a billion integers or more is never decided, if it only seeds one generator.
 

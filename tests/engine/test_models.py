@@ -7,6 +7,7 @@ result shows its type, dtype and shape. The engine's own check is off, so that t
 import math
 import random
 import re
+import sys
 from collections import Counter, deque
 from decimal import Decimal
 from fractions import Fraction as F
@@ -54,6 +55,14 @@ seen(random()); seen(uniform(0, 3)); seen(uniform(3, 1)); seen(uniform(F(1), np.
 seen(uniform(2, 2)); seen(uniform(np.float64(0), 2)); seen(uniform(Decimal(0), Decimal(2)))
 seen(uniform("0", 2)); random(1); !seen(uniform(np.float32(0), 2))
 """
+if sys.version_info >= (3, 12):
+    PYTHON += """
+binomialvariate(); binomialvariate(3, 0.3); binomialvariate(p=F(1, 4), n=2); binomialvariate(0)
+binomialvariate(2, 1); binomialvariate(2, 0.0); binomialvariate(2, np.float64(0.9))
+binomialvariate(40, 0.5) // 10; binomialvariate(-1); binomialvariate(2, 1.5)
+binomialvariate(2, "1"); binomialvariate(1, np.float64(0.5))
+!binomialvariate(2.5); !binomialvariate(np.int64(2), 1); !binomialvariate(2, np.float32(0.5))
+"""
 BOTH = """
 choice(3); choice(np.int8(2)); choice(["a", "bb"]); choice([0.5, 1], size=(1, 2)); choice(2, ())
 choice(range(2)); choice([None, 1]); choice([(0, 1), (1, 0)]); choice("ab"); choice({1, 2})
@@ -68,7 +77,17 @@ shuffled([1, 2, 3]); shuffled(np.arange(3)); shuffled(np.array([[1, 2], [3, 4]])
 !shuffled(deque([1, 2]))
 binomial(3, 0.3); binomial(1, 0.3, 2); binomial(np.int64(2), np.float64(0.5), ()); binomial(2, 1)
 binomial(0, 0.5, 1); binomial(2, 0, ()); binomial(-1, 0.5); binomial(2, 1.5); binomial(2, F(1, 2))
-binomial(2, math.nan); binomial(2.5, 0.5); binomial(2, "0.5"); !binomial([1, 2], 0.5)
+binomial(2, math.nan); binomial(2.5, 0.5); binomial(2, "0.5"); binomial([1, 2], 0.5)
+binomial(1, np.array([0.25, 1])); binomial([[1], [2]], [0, 0.5]); binomial([1, 2], 0.5, 3)
+hypergeometric(4, 6, 5); hypergeometric(np.int8(3), 1, 2, 2); hypergeometric([1, 2], 2, 2)
+hypergeometric(2, 2, 4, ()); hypergeometric(0, 2, 1); hypergeometric(2, 2, 0)
+hypergeometric(1, 1, 3); hypergeometric(-1, 2, 1); hypergeometric(2, 2, 1, 0)
+!hypergeometric(True, 2, 1)
+multinomial(3, [0.2, 0.3, 0.5]); multinomial(2, np.ones(3) / 3); multinomial(1, (0.5, 0.5), 2)
+multinomial(2, [0.5, 0.1]); multinomial(2, [0, 1, 0]); multinomial(0, [1]); multinomial(2, [1], ())
+multinomial(np.int64(2), [F(1, 4), F(3, 4)]); multinomial(2, [0.7, 0.7, 0]); multinomial(-1, [1])
+multinomial(2, [-1, 2]); multinomial(2, [math.nan, 1]); multinomial(2, 0.5); multinomial(1, [1], 0)
+!multinomial(2, np.array([0.5, 0.5], np.float32)); !multinomial(True, [0.5, 0.5])
 seen(random()); seen(random(2)); seen(random((2, 1))); seen(random(())); seen(random(0))
 random(-1); random(1.5); seen(uniform(0, 3)); seen(uniform(3, 1)); seen(uniform(0, 2, size=2))
 seen(uniform([0, 1], 2)); seen(uniform(np.float32(0), np.int8(2))); seen(uniform(2, 2))
@@ -82,7 +101,7 @@ INTEGERS = """
 NUMPY = """
 choice([[1, 2], [3, 4]], axis=1); permutation([[1, 2], [3, 4]], axis=1); randint(2)
 shuffled(np.array([[1, 2], [3, 4]]), axis=1); !choice(3, 2, False, shuffle=False)
-!seen(random(dtype=np.float32))
+!seen(random(dtype=np.float32)); !multinomial([1, 2], [0.5, 0.5]); !multinomial(1, np.eye(2))
 """
 LEGACY = "seen(rand()); seen(rand(2, 1)); seen(random_sample(2)); integers(2); random(2, float)"
 

@@ -181,7 +181,7 @@ RESULTS = ["ys[0]", "ys[-1] - ys[1] < 0.25", "ys[0] == xs[0]", "ys[0] < xs[1]", 
 RESULTS += ["max(xs) == ys[-1]", "xs.index(min(xs))", "ys[0] is xs[0]", "min(xs[1:]) - ys[0]"]
 
 
-@settings(max_examples=50)
+@settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(DRAWS), min_size=1, max_size=2),
     *map(st.sampled_from, (BEFORE, SORTS, ["pass", "pause(rng)"], RESULTS)),

@@ -199,7 +199,7 @@ class Machine:
                 return None
             except Entangled as entangled:
                 if position.is_loop:
-                    self._attempt.retry(entangled.shortcut, "its ranges outnumber its values")
+                    self._attempt.retry(entangled.shortcut, entangled.why)
                 return None
         if reward:
             self.reward, self.has_rewards = reward, True

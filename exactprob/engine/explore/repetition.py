@@ -6,13 +6,12 @@ once, and the total or the multiset is then a single draw.
 
 from __future__ import annotations
 
-import functools
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import lcm
-from operator import is_, or_
+from operator import is_
 from typing import Any, NamedTuple
 
 from exactprob.engine.explore.branches import Branches
@@ -20,7 +19,7 @@ from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.limits import Overdue
-from exactprob.engine.replay.multisets import WeightedValues, multisets, sortable, totals
+from exactprob.engine.replay.multisets import WeightedValues, multisets, sortable, splitter, totals
 from exactprob.engine.replay.recording import Deferred
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import Restart, Signal
@@ -163,7 +162,7 @@ def _one_by_one(
     ways: dict[Any, list[Recording]] = {}
     for value, recording in paths:
         ways.setdefault(int(value) if summed else value, []).append(recording)
-    split = _splitter(list(ways), size, int(result)) if summed else lambda _: list(result)
+    split = splitter(list(ways), size, int(result)) if summed else lambda _: list(result)
 
     def decide(_: Any, chance: random.Random) -> list[Any]:
         values = split(chance)
@@ -171,21 +170,3 @@ def _one_by_one(
         return [draw for value in values for draw in chance.choice(ways[value]).draws(chance)]
 
     return Deferred(decide)
-
-
-def _splitter(values: list[int], size: int, total: int) -> Callable[[random.Random], list[int]]:
-    least = min(values)
-    # Bit t of entry k says that k values, each less the least, can add up to t.
-    reachable = [1]
-    for _ in range(size - 1):
-        reachable.append(functools.reduce(or_, (reachable[-1] << (x - least) for x in values)))
-
-    def split(chance: random.Random) -> list[int]:
-        left, parts = total - least * size, []
-        for sums in reversed(reachable):
-            fitting = [x for x in values if x - least <= left and sums >> (left - x + least) & 1]
-            parts.append(chance.choice(fitting))
-            left -= parts[-1] - least
-        return parts
-
-    return split

@@ -40,6 +40,7 @@ from exactprob.engine.signals import CallSite
 from exactprob.engine.values.face_down import FaceDown, face_up, turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.order_statistics import can_wait, presorted, presorting
+from exactprob.engine.values.path_bound import PathBound
 from exactprob.engine.values.redirect import Redirect, unredirected
 from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
@@ -369,6 +370,8 @@ class Runtime:
         return item
 
     def _without_order(self, builtin: Any, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and not kwargs and issubclass(type(args[0]), PathBound):
+            return args[0].given_to(builtin)
         if args and type(args[0]) is Unordered:
             members = args[0].members
             if builtin is set or builtin is frozenset:
@@ -380,6 +383,8 @@ class Runtime:
         return builtin(*args, **kwargs)
 
     def _sum(self, items: Any, /, start: Any = 0) -> Any:
+        if issubclass(type(items), PathBound) and type(start) is int and not start:
+            return items.given_to(sum)
         if type(items) is Unordered and type(start) is int and {*map(type, items.members)} <= {int}:
             return sum(items.members, start)
         if type(items) not in (list, tuple):

@@ -40,6 +40,7 @@ from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.values.drift import Drifting
 from exactprob.engine.values.face_down import FaceDown, Pile, turned_over, underside
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.path_bound import PathBound
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered, UnorderedMethod, members_of
@@ -65,10 +66,12 @@ class Unmergeable(Exception):
 
 
 class Entangled(Exception):
-    """The state holds a lazy integer that is no longer a plain range."""
+    """The state holds a lazy integer that is no longer a plain range, or a tallied array."""
 
-    def __init__(self, shortcut: LocalShortcut) -> None:
-        self.shortcut = shortcut
+    def __init__(
+        self, shortcut: LocalShortcut, why: str = "its ranges outnumber its values"
+    ) -> None:
+        self.shortcut, self.why = shortcut, why
 
 
 class Snapshots:
@@ -180,6 +183,8 @@ class Snapshots:
             self.has_undecided = True
             fields = self._atom(value._attempt), (Builder.value, None, value._shortcut)
             return Builder.numbered, (Builder.call, WideDraw, *fields, value._is_spent)
+        if issubclass(kind, PathBound):
+            raise Entangled(value.shortcut, "the array is kept across a loop that draws")
         if kind is RealRandom:
             return Builder.stream, value.getstate()
         if str(kind.__module__).startswith("numpy.random"):

@@ -8,12 +8,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
-from math import comb, prod
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.random import SFC64, Generator, RandomState
 
+from exactprob.engine.libraries.counts import (
+    as_one_draw,
+    binomial_law,
+    coin_of,
+    draw_from,
+    hypergeometric_law,
+    multinomial,
+)
 from exactprob.engine.libraries.modelling import (
     SAVED_STATE,
     block_other_methods,
@@ -24,9 +32,20 @@ from exactprob.engine.libraries.modelling import (
     shuffle_list,
 )
 from exactprob.engine.libraries.numpy_arrays import holds_uniform, of_entries
+from exactprob.engine.libraries.numpy_drawn import (
+    are_many,
+    array_from,
+    dealt_array,
+    drawn_array,
+    undrawn_counts,
+    uniform_draws,
+)
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.dealing import deal
+from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.tape import Tape
+from exactprob.engine.signals import Refusal
+from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.uniform import draw_uniform
 from exactprob.engine.values.wide_draws import WIDE, is_fresh_seed, wide_draw
 from exactprob.markov.weights import ONE, Ratio
@@ -43,6 +62,10 @@ class _Draws:
         if size is None:
             return draw_uniform(self._attempt)
         shape = self._real.random(size).shape
+        lazy = uniform_draws(self._attempt, shape, 0, 1)
+        return self._uniforms(shape) if lazy is None else lazy
+
+    def _uniforms(self, shape: tuple[int, ...]) -> Any:
         draws = [draw_uniform(self._attempt) for _ in range(prod(shape))]
         return np.reshape(draws, shape) if type(self._walker) is Tape else of_entries(draws, shape)
 
@@ -50,7 +73,9 @@ class _Draws:
         if holds_uniform([low, high]):
             self._walker.refuse("A uniform draw is a bound of another, which is not linear.")
         shape = np.shape(self._real.uniform(low, high, size))
-        u = self.random(None if size is None and not shape else shape)
+        if (lazy := uniform_draws(self._attempt, shape, low, high)) is not None:
+            return lazy
+        u = self.random() if size is None and not shape else self._uniforms(shape)
         # NumPy converts both ends to float64. Python's floats are kept, with what they mean.
         low, high = (x if type(x) is float else _as_floats(x) for x in (low, high))
         return low + (u * high - u * low)
@@ -61,8 +86,15 @@ class _Draws:
             size = int(high) - int(low) + bool(endpoint)
             seed = wide_draw(self._attempt, int(low), size) if size >= WIDE else None
             return type(model)(self._between(low, high, endpoint)) if seed is None else seed
+        if all(isinstance(end, int | np.integer) for end in (low, high)):
+            values = range(int(low), int(high) + bool(endpoint))
+            if are_many(count := values.stop - values.start, model.shape):
+                lazy = array_from(self._attempt, (list(values), [1] * count, count), model)
+                if lazy is not None:
+                    return lazy
         lows, highs = (np.broadcast_to(end, model.shape).flat for end in (low, high))
-        draws = [self._between(a, b, endpoint) for a, b in zip(lows, highs, strict=True)]
+        with as_one_draw(self._walker):
+            draws = [self._between(a, b, endpoint) for a, b in zip(lows, highs, strict=True)]
         return _shaped(draws, model.dtype, model.shape)
 
     def _between(self, low: Any, high: Any, endpoint: bool) -> int:
@@ -82,7 +114,10 @@ class _Draws:
         items = np.asarray(a)
         count = int(items) if items.ndim == 0 else items.shape[axis]
         shape = () if size is None else np.empty(size, dtype=bool).shape
-        places = self._places(count, prod(shape), replace, weights)
+        if (lazy := self._lazy_choice(items, count, shape, replace, weights)) is not None:
+            return lazy
+        with as_one_draw(self._walker):
+            places = self._places(count, prod(shape), replace, weights)
         if items.ndim == 0 and size is None:
             return type(model)(places[0])
         chosen = _shaped(places, np.int64, shape)
@@ -90,6 +125,22 @@ class _Draws:
             return chosen
         taken = items.take(chosen, axis=axis)
         return np.asarray(taken, dtype=items.dtype) if isinstance(model, np.ndarray) else taken
+
+    def _lazy_choice(
+        self, items: Any, count: int, shape: tuple[int, ...], replace: bool, weights: Any
+    ) -> Any:
+        attempt = self._attempt
+        if items.ndim > 1 or not shape:
+            return None
+        if not replace:
+            return dealt_array(attempt, shape, count, items) if weights is None else None
+        if not are_many(count, shape):
+            return None
+        kept, shares = list(range(count)), [1] * count
+        if weights is not None:
+            kept, shares, _ = shares_of(attempt, weights)
+        values = items.take(kept) if items.ndim else np.array(kept, np.int64)
+        return drawn_array(attempt, shape, values, shares)
 
     def _places(self, count: int, draws: int, replace: bool, weights: Any) -> list[int]:
         if weights is None and replace:
@@ -117,21 +168,49 @@ class _Draws:
         count = self._modern.permutation(items, axis).shape[axis]
         return items.take(np.array(deal(self._walker, range(count), count), dtype=int), axis=axis)
 
-    def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
-        if np.ndim(n) or np.ndim(p):
-            self._walker.refuse("binomial() is followed exactly only for one n and one p.")
-        model = self._real.binomial(n, p if is_real([p]) else 0.5, size)
-        (chance,) = exact_weights(self._attempt, [p[()] if type(p) is np.ndarray else p])
+    def binomial(self, n: Any, p: Any, size: Any) -> Any:
+        model = self._real.binomial(n, _as_real(p), size)
+
+        def law(n: Any, p: Any) -> WeightedValues:
+            return binomial_law(self._attempt, int(n), coin_of(self._attempt, p))
+
+        return self._counts(law, (n, p), model)
+
+    def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Any) -> Any:
+        model = self._real.hypergeometric(ngood, nbad, nsample, size)
+        _require_whole("hypergeometric", ngood, nbad, nsample)
+
+        def law(*numbers: Any) -> WeightedValues:
+            return hypergeometric_law(self._attempt, *map(int, numbers))
+
+        return self._counts(law, (ngood, nbad, nsample), model)
+
+    def multinomial(self, n: Any, pvals: Any, size: Any) -> Any:
+        model = self._real.multinomial(n, _as_real(pvals), size)
+        _require_whole("multinomial", n)
+        if np.ndim(n) or _entries(pvals).ndim != 1:
+            self._walker.refuse("multinomial() is followed exactly only for one n and one pvals.")
+        # NumPy gives the last category whatever the others leave.
+        weights = exact_weights(self._attempt, _entries(pvals)[:-1])
+        places, shares, _ = shares_of(self._attempt, [*weights, ONE - sum(weights)])
         n = int(n)
-        sides, shares, total = shares_of(self._attempt, [1 - chance, chance])
-        if len(sides) == 1:
-            certain = np.full_like(model, n * sides[0])
-            return certain if isinstance(model, np.ndarray) else int(certain)
-        self._walker.afford(n)
-        ways = [comb(n, k) * shares[1] ** k * shares[0] ** (n - k) for k in range(n + 1)]
-        draws = [self._walker.pick(ways, total**n) for _ in range(np.size(model))]
+        if (lazy := undrawn_counts(self._attempt, n, places, shares, model)) is not None:
+            return lazy
+        counts = np.zeros_like(model)
+        with as_one_draw(self._walker):
+            for row in counts.reshape(-1, counts.shape[-1]):
+                row[places] = multinomial(self._attempt, n, shares)
+        return counts
+
+    def _counts(self, law: Callable[..., WeightedValues], parameters: Any, model: Any) -> Any:
         if not isinstance(model, np.ndarray):
-            return draws[0]
+            return draw_from(self._attempt, law(*_each(parameters, ())[0]))
+        if model.size and not any(_entries(parameter).ndim for parameter in parameters):
+            lazy = array_from(self._attempt, law(*_each(parameters, ())[0]), model)
+            if lazy is not None:
+                return lazy
+        with as_one_draw(self._walker):
+            draws = [draw_from(self._attempt, law(*x)) for x in _each(parameters, model.shape)]
         return _shaped(draws, model.dtype, model.shape)
 
 
@@ -201,6 +280,12 @@ class IdealGenerator(Generator):
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         return self._draws.binomial(n, p, size)
 
+    def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Any = None) -> Any:
+        return self._draws.hypergeometric(ngood, nbad, nsample, size)
+
+    def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
+        return self._draws.multinomial(n, pvals, size)
+
     @property
     def bit_generator(self) -> Any:
         return _SOURCE
@@ -253,6 +338,12 @@ class IdealRandomState(RandomState):
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         return self._draws.binomial(n, p, size)
 
+    def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Any = None) -> Any:
+        return self._draws.hypergeometric(ngood, nbad, nsample, size)
+
+    def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
+        return self._draws.multinomial(n, pvals, size)
+
     def get_state(self, legacy: bool = True) -> Any:
         return SAVED_STATE
 
@@ -287,6 +378,30 @@ for _stand_in, _real in ((IdealGenerator, Generator), (IdealRandomState, RandomS
     for _name in dir(_real):
         if _name[0].islower() and _name not in ("seed", "spawn", "bit_generator"):
             setattr(_stand_in, _name, _diverting(_name, vars(_stand_in)[_name]))
+
+
+def _entries(parameter: Any) -> Any:
+    """An array of a parameter's own numbers, since Python's floats carry what they mean."""
+    if holds_uniform(parameter):
+        raise Refusal("A uniform draw is used as a weight.")
+    is_numpy = isinstance(parameter, np.ndarray | np.generic)
+    return np.asarray(parameter) if is_numpy else np.array(concrete(parameter), dtype=object)
+
+
+def _require_whole(draw: str, *counts: Any) -> None:
+    if any(np.asarray(concrete(count)).dtype.kind not in "iu" for count in counts):
+        raise Refusal(f"A count given to {draw}() is not an integer.", "Convert it with int().")
+
+
+def _each(parameters: Any, shape: tuple[int, ...]) -> list[tuple[Any, ...]]:
+    """The parameters of each entry of a draw."""
+    return list(zip(*(np.broadcast_to(_entries(x), shape).flat for x in parameters), strict=True))
+
+
+def _as_real(chances: Any) -> Any:
+    """What a real generator is given for chances that may hold symbols."""
+    entries = _entries(chances)
+    return chances if is_real(entries.flat) else np.full(entries.shape, 1 / (1 + entries.size))
 
 
 def _as_floats(end: Any) -> Any:

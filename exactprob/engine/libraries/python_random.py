@@ -12,6 +12,7 @@ from operator import index
 from typing import Any
 
 from exactprob.core.numerals import is_sympy
+from exactprob.engine.libraries.counts import binomial_variate
 from exactprob.engine.libraries.modelling import (
     SAVED_STATE,
     block_other_methods,
@@ -145,6 +146,11 @@ class IdealRandom(random.Random):
         else:
             self._walker.afford(perm(min(len(x), 30)))
             super().shuffle(x)
+
+    if sys.version_info >= (3, 12):
+
+        def binomialvariate(self, n: int = 1, p: float = 0.5) -> int:
+            return binomial_variate(self._attempt, self._real, n, p)
 
     def _choices_unordered(
         self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1

@@ -25,7 +25,7 @@ LIBRARIES = (
         "own_generators",
         draws=(
             *("random", "uniform", "randint", "randrange", "getrandbits"),
-            *("choice", "choices", "sample", "shuffle", "randbelow", "randbits"),
+            *("choice", "choices", "sample", "shuffle", "randbelow", "randbits", "binomialvariate"),
         ),
     ),
     Library("numpy", "numpy_arrays"),
@@ -35,6 +35,7 @@ LIBRARIES = (
         draws=(
             *("random", "random_sample", "rand", "uniform", "integers", "randint"),
             *("choice", "shuffle", "permutation", "binomial", "rvs"),
+            *("hypergeometric", "multinomial"),
         ),
     ),
 )

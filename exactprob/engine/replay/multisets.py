@@ -4,8 +4,11 @@ Drawing one sorted hand, weighted by its number of orders, is then sound: every 
 leads to the same future. It needs equal values to be alike in every way, which `sortable` checks.
 """
 
-from collections.abc import Sequence
+import random
+from collections.abc import Callable, Sequence
+from functools import reduce
 from math import comb
+from operator import or_
 from typing import Any
 
 from flint import fmpz_poly
@@ -69,3 +72,22 @@ def totals(weights: dict[int, int], size: int) -> WeightedValues | None:
     one = fmpz_poly([weights.get(value, 0) for value in range(least, max(weights) + 1)])
     ways = {least * size + k: int(way) for k, way in enumerate((one**size).coeffs()) if way}
     return list(ways), list(ways.values()), sum(weights.values()) ** size
+
+
+def splitter(values: list[int], size: int, total: int) -> Callable[[random.Random], list[int]]:
+    """What picks `size` of these values that add up to the total, in any way."""
+    least = min(values)
+    # Bit t of entry k says that k values, each less the least, can add up to t.
+    reachable = [1]
+    for _ in range(size - 1):
+        reachable.append(reduce(or_, (reachable[-1] << (x - least) for x in values)))
+
+    def split(chance: random.Random) -> list[int]:
+        left, parts = total - least * size, []
+        for sums in reversed(reachable):
+            fitting = [x for x in values if x - least <= left and sums >> (left - x + least) & 1]
+            parts.append(chance.choice(fitting))
+            left -= parts[-1] - least
+        return parts
+
+    return split

@@ -1,0 +1,118 @@
+"""Draws that count successes. Each is one choice among its values, from the least upwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from math import comb, gcd
+from typing import Any
+
+from exactprob.engine.libraries.modelling import exact_weights, is_real, shares_of
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.multisets import WeightedValues
+from exactprob.engine.replay.recording import Choice
+from exactprob.engine.replay.walker import Walker
+from exactprob.engine.values.stand_ins import concrete
+from exactprob.markov.weights import ONE
+
+Coin = tuple[Any, Any]
+"""The weights of success and of failure: whole numbers, unless one holds a symbol."""
+
+
+def remembered(attempt: Attempt, key: object, make: Callable[[], Any]) -> Any:
+    """A table is made on the first path, and serves all the others."""
+    if key not in attempt.measures:
+        attempt.measures[key] = make()
+    return attempt.measures[key]
+
+
+def draw_from(attempt: Attempt, law: WeightedValues) -> Any:
+    values, ways, total = law
+    return values[attempt.walker.pick(ways, total)]
+
+
+@contextmanager
+def as_one_draw(walker: Walker) -> Iterator[None]:
+    """For several choices that make one real draw, between which no witness may stop."""
+    on_rare, depth = walker.on_rare, walker.depth
+    if on_rare is not None:
+        walker.on_rare = lambda result: on_rare(result) if walker.depth == depth else None
+    try:
+        yield
+    finally:
+        walker.on_rare = on_rare
+
+
+def coin_of(attempt: Attempt, p: Any) -> Coin:
+    (chance,) = exact_weights(attempt, [p])
+    sides, shares, _ = shares_of(attempt, [chance, 1 - chance])
+    return (shares[0], shares[1]) if len(sides) == 2 else (0, 1) if sides[0] else (1, 0)
+
+
+def reduced(yes: Any, no: Any) -> tuple[Any, Any, int]:
+    """The weights as the walker takes them, and their total."""
+    if type(yes) is int and type(no) is int:
+        divisor = gcd(yes, no)
+        return yes // divisor, no // divisor, (yes + no) // divisor
+    return ONE * yes / (yes + no), ONE * no / (yes + no), 1
+
+
+def binomial_law(attempt: Attempt, n: int, coin: Coin) -> WeightedValues:
+    if not (n and all(coin)):
+        return [n if coin[0] else 0], [1], 1
+
+    def make() -> WeightedValues:
+        attempt.walker.afford(n)
+        yes, no, total = reduced(*coin)
+        ways = [no**n]
+        for k in range(n):
+            grown, divisor = ways[-1] * (n - k) * yes, (k + 1) * no
+            ways.append(grown // divisor if type(grown) is int else grown / divisor)
+        return list(range(n + 1)), ways, total**n
+
+    return remembered(attempt, ("binomial", n, coin), make)
+
+
+def binomial_variate(attempt: Attempt, real: Any, n: Any, p: Any) -> int:
+    """Python's own. `real` is a generator, which is given the call first for its errors."""
+    n, p = concrete(n), concrete(p)
+    if type(n) is not int:
+        attempt.walker.refuse("The n of binomialvariate() is not an int.", "Convert it with int().")
+    real.binomialvariate(n, p if is_real([p]) else 0.5)
+    return draw_from(attempt, binomial_law(attempt, n, coin_of(attempt, p)))
+
+
+def hypergeometric_law(attempt: Attempt, good: int, bad: int, taken: int) -> WeightedValues:
+    def make() -> WeightedValues:
+        values = range(max(0, taken - bad), min(good, taken) + 1)
+        attempt.walker.afford(len(values))
+        ways = [comb(good, k) * comb(bad, taken - k) for k in values]
+        return list(values), ways, sum(ways)
+
+    return remembered(attempt, ("hypergeometric", good, bad, taken), make)
+
+
+def multinomial(attempt: Attempt, n: int, weights: Sequence[Any]) -> list[int]:
+    """Each count is binomial among the draws that the earlier ones have left. No weight is zero."""
+    attempt.walker.afford(comb(n + len(weights) - 1, n))
+    counts, later = [], sum(weights)
+    for weight in weights:
+        later -= weight
+        counts.append(draw_from(attempt, binomial_law(attempt, n, (weight, later))))
+        n -= counts[-1]
+    return counts
+
+
+def dealt_counts(attempt: Attempt, n: int, sizes: Sequence[int]) -> list[int]:
+    """Like `multinomial`, for draws without replacement from groups of these sizes."""
+    counts, later = [], sum(sizes)
+    for size in sizes:
+        later -= size
+        counts.append(draw_from(attempt, hypergeometric_law(attempt, size, later, n)))
+        n -= counts[-1]
+    return counts
+
+
+def multinomial_choices(counts: Sequence[int]) -> list[Choice]:
+    """Those by which `multinomial` gives these counts."""
+    return [Choice(sum(counts[i:]) + 1, count) for i, count in enumerate(counts[:-1])]
