@@ -77,6 +77,12 @@ class Shortcut(StrEnum):
     Sound when it is only worked on entry by entry, and then summed or counted: the entries are
     exchangeable, so every order has the same chance and the same future. It is dropped for a line.
     """
+    TAILS = "tails"
+    """All values of a geometric or negative binomial draw beyond a horizon are one stand-in.
+
+    Sound when it is only added to, and compared with numbers below the horizon. A comparison with
+    a greater number moves the horizon, and any other use drops the shortcut for that line.
+    """
     SEEDS = "seeds"
     """A draw from a billion integers or more is never decided, if it only seeds one generator.
 

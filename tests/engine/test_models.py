@@ -88,6 +88,12 @@ multinomial(2, [0.5, 0.1]); multinomial(2, [0, 1, 0]); multinomial(0, [1]); mult
 multinomial(np.int64(2), [F(1, 4), F(3, 4)]); multinomial(2, [0.7, 0.7, 0]); multinomial(-1, [1])
 multinomial(2, [-1, 2]); multinomial(2, [math.nan, 1]); multinomial(2, 0.5); multinomial(1, [1], 0)
 !multinomial(2, np.array([0.5, 0.5], np.float32)); !multinomial(True, [0.5, 0.5])
+geometric(0.9); geometric(1); geometric(F(9, 10), ()); geometric(np.float64(0.99), (1, 2))
+geometric([1, 0.9]); geometric(0.5, 0); geometric(0.25) > 2
+geometric(0); geometric(1.5); geometric(math.nan); !geometric(np.float32(0.5)); !geometric(1e-20)
+negative_binomial(2, 0.9); negative_binomial(np.int8(3), 0.5) == 2; negative_binomial(2, 1, 2)
+negative_binomial([1, 2], 0.99); negative_binomial(0, 0.5); negative_binomial(1, -0.5)
+!negative_binomial(2.5, 0.5)
 seen(random()); seen(random(2)); seen(random((2, 1))); seen(random(())); seen(random(0))
 random(-1); random(1.5); seen(uniform(0, 3)); seen(uniform(3, 1)); seen(uniform(0, 2, size=2))
 seen(uniform([0, 1], 2)); seen(uniform(np.float32(0), np.int8(2))); seen(uniform(2, 2))
@@ -104,6 +110,7 @@ shuffled(np.array([[1, 2], [3, 4]]), axis=1); !choice(3, 2, False, shuffle=False
 !seen(random(dtype=np.float32)); !multinomial([1, 2], [0.5, 0.5]); !multinomial(1, np.eye(2))
 """
 LEGACY = "seen(rand()); seen(rand(2, 1)); seen(random_sample(2)); integers(2); random(2, float)"
+LEGACY += "; !negative_binomial(1, 0)"
 
 ARRAYS = """
 x + 1; 1 - x; x * np.array([1, 2]); x / 0.5; x // 0.5; 3 * x % 2; -x; +x; abs(x - 2); np.fabs(-x)

@@ -174,7 +174,7 @@ def test_refusal_gives_reason_and_line(simulator, reason):
 
 def test_no_numpy_method_bypasses_the_stand_in():
     modelled = {"random", "uniform", "integers", "choice", "shuffle", "permutation", "binomial"}
-    modelled |= {"hypergeometric", "multinomial"}
+    modelled |= {"hypergeometric", "multinomial", "geometric", "negative_binomial"}
     modelled |= {"spawn", "bit_generator"}
     for name in {name for name in dir(np.random.Generator) if name[0] != "_"} - modelled:
         with pytest.raises(OutOfReachError):
@@ -335,7 +335,7 @@ def test_a_plainly_endless_game_is_refused_before_the_time_limit(simulator, monk
 
 def test_no_legacy_method_bypasses_the_stand_in():
     modelled = {"randint", "choice", "permutation", "shuffle", "binomial", "uniform"}
-    modelled |= {"hypergeometric", "multinomial"}
+    modelled |= {"hypergeometric", "multinomial", "geometric", "negative_binomial"}
     modelled |= {"rand", "random", "random_sample", "seed", "get_state"}
     for name in {name for name in dir(np.random.RandomState) if name[0] != "_"} - modelled:
         with pytest.raises(OutOfReachError):

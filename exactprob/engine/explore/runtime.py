@@ -29,6 +29,7 @@ from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.trust import home, is_library
 from exactprob.engine.libraries.own_generators import STANDARD_CLASSES
+from exactprob.engine.libraries.waits import entering_wait
 from exactprob.engine.lowering.basic_blocks import GENERATOR
 from exactprob.engine.lowering.compiler import Compiler
 from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner, Thrown
@@ -44,6 +45,7 @@ from exactprob.engine.values.path_bound import PathBound
 from exactprob.engine.values.redirect import Redirect, unredirected
 from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
+from exactprob.engine.values.tails import Tail
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered, members_of
 from exactprob.engine.values.wide_draws import WideDraw
@@ -207,7 +209,8 @@ class Runtime:
         if (known := self._entries.get(id(function))) is not None:
             return known
         if type(function) is not types.FunctionType:
-            return self._through(function, self.enter) or self.callee(function)
+            stepped = entering_wait(function, self.enter, self.callee)
+            return stepped or self._through(function, self.enter) or self.callee(function)
         merges = self._attempt.shortcuts.allows(Shortcut.MERGING)
         is_plain = not function.__code__.co_flags & CO_GENERATOR
         program = self.compiler.program(function) if merges and is_plain else None
@@ -356,7 +359,7 @@ class Runtime:
     def summand(self, key: LocalKey, item: Any) -> Any:
         """`sum` is repeated addition only for numbers, and from Python 3.12 not for floats."""
         kind = type(item := turned_over(item))
-        plain = kind in (int, bool, Fraction, LazyInteger, LazyUniform)
+        plain = kind in (int, bool, Fraction, LazyInteger, LazyUniform, Tail)
         if not (plain or (kind is float and sys.version_info < (3, 12))):
             if not (kind.__module__ == "numpy" and kind.__hash__ is not None):
                 why = f"`sum` does not add a {kind.__name__} as a loop would"

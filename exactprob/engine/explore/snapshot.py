@@ -42,6 +42,7 @@ from exactprob.engine.values.face_down import FaceDown, Pile, turned_over, under
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.path_bound import PathBound
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
+from exactprob.engine.values.tails import Tail
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered, UnorderedMethod, members_of
 from exactprob.engine.values.volume import LinearForm
@@ -183,6 +184,9 @@ class Snapshots:
             self.has_undecided = True
             fields = self._atom(value._attempt), (Builder.value, None, value._shortcut)
             return Builder.numbered, (Builder.call, WideDraw, *fields, value._is_spent)
+        if kind is Tail:
+            fields = self._atom(value.attempt), (Builder.value, None, value.key)
+            return Builder.numbered, (Builder.call, Tail, *fields, value.least)
         if issubclass(kind, PathBound):
             raise Entangled(value.shortcut, "the array is kept across a loop that draws")
         if kind is RealRandom:

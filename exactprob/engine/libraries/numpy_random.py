@@ -35,11 +35,14 @@ from exactprob.engine.libraries.numpy_arrays import holds_uniform, of_entries
 from exactprob.engine.libraries.numpy_drawn import (
     are_many,
     array_from,
+    array_shortcut,
     dealt_array,
     drawn_array,
     undrawn_counts,
     uniform_draws,
 )
+from exactprob.engine.libraries.numpy_waits import WaitArray
+from exactprob.engine.libraries.waits import Waits
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.dealing import deal
 from exactprob.engine.replay.multisets import WeightedValues
@@ -54,8 +57,9 @@ from exactprob.markov.weights import ONE, Ratio
 class _Draws:
     """The draws that both of NumPy's generators make alike. `real` is one of the kind modelled."""
 
-    def __init__(self, attempt: Attempt, real: Any) -> None:
+    def __init__(self, attempt: Attempt, real: Any, waits: Waits) -> None:
         self._attempt, self._walker, self._real = attempt, attempt.walker, real
+        self._waits = waits
         self._modern = Generator(SFC64(0))
 
     def random(self, size: Any = None) -> Any:
@@ -202,6 +206,27 @@ class _Draws:
                 row[places] = multinomial(self._attempt, n, shares)
         return counts
 
+    def geometric(self, p: Any, size: Any) -> Any:
+        return self._wait(1, p, 1, self._real.geometric(_as_real(p), size))
+
+    def negative_binomial(self, n: Any, p: Any, size: Any) -> Any:
+        model = self._real.negative_binomial(n, _as_real(p), size)
+        _require_whole("negative_binomial", n)
+        return self._wait(n, p, 0, model)
+
+    def _wait(self, n: Any, p: Any, start: int, model: Any) -> Any:
+        """`start`, plus the failures before the n-th success."""
+        attempt, shape = self._attempt, np.shape(model)
+        runs = [(coin_of(attempt, chance), int(needed)) for needed, chance in _each((n, p), shape)]
+        if not all(yes for (yes, _), _ in runs):
+            self._walker.refuse("A wait for a success that has no chance never ends.")
+        if not isinstance(model, np.ndarray):
+            return self._waits.one(*runs[0], start)
+        if shape and runs and model.dtype == np.int64 and (shortcut := array_shortcut(attempt)):
+            return WaitArray(attempt, shortcut, self._waits, runs, start, shape)
+        draws = [self._waits.total([run], start, is_result=False) for run in runs]
+        return _shaped(draws, model.dtype, shape)
+
     def _counts(self, law: Callable[..., WeightedValues], parameters: Any, model: Any) -> Any:
         if not isinstance(model, np.ndarray):
             return draw_from(self._attempt, law(*_each(parameters, ())[0]))
@@ -237,7 +262,8 @@ class IdealGenerator(Generator):
         self._attempt, self._walker = attempt, attempt.walker
         self._on_draw: Callable[[], None] | None = None
         self._real = Generator(SFC64())
-        self._draws = _Draws(attempt, self._real)
+        self._waits = Waits(attempt, self)
+        self._draws = _Draws(attempt, self._real, self._waits)
 
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if out is not None or np.dtype(dtype) != np.float64:
@@ -286,6 +312,12 @@ class IdealGenerator(Generator):
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
         return self._draws.multinomial(n, pvals, size)
 
+    def geometric(self, p: Any, size: Any = None) -> Any:
+        return self._draws.geometric(p, size)
+
+    def negative_binomial(self, n: Any, p: Any, size: Any = None) -> Any:
+        return self._draws.negative_binomial(n, p, size)
+
     @property
     def bit_generator(self) -> Any:
         return _SOURCE
@@ -307,7 +339,8 @@ class IdealRandomState(RandomState):
         self._real = RandomState(SFC64())
         self._seeding: Any = None
         """Only the global one has a place for the stream that a constant seed gives it."""
-        self._draws = _Draws(attempt, self._real)
+        self._waits = Waits(attempt, self)
+        self._draws = _Draws(attempt, self._real, self._waits)
 
     def random_sample(self, size: Any = None) -> Any:
         return self._draws.random(size)
@@ -343,6 +376,12 @@ class IdealRandomState(RandomState):
 
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
         return self._draws.multinomial(n, pvals, size)
+
+    def geometric(self, p: Any, size: Any = None) -> Any:
+        return self._draws.geometric(p, size)
+
+    def negative_binomial(self, n: Any, p: Any, size: Any = None) -> Any:
+        return self._draws.negative_binomial(n, p, size)
 
     def get_state(self, legacy: bool = True) -> Any:
         return SAVED_STATE

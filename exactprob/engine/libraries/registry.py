@@ -35,11 +35,13 @@ LIBRARIES = (
         draws=(
             *("random", "random_sample", "rand", "uniform", "integers", "randint"),
             *("choice", "shuffle", "permutation", "binomial", "rvs"),
-            *("hypergeometric", "multinomial"),
+            *("hypergeometric", "multinomial", "bernoulli_trial"),
         ),
     ),
 )
 DRAW_NAMES = frozenset(name for library in LIBRARIES for name in library.draws)
+WAIT_NAMES = frozenset({"geometric", "negative_binomial"})
+"""The draws that may be loops. A path steps into one, or into the `sum` of an array of them."""
 
 
 def model_modules() -> list[ModuleType]:

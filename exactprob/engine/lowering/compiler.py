@@ -20,6 +20,7 @@ from exactprob.core.source import (
 )
 from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.isolation.trust import home, is_library
+from exactprob.engine.libraries.waits import count_failures
 from exactprob.engine.lowering.basic_blocks import BasicBlock, Call, Opaque, Pause, reachable
 from exactprob.engine.lowering.emit import FRAME, RECEIVED, Emitter
 from exactprob.engine.lowering.instrument import Instrument, prepare
@@ -153,7 +154,8 @@ class Compiler:
 
     def _scope(self, function: Any) -> Scope | None:
         code = function.__code__
-        if is_library(home(function)) or code.co_flags & (CO_COROUTINE | CO_ASYNC_GENERATOR):
+        is_opaque = is_library(home(function)) and function is not count_failures
+        if is_opaque or code.co_flags & (CO_COROUTINE | CO_ASYNC_GENERATOR):
             return None
         definition = self._sources.definition(function)
         if definition is None:

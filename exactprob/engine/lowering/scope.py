@@ -13,7 +13,7 @@ from typing import Any
 
 from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.survey import Survey
-from exactprob.engine.libraries.registry import DRAW_NAMES
+from exactprob.engine.libraries.registry import DRAW_NAMES, WAIT_NAMES
 from exactprob.engine.lowering.syntax import SCOPES, is_helper, names_bound, names_read, own_nodes
 
 DRAWS = DRAW_NAMES | {"shuffle_top", "pop_any"}
@@ -44,6 +44,7 @@ class Scope:
         function_names = survey.function_names
         self._function_names, self._classify = function_names, classify
         self._meets_generators = survey.habits.has_generators
+        self._waits = {*WAIT_NAMES, "sum"} if WAIT_NAMES & survey.habits.names else set()
         self.is_generator = bool(code.co_flags & CO_GENERATOR)
         self._is_rebound = is_rebound
         self.has_own_truth = not function_names.isdisjoint(("__bool__", "__len__"))
@@ -107,6 +108,11 @@ class Scope:
         if is_helper(call):
             return "draw" if call.func.attr in DRAWS else None  # type: ignore[attr-defined]
         if self._meets_generators and self.calls(call, next):
+            return "helper"
+        if (
+            getattr(call.func, "attr", None) in self._waits
+            or getattr(call.func, "id", None) in WAIT_NAMES
+        ):
             return "helper"
         if (callee := self.resolve(call.func)) is not MISSING:
             return self._classify(callee)
