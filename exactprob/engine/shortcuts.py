@@ -71,7 +71,7 @@ class Shortcut(StrEnum):
     Sound when they are exchangeable, and no code uses them apart from their order statistics: every
     order then has the same chance and the same future. It is dropped for a line.
     """
-    TALLIES = "tallies"
+    COUNTED_ARRAYS = "counted arrays"
     """A NumPy array of like draws is known only by how many of its entries are of each kind.
 
     Sound when it is only worked on entry by entry, and then summed or counted: the entries are

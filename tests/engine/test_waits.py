@@ -1,5 +1,6 @@
 """Geometric and negative binomial draws, against closed forms and a brute force."""
 
+from collections.abc import Iterable
 from fractions import Fraction as F
 from functools import partial
 
@@ -61,6 +62,7 @@ def seeded(rng):
         (lambda rng: rng.geometric(np.arange(6, 0, -1) / 6).sum(), F(147, 10)),
         (lambda rng: np.sum(rng.negative_binomial(2, 0.2, size=30)), 240),
         (lambda rng: np.count_nonzero(rng.geometric(0.2, 30) > 5), 30 * F(4, 5) ** 5),
+        (lambda rng: isinstance(rng.geometric(0.5), Iterable), 0),
         (coupons, F(147, 10)),
         (arrivals, 6),
         (rarely_late, 2 * F(28, 2**27)),

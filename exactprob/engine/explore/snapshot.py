@@ -67,7 +67,7 @@ class Unmergeable(Exception):
 
 
 class Entangled(Exception):
-    """The state holds a lazy integer that is no longer a plain range, or a tallied array."""
+    """The state holds a lazy integer that is no longer a plain range, or a counted array."""
 
     def __init__(
         self, shortcut: LocalShortcut, why: str = "its ranges outnumber its values"

@@ -19,12 +19,12 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from exactprob.core.numerals import is_sympy
 from exactprob.engine.libraries.counts import multinomial_choices
-from exactprob.engine.libraries.numpy_tallies import (
+from exactprob.engine.libraries.numpy_kinds import (
     MOST_CASES,
+    CaseTable,
     DealtSource,
     DrawSource,
-    Table,
-    Tally,
+    KindCounts,
     UniformSource,
     as_choices,
     sources_of,
@@ -35,7 +35,7 @@ from exactprob.engine.replay.recording import Positions
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.signals import current_place
 from exactprob.engine.values.path_bound import PathBound
-from exactprob.engine.values.traps import trap_every_use
+from exactprob.engine.values.traps import trap_uses_of
 from exactprob.markov.weights import Weight
 
 FEW_ARRAYS = 500
@@ -68,9 +68,9 @@ _ORDERINGS = {"less": True, "less_equal": True, "greater": False, "greater_equal
 
 def array_shortcut(attempt: Attempt) -> LocalShortcut | None:
     """That of the running line, unless it has been dropped."""
-    if not attempt.shortcuts.allows(Shortcut.TALLIES):
+    if not attempt.shortcuts.allows(Shortcut.COUNTED_ARRAYS):
         return None
-    here = LocalShortcut(Shortcut.TALLIES, *(current_place() or ("", 0)))
+    here = LocalShortcut(Shortcut.COUNTED_ARRAYS, *(current_place() or ("", 0)))
     return here if attempt.shortcuts.allows(here) else None
 
 
@@ -87,7 +87,7 @@ def drawn_array(
         return None
     source = DrawSource(attempt, shortcut, shape, weights)
     source.record(as_choices(len(weights)))
-    return DrawnArray(Table((source,), values))
+    return DrawnArray(CaseTable((source,), values))
 
 
 def dealt_array(attempt: Attempt, shape: tuple[int, ...], count: int, items: Any) -> Any:
@@ -99,7 +99,7 @@ def dealt_array(attempt: Attempt, shape: tuple[int, ...], count: int, items: Any
         return None
     source = DealtSource(attempt, shortcut, shape, [1] * count)
     source.record(lambda cases, *_: [Positions(count, cases)])
-    return DrawnArray(Table((source,), values))
+    return DrawnArray(CaseTable((source,), values))
 
 
 def array_from(attempt: Attempt, law: WeightedValues, model: Any) -> DrawnArray | None:
@@ -129,7 +129,7 @@ def undrawn_counts(
         return None
     source = DrawSource(attempt, shortcut, (n,), weights)
     source.record(lambda cases, *_: multinomial_choices([*map(cases.count, range(len(places)))]))
-    return UndrawnCounts(Table((source,), np.array(places)), model)
+    return UndrawnCounts(CaseTable((source,), np.array(places)), model)
 
 
 def _is_plain(values: Any) -> bool:
@@ -201,10 +201,8 @@ def _with_suitable_arguments(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-_LACKED = ("reversed", "round", "floor", "ceil", "trunc", "bytes", "call", "next", "enter", "exit")
-"""An array has none of these methods, and code may ask whether it does."""
 _OPERATORS = (name.strip("_") for name in vars(NDArrayOperatorsMixin))
-trap_every_use(UndrawnArray, UndrawnArray.give_up, but=(*_OPERATORS, *_LACKED, "hash"))
+trap_uses_of(np.ndarray, UndrawnArray, UndrawnArray.give_up, but=(*_OPERATORS, "hash"))
 
 
 class UniformDraws(UndrawnArray):
@@ -225,15 +223,15 @@ class UniformDraws(UndrawnArray):
         if not is_usual or (number := self.attempt.number(other, is_chance=True)) is None:
             self.give_up()
         sources, below = self._source.below((number - self._low) / self._width)
-        return DrawnArray(Table(sources, below == (_ORDERINGS[operation.__name__] == is_first)))
+        return DrawnArray(CaseTable(sources, below == (_ORDERINGS[operation.__name__] == is_first)))
 
 
 class DrawnArray(UndrawnArray):
     """Entries that are one function of the draws of some sources."""
 
-    _table: Table
+    _table: CaseTable
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: CaseTable) -> None:
         first = table.sources[0]
         fields = {"shape": first.shape, "dtype": table.values.dtype, "_table": table}
         super().__init__(first.attempt, first.shortcut, **fields)
@@ -249,13 +247,16 @@ class DrawnArray(UndrawnArray):
                 values = operation(*columns)
         except Exception:
             self.give_up()  # Only some draws may cause it.
-        return DrawnArray(Table(sources, values)) if _is_plain(values) else self.give_up()
+        return DrawnArray(CaseTable(sources, values)) if _is_plain(values) else self.give_up()
 
     def __pow__(self, exponent: Any) -> DrawnArray:
         """An array's own operator may give another type than `numpy.power` does."""
         if self.dtype.kind not in "biu" or type(exponent) is not int:
             self.give_up()
         return self.entrywise(operator.pow, [self, exponent])
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(self.entrywise(np.equal, [self, value]).numpy_any())
 
     def given_to(self, builtin: Any) -> Any:
         if self.ndim != 1:
@@ -267,7 +268,9 @@ class DrawnArray(UndrawnArray):
             return self._extreme(1 if builtin is max else -1)
         if builtin is sorted:
             return list(self._sorted())
-        return DistinctSet(self.attempt, self.shortcut, _array=self, _kind=builtin)
+        if builtin is not set:
+            self.give_up()
+        return DistinctSet(self.attempt, self.shortcut, _array=self)
 
     def __getitem__(self, key: Any) -> Any:
         if type(key) is DrawnArray and key.dtype == np.bool_ and key.shape == self.shape:
@@ -286,7 +289,7 @@ class DrawnArray(UndrawnArray):
         sources = self._table.sources
         values = self._table.over(sources)
         lines = zip(*(source.split(axis) for source in sources), strict=True)
-        return [DrawnArray(Table(line, values)) for line in lines]
+        return [DrawnArray(CaseTable(line, values)) for line in lines]
 
     def _along(self, reduce: Any, axis: Any) -> DrawnArray:
         if len(self.shape) != 2 or type(axis) is not int or not -2 <= axis < 2:
@@ -310,27 +313,27 @@ class DrawnArray(UndrawnArray):
         whole = (values * scale if scale > 1 else values).astype(np.int64)
         if scale > 1 and (whole != values * scale).any():
             self.give_up()
-        table = Table(sources, whole)
-        return Tally.of(table).total(table), scale
+        table = CaseTable(sources, whole)
+        return KindCounts.of(table).total(table), scale
 
-    def _ranked(self, sign: int = 1) -> tuple[Any, Table]:
+    def _ranked(self, sign: int = 1) -> tuple[Any, CaseTable]:
         """The values in rising order, and a table of each entry's rank among them, with a sign."""
         sources, table = self._table
         values, ranks = np.unique(table, return_inverse=True)
-        return values, Table(sources, sign * ranks.reshape(table.shape))
+        return values, CaseTable(sources, sign * ranks.reshape(table.shape))
 
     def _extreme(self, sign: int) -> Any:
         if self.dtype.kind == "U":
             self.give_up()
         values, table = self._ranked(sign)
-        return values[sign * Tally.of(table).greatest(table)]
+        return values[sign * KindCounts.of(table).greatest(table)]
 
     def count_distinct(self) -> int:
         table = self._ranked()[1]
-        return Tally.of(table).distinct(table)
+        return KindCounts.of(table).distinct(table)
 
     def _sorted(self) -> Any:
-        counts = sorted(Tally.of(self._table).counts(self._table).items())
+        counts = sorted(KindCounts.of(self._table).counts(self._table).items())
         return np.array([x for x, _ in counts], self.dtype).repeat([count for _, count in counts])
 
     def numpy_sum(self, axis: Any = None) -> Any:
@@ -413,24 +416,24 @@ class DistinctValues(UndrawnArray):
 class DistinctSet(PathBound):
     """The set of an array's entries, of which only the size may be read."""
 
+    __hash__ = None  # type: ignore[assignment]
     _array: DrawnArray
-    _kind: type
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return self._kind
+        return set
 
     def __len__(self) -> int:
         return self._array.count_distinct()
 
 
-trap_every_use(DistinctSet, DistinctSet.give_up)
+trap_uses_of(set, DistinctSet, DistinctSet.give_up, but=("hash",))
 
 
 class UndrawnCounts(UndrawnArray):
     """A multinomial draw, of which only some counts may be read."""
 
-    def __init__(self, categories: Table, model: Any) -> None:
+    def __init__(self, categories: CaseTable, model: Any) -> None:
         fields = {"shape": model.shape, "dtype": model.dtype, "_categories": categories}
         (source,) = categories.sources
         super().__init__(source.attempt, source.shortcut, **fields)
@@ -439,8 +442,8 @@ class UndrawnCounts(UndrawnArray):
         if type(key) not in (int, np.int64) or not -len(self) <= key < len(self):
             self.give_up()
         sources, categories = self._categories
-        table = Table(sources, categories == key % len(self))
-        return self.dtype.type(Tally.of(table).counts(table)[True])
+        table = CaseTable(sources, categories == key % len(self))
+        return self.dtype.type(KindCounts.of(table).counts(table)[True])
 
 
 def _is_scalar(value: Any) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from exactprob.engine.libraries.counts import Coin
 from exactprob.engine.libraries.numpy_drawn import DrawnArray, UndrawnArray
-from exactprob.engine.libraries.numpy_tallies import DrawSource, Table
+from exactprob.engine.libraries.numpy_kinds import CaseTable, DrawSource
 from exactprob.engine.libraries.waits import Waits, horizon, law_up_to, trials
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import Choice, Deferred, Point
@@ -50,9 +50,6 @@ class WaitArray(UndrawnArray):
         if attempt.walker.log is not None:
             attempt.walker.log.append(Deferred(self._real_draws))
 
-    def given_to(self, builtin: Any) -> Any:
-        return self.numpy_sum() if builtin is sum and self.ndim == 1 else self.give_up()
-
     def _progress(self) -> tuple[int, int]:
         """It changes with each draw, lazy ones too."""
         walker = self.attempt.walker
@@ -79,7 +76,7 @@ class WaitArray(UndrawnArray):
         failures, ways, _ = law_up_to(self.attempt, coin, needed, limit)
         if self._source is None:
             set_fields(self, _source=DrawSource(self.attempt, self.shortcut, self.shape, ways))
-        values = DrawnArray(Table((self._source,), self._start + np.array(failures)))
+        values = DrawnArray(CaseTable((self._source,), self._start + np.array(failures)))
         return values.entrywise(operation, [values if x is self else x for x in operands])
 
     def _real_draws(self, point: Point, chance: random.Random) -> list[Choice]:

@@ -17,7 +17,7 @@ class PathBound:
         set_fields(self, attempt=attempt, shortcut=shortcut, **fields)
 
     def given_to(self, builtin: Any) -> Any:
-        """What `sum`, `min`, `max`, `sorted`, `set` or `frozenset` gives for it alone."""
+        """What `sum`, `min`, `max`, `sorted` or `set` gives for it alone."""
         self.give_up()
 
     def give_up(self, *_: Any, **__: Any) -> NoReturn:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut
-from exactprob.engine.values.traps import COMPARISONS, set_fields, trap_every_use
+from exactprob.engine.values.traps import COMPARISONS, set_fields, trap_uses_of
 
 
 class Tail:
@@ -66,4 +66,4 @@ def _comparing(test: Callable[[Any, Any], Any]) -> Callable[[Tail, Any], Any]:
 
 for _name in COMPARISONS:
     setattr(Tail, f"__{_name}__", _comparing(getattr(operator, _name)))
-trap_every_use(Tail, Tail._use)
+trap_uses_of(int, Tail, Tail._use)

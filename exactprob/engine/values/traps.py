@@ -24,6 +24,17 @@ def trap_every_use(cls: type, trap: Callable[..., Any], but: tuple[str, ...] = (
             setattr(cls, f"__{name}__", trap)
 
 
+def trap_uses_of(
+    real: type, cls: type, trap: Callable[..., Any], but: tuple[str, ...] = ()
+) -> None:
+    """Like `trap_every_use`, without the methods that `real` lacks, which code may ask for."""
+    names = (*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), *_OTHERS)
+    own = {name for base in real.__mro__ for name, method in vars(base).items() if method}
+    lacked = (name for name in names if name != "getattr" and f"__{name}__" not in own)
+    trap_every_use(cls, trap, (*but, *lacked))
+    cls.__sizeof__ = cls.__dir__ = trap  # type: ignore[method-assign]
+
+
 def set_fields(stand_in: Any, **fields: Any) -> None:
     """Past its trap for setting attributes."""
     for name, value in fields.items():

@@ -50,7 +50,7 @@ class DrawSource:
         self, attempt: Attempt, shortcut: LocalShortcut, shape: tuple[int, ...], weights: list[Any]
     ) -> None:
         self.attempt, self.shortcut, self.shape, self.weights = attempt, shortcut, shape, weights
-        self.tally: Tally | None = None
+        self.kinds: KindCounts | None = None
         self.lines: tuple[int, list[DrawSource]] | None = None
         """An axis, and a source for each index along it, once those have taken over."""
         self.rough_weights = _rough_shares(attempt, weights)
@@ -69,10 +69,10 @@ class DrawSource:
         if self.lines is not None:
             axis, lines = self.lines
             return np.stack([line.cases(point, chance) for line in lines], axis).ravel().tolist()
-        if self.tally is None:
+        if self.kinds is None:
             weights = self.rough_weights(point)
             return chance.choices(range(len(weights)), weights, k=prod(self.shape))
-        return self.tally.arranged(point, chance)[self]
+        return self.kinds.arranged(point, chance)[self]
 
     def earlier(self, size: int) -> Any:
         """For each case, the one that held it when there were only so many."""
@@ -80,7 +80,7 @@ class DrawSource:
 
     def split(self, axis: int) -> list[DrawSource]:
         """A source for each index along one axis of a matrix."""
-        if self.lines is None and self.tally is None:
+        if self.lines is None and self.kinds is None:
             shape, count = (self.shape[1 - axis],), self.shape[axis]
             lines = [
                 DrawSource(self.attempt, self.shortcut, shape, self.weights) for _ in range(count)
@@ -95,7 +95,7 @@ class DealtSource(DrawSource):
     """Draws without replacement. Each member of the population is a case, with a weight of 1."""
 
     def cases(self, point: Point, chance: random.Random) -> list[int]:
-        if self.tally is None:
+        if self.kinds is None:
             return chance.sample(range(len(self.weights)), prod(self.shape))
         return super().cases(point, chance)
 
@@ -112,9 +112,9 @@ class UniformSource(DrawSource):
         """In the order in which they were made."""
         self.record(self._floats)
 
-    def below(self, cut: Weight) -> Table:
+    def below(self, cut: Weight) -> CaseTable:
         if type(cut) is not Ratio and not 0 < cut < 1:
-            return Table((self,), np.full(len(self.weights), cut >= 1))
+            return CaseTable((self,), np.full(len(self.weights), cut >= 1))
         if cut not in self._cuts:
             self._cuts.append(cut)
             if self.lines is not None or not self._is_ordered():
@@ -122,7 +122,7 @@ class UniformSource(DrawSource):
             ends = [ZERO, *sorted(self._cuts), ONE]
             self.weights = shares_of(self.attempt, [b - a for a, b in pairwise(ends)])[1]
             self.rough_weights = _rough_shares(self.attempt, self.weights)
-        return Table((self,), np.arange(len(self.weights)) <= sorted(self._cuts).index(cut))
+        return CaseTable((self,), np.arange(len(self.weights)) <= sorted(self._cuts).index(cut))
 
     def _is_ordered(self) -> bool:
         if Ratio not in map(type, self._cuts):
@@ -140,7 +140,7 @@ class UniformSource(DrawSource):
         return [starts[case] + widths[case] * chance.random() for case in cases]
 
 
-class Table(NamedTuple):
+class CaseTable(NamedTuple):
     """What an entry is, with an axis for the cases of each source."""
 
     sources: tuple[DrawSource, ...]
@@ -158,7 +158,7 @@ class Table(NamedTuple):
         return self.values[tuple(source.earlier(size)[cases[source]] for source, size in axes)]
 
 
-def sources_of(tables: Iterable[Table]) -> tuple[DrawSource, ...]:
+def sources_of(tables: Iterable[CaseTable]) -> tuple[DrawSource, ...]:
     return tuple(dict.fromkeys(source for table in tables for source in table.sources))
 
 
@@ -171,7 +171,7 @@ class Statistic(NamedTuple):
     """From the values, the number of entries, and the statistic that they are to have."""
 
 
-class Tally:
+class KindCounts:
     """The number of entries of each kind, in arrays of one shape that were asked about together.
 
     A `Statistic` is drawn without such counts. No other question can be answered after that, so
@@ -182,26 +182,27 @@ class Tally:
         self._attempt, self._is_dealt = first.attempt, type(first) is DealtSource
         self._at_once = first.shortcut._replace(column=1)
         self._sources: tuple[DrawSource, ...] = ()
-        self._asked: list[Table] = []
+        self._asked: list[CaseTable] = []
         self._counts: dict[Kind, int] = {(): prod(first.shape)}
-        self._last: tuple[Statistic, Table, dict[Kind, int]] | None = None
+        self._last: tuple[Statistic, CaseTable, dict[Kind, int]] | None = None
         """A statistic that was drawn, what it was of, and its value for each kind."""
         self._witnesses: dict[Kind, Values] = {}
 
     @staticmethod
-    def of(table: Table) -> Tally:
+    def of(table: CaseTable) -> KindCounts:
         first = table.sources[0]
-        tally, *others = {s.tally for s in table.sources if s.tally is not None} or [Tally(first)]
+        known = {source.kinds for source in table.sources if source.kinds is not None}
+        kinds, *others = known or [KindCounts(first)]
         if others or any(source.lines is not None for source in table.sources):
             first.attempt.retry(first.shortcut, "arrays are counted both apart and together")
-        tally._sources = tuple(dict.fromkeys(tally._sources + table.sources))
-        if len(tally._sources) > 1 and DealtSource in map(type, tally._sources):
+        kinds._sources = tuple(dict.fromkeys(kinds._sources + table.sources))
+        if len(kinds._sources) > 1 and DealtSource in map(type, kinds._sources):
             first.attempt.retry(first.shortcut, "draws without replacement meet another array")
         for source in table.sources:
-            source.tally = tally
-        return tally
+            source.kinds = kinds
+        return kinds
 
-    def counts(self, table: Table) -> Counter[Any]:
+    def counts(self, table: CaseTable) -> Counter[Any]:
         """How many entries have each value."""
         self._require_counts()
         laws, finer, found = self._laws(table)[1], {}, Counter[Any]()
@@ -217,16 +218,16 @@ class Tally:
         self._counts = finer
         return found
 
-    def total(self, table: Table) -> int:
+    def total(self, table: CaseTable) -> int:
         """Of whole numbers, as are `greatest` and `distinct`."""
         if not _has_two_values(table) and (parts := self._parts(_TOTAL, table)):
             return sum(parts)
         return sum(value * count for value, count in self.counts(table).items())
 
-    def greatest(self, table: Table) -> int:
+    def greatest(self, table: CaseTable) -> int:
         return max(self._parts(_GREATEST, table) or self.counts(table))
 
-    def distinct(self, table: Table) -> int:
+    def distinct(self, table: CaseTable) -> int:
         """How many different values the entries have."""
         parts = self._parts(_DISTINCT, table) if len(self._counts) == 1 else None
         return parts[0] if parts else len(self.counts(table))
@@ -245,7 +246,7 @@ class Tally:
         if walker.log is not None:
             del walker.log[mark:]
 
-    def _parts(self, statistic: Statistic, table: Table) -> list[int] | None:
+    def _parts(self, statistic: Statistic, table: CaseTable) -> list[int] | None:
         """The statistic of each kind's entries. None if counts must be used."""
         attempt = self._attempt
         has_symbols = any(type(source.weights[0]) is not int for source in self._sources)
@@ -269,7 +270,7 @@ class Tally:
         self._last = statistic, table, parts
         return list(parts.values())
 
-    def _laws(self, table: Table) -> tuple[object, dict[Kind, dict[Any, Any]]]:
+    def _laws(self, table: CaseTable) -> tuple[object, dict[Kind, dict[Any, Any]]]:
         """For each kind of entry, the weight of each value. With a key that tells them apart."""
         columns = [each.over(self._sources) for each in [*self._asked, table]]
         weights = tuple(tuple(source.weights) for source in self._sources)
@@ -317,7 +318,7 @@ def _rows(columns: list[Any]) -> Iterable[tuple[Any, ...]]:
     return zip(*(column.ravel().tolist() for column in columns), strict=True)
 
 
-def _has_two_values(table: Table) -> bool:
+def _has_two_values(table: CaseTable) -> bool:
     """Their counts then cost no more than their total, and leave room for more questions."""
     return len(set(table.values.ravel().tolist())) <= 2
 

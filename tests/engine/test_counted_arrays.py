@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from exactprob import exact_law, exact_mean
 from exactprob.engine.checking.checker import Checker
 from exactprob.engine.isolation import child
-from exactprob.engine.libraries import numpy_drawn, numpy_tallies
+from exactprob.engine.libraries import numpy_drawn, numpy_kinds
 from exactprob.engine.shortcuts import Shortcut, Shortcuts
 from exactprob.errors import OutOfReachError, SimulatorError
 from tests.engine.test_models import calls
@@ -71,7 +71,8 @@ def listed(small_arrays, monkeypatch):
 
 
 def assert_equals_brute_force(body):
-    source = "import numpy as np\n\ndef play(rng):\n" + "".join(f"    {line}\n" for line in body)
+    source = "import sys, numpy as np\nfrom collections.abc import *\ndef play(rng):\n"
+    source += "".join(f"    {line}\n" for line in body)
     real = load(source, readable=False)
     truth = brute_force(lambda scripted: real(ScriptedGenerator(scripted)))
     if truth is None:
@@ -104,7 +105,8 @@ np.logical_and(x, y > 1).sum(), np.logical_or(x, 0).sum(), np.logical_xor(x, 1).
 np.logical_not(x).sum(), np.bitwise_and(x, 2).sum(), np.bitwise_or(x, 2).sum(), np.invert(x).max()
 np.bitwise_xor(x, 1).sum(), np.floor_divide(x, 2).sum(), np.remainder(x, 2).sum()
 np.square(x).sum(), (n**2).max(), ((n > 126) ** 2).max(), n.astype(float).sum()
-(np.int64(2) * n).min()
+(np.int64(2) * n).min(), 127 in n
+isinstance(x, Reversible), isinstance(set(x), Hashable | Reversible)
 np.where(x > 0, y, -1).sum(); x[x != 0].sum(), len(x[x > 0]), np.isin(x, [0, 1]).sum()
 m.sum(axis=1).max(), (m[:, 0] > m[:, -1]).sum(); m.all(axis=0).any(), m[1].sum()
 np.count_nonzero(m, axis=1).min(); m.max(axis=1).sum(); m.sum(), len(m), isinstance(m, np.ndarray)
@@ -115,6 +117,7 @@ x; x[0]; list(x); np.asarray(x).sum(); x.argmax(); np.cumsum(x); x.std(); (x * 0
 (x + np.arange(3)).sum(); sum(n); x.sum(keepdims=True); (1 // x).sum(); set(x); x.sort(), x
 np.exp(x).max(); (x == None).sum(); m.sum(axis=0).max(), m.sum(axis=1).max(); m.sum(), m[0].sum()
 x.sum(), y.sum(), (x < y).sum(); (h == x).sum(); c.max(); c[4]; m[3]; np.bincount(x); x.nothing
+sys.getsizeof(x) > 100; frozenset(x); [1] in x; s.max(); {1} <= set(x); set(x) | {5}; 1 in set(x)
 bool(x); np.arange(3)[x].sum(); (x * -0.0).max(); sum(m); max(x, key=abs); hasattr(x, "__round__")
 """
 
@@ -132,7 +135,7 @@ def test_an_operation_keeps_the_shortcut_and_gives_numpys_result(expression, mon
     give_up = Shortcuts.give_up
 
     def only_in_part(self, dropped, *reason):
-        assert dropped.shortcut is not Shortcut.TALLIES or dropped.column, reason
+        assert dropped.shortcut is not Shortcut.COUNTED_ARRAYS or dropped.column, reason
         give_up(self, dropped, *reason)
 
     monkeypatch.setattr(Shortcuts, "give_up", only_in_part)
@@ -278,9 +281,9 @@ def test_a_planted_fault_behind_a_rare_branch_is_caught(monkeypatch):
             return (dice == 1).sum()
         return 0
 
-    right = numpy_tallies.multinomial
+    right = numpy_kinds.multinomial
     monkeypatch.setattr(
-        numpy_tallies,
+        numpy_kinds,
         "multinomial",
         lambda attempt, n, weights: right(attempt, n, [99, 1] if weights == [1, 2] else weights),
     )
