@@ -12,7 +12,7 @@ import random
 import re
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import hypothesis
@@ -82,8 +82,14 @@ def spy(patch, owner, name):
     return calls
 
 
+FACES = {1: 2, 3: 4}
+
+
 def reaches_every_hook(rng):
-    wins = 0
+    counts = Counter()
+    for face in FACES:
+        counts[face] += 1
+    wins = counts[2]
     if (roll := rng.randint(1, 6)) != 1:
         wins += 1
         bonus = roll + 1

@@ -12,6 +12,7 @@ from typing import Any
 from numba import types
 from numba.core import cgutils, errors, ir
 
+from exactprob.jit.counters import READERS
 from exactprob.jit.gated import GatedLower
 
 _SUMS = {operator.add: "sadd", operator.iadd: "sadd", operator.sub: "ssub", operator.isub: "ssub"}
@@ -72,9 +73,18 @@ class CheckedLower(GatedLower):
         if op in (operator.is_, operator.is_not) and all(
             isinstance(k, types.Number) for k in kinds
         ):
-            raise errors.UnsupportedError("`is` between numbers; use ==", loc=self.loc)
+            raise errors.UnsupportedError("`is` between numbers. Use ==", loc=self.loc)
         result = super().lower_binop(resty, expr, op)
         return self._result_of(op, sides, resty, result, id(expr) in self._counting[0])
+
+    def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
+        kind = self.typeof(value.name)
+        if (read := READERS.get(type(kind))) is None:
+            return super().lower_getitem(resty, expr, value, index, signature)
+        given = self.loadvar(value.name), self._as(index, kind.key_type)
+        signature = kind.value_type(kind, kind.key_type)
+        count = self.context.compile_internal(self.builder, read, signature, given)
+        return self.context.cast(self.builder, count, kind.value_type, resty)
 
     def _result_of(
         self, op: Any, sides: Any, resty: Any, result: Any, is_a_count: bool = False
@@ -87,7 +97,7 @@ class CheckedLower(GatedLower):
         if op in (*_WITH_OVERFLOW, *_LEFT, *_POWER):
             for kind in kinds:
                 if isinstance(kind, types.Integer) and kind != types.int64:
-                    message = f"arithmetic on {kind} wraps differently; apply int() first"
+                    message = f"arithmetic on {kind} wraps differently. Apply int() first"
                     raise errors.UnsupportedError(message, loc=self.loc)
         if types.unliteral(resty) != types.int64 or is_a_count:
             return result

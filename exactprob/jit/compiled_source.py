@@ -12,6 +12,7 @@ import numpy as np
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.errors import CompileError
+from exactprob.jit.commentary import AtCommentary
 from exactprob.jit.edges import HALT, AtEdge, Edge
 from exactprob.jit.kernel import build_kernel
 from exactprob.jit.python_side import first_state, python_side
@@ -119,6 +120,8 @@ class CompiledSource:
         with self._edges.on_trial() as open_edge:
             try:
                 got = self._through_any_edge(state, open_edge, trial, watchdog)
+            except AtCommentary as stop:
+                raise stop.explained(self._label) from None
             except Exception as error:
                 self._differs(trial, f"compiled, it raised {type(error).__name__}: {error}")
             if not _same(got, expected):

@@ -8,8 +8,8 @@ import operator
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core.imputils import lower_constant
+from numba import typeof, types
+from numba.core.imputils import lower_builtin, lower_constant
 from numba.extending import (
     models,
     overload,
@@ -19,6 +19,8 @@ from numba.extending import (
     typeof_impl,
 )
 from numba.np.numpy_support import as_dtype
+
+from exactprob.jit.compile_errors import refuse_types
 
 _NUMBERS = (types.Boolean, types.Integer, types.Float)
 _INLINE = {"forceinline": True}
@@ -34,17 +36,32 @@ class ConstantDict:
         self.keys, self.values, self.digest = keys, values, digest
 
 
-class _DictType(types.Dummy):
+class ConstantDictType(types.IterableType):
     """Numba's type for one constant dictionary."""
 
     def __init__(self, table: ConstantDict) -> None:
         self.keys, self.values = table.keys, table.values
         super().__init__(f"dict_{table.digest}")
 
+    @property
+    def iterator_type(self) -> Any:
+        keys = typeof(self.keys)
+        if not isinstance(keys, types.UniTuple):
+            refuse_types("it loops over a dictionary with keys of mixed types. Give them one type")
+        return keys.iterator_type
 
-register_model(_DictType)(models.OpaqueModel)
-typeof_impl.register(ConstantDict)(lambda value, _: _DictType(value))
-lower_constant(_DictType)(lambda context, *_: context.get_dummy_value())
+
+register_model(ConstantDictType)(models.OpaqueModel)
+typeof_impl.register(ConstantDict)(lambda value, _: ConstantDictType(value))
+lower_constant(ConstantDictType)(lambda context, *_: context.get_dummy_value())
+
+
+@lower_builtin("getiter", ConstantDictType)
+def _loop_over_keys(context, builder, signature, args):
+    table = signature.args[0]
+    kind = typeof(table.keys)
+    keys = context.get_constant_generic(builder, kind, table.keys)
+    return context.get_function("getiter", signature.return_type(kind))(builder, [keys])
 
 
 def _finder(table):
@@ -72,12 +89,17 @@ def _finder(table):
 
 
 def _values(table):
+    if not isinstance(typeof(table.values), types.UniTuple):
+        refuse_types(
+            "it looks up a dictionary of dictionaries, or of rows that differ in type or length. "
+            "Use one dictionary with tuples as keys"
+        )
     return np.array(table.values) if type(table.values[0]) in (int, float) else table.values
 
 
 @overload(operator.getitem, jit_options=_INLINE)
 def _get_item(table, key):
-    if not isinstance(table, _DictType):
+    if not isinstance(table, ConstantDictType):
         return None
     find, values = _finder(table), _values(table)
 
@@ -90,7 +112,7 @@ def _get_item(table, key):
     return get_item
 
 
-@overload_method(_DictType, "get", jit_options=_INLINE)
+@overload_method(ConstantDictType, "get", jit_options=_INLINE)
 def _get(table, key, default=None):
     find, values = _finder(table), _values(table)
 
@@ -103,33 +125,47 @@ def _get(table, key, default=None):
 
 @overload(operator.contains, jit_options=_INLINE)
 def _contains(table, key):
-    if not isinstance(table, _DictType):
+    if not isinstance(table, ConstantDictType):
         return None
     find = _finder(table)
     return lambda table, key: find(key) >= 0
 
 
+@overload(operator.contains)
+def _contains_a_value(view, item):
+    if not isinstance(view, types.DictKeysIterableType | types.DictValuesIterableType):
+        return None
+
+    def contains(view, item):
+        for one in view:  # noqa: SIM110
+            if one == item:
+                return True
+        return False
+
+    return contains
+
+
 @overload(len)
 def _length(table):
-    if not isinstance(table, _DictType):
+    if not isinstance(table, ConstantDictType):
         return None
     size = len(table.keys)
     return lambda table: size
 
 
-@overload_method(_DictType, "keys")
+@overload_method(ConstantDictType, "keys")
 def _keys(table):
     keys = table.keys
     return lambda table: keys
 
 
-@overload_method(_DictType, "values")
+@overload_method(ConstantDictType, "values")
 def _all_values(table):
     values = table.values
     return lambda table: values
 
 
-@overload_method(_DictType, "items")
+@overload_method(ConstantDictType, "items")
 def _items(table):
     items = tuple(zip(table.keys, table.values, strict=True))
     return lambda table: items
@@ -164,6 +200,8 @@ def _entry_type(outcome):
 
 @overload(new_buffer)
 def _new_buffer(first, most):
+    if isinstance(first, types.DictType) and type(first) is not types.DictType:
+        refuse_types("it returns a Counter or a defaultdict. Return sorted(counts.items())")
     if isinstance(first, _NUMBERS):
         number = as_dtype(types.unliteral(first))
         room = _BYTES // number.itemsize

@@ -42,7 +42,7 @@ class GatedLower(lowering.Lower):
         builder, gates, function = self.builder, self._gates, self.func_ir.func_id
         first, gates.used = gates.used, gates.used + 2
         if gates.used > MOST_EDGES:
-            message = f"it has over {MOST_EDGES // 2:,} tests"
+            message = f"it has over {MOST_EDGES // 2:,} tests. Put some in a table"
             raise errors.UnsupportedError(message, loc=self.loc)
         place = f"{function.func_name}+{self.loc.line - function.firstlineno}"
         edges = [(first, place), (first + 1, place)]
@@ -85,6 +85,7 @@ class GatedLower(lowering.Lower):
             yield from _in_store(owner, index and self._kind(index), self._kind(inst.value))
         elif isinstance(inst, ir.DelItem):
             yield _in_key(self._kind(inst.target), self._kind(inst.index))
+            yield vetted.fault_in_deletion(self._kind(inst.target))
         elif isinstance(inst, ir.Assign) and isinstance(inst.value, ir.Expr):
             yield from self._in_expression(inst.value, self._kind(inst.target))
 
@@ -98,8 +99,9 @@ class GatedLower(lowering.Lower):
             yield vetted.fault_in_method(self._kind(expr.value), expr.attr)
         elif expr.op in ("getiter", "exhaust_iter"):
             yield vetted.fault_in_loop(self._kind(expr.value))
-        elif expr.op == "getitem":
-            yield _in_key(self._kind(expr.value), self._kind(expr.index))
+        elif expr.op in ("getitem", "static_getitem"):
+            index = expr.index if expr.op == "getitem" else expr.index_var
+            yield _in_key(self._kind(expr.value), index and self._kind(index))
         elif expr.op == "build_map":
             for key, value in expr.items:
                 yield from _in_store(result, self._kind(key), self._kind(value))
@@ -125,7 +127,7 @@ class GatedLower(lowering.Lower):
         if getattr(callee, "typing_key", None) in vetted.PUSHES:
             yield vetted.fault_in_cast(given[1], given[0].dtype)
         elif isinstance(owner, types.DictType) and name:
-            default = given[1] if name == "setdefault" and len(given) > 1 else None
+            default = given[1] if name in ("setdefault", "__setitem__") and len(given) > 1 else None
             yield from _in_store(owner, given[0], default)
         elif isinstance(owner, types.List | types.Set | types.Array):
             if name in _TAKE_ITEMS:

@@ -20,8 +20,9 @@ import numpy as np
 
 from exactprob.core.simulator import Simulator, unwrap
 from exactprob.jit import containers, disk_cache, global_random, native, numpy_draws
-from exactprob.jit.compile_errors import Reference, compile_error, explain
+from exactprob.jit.compile_errors import Reference, compile_error
 from exactprob.jit.edges import Edges, Gates, edges_of
+from exactprob.jit.numba_errors import explain
 from exactprob.jit.reach import Reach
 
 Kernel = Callable[[Any, int, Any], Any]

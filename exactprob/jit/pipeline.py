@@ -1,17 +1,28 @@
 """Numba's pipeline, with checked lowering, a working `:=`, and the global `random`."""
 
 import dis
+from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
 import numba
-from numba.core import compiler, interpreter, ir, typed_passes, untyped_passes
+from numba.core import (
+    compiler,
+    errors,
+    inline_closurecall,
+    interpreter,
+    ir,
+    ir_utils,
+    typed_passes,
+    untyped_passes,
+)
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
-from exactprob.jit import global_random
+from exactprob.jit import empty_containers, global_random
 from exactprob.jit.checked import CheckedLower
 
 _INLINED_BYTES = 2000
+_MAY_CHANGE_A_CONTAINER = ("getitem", "static_getitem", "inplace_binop")
 
 
 def checked(function: FunctionType, is_on_global: bool) -> Any:
@@ -64,6 +75,39 @@ class _Translate(FunctionPass):
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
+class _InlineClosures(untyped_passes.InlineClosureLikes):
+    """The pass that inlines comprehensions and inner functions, and then drops dead code."""
+
+    _name = "exactprob_inline_closures"
+
+    def run_pass(self, state: Any) -> bool:
+        # Numba compiles under one lock, so no other compile sees this.
+        inline_closurecall.dead_code_elimination = _drop_dead_code
+        try:
+            return super().run_pass(state)
+        finally:
+            inline_closurecall.dead_code_elimination = ir_utils.dead_code_elimination
+
+
+def _drop_dead_code(code: Any) -> None:
+    """Numba takes `row[0] = 1` for dead in `for row in grid`, as it does a read that adds a key to
+    a `defaultdict`. So while it looks, each such step is followed by a use.
+    """
+    uses = {}
+    for block in code.blocks.values():
+        steps, block.body = block.body, []
+        for step in steps:
+            block.body.append(step)
+            operation = getattr(getattr(step, "value", None), "op", None)
+            if isinstance(step, ir.SetItem) or operation in _MAY_CHANGE_A_CONTAINER:
+                block.body.append(use := ir.Print([step.target], None, step.loc))
+                uses[id(use)] = use
+    ir_utils.dead_code_elimination(code)
+    for block in code.blocks.values():
+        block.body = [step for step in block.body if id(step) not in uses]
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
 class _LinkFunctions(untyped_passes.MakeFunctionToJitFunction):
     """The pass that compiles an inner function that is passed on, such as a lambda.
 
@@ -85,6 +129,23 @@ class _LinkFunctions(untyped_passes.MakeFunctionToJitFunction):
         return True
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _InferTypes(typed_passes.NopythonTypeInference):
+    """The pass that finds each variable's type, with help for containers that start empty."""
+
+    _name = "exactprob_infer_types"
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for literal in block.find_exprs("build_map"):
+                # Numba would make the first contents part of the type, and fail to loop over it.
+                literal.literal_value = None
+        with suppress(errors.TypingError):
+            return super().run_pass(state)
+        with empty_containers.hinting(state.func_ir):
+            return super().run_pass(state)
+
+
 class CheckedCompiler(compiler.CompilerBase):
     """Numba's usual passes, with some replaced by ours."""
 
@@ -93,7 +154,9 @@ class CheckedCompiler(compiler.CompilerBase):
         steps = [step for step, _ in pipeline.passes]
         for theirs, ours in (
             (untyped_passes.TranslateByteCode, _Translate),
+            (untyped_passes.InlineClosureLikes, _InlineClosures),
             (untyped_passes.MakeFunctionToJitFunction, _LinkFunctions),
+            (typed_passes.NopythonTypeInference, _InferTypes),
             (typed_passes.NativeLowering, _CheckedLowering),
         ):
             pipeline.passes[steps.index(theirs)] = (ours, ours._name)

@@ -7,7 +7,6 @@ helper or a constant. The digest here covers every function and value that is re
 from __future__ import annotations
 
 import builtins
-import dis
 import enum
 import functools
 import hashlib
@@ -24,14 +23,19 @@ import numpy as np
 
 from exactprob.core.generators import GLOBAL_RANDOM, GeneratorKind
 from exactprob.core.source import nested_codes
-from exactprob.jit.compile_errors import Reference, refuse
+from exactprob.errors import CompileError
+from exactprob.jit import commentary, counters
+from exactprob.jit.compile_errors import Reference, is_installed, refuse
+from exactprob.jit.constructs import require_plain_expressions, require_plain_statements, steps_of
 from exactprob.jit.containers import ConstantDict
 from exactprob.jit.edges import GATES, Gates
 from exactprob.jit.global_random import THE_MODULE, GlobalDraw
 from exactprob.jit.pipeline import checked
 from exactprob.jit.reference_random import DRAWS
-from exactprob.jit.rewrite import needs_rewriting, rewritten
-from exactprob.jit.vetted import checked_sum, is_vetted
+from exactprob.jit.remedies import remedy_for
+from exactprob.jit.rewrite import rewritten
+from exactprob.jit.substitutes import checked_sum
+from exactprob.jit.vetted import is_vetted
 
 _KNOWN_TO_NUMBA = {
     "builtins",
@@ -44,6 +48,9 @@ _KNOWN_TO_NUMBA = {
     "operator",
     "_operator",
 }
+_PRIMITIVES = (*counters.ZEROS, counters.require_no_mapping, commentary.stop_at, commentary.text_of)
+"""Our own functions that Numba has been taught."""
+_PYTHON = sys.base_prefix
 _LONGEST_TUPLE = 1000
 _OWN_GENERATOR = "Take a parameter `rng`, and draw only from that"
 
@@ -89,8 +96,13 @@ class Reach:
             _require_vetted(value, place)
             self.note("library", _library(value), getattr(value, "__qualname__", repr(value)))
             return value
+        if any(value is known for known in _PRIMITIVES):
+            self.note("primitive", value.__name__)
+            return value
+        if _is_standard(value) and not _is_bound(value) and not _is_a_record(value):
+            _require_vetted(value, place)
         if isinstance(value, FunctionType):
-            return self._function(value)
+            return self._helper(value, place)
         if isinstance(value, functools.partial):
             return self._partial(value, place)
         if isinstance(value, type):
@@ -130,6 +142,9 @@ class Reach:
             if len({type(item) for item in values}) > 1:
                 refuse(place, "its values are of mixed types", "Give them all one type")
             return ConstantDict(keys, values, self.digest())
+        elif isinstance(value, dict) and type(value) is not dict:
+            reason = f"a {type(value).__name__} from outside the trial is no constant"
+            refuse(place, reason, "Make it a plain dict, and read it with .get(key, 0)")
         elif not (
             value is None or isinstance(value, int | float | complex | str | bytes | np.generic)
         ):
@@ -190,16 +205,25 @@ class Reach:
         function.__defaults__ = tuple(x for x in defaults if x is not inspect.Parameter.empty)
         return self._function(function)
 
+    def _helper(self, function: FunctionType, place: Reference) -> Any:
+        """What is wrong deep in an installed package is told of the user's call."""
+        try:
+            return self._function(function)
+        except CompileError:
+            if not is_installed(function.__code__.co_filename) or is_installed(place.file):
+                raise
+        refuse(place, "its package uses what compiled code lacks", remedy_for(function, place.file))
+
     def _function(self, function: FunctionType) -> Any:
         if id(function) in self._copies:
             self.recursive |= id(function) in self._unfinished
             self.note("again", self._copies[id(function)][0])
             return self._copies[id(function)][1]
-        code, uses = function.__code__, _uses(function)
+        require_plain_statements(function)
+        plain = rewritten(function)
+        require_plain_expressions(plain)
+        code, uses = plain.__code__, _uses(plain)
         here = Reference(function.__name__, code.co_filename, code.co_firstlineno)
-        lists = [name for name, (value, _) in uses.items() if isinstance(value, list)]
-        if lists or needs_rewriting(code):
-            code = rewritten(function, lists) or code
         self.note("function", function.__name__, [_describe(inner) for inner in nested_codes(code)])
 
         # Numba passes keyword-only arguments wrongly, so they become ordinary ones.
@@ -228,31 +252,38 @@ def _uses(function: FunctionType) -> dict[str, tuple[Any, int]]:
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     uses: dict[str, tuple[Any, int]] = {}
     space = ChainMap(function.__globals__, vars(builtins))
-    for code in nested_codes(function.__code__):
-        previous: Any = None
-        line = code.co_firstlineno
-        for step in dis.get_instructions(code):
-            name = step.argval
-            line = (step.positions and step.positions.lineno) or line
-            place = Reference(name, code.co_filename, line)
-            if step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and name in cells):
-                refuse(place, "it is kept between trials", "Make it a local variable")
-            if step.opname == "PUSH_EXC_INFO":
-                reason = "compiled, it would catch our own checks too"
-                refuse(place._replace(name="try"), reason, "Test with `if` instead")
-            if _is_library(previous) and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-                member = getattr(previous, name, None)
-                _require_vetted(member, place._replace(name=f"{previous.__name__}.{name}"))
-            if previous is random and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-                _require_a_draw(name, place._replace(name=f"random.{name}"))
-            previous = None
-            if step.opname == "LOAD_GLOBAL" and name.startswith("@"):
-                continue  # pytest's own names, which go when its asserts are compiled afresh.
-            if step.opname == "LOAD_GLOBAL" and name in space:
-                previous = uses.setdefault(name, (space[name], line))[0]
-            elif step.opname == "LOAD_DEREF" and name in cells:
-                previous = uses.setdefault(name, (cells[name].cell_contents, line))[0]
+    previous: Any = None
+    for step, place in steps_of(function):
+        name, is_attribute = step.argval, step.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        if is_attribute and previous is random:
+            _require_a_draw(name, place._replace(name=f"random.{name}"))
+        elif is_attribute and (_is_library(previous) or _is_standard(previous)):
+            member = getattr(previous, name, None)
+            _require_vetted(member, place._replace(name=f"{previous.__name__}.{name}"))
+        previous = None
+        if step.opname == "LOAD_GLOBAL" and name in space:
+            previous = uses.setdefault(name, (space[name], place.line))[0]
+        elif step.opname == "LOAD_DEREF" and name in cells:
+            previous = uses.setdefault(name, (cells[name].cell_contents, place.line))[0]
     return uses
+
+
+def _is_standard(value: Any) -> bool:
+    """Whether it is a module, a function or a class of the standard library."""
+    if not (isinstance(value, ModuleType | type) or inspect.isroutine(value)):
+        return False
+    name = value.__name__ if isinstance(value, ModuleType) else _library(value)
+    return name in sys.stdlib_module_names and not _is_the_users(sys.modules.get(name))
+
+
+def _is_a_record(value: Any) -> bool:
+    """A class that is made by a call may name the standard library as its home."""
+    return isinstance(value, type) and (issubclass(value, enum.Enum) or hasattr(value, "_fields"))
+
+
+def _is_the_users(module: ModuleType | None) -> bool:
+    """A user's own file may have the name of a standard one."""
+    return not (getattr(module, "__file__", None) or _PYTHON).startswith(_PYTHON)
 
 
 def _is_library(value: Any) -> bool:
@@ -282,7 +313,7 @@ def _require_vetted(value: Any, place: Reference) -> None:
     _require_no_generator(value, place)
     if (callable(value) or isinstance(value, ModuleType)) and not is_vetted(value):
         reason = "it is not known to act as Python's does when compiled"
-        refuse(place, reason, "Write it with plain loops and arithmetic")
+        refuse(place, reason, remedy_for(value, place.file))
 
 
 def _defaults(function: FunctionType) -> list[Any]:

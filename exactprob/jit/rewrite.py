@@ -3,33 +3,26 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import copy
-import dis
-from collections.abc import Collection
-from types import CodeType, FunctionType
+from types import FunctionType
 
 from exactprob.core.source import PYTEST_HELPERS, find_definition, nested_codes
+from exactprob.jit.commentary import Commentary
+from exactprob.jit.idioms import Idioms
+from exactprob.jit.outer_names import OuterNames
 
 _EAGER = {"sum", "min", "max", "sorted", "list", "set"}
 
 
-def needs_rewriting(code: CodeType) -> bool:
-    """For a generator expression, a set comprehension, or an `assert` that pytest has rewritten."""
-    codes = list(nested_codes(code))
-    steps = (step for inner in codes for step in dis.get_instructions(inner))
-    return any(PYTEST_HELPERS in inner.co_names for inner in codes) or any(
-        step.opname in ("YIELD_VALUE", "SET_ADD") for step in steps
-    )
+def rewritten(original: FunctionType) -> FunctionType:
+    """An equal function, whose free variables have become globals. It has no defaults.
 
-
-def rewritten(original: FunctionType, lists: Collection[str]) -> CodeType | None:
-    """Code in which generator expressions are loops, and the tuples named in `lists` act as lists.
-
-    Its free variables have become globals. None when the source is missing or has changed.
+    It is the original if there is nothing to rewrite, or if the source is missing or has changed.
     """
     code, node = original.__code__, copy.deepcopy(find_definition(original))
     if node is None:
-        return None
+        return original
     if isinstance(node, ast.Lambda):
         body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
     else:
@@ -41,19 +34,24 @@ def rewritten(original: FunctionType, lists: Collection[str]) -> CodeType | None
     for argument in ast.walk(node.args):
         if isinstance(argument, ast.arg):
             argument.annotation = None
-    local = {name for inner in nested_codes(code) for name in inner.co_varnames + inner.co_cellvars}
-    _Rewriter(set(lists) - local, local).visit(function)
-    module = ast.fix_missing_locations(ast.Module([function], []))
-    compiled = compile(module, code.co_filename, "exec", dont_inherit=True)
+    before, names = ast.dump(function), OuterNames(original)
+    names.take_imports(function)
+    for step in (Commentary(names), Idioms(names), _Rewriter(names)):
+        step.visit(function)
+        ast.fix_missing_locations(function)
+    is_pytests = any(PYTEST_HELPERS in inner.co_names for inner in nested_codes(code))
+    if ast.dump(function) == before and not is_pytests:
+        return original
+    compiled = compile(ast.Module([function], []), code.co_filename, "exec", dont_inherit=True)
     result = next(c for c in nested_codes(compiled) if c.co_name == "f")
-    return result.replace(co_name=code.co_name)
+    return FunctionType(result.replace(co_name=code.co_name), names.values)
 
 
 class _Rewriter(ast.NodeTransformer):
     """Turns generator expressions into loops, and copies of a constant list into real lists."""
 
-    def __init__(self, lists: set[str], local: set[str]) -> None:
-        self._lists, self._local = lists, local
+    def __init__(self, names: OuterNames) -> None:
+        self._names = names
         self._copied: set[int] = set()
         self._hoisted: list[ast.stmt] = []
         self._depth = 0
@@ -75,20 +73,20 @@ class _Rewriter(ast.NodeTransformer):
         return [*hoisted, result] if hoisted else result
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        if node.id not in self._lists or id(node) not in self._copied:
+        if not isinstance(self._names.resolve(node), list) or id(node) not in self._copied:
             return node
-        return ast.copy_location(ast.Call(ast.Name("list", ast.Load()), [node], []), node)
+        return ast.copy_location(self._names.call(list, node), node)
 
     def visit_SetComp(self, node: ast.SetComp) -> ast.AST:
         self.generic_visit(node)
         listed = ast.copy_location(ast.ListComp(node.elt, node.generators), node)
-        return ast.copy_location(ast.Call(ast.Name("set", ast.Load()), [listed], []), node)
+        return ast.copy_location(self._names.call(set, listed), node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
             case ast.Call(ast.Name(name), [ast.GeneratorExp() as loop, *rest]) if (
-                name not in self._local
+                self._names.resolve(node.func) is vars(builtins).get(name)
             ):
                 if name in ("sum", "any", "all", "next") and not (
                     rest or node.keywords or self._depth

@@ -12,6 +12,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from exactprob.jit.containers import ConstantDictType
+from exactprob.jit.counters import CounterType, DefaultDictType
+
 FUNCTIONS: dict[ModuleType, str] = {
     builtins: """abs all any bool chr dict divmod enumerate float int iter len list max min next ord
         pow print range round set sorted str sum zip""",
@@ -23,6 +26,8 @@ FUNCTIONS: dict[ModuleType, str] = {
         full int64 log max mean min ones searchsorted sin sort sqrt sum unique zeros""",
 }
 METHODS: dict[type, str] = {
+    CounterType: "clear get items keys most_common pop values",
+    DefaultDictType: "clear get items keys pop values",
     types.List: "append clear copy count extend index insert pop remove reverse sort",
     types.Set: "add clear copy difference discard intersection issubset remove union update",
     types.DictType: "clear copy get items keys pop setdefault values",
@@ -38,6 +43,8 @@ _ONE_ARGUMENT = {
     math.log: "math.log takes no base when compiled. Write math.log(x) / math.log(base)",
 }
 _ADDING = (operator.add, operator.iadd, operator.sub, operator.isub, operator.mul, operator.imul)
+_MAPPINGS = types.DictType, ConstantDictType
+DICT_OF_A_DICT = "dict(...) of a dictionary. Write dict(table.items())"
 _SET_ORDER = "a compiled set has another order than Python's. Use sorted(...) of it"
 
 
@@ -50,7 +57,9 @@ def fault_in_call(callee: Any, arguments: list[Any], keywords: list[str]) -> str
     """Why this call could differ from Python's. The callee and the arguments are Numba's types."""
     function = getattr(callee, "typing_key", None)
     if "key" in keywords and (function is sorted or isinstance(callee, types.BoundFunction)):
-        return "sorting by key= breaks ties otherwise when compiled. Sort tuples (key, index, item)"
+        return "sorting by this key= breaks ties otherwise. Write sorted(items, key=...), in a file"
+    if function is dict and any(isinstance(kind, _MAPPINGS) for kind in arguments):
+        return DICT_OF_A_DICT
     if function in _ONE_ARGUMENT and len(arguments) + len(keywords) > 1:
         return _ONE_ARGUMENT[function]
     if function is str and not all(map(_prints_alike, arguments)):
@@ -69,10 +78,20 @@ def fault_in_arithmetic(operation: Any, operands: list[Any], uses_numpy: bool) -
         return "~ on a truth value differs between Python and NumPy. Write `not`"
     if are_truths and uses_numpy and operation in _ADDING:
         return "NumPy adds two truth values otherwise than Python does. Apply int() first"
+    if are_truths and uses_numpy and operation in (operator.is_, operator.is_not):
+        return "NumPy's truth values are not Python's True and False. Use == in place of `is`"
+    if operation in (operator.eq, operator.ne) and any(isinstance(k, CounterType) for k in kinds):
+        return "== between Counters. Compare sorted(counts.items()) of each"
     for kind in kinds:
         entry = kind.dtype if isinstance(kind, types.Array) else None
         if kind == types.float32 or entry not in (None, types.int64, types.float64, types.boolean):
             return f"arithmetic on {entry or kind} differs when compiled. Use 64-bit numbers"
+    return None
+
+
+def fault_in_deletion(owner: Any) -> str | None:
+    if isinstance(owner, CounterType):
+        return "del on a Counter would raise for a missing key. Write counts.pop(key, 0)"
     return None
 
 
@@ -83,10 +102,11 @@ def fault_in_loop(iterable: Any) -> str | None:
 def fault_in_method(owner: Any, name: str) -> str | None:
     """Types that are not listed are our own, such as the generator's."""
     owner = types.unliteral(getattr(owner, "type", owner))
-    for kind, names in METHODS.items():
-        if isinstance(owner, kind) and name not in names.split():
-            return f".{name}() is not known to act as Python's does when compiled"
-    return None
+    names = next((names for kind, names in METHODS.items() if isinstance(owner, kind)), name)
+    is_a_comprehension = name == "__setitem__" and isinstance(owner, types.DictType)
+    if is_a_comprehension or name in names.split():
+        return None
+    return f".{name}() is not known to act as Python's does when compiled. Write it as a loop"
 
 
 def fault_in_cast(given: Any, wanted: Any) -> str | None:
@@ -107,14 +127,6 @@ def fault_in_cast(given: Any, wanted: Any) -> str | None:
     else:
         is_lossy = isinstance(wanted, types.Float) and wanted.bitwidth < given.bitwidth
     return f"a number may not fit in {wanted}. Use 64-bit numbers" if is_lossy else None
-
-
-def checked_sum(items: Any, start: Any = 0) -> Any:
-    """Stands for `sum`, so that its additions are checked like the simulator's own."""
-    total = start
-    for item in items:
-        total = total + item
-    return total
 
 
 def _prints_alike(kind: Any) -> bool:

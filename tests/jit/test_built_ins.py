@@ -13,6 +13,7 @@ from exactprob.core.simulator import read_simulator
 from exactprob.jit import vetted
 from exactprob.jit.kernel import build_kernel
 from exactprob.jit.reference_random import ReferenceRandom
+from tests.jit import test_idioms
 from tests.jit.harness import compiled_trial, defined
 
 INPUTS = """
@@ -135,4 +136,5 @@ def test_everything_vetted_is_compared():
         calls = [rf"(?<![.\w]){re.escape(prefix + name)}\(" for name in names.split()]
         assert [call for call in calls if not re.search(call, source)] == []
     methods = " ".join(vetted.METHODS.values()).split()
+    source += " ".join(test_idioms.COUNTING)
     assert [name for name in methods if f".{name}(" not in source] == []

@@ -101,6 +101,7 @@ def test_each_method_has_its_law():
         ("blackjack_natural", {}),
         ("euler205_dice", {}),
         ("craps", {}),
+        ("yahtzee_three_rolls", {}),
         ("chutes_and_ladders", {"variance": 640}),
     ],
 )
@@ -286,7 +287,6 @@ def counts_calls(rng):
     ("simulator", "message"),
     [
         (formats, r"(?s)fsum.*test_compiled.py, line \d+: return math.fsum"),
-        (published.yahtzee_three_rolls, r"(?s)Counter cannot be compiled.*published.py, line \d+"),
         (
             lambda rng: rng.vonmisesvariate(0, 1) > 0,
             r"(?s)rng.vonmisesvariate is not supported.*line",
@@ -295,7 +295,7 @@ def counts_calls(rng):
         (lambda rng: np.random.random() < 0.5, "randomness of its own"),
         (leaks, "changes a list from outside"),
         (lambda rng: rng.shuffle(URN), "changes a list from outside"),
-        (lambda rng: rng.randint(1, 5000) is rng.randint(1, 5000), "use =="),
+        (lambda rng: rng.randint(1, 5000) is rng.randint(1, 5000), "Use =="),
         (counts_calls, "kept between trials"),
         (batch(lambda rng, n: rng.random(n) < 0.5), r"f\(rng\)"),
     ],

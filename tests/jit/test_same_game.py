@@ -22,8 +22,8 @@ REFUSED = {
     "score = [0, 0]; score[0] += 0.5": "cut to a whole number",
     "score = [0, 0]; score[:1] = [0.5]": "cut to a whole number|no setitem",
     "flags = [False]; flags[0] = 2": "kept as True or False",
-    "table = {1: 0}; table[1] += 0.5": "no setitem",
-    "table = {1: 0}; x = 1.5 in table": "no contains",
+    "table = {1: 0}; table[1] += 0.5": "Start from 0.0",
+    "table = {1: 0}; x = 1.5 in table": "keys, or its values, differ in type",
     "items = [0, 1]; x = 0.5 in items": "cut to a whole number",
     "x = [0, 1].count(rng.random())": "cut to a whole number",
     "x = len(range(rng.random()))": "cut to a whole number",
@@ -48,8 +48,9 @@ REFUSED = {
 def test_what_would_differ_is_refused_before_any_trial(line):
     source = f"def game(rng):\n    {line}\n    return True"
     exec(compile(source, "game.py", "exec"), space := dict(SPACE))
-    with pytest.raises(CompileError, match=f"(?s)({REFUSED[line]}).*game.py, line [23]"):
+    with pytest.raises(CompileError, match=REFUSED[line]) as caught:
         simulate(space["game"], 1, jit=True)
+    assert caught.match("game.py, line [23]")
 
 
 def negative_power(rng):

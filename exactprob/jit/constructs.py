@@ -1,0 +1,59 @@
+"""Refuses the statements and expressions that compiled code lacks, each under its own name."""
+
+from __future__ import annotations
+
+import dis
+from collections.abc import Iterator
+from types import FunctionType
+
+from exactprob.core.source import nested_codes
+from exactprob.jit.compile_errors import Reference, refuse
+
+_LACKED = "compiled code lacks it"
+_HAS_A_SPECIFICATION = 4
+_EXPRESSIONS = {
+    "IMPORT_NAME": ("this import", "Move it to the top of the file"),
+    "LOAD_BUILD_CLASS": ("class", "Define a NamedTuple outside the simulator"),
+    "UNPACK_EX": ("unpacking with *", "Use slices, as in first, rest = items[0], items[1:]"),
+    "MATCH_SEQUENCE": ("this pattern", "Test with `if` and `elif`"),
+    "MATCH_MAPPING": ("this pattern", "Test with `if` and `elif`"),
+    "MATCH_CLASS": ("this pattern", "Test with `if` and `elif`"),
+}
+
+
+def steps_of(function: FunctionType) -> Iterator[tuple[dis.Instruction, Reference]]:
+    """Each instruction of the function and of those within it, named after its argument."""
+    for code in nested_codes(function.__code__):
+        line = code.co_firstlineno
+        for step in dis.get_instructions(code):
+            line = (step.positions and step.positions.lineno) or line
+            yield step, Reference(step.argval, code.co_filename, line)
+
+
+def require_plain_statements(function: FunctionType) -> None:
+    """For the function as it was written."""
+    cells = function.__code__.co_freevars
+    for step, place in steps_of(function):
+        if step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and place.name in cells):
+            refuse(place, "it is kept between trials", "Make it a local variable")
+        if step.opname == "BEFORE_WITH":
+            refuse(place._replace(name="with"), _LACKED, "Put it round the check")
+        if step.opname == "PUSH_EXC_INFO":
+            reason = "compiled, it would catch our own checks too"
+            refuse(place._replace(name="try"), reason, "Test with `if` instead")
+
+
+def require_plain_expressions(function: FunctionType) -> None:
+    """For what is left after rewriting."""
+    for code in nested_codes(function.__code__):
+        if code.co_name == "<genexpr>":
+            place = Reference("this generator expression", code.co_filename, code.co_firstlineno)
+            refuse(place, _LACKED, "Write it as a list, in [ ]")
+    for step, place in steps_of(function):
+        if step.opname in _EXPRESSIONS:
+            name, remedy = _EXPRESSIONS[step.opname]
+            refuse(place._replace(name=name), _LACKED, remedy)
+        has_a_format = step.opname == "FORMAT_VALUE" and (step.arg or 0) & _HAS_A_SPECIFICATION
+        if has_a_format or step.opname == "FORMAT_WITH_SPEC":
+            remedy = "Return the number itself, or format it inside print(...) under an `if`"
+            refuse(place._replace(name="a format in an f-string"), _LACKED, remedy)
