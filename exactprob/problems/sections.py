@@ -10,7 +10,8 @@ from exactprob.harness.agreement import Agreement
 from exactprob.problems.exhibiting import ExhibitContext, IllustratedProblem
 from exactprob.problems.problem import Problem
 from exactprob.symbolic import Derivation, printing
-from exactprob.symbolic.formulas import assignments
+from exactprob.symbolic.formulas import assignments, parts_of
+from exactprob.symbolic.presenting import abbreviated, by_size
 
 _ROWS_SHOWN = 8
 _LONGEST_EXACT = 400
@@ -39,20 +40,26 @@ def written_out(derivation: Derivation) -> dict[str, Any]:
         "name": f"{derivation.name}({values})" if values else derivation.name,
         "summary": derivation.summary,
         "steps": [
-            {"text": step.text, "latex": step.latex, "premise": step.premise}
+            {
+                "text": step.text,
+                "latex": step.latex,
+                "premise": step.premise,
+                "status": str(step.status),
+                "quotes": [str(quote) for quote in step.quotes],
+            }
             for step in derivation.steps
         ],
-        "latex": _result(derivation.formula),
+        "latex": _result(derivation.formula, abbreviated(derivation)),
         "proved": derivation.proved,
     }
 
 
-def _result(formula: Any) -> str:
+def _result(formula: Any, shown: Any) -> str:
     if isinstance(formula, Mapping):
         return _table(formula)
-    parts = formula if isinstance(formula, tuple) else (formula,)
+    parts = parts_of(formula)
     frame = r"\left[{}\right]" if isinstance(formula, tuple) else "{}"
-    exact = frame.format(r",\ ".join(map(printing.latex, parts)))
+    exact = frame.format(r",\ ".join(map(printing.latex, parts_of(shown))))
     if not all(part.is_number for part in parts):
         return exact
     too_long = len(exact) > _LONGEST_EXACT or any(map(printing.is_long, parts))
@@ -68,8 +75,9 @@ def _table(table: Mapping[Any, Any]) -> str:
     if len(keys) > _ROWS_SHOWN:
         rest = f"and {len(keys) - _ROWS_SHOWN:,} more"
         if all(value.is_number for value in table.values()):
-            keys.sort(key=lambda key: -float(table[key]))
+            keys = by_size(table)
             rest += ", none larger"
-    rows = [f"{printing.latex(str(key))} & {_result(table[key])}" for key in keys[:_ROWS_SHOWN]]
+    cells = ((printing.latex(str(key)), table[key]) for key in keys[:_ROWS_SHOWN])
+    rows = [f"{key} & {_result(value, value)}" for key, value in cells]
     rows += [rf"\vdots & {printing.latex(rest)}"] if rest else []
     return r"\begin{array}{ll} " + r" \\ ".join(rows) + r" \end{array}"

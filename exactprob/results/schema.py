@@ -34,6 +34,8 @@ class StoredStep(_Strict):
     text: str
     latex: str
     premise: bool
+    status: str | None = None
+    quotes: tuple[str, ...] = ()
 
 
 class StoredDerivation(_Strict):

@@ -20,7 +20,7 @@ Signs = frozenset[int]
 ANY, POSITIVE, NOT_NEGATIVE = Signs({-1, 0, 1}), Signs({1}), Signs({0, 1})
 
 SMOOTH = (sympy.exp, sympy.sin, sympy.cos, sympy.atan, sympy.erf, sympy.erfc)
-_TOTAL = (sympy.Add, sympy.Mul, sympy.floor, sympy.ceiling, AppliedUndef, Enclosed, *SMOOTH)
+_TOTAL = (sympy.Add, sympy.Mul, sympy.floor, sympy.ceiling, AppliedUndef, *SMOOTH)
 _MAX_SHIFT = 50
 _MAX_POINTS = 60
 
@@ -77,7 +77,8 @@ def signs(expr: Expr, region: Region) -> Signs:
         except DerivationError:
             return ANY
     possible = ANY
-    for method in (_linear_signs, _structural_signs, _factored_signs, _polynomial_signs):
+    methods = _linear_signs, _structural_signs, _power_signs, _factored_signs, _polynomial_signs
+    for method in methods:
         possible &= method(expr, region)
         if len(possible) <= 1:
             break
@@ -144,7 +145,7 @@ def with_positive_factors(expr: Expr, region: Region) -> Expr:
         base, exponent = factor.as_base_exp()
         if base.is_Add and exponent.is_Integer and _linear_signs(-base, region) <= NOT_NEGATIVE:
             factor, sign = (-base) ** exponent, sign * (-1) ** (exponent % 2)
-        elif base == -1 and exponent.is_Add and region.is_whole(exponent):
+        elif base == -1 and not exponent.is_number and region.is_whole(exponent):
             terms = exponent.as_coefficients_dict().items()
             factor = base ** sympy.Add(*(multiple % 2 * term for term, multiple in terms))
         factors.append(factor)
@@ -176,6 +177,11 @@ def _numerator(expr: Expr) -> Expr:
 def _is_defined_at_top(expr: Expr, region: Region) -> bool:
     if isinstance(expr, _TOTAL):
         return True
+    if isinstance(expr, Enclosed):
+        needs = expr.needs()
+        return all(
+            signs(x, region) <= (POSITIVE if strict else NOT_NEGATIVE) for x, strict in needs
+        )
     if expr.is_Pow:
         base, exponent = expr.args
         if region.is_whole(exponent):
@@ -221,11 +227,32 @@ def _structural_signs(expr: Expr, region: Region) -> Signs:
         if base <= NOT_NEGATIVE:
             return base | POSITIVE
         return ANY if 0 in base else ANY - {0}
+    if isinstance(expr, Enclosed) and (simpler := expr.same_sign()) is not None:
+        return signs(simpler, region)
     if isinstance(expr, sympy.exp | sympy.factorial | sympy.gamma | sympy.erfc):
         return POSITIVE
-    if isinstance(expr, sympy.harmonic | sympy.binomial):
+    if isinstance(expr, sympy.binomial):
+        n, k = expr.args
+        return POSITIVE if all(region.implies(Bound(x)) for x in (k, n - k)) else NOT_NEGATIVE
+    if isinstance(expr, sympy.harmonic):
         return NOT_NEGATIVE
     return ANY
+
+
+def _power_signs(expr: Expr, region: Region) -> Signs:
+    """For positive x and y, x**m - y**m has the sign of m (x - y). Either may be 1."""
+    if not (expr.is_Add and len(expr.args) == 2):
+        return ANY
+    (c, first), (d, second) = (term.as_coeff_Mul() for term in expr.args)
+    (x, m), (y, other) = first.as_base_exp(), second.as_base_exp()
+    m, other = (other if first == 1 else m), (m if second == 1 else other)
+    if c != -d or m != other or m.is_number:
+        return ANY
+    allowed = NOT_NEGATIVE if signs(m, region) <= POSITIVE else POSITIVE
+    if not (signs(x, region) <= allowed and signs(y, region) <= allowed):
+        return ANY
+    pairs = itertools.product(signs(m, region), signs(c * (x - y), region))
+    return Signs(a * b for a, b in pairs)
 
 
 def _factored_signs(expr: Expr, region: Region) -> Signs:

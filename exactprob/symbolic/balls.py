@@ -38,6 +38,18 @@ class Enclosed(sympy.Function):
         """A ball that holds the function's value for all arguments in these balls."""
         raise NotImplementedError
 
+    def meaning(self) -> Expr | None:
+        """The same value in simpler terms, by which a step can show that a sum is this function."""
+        return None
+
+    def needs(self) -> list[tuple[Expr, bool]]:
+        """Where it is defined: each expression that must be at least 0, or above 0 if marked."""
+        return []
+
+    def same_sign(self) -> Expr | None:
+        """A simpler expression that always has the same sign."""
+        return None
+
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
 

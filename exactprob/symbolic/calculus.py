@@ -9,9 +9,10 @@ import sympy
 from sympy.concrete.gosper import gosper_term
 
 from exactprob.errors import DerivationError
-from exactprob.symbolic.algebra import POSITIVE, SMOOTH, aligned, is_zero, require_defined, signs
+from exactprob.symbolic.algebra import POSITIVE, SMOOTH, is_zero, require_defined, signs
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.region import Bound, Region, linear_form
+from exactprob.symbolic.series import whole_sum
 
 
 class GuardedTerm(NamedTuple):
@@ -38,7 +39,7 @@ def eliminate(term: GuardedTerm, x: Expr, region: Region, discrete: bool) -> Ite
             (lows if is_low else highs).append(end)
     lows, highs = list(dict.fromkeys(lows)), list(dict.fromkeys(highs))
     others = tuple(bound for bound in term.bounds if not bound.expr.has(x))
-    primitive = (antidifference if discrete else _antiderivative)(term.value, x, cell)
+    primitive = None
     for i, low in enumerate(lows or [-sympy.oo]):
         for j, high in enumerate(highs or [sympy.oo]):
             # A tie between two bounds goes to the earlier one, so that it is counted once.
@@ -47,10 +48,28 @@ def eliminate(term: GuardedTerm, x: Expr, region: Region, discrete: bool) -> Ite
             if lows and highs:
                 binding.append(Bound(high - low, not discrete))
             inside = region.where(*others, *binding)
-            if not inside.is_empty():
+            if inside.is_empty():
+                continue
+            value = _by_theorem(term.value, x, low, high, inside) if discrete else None
+            if value is None:
+                if primitive is None:
+                    find = antidifference if discrete else _antiderivative
+                    primitive = find(term.value, x, cell)
                 start = low - 1 if discrete else low
                 value = _at(primitive, x, high, inside) - _at(primitive, x, start, inside)
-                yield GuardedTerm((*others, *binding), value)
+            yield GuardedTerm((*others, *binding), value)
+
+
+def _by_theorem(term: Expr, k: Expr, low: Expr, high: Expr, region: Region) -> Expr | None:
+    if not term.has(sympy.binomial, sympy.factorial):
+        return None
+    total = whole_sum(term, k, low, high, region)
+    try:
+        if total is not None:
+            require_defined(total, region)
+    except DerivationError:
+        return None
+    return total
 
 
 def antidifference(term: Expr, k: Expr, region: Region) -> Expr:
@@ -81,8 +100,12 @@ def _proposed_sum(piece: Expr, k: Expr, region: Region) -> Expr:
         return antidifference(piece, k, region)
     multiple, rest = piece.as_independent(k, as_Add=False)
     base, exponent = rest.as_base_exp()
-    if exponent.is_Integer and (base - k).is_Integer:
-        return multiple * sympy.harmonic(base, -exponent)
+    if exponent.is_Integer and base.diff(k) in (1, -1) and region.is_whole(base):
+        if region.implies(Bound(-base, strict=True)):
+            base, multiple = -base, multiple * sympy.S.NegativeOne**exponent
+        if base.diff(k) == 1:
+            return multiple * sympy.harmonic(base, -exponent)
+        return -multiple * sympy.harmonic(base - 1, -exponent)
     for harmonic in rest.atoms(sympy.harmonic):
         weight = rest / harmonic
         if weight.is_polynomial(k):
@@ -97,32 +120,6 @@ def _proposed_sum(piece: Expr, k: Expr, region: Region) -> Expr:
         if ratio is not None:
             return multiple * sympy.factor(ratio + 1) * rest
     raise NoClosedFormError(f"Found no closed form for the sum of {piece} over {k}.")
-
-
-def closed_product(product: Expr, region: Region) -> Expr | None:
-    """A finite product in powers and factorials, if each of its factors moves in steps of 1."""
-    (k, low, high), *outer = product.limits
-    if outer or not region.implies(Bound(high - low + 1)):
-        return None
-    require_defined(product, region)
-    fresh = sympy.Dummy(k.name)
-    inside = region.where(Bound(fresh - low), Bound(high - fresh), whole=[fresh])
-    count, result = high - low + 1, sympy.S.One
-    for factor in sympy.Mul.make_args(sympy.factor(product.function.subs(k, fresh))):
-        if not factor.has(fresh):
-            result *= factor**count
-            continue
-        base, exponent = factor.as_base_exp()
-        if not (exponent.is_Integer and inside.is_whole(base) and base.diff(fresh) in (1, -1)):
-            return None
-        if inside.implies(Bound(-base, strict=True)):
-            base, result = -base, result * sympy.S.NegativeOne ** (count * (exponent % 2))
-        ends = base.subs(fresh, low), base.subs(fresh, high)
-        least, most = ends if base.diff(fresh) == 1 else ends[::-1]
-        if not region.implies(Bound(least - 1)):
-            return None
-        result *= (sympy.factorial(most) / sympy.factorial(least - 1)) ** exponent
-    return sympy.factor(aligned(result, region))
 
 
 def _antiderivative(value: Expr, x: Expr, region: Region) -> Expr:

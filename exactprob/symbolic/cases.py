@@ -14,19 +14,18 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from exactprob.errors import DerivationError, InputError
-from exactprob.symbolic.algebra import is_zero, require_defined
+from exactprob.symbolic.algebra import is_zero, require_defined, tidy, with_positive_factors
 from exactprob.symbolic.balls import Expr, FiniteSum
 from exactprob.symbolic.calculus import (
     GuardedTerm,
     NoClosedFormError,
-    closed_product,
     eliminate,
     limit,
 )
 from exactprob.symbolic.piecewise import Piecewise
+from exactprob.symbolic.products import closed_product
 from exactprob.symbolic.region import Bound, Region
 
-_FAR = 10**9
 _KINKED = (sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.floor, sympy.ceiling)
 
 
@@ -88,6 +87,47 @@ def cases(expr: Expr, region: Region, given: Expr = sympy.true) -> list[tuple[Re
     """Each case within the domain, as its region and its formula."""
     found = leaves(split(expr, region, given), region)
     return [(part, value) for part, value in found if value is not None]
+
+
+def worked_out(expr: Expr, region: Region, given: Expr, around: Expr | None = None) -> Expr:
+    """One tidy expression with the same value wherever `given` holds, and with no sum undone."""
+
+    def form(value: Expr) -> Expr:
+        value = tidy(value) if around is None else around + (value - around).factor()
+        return with_positive_factors(value, region)
+
+    if not cases(sympy.S.Zero, region, given):
+        raise DerivationError("No value meets its conditions.")
+    if around is not None:
+        require_defined(around, region)
+    tree = _merged(split(expr, region, given), region)
+    if given == sympy.true or not isinstance(tree, Fork):
+        return joined(tree, region, form)
+    # Merged cases reach beyond the domain, where subs must not find a plausible number.
+    pieces = ((form(value), _within(part, region, given)) for part, value in leaves(tree, region))
+    return Piecewise(*pieces, evaluate=False)
+
+
+def _within(part: Region, region: Region, given: Expr) -> Expr:
+    """A short condition for the values of the region that are in this part and meet `given`."""
+    bounds = [bound for bound in part.bounds if bound not in region.bounds]
+    for bound in list(bounds):
+        if region.where(*(other for other in bounds if other != bound)).implies(bound):
+            bounds.remove(bound)
+    conditions = [_relation(bound, bounds) for bound in bounds]
+    for condition in sympy.And.make_args(given):
+        if cases(sympy.S.Zero, part, ~condition):
+            options = sympy.Or.make_args(condition)
+            conditions.append(sympy.Or(*(x for x in options if cases(sympy.S.Zero, part, x))))
+    return sympy.And(*conditions)
+
+
+def _relation(bound: Bound, bounds: list[Bound]) -> Expr:
+    """An inequality, or an equation if its reverse is among the bounds."""
+    reverse = Bound(-bound.expr)
+    if reverse not in bounds:
+        return bound.relation()
+    return sympy.Eq(*min(bound, reverse, key=bounds.index).relation().args)
 
 
 def joined(tree: Tree, region: Region, form: Callable[[Expr], Expr]) -> Expr:
@@ -153,7 +193,11 @@ class _Resolver:
         self.region, self.totals = region, totals
 
     def resolve(self, expr: Expr) -> Expr:
-        if not expr.args or isinstance(expr, sympy.CRootOf | FiniteSum):
+        if not expr.args or isinstance(expr, sympy.CRootOf):
+            return expr
+        if isinstance(expr, FiniteSum):
+            index, low, high = expr.limits[-1]
+            _range(expr, index, low, high, self.region)
             return expr
         if isinstance(expr, indicator):
             return sympy.Integer(self.holds(expr.args[0]))
@@ -164,7 +208,10 @@ class _Resolver:
             if expr not in self.totals:
                 self.totals[expr] = _total(expr, self.region)
             terms = self.totals[expr]
-            return sympy.Add(*(t.value for t in terms if all(map(self.decide, t.bounds))))
+            total = sympy.Add(*(t.value for t in terms if all(map(self.decide, t.bounds))))
+            zeros = {x for x in total.atoms(sympy.Pow) if x.base == 0}
+            zeros = {x for x in zeros if x.free_symbols <= total.free_symbols}
+            return total.xreplace({x: self._power_of_zero(x.exp) for x in sympy.ordered(zeros)})
         if isinstance(expr, sympy.Product):
             (k, low, high), *outer = expr.limits
             if low == high and not outer and self.region.is_whole(low):
@@ -181,13 +228,16 @@ class _Resolver:
             require_defined(part, self.region)
         if isinstance(expr, sympy.Abs):
             return parts[0] if self.decide(Bound(parts[0])) else -parts[0]
+        if expr.is_Pow and parts[0] == 0:
+            return self._power_of_zero(parts[1])
         if isinstance(expr, sympy.Max | sympy.Min):
             sign, best = (1 if isinstance(expr, sympy.Max) else -1), parts[0]
             for part in parts[1:]:
                 best = best if self.decide(Bound(sign * (best - part))) else part
             return best
-        if isinstance(expr, sympy.floor | sympy.ceiling) and self.region.is_whole(parts[0]):
-            return parts[0]
+        if isinstance(expr, sympy.floor | sympy.ceiling):
+            whole = sympy.Add(*filter(self.region.is_whole, sympy.Add.make_args(parts[0])))
+            return whole + expr.func(parts[0] - whole)
         return expr.func(*parts)
 
     def holds(self, condition: Expr) -> bool:
@@ -215,6 +265,10 @@ class _Resolver:
             return False
         raise _Undecided(bound)
 
+    def _power_of_zero(self, exponent: Expr) -> Expr:
+        require_defined(sympy.Pow(0, exponent), self.region)
+        return sympy.S.Zero if self.decide(Bound(exponent, strict=True)) else sympy.S.One
+
     def _limiting(self, expr: Expr) -> Expr:
         """A derivative or a limit looks beyond the present case, so it needs a single formula."""
         inner = expr.args[0]
@@ -230,7 +284,7 @@ class _Resolver:
             raise DerivationError(f"Cannot check {expr}. Write it as a limit at infinity.")
         fresh = sympy.Dummy(x.name)
         inner = inner.subs(x, fresh)
-        require_defined(inner, self.region.where(Bound(sympy.sign(end) * fresh - _FAR)))
+        require_defined(inner, self.region.far_out(fresh, end))
         return limit(inner, fresh, end, self.region)
 
 
@@ -261,6 +315,9 @@ def _total(expr: Expr, region: Region) -> list[GuardedTerm]:
         GuardedTerm(tuple(bound for bound in part.bounds if bound not in region.bounds), value)
         for part, value in cases(body, inner)
     ]
+    is_nested = len(limits) == len(terms) == 1 and terms[0].value.has(FiniteSum)
+    if is_nested and (inside_out := _exchanged(expr, region)) is not None:
+        return [GuardedTerm((), inside_out)]
     try:
         for x, _, _ in limits:
             terms = [new for term in terms for new in eliminate(term, x, outer, discrete)]
@@ -269,6 +326,29 @@ def _total(expr: Expr, region: Region) -> list[GuardedTerm]:
             return [GuardedTerm((), FiniteSum(expr.function, *expr.limits))]
         raise
     return terms
+
+
+def _exchanged(expr: Expr, region: Region) -> Expr | None:
+    """A sum or integral of a finite sum, done term by term, if each term has a closed form."""
+    ((x, low, high),) = expr.limits
+    fresh = sympy.Dummy(x.name)
+    inside = region.where(whole=[fresh] if isinstance(expr, sympy.Sum) else [])
+    inside = inside.where(*_range(expr, fresh, low, high, inside))
+    ((_, body),) = cases(expr.function.subs(x, fresh), inside)
+    finite, *more = body.atoms(FiniteSum)
+    (j, first, last), *outer = finite.limits
+    multiple = body / finite
+    if more or outer or multiple.has(finite) or sympy.Tuple(first, last).has(fresh):
+        return None
+    index = sympy.Dummy(j.name)
+    term = expr.func(multiple * finite.function.subs(j, index), (fresh, low, high))
+    indices = region.where(Bound(index - first), Bound(last - index), whole=[index])
+    (_, total), *others = cases(term, indices)
+    if others or total.has(FiniteSum):
+        return None
+    total = with_positive_factors(tidy(total), indices)
+    shown = index if total.has(j) else j
+    return FiniteSum(total.subs(index, shown), (shown, first, last))
 
 
 def _range(expr: Expr, x: Expr, low: Expr, high: Expr, region: Region) -> list[Bound]:

@@ -20,8 +20,8 @@ class Catalogue(dict[str, Callable[..., Derivation]]):
 
     @classmethod
     def of_module(cls, problem: str, module: ModuleType) -> Catalogue:
-        """The functions of a module that are decorated with `derives`."""
-        members = vars(module).items()
+        """The public functions of a module that are decorated with `derives`."""
+        members = ((name, x) for name, x in vars(module).items() if not name.startswith("_"))
         return cls({f"{problem}.{name}": x for name, x in members if isinstance(x, Recipe)})
 
     def derive(self, name: str, /, **parameters: Any) -> Derivation:
@@ -86,7 +86,7 @@ def _from_plain_function(
     result = replace(result, name=name)
     declared = {parameter.name for parameter in result.domain}
     result = result.at(**{k: v for k, v in parameters.items() if k in declared or k not in early})
-    return replace(result, parameters={**early, **result.parameters})
+    return result._with(parameters={**early, **result.parameters})
 
 
 def _read(name: str, value: Any) -> Any:

@@ -20,9 +20,9 @@ from exactprob.symbolic.formulas import (
 )
 from exactprob.symbolic.parameter import Parameter
 from exactprob.symbolic.presenting import as_html, as_latex, as_text
-from exactprob.symbolic.step import Step
+from exactprob.symbolic.step import Status, Step
 
-_MAX_TERMS_ADDED = 200
+_MAX_TERMS_ADDED = 500
 _MAX_OPERATIONS_TIDIED = 60
 
 
@@ -31,6 +31,20 @@ class Requirement(NamedTuple):
 
     condition: Expr
     reason: str
+
+
+class Seal(NamedTuple):
+    """What was vouched for. A derivation that no longer matches its seal is not proved."""
+
+    formula: Any
+    steps: tuple[Step, ...]
+    parameters: Mapping[str, Any]
+    domain: tuple[Parameter, ...]
+    requirements: tuple[Requirement, ...]
+
+    @classmethod
+    def of(cls, item: Derivation) -> Seal:
+        return cls(item.formula, item.steps, item.parameters, item.domain, item._requirements)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +58,8 @@ class Derivation:
         formula: A SymPy expression in plain symbols; a pair for an interval; a mapping for a
             finite law or a table; or `Lambda(k, probability)` for an infinite law.
         steps: The premises, and what follows from them.
-        proved: Whether each step after the premises was checked. False for a conjecture.
+        proved: Whether the formula follows from the premises, with no unproved step. Only a
+            `Proof` makes it true: a derivation that is made or changed by hand is not proved.
         parameters: The values that were given.
         summary: What the formula is, in one sentence.
         domain: All parameters, whether they have a value or not.
@@ -65,6 +80,7 @@ class Derivation:
     summary: str = ""
     domain: tuple[Parameter, ...] = ()
     _requirements: tuple[Requirement, ...] = ()
+    _seal: Seal | None = field(default=None, compare=False)
     _again: Callable[..., Derivation] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -74,6 +90,12 @@ class Derivation:
         declared = {parameter.name for parameter in self.domain}
         extra = sorted({symbol.name for symbol in symbols_of(self.formula)} - declared)
         object.__setattr__(self, "domain", (*self.domain, *map(Parameter, extra)))
+        if self._seal is not None and self._seal != Seal.of(self):
+            object.__setattr__(self, "_seal", None)
+            object.__setattr__(self, "_again", None)
+        statuses = {step.status for step in self.steps}
+        follows = Status.RULE in statuses and Status.UNPROVED not in statuses
+        object.__setattr__(self, "proved", bool(self.proved and self._seal and follows))
 
     def at(self, /, **values: Any) -> Derivation:
         """The same derivation with more of its parameters fixed, each checked against its domain.
@@ -96,7 +118,8 @@ class Derivation:
         if not values:
             return self
         if self._again is not None:
-            return replace(self._again(**self.parameters, **values), name=self.name)
+            again = self._again(**self.parameters, **values)
+            return replace(again, name=self.name, proved=self.proved)
         parameters = {**self.parameters, **values}
         for condition, reason in self._requirements:
             decided = _substitute(condition, parameters)
@@ -112,7 +135,12 @@ class Derivation:
             return value
 
         formula = map_formula(substituted, self.formula)
-        return replace(self, formula=formula, parameters=parameters)
+        return self._with(formula=formula, parameters=parameters)
+
+    def _with(self, **changes: Any) -> Derivation:
+        """A copy with changes that the caller knows to keep it true, so a seal stays whole."""
+        changed = replace(self, **changes, _seal=None)
+        return replace(changed, proved=self.proved, _seal=self._seal and Seal.of(changed))
 
     def __str__(self) -> str:
         return as_text(self)
@@ -153,11 +181,11 @@ def _is_undefined(value: Expr) -> bool:
 
 
 def _simplified(expr: Expr) -> Expr:
-    """Add up short sums of fractions, and cancel what an irrational value leaves uncancelled."""
+    """Write out short sums and products, and cancel what an irrational value leaves uncancelled."""
+    if expr.has(sympy.Sum, sympy.Product):
+        return expr.replace(lambda part: isinstance(part, FiniteSum | sympy.Product), _written_out)
     if expr.free_symbols or not isinstance(expr, sympy.Expr) or isinstance(expr, sympy.Lambda):
         return expr
-    if expr.has(sympy.Sum):
-        return expr.replace(lambda part: isinstance(part, FiniteSum), _added)
     if expr.is_Rational or sympy.count_ops(expr) > _MAX_OPERATIONS_TIDIED:
         return expr
     top, bottom = (sympy.expand_mul(sympy.expand_multinomial(e)) for e in expr.as_numer_denom())
@@ -169,13 +197,19 @@ def _simplified(expr: Expr) -> Expr:
     return min(forms, key=sympy.count_ops)
 
 
-def _added(total: Expr) -> Expr:
+def _is_plain_factor(factor: Expr) -> bool:
+    return factor.is_Rational or (factor.free_symbols and factor.as_base_exp()[0].is_Rational)
+
+
+def _written_out(total: Expr) -> Expr:
+    """Only where each term is a fraction, or is one for whole values of the symbols left."""
     index, low, high = total.limits[-1]
-    if len(total.limits) > 1 or total.free_symbols or high - low >= _MAX_TERMS_ADDED:
+    is_short = low.is_Integer and high.is_Integer and -1 <= high - low < _MAX_TERMS_ADDED
+    if len(total.limits) > 1 or not is_short:
         return total
     terms = []
     for i in range(low, high + 1):
         terms.append(total.function.subs(index, i))
-        if not terms[-1].is_Rational:
+        if not all(map(_is_plain_factor, sympy.Mul.make_args(terms[-1]))):
             return total
-    return sympy.Add(*terms)
+    return sympy.Mul(*terms) if isinstance(total, sympy.Product) else sympy.Add(*terms)

@@ -65,6 +65,47 @@ def symbols_of(formula: Any) -> set[Expr]:
     return {symbol for part in parts_of(formula) for symbol in part.free_symbols}
 
 
+def substituted(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    """Put in all values at once. No symbol of a value is captured by a sum or the like."""
+    values = {x: value for x, value in values.items() if x != value}
+    if not values or not expr.args:
+        return values.get(expr, expr)
+    if not expr.has(*values):
+        return expr
+    own = _bound_by(expr)
+    if not own:
+        return _rebuilt(expr, values)
+    incoming = symbols_of(list(values.values()))
+    fresh = {x: sympy.Dummy(x.name) for x in own if x in values or x in incoming}
+    if isinstance(expr, sympy.Limit):
+        body, x, end, side = expr.args
+        body = substituted(body, {**values, **fresh})
+        return sympy.Limit(body, fresh.get(x, x), substituted(end, values), side)
+    if isinstance(expr, sympy.Lambda):
+        body = substituted(expr.expr, {**values, **fresh})
+        return sympy.Lambda(expr.signature.xreplace(fresh), body)
+    limits: list[tuple[Expr, ...]] = []
+    for x, *ends in reversed(expr.limits):
+        limits.insert(0, (fresh.get(x, x), *(substituted(end, values) for end in ends)))
+        values[x] = fresh.get(x, x)
+    return expr.func(substituted(expr.function, values), *limits)
+
+
+def _bound_by(expr: Expr) -> list[Expr]:
+    if isinstance(expr, sympy.Sum | sympy.Product | sympy.Integral | sympy.Lambda):
+        return list(expr.variables)
+    return [expr.args[1]] if isinstance(expr, sympy.Limit) else []
+
+
+def _rebuilt(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    if isinstance(expr, sympy.CRootOf):
+        return expr
+    if isinstance(expr, sympy.Derivative):
+        # The derivative at a point is not the derivative of the value at that point.
+        return expr.subs(values, simultaneous=True)
+    return expr.func(*(substituted(part, values) for part in expr.args))
+
+
 def assignments(values: Mapping[str, Any]) -> str:
     """Such as `d=6, p=1/2`."""
     return ", ".join(

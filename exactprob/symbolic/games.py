@@ -15,9 +15,12 @@ from exactprob.symbolic.algebra import (
     require_defined,
     signs,
     tidy,
+    with_positive_factors,
 )
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.cases import cases, joined, split
+from exactprob.symbolic.certifying import checked, computed
+from exactprob.symbolic.comparing import require_relation
 from exactprob.symbolic.region import Bound, Region, constant_sign, linear_form
 from exactprob.symbolic.step import Step
 
@@ -26,6 +29,8 @@ Pieces = list[tuple[Region, Expr]]
 
 def best_response(payoff: Expr, mine: Expr, region: Region) -> list[Step]:
     """Compare every point at which a continuous payoff can peak."""
+    if mine in region.whole:
+        return _best_whole_number(payoff, mine, region)
     others = payoff.free_symbols - {mine}
     if len(others) > 1:
         raise DerivationError(f"The payoff may depend on {mine} and on one other symbol at most.")
@@ -45,9 +50,9 @@ def best_response(payoff: Expr, mine: Expr, region: Region) -> list[Step]:
         return best
 
     sentence = "The payoff is continuous, so it peaks at an end, a joint or a stationary point."
-    steps = [Step(sentence, ("candidates", sympy.FiniteSet(*candidates)))]
+    steps = [computed(sentence, "candidates", sympy.FiniteSet(*candidates))]
     if theirs is None:
-        return [*steps, Step("Compare their payoffs.", (f"best {mine}", best_at({})))]
+        return [*steps, computed("Compare their payoffs.", f"best {mine}", best_at({}))]
     ends = _turning_points(pieces, candidates, mine, theirs, region)
     stretches = [(a, b, best_at({theirs: between(a, b)})) for a, b in itertools.pairwise(ends)]
     answer = []
@@ -58,7 +63,32 @@ def best_response(payoff: Expr, mine: Expr, region: Region) -> list[Step]:
         require_defined(best, Region((Bound(theirs - start), Bound(stop - theirs))))
         answer.append((best, theirs <= stop if stop != ends[-1] else sympy.true))
     sentence = f"Compare their payoffs on each stretch of {theirs} where their order cannot change."
-    return [*steps, Step(sentence, (f"best {mine}", sympy.Piecewise(*answer)))]
+    return [*steps, computed(sentence, f"best {mine}", sympy.Piecewise(*answer))]
+
+
+def _best_whole_number(payoff: Expr, mine: Expr, region: Region) -> list[Step]:
+    """The smallest whole number at which a quadratic that opens downwards is largest."""
+    if not payoff.is_polynomial(mine) or sympy.degree(payoff, mine) != 2:
+        raise DerivationError(f"For a whole number {mine}, the payoff must be a quadratic in it.")
+    require_defined(payoff, region)
+    gain = sympy.factor(payoff.subs(mine, mine + 1) - payoff)
+    slope = gain.diff(mine)
+    require_relation(-slope, ">", sympy.S.Zero, region)
+    root = sympy.cancel(mine - gain / slope).expand()
+    best = sympy.ceiling(root)
+    others = Region(tuple(b for b in region.bounds if not b.expr.has(mine)), region.whole)
+    if not all(others.implies(Bound(b.expr.subs(mine, best), b.strict)) for b in region.bounds):
+        raise DerivationError(f"The peak {best} may be outside the range of {mine}.")
+    shown = with_positive_factors(gain, region.where(Bound(root - mine)))
+    return [
+        computed(f"Raise {mine} by one.", "the gain", shown),
+        checked("That gains up to a point.", shown, sympy.S.Zero, relation=">", given=mine < root),
+        computed(
+            "From there on it does not, so the first whole number from that point is best.",
+            f"best {mine}",
+            best,
+        ),
+    ]
 
 
 def equilibrium(payoff: Expr, mine: Expr, theirs: Expr, region: Region) -> list[Step]:
@@ -75,26 +105,53 @@ def equilibrium(payoff: Expr, mine: Expr, theirs: Expr, region: Region) -> list[
         raise DerivationError("The two players' payoffs must add up to a constant.")
     W = sympy.Function("W")
     sentence = "The game is symmetric, and what one player gains the other loses."
-    steps = [Step(sentence, (W(mine, theirs) + W(theirs, mine), 2 * value))]
+    steps = [checked(sentence, W(mine, theirs) + W(theirs, mine), 2 * value)]
     candidates = [low, high]
+    slopes: dict[Expr, Expr] = {}
     for part, formula in pieces:
-        slope = formula.diff(mine).subs(theirs, mine)
-        for condition in [slope, *(bound.expr.subs(theirs, mine) for bound in part.bounds)]:
-            candidates += _real_roots(condition, mine)
+        slope = formula.diff(mine).subs(mine, theirs)
+        for root in _real_roots(slope, theirs):
+            candidates.append(root)
+            if all(
+                constant_sign(b.expr.subs({mine: root, theirs: root})) >= 0 for b in part.bounds
+            ):
+                slopes.setdefault(root, slope)
+        for bound in part.bounds:
+            candidates += _real_roots(bound.expr.subs(theirs, mine), mine)
     alone = Region(tuple(bound for bound in region.bounds if not bound.expr.has(theirs)))
     for star in dict.fromkeys(x for x in candidates if low <= x <= high):
         loss = value - payoff.subs(theirs, star)
         if all(signs(part.pin(gap), part) <= NOT_NEGATIVE for part, gap in cases(loss, alone)):
             shown = joined(split(loss, alone), alone, factor_fully)
-            sentence = (
-                "Try each point where a small deviation gains nothing: against this one, "
-                "no deviation of any size gains."
+            steps += _first_order_condition(slopes.get(star), star, mine, theirs)
+            sentence = "Against that strategy, work out what a deviation of any size loses."
+            steps.append(computed(sentence, value - W(mine, star), shown))
+            steps.append(
+                checked("That loss is never negative.", value, W(mine, star), relation="≥")
             )
-            steps.append(Step(sentence, (value - W(mine, star), shown)))
-            steps.append(Step("That loss is never negative.", (value, W(mine, star)), relation="≥"))
             sentence = f"So it guarantees {value} to either player: maximin = minimax = {value}."
-            return [*steps, Step(sentence, ("equilibrium", star))]
+            return [*steps, computed(sentence, "equilibrium", star)]
     raise DerivationError("Found no single strategy against which every deviation fails to gain.")
+
+
+def _first_order_condition(slope: Expr | None, star: Expr, mine: Expr, theirs: Expr) -> list[Step]:
+    if slope is None:
+        sentence = "Try the ends, the joints and the stationary points. This one holds."
+        return [computed(sentence, theirs, star)]
+    polynomial = sympy.Poly(slope, theirs).monic().clear_denoms()[1].as_expr()
+    return [
+        computed(
+            f"Against {theirs}, take the payoff's slope in {mine} at {mine} = {theirs}.",
+            "slope",
+            sympy.factor(slope),
+        ),
+        computed(
+            "Look for a strategy where it is zero, so that a small deviation gains nothing.",
+            polynomial,
+            sympy.S.Zero,
+        ),
+        computed("Take this root, which is in the range.", theirs, star),
+    ]
 
 
 def _continuous_pieces(payoff: Expr, strategies: list[Expr], region: Region) -> Pieces:

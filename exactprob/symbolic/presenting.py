@@ -12,14 +12,14 @@ import sympy
 from exactprob.core.numerals import short_text
 from exactprob.symbolic import printing
 from exactprob.symbolic.balls import Expr
-from exactprob.symbolic.formulas import assignments, parts_of, symbols_of
+from exactprob.symbolic.formulas import assignments, map_formula, parts_of, substituted, symbols_of
 from exactprob.symbolic.parameter import Parameter
-from exactprob.symbolic.step import Step
+from exactprob.symbolic.step import Status, Step
 
 _WIDTH = 100
 _ROWS_SHOWN = 60
 _LONGEST_EXACT = 400
-_CONJECTURE = "A conjecture: this formula is not proved."
+_MARKS = {Status.RULE: "Premise", Status.DEFINITION: "Definition", Status.UNPROVED: "Not proved"}
 
 
 class Presentable(Protocol):
@@ -39,13 +39,15 @@ class Presentable(Protocol):
     def parameters(self) -> Mapping[str, Any]: ...
     @property
     def domain(self) -> tuple[Parameter, ...]: ...
+    @property
+    def _requirements(self) -> tuple[tuple[Expr, str], ...]: ...
 
 
 def as_text(derivation: Presentable) -> str:
     lines = [*_wrapped(_heading(derivation), "", ""), *_wrapped(_domain(derivation), "", ""), ""]
     for number, step in enumerate(derivation.steps, 1):
-        text = f"Premise: {step.text}" if step.premise else step.text
-        lines += _wrapped(text, f"{number:>2}. ", "    ")
+        lines += _wrapped(_mark(step, "{}: ") + step.text, f"{number:>2}. ", "    ")
+        lines += [f"{'':8}{quote}" for quote in step.quotes]
         lines += _wrapped(step.equation, " " * 8, " " * 12)
     lines.append("")
     label, formula = _label(derivation), derivation.formula
@@ -56,10 +58,10 @@ def as_text(derivation: Presentable) -> str:
         lines += [f"  {a:<{widths[0]}}  {b:<{widths[1]}}  {c}".rstrip() for a, b, c in rows]
         lines += [f"  {more}"] if more else []
     else:
-        exact, rounded = _result(formula)
+        exact, rounded = _result(formula, abbreviated(derivation))
         result = " ".join(filter(None, [label, exact and f"= {exact}", rounded and f"≈ {rounded}"]))
         lines += _wrapped(result, "", "    ")
-    return "\n".join(lines + ([] if derivation.proved else [_CONJECTURE]))
+    return "\n".join(lines + _warning(derivation))
 
 
 def as_latex(derivation: Presentable) -> str:
@@ -67,19 +69,17 @@ def as_latex(derivation: Presentable) -> str:
     if derivation.steps:
         lines.append(r"\begin{enumerate}")
         for step in derivation.steps:
-            mark = r"\emph{Premise:} " if step.premise else ""
-            lines += [rf"\item {mark}{printing.escaped(step.text)}", rf"  \[ {step.latex} \]"]
+            mark = _mark(step, r"\emph{{{}:}} ")
+            lines.append(rf"\item {mark}{printing.escaped(step.text)}")
+            lines += [rf"  \par\texttt{{{printing.escaped(str(x))}}}" for x in step.quotes]
+            lines += [rf"  \[ {step.latex} \]"] if step.sides else []
         lines.append(r"\end{enumerate}")
     lines.append(rf"\[ {_result_latex(derivation)} \]")
-    return "\n".join(lines + ([] if derivation.proved else [_CONJECTURE]))
+    return "\n".join(lines + _warning(derivation))
 
 
 def as_html(derivation: Presentable) -> str:
-    steps = "".join(
-        f"<li>{'<em>Premise:</em> ' if step.premise else ''}{html.escape(step.text)}"
-        f"{_mathml(step.latex)}</li>"
-        for step in derivation.steps
-    )
+    steps = "".join(map(_step_html, derivation.steps))
     if isinstance(derivation.formula, Mapping):
         rows, more = _rows(derivation.formula)
         cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in rows)
@@ -89,8 +89,45 @@ def as_html(derivation: Presentable) -> str:
     else:
         result = _mathml(_result_latex(derivation))
     heading, domain = html.escape(_heading(derivation)), html.escape(_domain(derivation))
-    warning = "" if derivation.proved else f"<p><strong>{_CONJECTURE}</strong></p>"
+    warning = "".join(f"<p><strong>{line}</strong></p>" for line in _warning(derivation))
     return f"<div><p><strong>{heading}</strong> {domain}</p><ol>{steps}</ol>{result}{warning}</div>"
+
+
+def abbreviated(derivation: Presentable) -> Any:
+    """The formula, with the symbols that its steps define in place of their values."""
+    values = _values(derivation)
+    short = {
+        substituted(step.sides[1], values): step.sides[0]
+        for step in derivation.steps
+        if step.status is Status.DEFINITION and step.sides and type(step.sides[0]) is sympy.Symbol
+    }
+    # A number or a sum may occur by chance, and a call of a function does not.
+    short = {value: name for value, name in short.items() if value.is_Function}
+    return map_formula(lambda part: part.xreplace(short), derivation.formula)
+
+
+def by_size(table: Mapping[Any, Expr]) -> list[Any]:
+    """The keys, those of the largest values first, unless the values are not all numbers."""
+    return list(table) if symbols_of(table) else sorted(table, key=lambda key: -float(table[key]))
+
+
+def _values(derivation: Presentable) -> dict[Expr, Expr]:
+    given = derivation.parameters.items()
+    return {sympy.Symbol(name): sympy.S(x) for name, x in given if not isinstance(x, str)}
+
+
+def _mark(step: Step, frame: str) -> str:
+    return frame.format(_MARKS[step.status]) if step.status in _MARKS else ""
+
+
+def _warning(derivation: Presentable) -> list[str]:
+    return [] if derivation.proved else ["A conjecture: this formula is not proved."]
+
+
+def _step_html(step: Step) -> str:
+    quotes = "".join(f"<pre>{html.escape(str(quote))}</pre>" for quote in step.quotes)
+    equation = _mathml(step.latex) if step.sides else ""
+    return f"<li>{_mark(step, '<em>{}:</em> ')}{html.escape(step.text)}{quotes}{equation}</li>"
 
 
 def _mathml(latex: str) -> str:
@@ -117,6 +154,8 @@ def _heading(derivation: Presentable) -> str:
 def _domain(derivation: Presentable) -> str:
     free = {symbol.name for symbol in symbols_of(derivation.formula)}
     clauses = [f"{p.name} is {p.domain}" for p in derivation.domain if p.name in free]
+    required = (substituted(x, _values(derivation)) for x, _ in derivation._requirements)
+    clauses += [printing.plain(condition) for condition in required if condition.free_symbols]
     return f"Here {'; '.join(clauses)}." if clauses else ""
 
 
@@ -126,13 +165,14 @@ def _label(derivation: Presentable) -> str:
     return f"{derivation.name}({assignments(values)})" if values else derivation.name
 
 
-def _result(formula: Any) -> tuple[str, str]:
+def _result(formula: Any, shown: Any = None) -> tuple[str, str]:
     """The exact text and the decimal one. Either is empty where it would not help."""
     parts = parts_of(formula)
     if isinstance(formula, sympy.Lambda):
         return f"{printing.plain(formula.variables[0])} ↦ {printing.plain(formula.expr)}", ""
     frame = "[{}]" if isinstance(formula, tuple) else "{}"
-    exact = frame.format(", ".join(map(printing.plain, parts)))
+    written = parts if shown is None else parts_of(shown)
+    exact = frame.format(", ".join(map(printing.plain, written)))
     if not all(part.is_number for part in parts) or all(_is_short_integer(p) for p in parts):
         return exact, ""
     rounded = frame.format(", ".join(map(printing.decimal, parts)))
@@ -150,10 +190,11 @@ def _result_latex(derivation: Presentable) -> str:
         rows = [f"{printing.latex(_key(k))} & {printing.latex(formula[k])}" for k in shown]
         rows += [rf"\vdots & {printing.latex(more)}"] if more else []
         return rf"{label}: \begin{{array}}{{ll}} " + r" \\ ".join(rows) + r" \end{array}"
-    exact, rounded = _result(formula)
+    short = abbreviated(derivation)
+    exact, rounded = _result(formula, short)
     if exact:
         frame = r"\left[{}\right]" if isinstance(formula, tuple) else "{}"
-        label += " = " + frame.format(r",\ ".join(map(printing.latex, parts_of(formula))))
+        label += " = " + frame.format(r",\ ".join(map(printing.latex, parts_of(short))))
     return label + (rf" \approx {printing.latex(rounded)}" if rounded else "")
 
 
@@ -162,15 +203,14 @@ def _key(key: Any) -> str:
 
 
 def _shown(table: Mapping[Any, Expr]) -> tuple[list[Any], str]:
-    """The keys of the largest values, in the table's order, and a note on the rest."""
-    keys = list(table)
+    """The keys of the largest values, and a note on the rest. Words are listed by their values."""
+    keys = by_size(table) if all(isinstance(key, str) for key in table) else list(table)
     if len(keys) <= _ROWS_SHOWN:
         return keys, ""
     more = f"and {len(keys) - _ROWS_SHOWN:,} more"
-    if symbols_of(table):
-        return keys[:_ROWS_SHOWN], more
-    largest = set(sorted(keys, key=lambda key: -float(table[key]))[:_ROWS_SHOWN])
-    return [key for key in keys if key in largest], f"{more}, none of them larger"
+    largest = set(by_size(table)[:_ROWS_SHOWN])
+    more += "" if symbols_of(table) else ", none of them larger"
+    return [key for key in keys if key in largest], more
 
 
 def _rows(table: Mapping[Any, Expr]) -> tuple[list[tuple[str, str, str]], str]:

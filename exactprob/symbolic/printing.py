@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
 import sympy
 from sympy.printing.latex import LatexPrinter, latex_escape
+from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from exactprob.symbolic.balls import Expr, approximate
@@ -41,7 +43,61 @@ def escaped(text: str) -> str:
     return latex_escape(text)
 
 
+def _terms(usual: list[Expr]) -> list[Expr]:
+    """The terms of a sum as a person orders them: `w - p`, and not `-p + w`."""
+    if not usual[0].could_extract_minus_sign():
+        return usual
+    first = next((term for term in usual if not term.could_extract_minus_sign()), usual[0])
+    return [first, *(term for term in usual if term is not first)]
+
+
+class _Surd(sympy.Function):
+    """_Surd(top, bottom) prints as one fraction, such as (√5 - 1)/2, and is never evaluated."""
+
+    is_commutative = True
+
+
+def _with_surd_whole(expr: Expr) -> Expr | None:
+    """A sum with its constant terms over one denominator, if they hold a square root."""
+    constants = [term for term in expr.args if term.is_number]
+    roots = (term.as_coeff_Mul()[1] for term in constants)
+    if len(constants) < 2 or not all(x == 1 or (x.is_Pow and x.base.is_Integer) for x in roots):
+        return None
+    bottom = math.lcm(*(term.as_coeff_Mul(rational=True)[0].q for term in constants))
+    if bottom == 1:
+        return None
+    top, rest = sympy.Add(*(term * bottom for term in constants)), expr - sympy.Add(*constants)
+    largest = max(top.args, key=abs)
+    sign = -1 if rest != 0 and largest < 0 else 1
+    return rest + sign * _Surd(sign * top, bottom)
+
+
 class _Plain(StrPrinter):
+    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
+        return _terms(super()._as_ordered_terms(expr, order))
+
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        whole = _with_surd_whole(expr)
+        return super()._print_Add(expr, order) if whole is None else self._print(whole)
+
+    def _print__Surd(self, expr: Expr) -> str:
+        return "({})/{}".format(*map(self._print, expr.args))
+
+    def _print_Pow(self, expr: Expr, rational: bool = False) -> str:
+        if expr.base.is_Integer and expr.base > 0 and expr.exp is sympy.S.Half:
+            return f"√{expr.base}"
+        return super()._print_Pow(expr, rational)
+
+    def _print_Mul(self, expr: Expr) -> str:
+        multiple, rest = expr.as_coeff_Mul()
+        if not is_long(multiple):
+            return super()._print_Mul(expr)
+        return f"{self._print(multiple)}*{self.parenthesize(rest, PRECEDENCE['Add'])}"
+
+    def _print_factorial(self, expr: Expr) -> str:
+        (count,) = expr.args
+        return f"{self._print(count)}!" if count.is_Atom else f"({self._print(count)})!"
+
     def _print_Rational(self, expr: Expr) -> str:
         return f"{decimal(expr)}…" if is_long(expr) else super()._print_Rational(expr)
 
@@ -99,6 +155,19 @@ class _Plain(StrPrinter):
 
 
 class _Latex(LatexPrinter):
+    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
+        return _terms(super()._as_ordered_terms(expr, order))
+
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        whole = _with_surd_whole(expr)
+        return super()._print_Add(expr, order) if whole is None else self._print(whole)
+
+    def _print__Surd(self, expr: Expr) -> str:
+        return r"\frac{{{}}}{{{}}}".format(*map(self._print, expr.args))
+
+    def _print_Dummy(self, expr: Expr) -> str:
+        return self._print_Symbol(sympy.Symbol(expr.name))
+
     def _print_str(self, text: str) -> str:
         # Converters to MathML differ on escapes within \text, so those characters stay outside.
         parts = re.split(r"([_%#${}<>])", re.sub(r"[\\^~]", " ", text).replace("&", "and"))

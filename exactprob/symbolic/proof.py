@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import sympy
 from sympy.core.function import AppliedUndef
 
 from exactprob.errors import DerivationError, InputError
-from exactprob.symbolic import games, recurrences
-from exactprob.symbolic.algebra import counterexample, is_zero, signs, tidy, with_positive_factors
+from exactprob.symbolic import games, generating, occupancy, quadratics, rationals, recurrences
+from exactprob.symbolic.argument import Argument
 from exactprob.symbolic.balls import Expr
-from exactprob.symbolic.cases import cases, joined, split
+from exactprob.symbolic.cases import cases, worked_out
+from exactprob.symbolic.certifying import checked, computed, defined
+from exactprob.symbolic.comparing import require_relation
 from exactprob.symbolic.derivation import Derivation, Requirement
-from exactprob.symbolic.formulas import as_expression, map_formula, parts_of, symbols_of
-from exactprob.symbolic.parameter import Parameter, region_of
-from exactprob.symbolic.printing import plain
+from exactprob.symbolic.domain import Domain, conjuncts
+from exactprob.symbolic.formulas import as_expression, map_formula, substituted
+from exactprob.symbolic.knowledge import is_general
+from exactprob.symbolic.parameter import Parameter
 from exactprob.symbolic.region import Bound, Region
 from exactprob.symbolic.step import Step
-
-_ALLOWED_SIGNS = {"=": {0}, "≥": {0, 1}, ">": {1}}
 
 
 class Proof:
     """A derivation being written. Each step is a premise, or is checked on the whole domain.
+
+    A premise names a quantity, in words or as a function such as `W(d)`. A later step may mention
+    the function, and it stands for its value. The result is proved only if it is the value of a
+    quantity that comes from a premise.
 
     Args:
         *parameters: The parameters, whose domains each step is checked on.
@@ -43,17 +47,18 @@ class Proof:
         names = [parameter.name for parameter in parameters if isinstance(parameter, Parameter)]
         if len(set(names)) != len(parameters):
             raise InputError("Proof takes Parameter objects with different names.")
-        self._parameters = parameters
-        self._region = region_of(*(p for p in parameters if not p.choices))
-        if self._region.is_empty():
-            raise InputError("No value is in the parameters' domain. Check the order of its ends.")
-        self._variables: dict[Expr, Region] = {}
-        self._requirements: list[Requirement] = []
-        self._steps: list[Step] = []
-        self._results: set[Expr] = set()
+        self._domain = Domain(parameters)
+        self._argument = Argument(self._domain)
 
     def variable(
-        self, name: str, low: Any = None, high: Any = None, *, whole: bool = False
+        self,
+        name: str,
+        low: Any = None,
+        high: Any = None,
+        *,
+        whole: bool = False,
+        above: Any = None,
+        below: Any = None,
     ) -> Expr:
         """A helper symbol. A step that mentions it is checked for all values from low to high.
 
@@ -62,13 +67,15 @@ class Proof:
             low: Its least value, which may depend on the parameters.
             high: Its greatest value.
             whole: Whether it takes whole numbers only.
+            above: A lower end that is itself excluded.
+            below: An upper end that is itself excluded.
         """
         x = sympy.Symbol(name)
-        if x in self._variables or name in {parameter.name for parameter in self._parameters}:
-            raise InputError(f"The name {name} is taken. Choose another.")
-        ends = [(low, 1), (high, -1)]
-        bounds = [Bound(sign * (x - as_expression(end))) for end, sign in ends if end is not None]
-        self._variables[x] = Region(tuple(bounds), frozenset([x] if whole else []))
+        ends = [(low, 1, False), (above, 1, True), (high, -1, False), (below, -1, True)]
+        bounds = [
+            Bound(sign * (x - _read(end)), strict) for end, sign, strict in ends if end is not None
+        ]
+        self._domain.declare(x, Region(tuple(bounds), frozenset([x] if whole else [])))
         return x
 
     def require(self, condition: Expr, reason: str) -> None:
@@ -78,7 +85,7 @@ class Proof:
             condition: A SymPy condition.
             reason: The words that end the error for values that break it.
         """
-        self._requirements.append(Requirement(self._read(condition), reason))
+        self._domain.requirements.append(Requirement(_read(condition), reason))
 
     def premise(self, text: str, left: Any, right: Any) -> Expr:
         """State a rule of the problem as an equation, and return its right side. Not checked.
@@ -88,9 +95,46 @@ class Proof:
             left: The quantity's name, in words or as a function such as `W(d)`.
             right: Its value.
         """
-        right = self._read(right)
-        self._record(Step(text, (self._name(left), right), premise=True), right)
+        name, right = _name(left), _read(right)
+        self._argument.steps.append(Step(text, (name, right), premise=True))
+        self._argument.state(name, right, from_premise=True)
         return right
+
+    def define(self, text: str, name: Any, value: Any) -> Expr:
+        """Give a new name to an expression, such as a limit of `W(d)`, and return the expression.
+
+        Args:
+            text: The step's sentence.
+            name: Words or a function. Or a `variable`, which then stands for the value: steps show
+                the variable, and the formula has the value.
+            value: What it names.
+        """
+        argument, value = self._argument, _read(value)
+        if isinstance(name, sympy.Symbol):
+            with argument.checking(text):
+                self._abbreviate(name, value)
+        elif argument.knowledge.about(_name(name)):
+            raise InputError(f"{name} already has a value. Choose another name.")
+        else:
+            used = value.expand().atoms(AppliedUndef)
+            tied = any(fact.from_premise for x in used for fact in argument.knowledge.about(x))
+            argument.state(name, value, from_premise=tied)
+        argument.steps.append(defined(text, name, value))
+        return value
+
+    def use(self, derivation: Derivation, name: Any = None, *, cite: str = "") -> Expr:
+        """Take over another derivation's steps, and return its formula, valid on its own domain.
+
+        Args:
+            derivation: One whose formula is a single expression, or a law.
+            name: What later steps call the formula, such as `W(A, B)`; for a law, `P(k)`.
+            cite: With this sentence, it is shown in one step after its premises.
+        """
+        if not (isinstance(derivation, Derivation) and isinstance(derivation.formula, sympy.Basic)):
+            raise InputError("use takes a Derivation whose formula is not a pair or a table.")
+        _read(derivation.formula)
+        self._argument.take_over(derivation, None if name is None else _name(name), cite)
+        return derivation.formula
 
     def equal(self, text: str, left: Any, right: Any, *, given: Any = True) -> Expr:
         """Check that two expressions are equal wherever `given` holds, and return the right one.
@@ -101,7 +145,7 @@ class Proof:
             right: The other.
             given: A condition under which it is claimed.
         """
-        return self._compare(text, left, "=", right, given)
+        return self._compare(text, _read(left), "=", _read(right), _read(given))
 
     def at_least(
         self, text: str, left: Any, right: Any, *, given: Any = True, strict: bool = False
@@ -115,92 +159,201 @@ class Proof:
             given: A condition under which it is claimed.
             strict: Whether equality is excluded.
         """
-        self._compare(text, left, ">" if strict else "≥", right, given)
+        self._compare(text, _read(left), ">" if strict else "≥", _read(right), _read(given))
 
-    def compute(self, text: str, name: Any, expression: Any, *, around: Any = None) -> Expr:
-        """Work out the sums, integrals, limits and cases of an expression, and return the result.
+    def compute(self, text: str, name: Any, expression: Any = None, *, around: Any = None) -> Expr:
+        """Work out the sums, integrals, limits and cases of a quantity, and return the result.
 
         Args:
             text: The step's sentence.
-            name: What the step calls the expression.
-            expression: What to work out.
+            name: The quantity's name.
+            expression: What to work out, which must be the value of a name that has one. It may
+                then be left out.
             around: With this, the result is written as it plus a product.
         """
-        expression = self._read(expression)
-        base = None if around is None else self._read(around)
-
-        def form(value: Expr) -> Expr:
-            value = tidy(value) if base is None else base + (value - base).factor()
-            return with_positive_factors(value, region)
-
-        with self._checking(text):
-            region = self._region_for(expression)
-            tree = split(expression, region, self._required())
-            if not cases(sympy.S.Zero, region, self._required()):
-                raise DerivationError("No value meets its conditions.")
-            value = joined(tree, region, form)
-        if self._requirements and value.is_Piecewise:
-            # Merged cases reach beyond the domain, where subs must not find a plausible number.
-            value = sympy.Piecewise((sympy.nan, sympy.to_nnf(~self._required())), *value.args)
-        label = self._name(name)
-        # The expression is shown unless that would only repeat the cases or the step before.
-        earlier = [step.sides[-1] for step in self._steps]
-        repeats = expression in [value, *earlier[-1:]] or (
-            expression.has(sympy.Piecewise) and any(e.has(sympy.Piecewise) for e in earlier)
-        )
-        middle = () if repeats else (expression,)
-        self._record(Step(text, (label, *middle, value)), expression)
+        argument, name = self._argument, _name(name)
+        known = argument.knowledge.about(name)
+        if expression is None and not known:
+            raise InputError(f"{name} has no value yet. State it with premise or define.")
+        stated = known[0].value if known and isinstance(name, str) else name
+        written = stated if expression is None else _read(expression)
+        with argument.checking(text):
+            full = argument.expanded(written, name)
+            about = [written, full, *([] if isinstance(name, str) else [name])]
+            fact = argument.names(name, written, full)
+            base = None if around is None else _read(around)
+            region, required = self._domain.region(*about), self._domain.required(*about)
+            value = worked_out(full, region, required, base)
+        # The expression is shown unless that would only repeat an earlier step.
+        earlier = [side for step in argument.steps for side in step.sides]
+        sides = (name, value) if written in [stated, value, *earlier] else (name, written, value)
+        conditions = argument.conditions(*about)
+        if fact is not None:
+            argument.knowledge.add(fact._replace(value=value, written=None, conditions=conditions))
+            argument.steps.append(computed(text, *sides))
+        else:
+            argument.rewrite(written, value, value, conditions)
+            argument.steps.append(Step(text, sides) if known else defined(text, *sides))
         return value
 
     def first_step(
-        self, text: str, left: Any, right: Any, *, solve_for: Any = None, first: Any = None
+        self,
+        text: str,
+        left: Any,
+        right: Any,
+        *,
+        solve_for: Any = None,
+        first: Any = None,
+        last: Any = None,
     ) -> Expr:
-        """State a recurrence as a premise, solve it, and prove the solution by induction.
+        """State a linear recurrence as a premise, solve it, and prove that no other solution fits.
 
-        The recurrence is linear, in `W(d - 1)` or in one sum over all smaller cases.
+        | It has | Give |
+        |---|---|
+        | One sum over all smaller cases | Neither `first` nor `last` |
+        | `W(d - 1)` | `first` |
+        | `W(d + 1)` | `last` |
+        | `W(d - 1)` and `W(d - 2)`, with constant factors | A pair as `first` |
+        | `W(d - 1)` and `W(d + 1)`, with constant factors | `first` and `last` |
 
         Args:
             text: The rule in words.
             left: The recurrence's left side, such as `W(d)`.
             right: Its right side.
             solve_for: The unknown, where that is not `left`.
-            first: For a recurrence in `W(d - 1)`, the value at the lowest d. The recurrence holds
-                above it.
+            first: The value at the lowest d, or at the lowest two. The recurrence holds above.
+            last: The value at the highest d, which `require` or a `variable` may set by another
+                parameter. The recurrence holds below it.
         """
-        left, right = self._read(left), self._read(right)
-        unknown = left if solve_for is None else self._read(solve_for)
+        argument, left, right = self._argument, _read(left), _read(right)
+        unknown = left if solve_for is None else _read(solve_for)
         if not (isinstance(unknown, AppliedUndef) and len(unknown.args) == 1):
             raise InputError(f"The unknown must look like Function('W')(d), not {unknown}.")
-        start = None if first is None else self._read(first)
-        with self._checking(text):
-            region = self._region_for(left, right)
-            steps = recurrences.solve(text, left, right, unknown, start, region)
-        return self._extend(steps)
+        if argument.knowledge.about(unknown):
+            raise InputError(f"{unknown} already has a value. Choose another name.")
+        firsts = () if first is None else first if isinstance(first, tuple | list) else (first,)
+        firsts, lasts = tuple(map(_read, firsts)), () if last is None else (_read(last),)
+        about = [left, right, *firsts, *lasts]
+        with argument.checking(text):
+            steps = recurrences.solve(
+                recurrences.Stated(text, left, right, unknown, firsts, lasts),
+                lambda expr: argument.expanded(expr, *about),
+                self._domain.region(*about),
+                self._domain.required(*about),
+            )
+        solution = steps[-1].sides[-1]
+        argument.steps += steps
+        argument.state(unknown, solution, from_premise=True, conditions=argument.conditions(*about))
+        return solution
 
-    def best_response(self, payoff: Any, mine: Expr) -> Expr:
-        """A value of `mine` at which the payoff is largest, for each value of one other symbol.
+    def law(self, text: str, name: Expr, function: Any, s: Expr) -> Expr:
+        """The law of a count, as `Lambda(k, chance)`, from its probability generating function.
 
         Args:
-            payoff: A continuous payoff that is polynomial in each case.
+            text: The sentence that introduces the law.
+            name: What to call the chance of k, such as `P(k)`.
+            function: A power of `a + b*s`, or a power of s times a product of `a(j)/(j - s)`.
+            s: A `variable` within -1 to 1.
+        """
+        argument, written, k = self._argument, _read(function), _placeholder(name)
+        with argument.checking(text):
+            full = argument.expanded(written, s)
+            steps, chance = generating.law(text, name, full, s, self._domain.region(full, s))
+        argument.steps += steps
+        tied, law = argument.is_from_premise(written, s), sympy.Lambda(k, chance)
+        conditions = argument.conditions(*(full.free_symbols - {s}))
+        argument.state(name, chance, from_premise=tied, conditions=conditions)
+        argument.result(law, conditions, from_premise=tied)
+        return law
+
+    def interval(self, text: str, quadratic: Any, t: Expr) -> tuple[Expr, Expr]:
+        """The ends of the interval of t on which a quadratic is not positive.
+
+        Args:
+            text: The step's sentence.
+            quadratic: One whose leading coefficient is positive.
+            t: Its `variable`.
+        """
+        argument, written = self._argument, _read(quadratic)
+        with argument.checking(text):
+            full = argument.expanded(written, t)
+            steps = quadratics.between_roots(text, full, t, self._domain.region(full, t))
+        argument.steps += steps
+        low, high = steps[-1].sides[-1]
+        conditions = argument.conditions(*(full.free_symbols - {t}))
+        for end in (low, high):
+            argument.result(end, conditions, from_premise=argument.is_from_premise(written, t))
+        return low, high
+
+    def table(self, text: str, name: Expr, keys: Iterable[Any]) -> Mapping[Any, Expr]:
+        """The values of a named function at some numbers, as a mapping that can be concluded.
+
+        Args:
+            text: The step's sentence.
+            name: Such as `P(k)`.
+            keys: Whole numbers or fractions.
+        """
+        argument, x, keys = self._argument, _placeholder(name), list(keys)
+        points = [_read(key) for key in keys]
+        facts = argument.knowledge.about(name)
+        if not (facts and points and all(point.is_Rational for point in points)):
+            raise InputError(f"table needs a value for {name}, and one or more rational keys.")
+        with argument.checking(text):
+            fact = facts[0]
+            values = list(rationals.values_at(fact.value, x, points))
+            for point, value in zip(points, values, strict=True):
+                conditions = frozenset(c.xreplace({x: point}) for c in fact.conditions)
+                is_defined = not value.has(sympy.nan, sympy.zoo, AppliedUndef)
+                if not (is_defined and self._domain.is_within(conditions)):
+                    raise DerivationError(f"{name} is not known at {x} = {point}.")
+        table = dict(zip(keys, values, strict=True))
+        argument.tables.append((dict(table), fact.from_premise))
+        middle = len(points) // 2
+        argument.steps.append(computed(text, name.func(points[middle]), values[middle]))
+        return table
+
+    def shares(
+        self,
+        rules: Mapping[str, Mapping[Any, Mapping[Any, Any]]],
+        *,
+        by: Callable[[Any], Hashable] = lambda state: state,
+        start: Hashable = None,
+        turns: int | None = None,
+    ) -> Mapping[Any, Expr]:
+        """State a finite Markov chain as premises, and find the share of turns that end where.
+
+        Args:
+            rules: The parts of a turn, in order. Each sentence is mapped to its moves: for each
+                state, the chance of each next state.
+            by: What a state counts as.
+            start: The state before the first turn.
+            turns: How many turns are counted. Without it, the shares are those of the long run.
+        """
+        with self._argument.checking("Find the shares."):
+            steps, table = occupancy.shares(rules, by, start, turns)
+        self._argument.steps += steps
+        self._argument.tables.append((dict(table), True))
+        return table
+
+    def best_response(self, payoff: Any, mine: Expr) -> Expr:
+        """A value of `mine` at which the payoff is largest, for each value of the other symbols.
+
+        Args:
+            payoff: A value or a `Derivation`. It is continuous and polynomial in each case, with
+                one other symbol at most; or, for a whole `mine`, it is a quadratic.
             mine: The symbol of the strategy to choose.
         """
-        payoff = self._read(payoff)
-        with self._checking("Find the best response."):
-            steps = games.best_response(payoff, mine, self._game_region(payoff, mine))
-        return self._extend(steps)
+        return self._play("Find the best response.", games.best_response, payoff, mine)
 
     def equilibrium(self, payoff: Any, mine: Expr, theirs: Expr) -> Expr:
         """The strategy of a symmetric constant-sum game against which no deviation gains.
 
         Args:
-            payoff: The first player's payoff.
+            payoff: The first player's payoff, as a value or a `Derivation`.
             mine: The symbol of that player's strategy.
             theirs: The symbol of the other's.
         """
-        payoff = self._read(payoff)
-        with self._checking("Find the equilibrium."):
-            steps = games.equilibrium(payoff, mine, theirs, self._game_region(payoff, mine, theirs))
-        return self._extend(steps)
+        return self._play("Find the equilibrium.", games.equilibrium, payoff, mine, theirs)
 
     def conclude(self, name: str, formula: Any, summary: str = "") -> Derivation:
         """The finished derivation. The formula must be a step's result on the whole domain.
@@ -210,121 +363,77 @@ class Proof:
             formula: What a step returned, or a pair or a mapping of such.
             summary: What the formula is, in one sentence.
         """
-        formula = map_formula(self._read, formula)
-        known = {parameter.symbol for parameter in self._parameters}
-        if stray := symbols_of(formula) - known:
-            names = ", ".join(sorted(map(str, stray)))
-            raise DerivationError(f"The result depends on {names}. Declare each as a Parameter.")
-        for part in parts_of(formula):
-            if part not in self._results or part.has(AppliedUndef):
-                raise DerivationError(
-                    f"No step arrives at {plain(part):.200} on the whole domain. "
-                    "Conclude with the value that a step returned."
-                )
-        return Derivation(
-            name,
-            formula,
-            tuple(self._steps),
-            proved=True,
-            summary=summary,
-            domain=self._parameters,
-            _requirements=tuple(self._requirements),
-        )
+        if not cases(sympy.S.Zero, self._domain.region(), self._domain.required()):
+            raise DerivationError("No value meets the requirements.")
+        return self._argument.conclude(name, map_formula(_read, formula), summary)
 
-    def _reuse(self, steps: tuple[Step, ...], result: Expr) -> Expr:
-        """Take over the steps by which another proof reached this result."""
-        for step in steps:
-            self._computed(step, result)
-        return result
-
-    def _computed(self, step: Step, *results: Expr) -> None:
-        """Record a step that the caller has itself worked out in exact arithmetic."""
-        self._steps.append(step)
-        self._results.update(results)
-
-    def _record(self, step: Step, source: Expr) -> None:
-        """A step's last side is a result if the step holds on the whole domain."""
-        self._steps.append(step)
-        everywhere = step.given == sympy.true and not source.free_symbols & self._variables.keys()
-        if step.relation == "=" and everywhere:
-            self._results.add(step.sides[-1])
-
-    def _extend(self, steps: list[Step]) -> Expr:
-        self._steps += steps
-        self._results.add(steps[-1].sides[-1])
-        return steps[-1].sides[-1]
-
-    def _compare(self, text: str, left: Any, relation: str, right: Any, given: Any) -> Expr:
-        left, right, given = self._read(left), self._read(right), self._read(given)
-        with self._checking(text):
-            region = self._region_for(left, right, given)
-            found = [
-                (smaller, a - b)
-                for part, a in cases(left, region, given & self._required())
-                for smaller, b in cases(right, part)
-            ]
-            if not found:
-                raise DerivationError("No value meets its conditions.")
-            for part, gap in found:
-                _require_relation(gap, relation, part)
-        self._record(Step(text, (left, right), relation=relation, given=given), left)
+    def _compare(self, text: str, left: Expr, relation: str, right: Expr, given: Expr) -> Expr:
+        argument = self._argument
+        with argument.checking(text):
+            full = [argument.expanded(side, left, right, given) for side in (left, right, given)]
+            about = [left, right, given, *full]
+            required = full[2] & self._domain.required(*about)
+            require_relation(full[0], relation, full[1], self._domain.region(*about), required)
+        argument.steps.append(checked(text, left, right, relation=relation, given=given))
+        if relation == "=":
+            argument.rewrite(left, right, full[1], argument.conditions(*about) | conjuncts(full[2]))
         return right
 
-    def _required(self) -> Expr:
-        return sympy.And(*(requirement.condition for requirement in self._requirements))
-
-    def _region_for(self, *expressions: Expr) -> Region:
-        """A helper's range is assumed only where it is mentioned: it may narrow the parameters."""
-        region, mentioned = self._region, symbols_of(expressions)
-        for x, extra in reversed(self._variables.items()):
-            if x in mentioned:
-                region = region.where(*extra.bounds, whole=extra.whole)
-                mentioned |= symbols_of([bound.expr for bound in extra.bounds])
-        if region.is_empty():
-            raise DerivationError("No value meets its conditions.")
-        return region
-
-    def _game_region(self, *expressions: Expr) -> Region:
-        if self._requirements:
-            raise DerivationError("A game's strategies must range freely, with no requirement.")
-        return self._region_for(*expressions)
-
-    def _name(self, name: Any) -> Any:
-        """Words, or a function such as W(d). Any other left side would be an unchecked claim."""
-        if isinstance(name, str | AppliedUndef):
-            return name
-        raise InputError(f"Name the quantity in words or as Function('W')(d), not as {name}.")
-
-    def _read(self, value: Any) -> Expr:
-        expr = as_expression(value)
-        for symbol in expr.atoms(sympy.Symbol):
-            if symbol != sympy.Symbol(symbol.name):
-                raise InputError(
-                    f"The symbol {symbol.name} has assumptions of its own, which a proof cannot "
-                    "check. Use a plain Symbol, and give its range with Parameter or variable."
-                )
-        return expr
-
-    @contextmanager
-    def _checking(self, text: str) -> Iterator[None]:
-        try:
-            yield
-        except DerivationError as error:
-            number = len(self._steps) + 1
-            raise DerivationError(f'Step {number} ("{text}") does not check. {error}') from None
-
-
-def _require_relation(gap: Expr, relation: str, region: Region) -> None:
-    allowed = _ALLOWED_SIGNS[relation]
-    if relation != "=" and signs(region.pin(gap), region) <= allowed:
-        return
-    if 0 in allowed and is_zero(gap, region):
-        return
-    point = counterexample(gap, region, frozenset({-1, 0, 1} - allowed))
-    if point is None:
-        raise DerivationError(
-            f"Cannot show that {plain(gap):.300} {relation} 0. If it is true, take smaller steps."
+    def _play(
+        self, text: str, solve: Callable[..., list[Step]], payoff: Any, *strategies: Expr
+    ) -> Expr:
+        argument = self._argument
+        written = self.use(payoff) if isinstance(payoff, Derivation) else _read(payoff)
+        with argument.checking(text):
+            if self._domain.requirements:
+                raise DerivationError("A game's strategies must range freely, with no requirement.")
+            full = argument.expanded(written, *strategies)
+            steps = solve(full, *strategies, self._domain.region(full, *strategies))
+        argument.steps += steps
+        best = steps[-1].sides[-1]
+        conditions = argument.conditions(best, *(full.free_symbols - set(strategies)))
+        argument.result(
+            best, conditions, from_premise=argument.is_from_premise(written, *strategies)
         )
-    where = ", ".join(f"{symbol} = {value}" for symbol, value in point.items())
-    difference = f"left minus right is {plain(gap.subs(point)):.200}"
-    raise DerivationError(f"It is false: {f'at {where}, ' if where else ''}{difference}.")
+        return best
+
+    def _abbreviate(self, symbol: Expr, value: Expr) -> None:
+        values, full = self._domain.range_of(symbol), self._argument.expanded(value)
+        if values is None or symbol in self._argument.abbreviations:
+            raise InputError(f"Declare {symbol} with variable, and define it once.")
+        if not full.free_symbols <= self._domain.symbols:
+            raise InputError(f"The value of {symbol} may depend on the parameters alone.")
+        region, required = self._domain.region(), self._domain.required()
+        cases(full, region, required)
+        if values.whole and not region.is_whole(full):
+            raise DerivationError(f"Cannot show that {full} is a whole number.")
+        for bound in values.bounds:
+            gap = substituted(bound.expr, {symbol: full})
+            require_relation(gap, ">" if bound.strict else "≥", sympy.S.Zero, region, required)
+        self._argument.abbreviations[symbol] = full
+
+
+def _name(name: Any) -> Any:
+    """Words, or a function such as W(d). Any other left side would be an unchecked claim."""
+    if isinstance(name, str | AppliedUndef):
+        return name
+    raise InputError(f"Name the quantity in words or as Function('W')(d), not as {name}.")
+
+
+def _placeholder(name: Any) -> Expr:
+    if not (is_general(name) and len(name.args) == 1):
+        raise InputError(f"The name must look like Function('P')(k), not {name}.")
+    return name.args[0]
+
+
+def _read(value: Any) -> Expr:
+    expr = as_expression(value)
+    for symbol in expr.atoms(sympy.Symbol):
+        plain = sympy.Symbol(symbol.name)
+        is_renamed = symbol.assumptions0 == plain.assumptions0 and symbol not in expr.free_symbols
+        if symbol != plain and not is_renamed:
+            raise InputError(
+                f"The symbol {symbol.name} has assumptions of its own, which a proof cannot "
+                "check. Use a plain Symbol, and give its range with Parameter or variable."
+            )
+    return expr

@@ -33,7 +33,7 @@ class Recipe:
         general = _written(self.write, self.domain, tuple(fixed.items()))
         late = {name: value for name, value in values.items() if name not in fixed}
         derivation = replace(general, name=self.name, summary=self.summary).at(**late)
-        return replace(derivation, parameters=values, _again=self)
+        return derivation._with(parameters=values, _again=self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The decorator takes the function's place in its module, so pickle cannot find it there.
@@ -75,4 +75,4 @@ def _written(
     values = dict(fixed)
     proof = Proof(*(parameter for parameter in domain if parameter.name not in values))
     formula = write(proof, *(values.get(parameter.name, parameter.symbol) for parameter in domain))
-    return replace(proof.conclude(write.__name__, formula), domain=domain)
+    return proof.conclude(write.__name__, formula)._with(domain=domain)

@@ -19,6 +19,7 @@ from exactprob.errors import DerivationError
 from exactprob.symbolic.balls import Expr, nonzero_sign
 
 _MAX_ROWS = 5000
+_FAR = 10**9
 
 
 class Bound(NamedTuple):
@@ -49,6 +50,10 @@ class Region:
 
     def where(self, *bounds: Bound, whole: Iterable[Expr] = ()) -> Region:
         return Region(tuple(dict.fromkeys(self.bounds + bounds)), self.whole | frozenset(whole))
+
+    def far_out(self, x: Expr, end: Expr) -> Region:
+        """The part where a new symbol is well on its way to an infinite end."""
+        return self.where(Bound(sympy.sign(end) * x - _FAR)) if end.is_infinite else self
 
     def is_empty(self) -> bool:
         """True only if the region is proved empty."""

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from functools import cache
 
 import sympy
-from sympy import Function, Piecewise, Sum
+from sympy import Function, Sum
 
-from exactprob.errors import DerivationError, OutOfReachError
+from exactprob.errors import OutOfReachError
 from exactprob.gallery.binomial.binomial_functions import (
     Always,
     Between,
@@ -20,9 +19,8 @@ from exactprob.gallery.binomial.binomial_functions import (
     NormalQuantile,
     Quantile,
     TailRoot,
-    masses,
 )
-from exactprob.symbolic import Parameter, Proof, Step, derives
+from exactprob.symbolic import Parameter, Proof, derives, indicator
 from exactprob.symbolic.balls import Expr, FiniteSum
 
 CHANCE = Parameter("p", 0, 1)
@@ -34,107 +32,106 @@ _SUMMED_GAMES = replace(GAMES, limit=10_000_000)
 _TWICE_SUMMED_GAMES = replace(GAMES, limit=10_000)
 _MAX_LAW_DIGITS = 20_000_000
 
-k, w, s = sympy.symbols("k w s")
+a, b, k, w = sympy.symbols("a b k w")
+G, P, T, V = map(Function, "GPTV")
 Pair = tuple[Expr, Expr]
 
 
-def _mass(k: Expr, n: Expr, p: Expr) -> Expr:
-    return sympy.binomial(n, k) * p**k * (1 - p) ** (n - k)
+@derives(CHANCE, GAMES)
+def _law(proof: Proof, p: Expr, n: Expr) -> Expr:
+    s = proof.variable("s", 0, 1)
+    game = 1 - p + p * s
+    generating = proof.first_step(
+        "G is the mean of s to the power of the wins: each independent game multiplies it.",
+        G(n),
+        game * G(n - 1),
+        first=game,
+    )
+    return proof.law("The chance P(k) of k wins is the coefficient of s^k.", P(k), generating, s)
 
 
-def _defines(proof: Proof, text: str, function: Expr, meaning: Expr) -> None:
-    proof._computed(Step(text, (function, meaning), premise=True))
+@derives(CHANCE, GAMES, Parameter("a"), Parameter("b"))
+def _range_of_wins(proof: Proof, p: Expr, n: Expr, a: Expr, b: Expr) -> Expr:
+    proof.use(_law(), P(k), cite="So k wins have this chance, as in binomial.season_law.")
+    wins = Sum(P(k) * indicator((a <= k) & (k <= b)), (k, 0, n))
+    proof.define("T is the chance of a to b wins.", T(a, b), wins)
+    return proof.equal("The function Between evaluates that sum.", T(a, b), Between(a, b, n, p))
 
 
-def _define_between(proof: Proof, n: Expr, p: Expr) -> None:
-    a, b = sympy.symbols("a b")
-    sentence = "Games are independent, so the chance of a to b wins is a sum of binomial terms."
-    _defines(proof, sentence, Between(a, b, n, p), Sum(_mass(k, n, p), (k, a, b)))
+def _between(proof: Proof) -> None:
+    """Name the chance of a to b wins T(a, b)."""
+    proof.use(_range_of_wins(), T(a, b))
 
 
-def _variance(proof: Proof, n: Expr, p: Expr) -> Expr:
-    rule = proof.premise(
-        "One game counts w = 1 with chance p and otherwise w = 0, so its mean is p.",
-        "Var(game)",
+def _variance(proof: Proof, n: Expr, p: Expr) -> None:
+    """Name the variance of the win rate V(p)."""
+    game = Function("v")
+    proof.premise(
+        "One game counts w = 1 with chance p and otherwise w = 0; v is its variance.",
+        game(p),
         Sum((w - p) ** 2 * (w * p + (1 - w) * (1 - p)), (w, 0, 1)),
     )
-    one = proof.compute("Add up.", "Var(game)", rule, around=0)
-    rule = proof.premise(
-        "The rate is the mean of n independent games, and their variances add.",
-        "Var(rate)",
-        Sum(one / n**2, (k, 1, n)),
+    proof.compute("Add up.", game(p), around=0)
+    proof.premise(
+        "The rate is the mean of n independent games, whose variances add up to its variance V.",
+        V(p),
+        Sum(game(p) / n**2, (k, 1, n)),
     )
-    return proof.compute("Add up.", "Var(rate)", rule)
+    proof.compute("Add up.", V(p))
 
 
 @derives(CHANCE, GAMES)
 def standard_error(proof: Proof, p: Expr, n: Expr) -> Expr:
     """The standard deviation of the win rate in n games."""
-    error = sympy.sqrt(_variance(proof, n, p))
-    return proof.premise("The standard error is the root of the variance.", "se", error)
+    _variance(proof, n, p)
+    return proof.define("The standard error is the root of the variance.", "se", sympy.sqrt(V(p)))
 
 
-def _critical_value(proof: Proof, confidence: Expr) -> tuple[Expr, Expr]:
+def _critical_value(proof: Proof, confidence: Expr) -> Expr:
     z = proof.variable("z", low=0)
-    value = NormalQuantile((1 + confidence) / 2)
     sentence = "A standard normal is within z of 0 with a chance equal to the confidence."
-    _defines(proof, sentence, z, value)
-    return z, value
+    proof.define(sentence, z, NormalQuantile((1 + confidence) / 2))
+    return z
 
 
-def _with_z(proof: Proof, ends: Pair, z: Expr, value: Expr) -> Pair:
-    low, high = (end.xreplace({z: value}) for end in ends)
-    proof._computed(Step("Put in z.", ("interval", sympy.Tuple(low, high))), low, high)
+def _wald_ends(proof: Proof, text: str, name: str, p: Expr, z: Expr) -> Pair:
+    reach = z * sympy.sqrt(V(p))
+    low, high = proof.premise(text, name, sympy.Tuple(p - reach, p + reach))
     return low, high
 
 
-def _wald_ends(variance: Expr, p: Expr, z: Expr) -> Pair:
-    return p - z * sympy.sqrt(variance), p + z * sympy.sqrt(variance)
-
-
-def _score_ends(proof: Proof, variance: Expr, p: Expr, n: Expr, z: Expr) -> Pair:
+def _score_ends(proof: Proof, text: str, p: Expr, z: Expr) -> Pair:
     """The values t that are within z of their own standard errors from p."""
     t = proof.variable("t", 0, 1)
-    excess = (p - t) ** 2 - z**2 * variance.subs(p, t)
-    a, b, c = (sympy.expand(n * term) for term in sympy.Poly(excess, t).all_coeffs())
-    spread = sympy.factor(((b**2 - 4 * a * c) / z**2).cancel() - z**2)
-    root = z * sympy.sqrt(z**2 + (spread / (n * variance)).cancel() * n * variance)
-    low, high = (-b - root) / (2 * a), (-b + root) / (2 * a)
-    proof.equal(
-        "A value t is within z of its own standard errors from p where this quadratic is not "
-        "positive, which is between its roots.",
-        excess,
-        a / n * (t - low) * (t - high),
-    )
-    return low, high
+    excess = proof.premise(text, Function("Q")(t), (p - t) ** 2 - z**2 * V(t))
+    return proof.interval("A quadratic in t is not positive between its roots.", excess, t)
 
 
 @derives(CHANCE, GAMES, CONFIDENCE)
 def wald(proof: Proof, p: Expr, n: Expr, confidence: Expr) -> Pair:
     """Wald's interval for an observed rate p. It may reach outside 0 to 1."""
-    variance = _variance(proof, n, p)
-    z, value = _critical_value(proof, confidence)
-    ends = _wald_ends(variance, p, z)
+    _variance(proof, n, p)
     sentence = "Wald's interval reaches z standard errors to each side of the observed rate."
-    proof.premise(sentence, "interval", sympy.Tuple(*ends))
-    return _with_z(proof, ends, z, value)
+    return _wald_ends(proof, sentence, "interval", p, _critical_value(proof, confidence))
 
 
 @derives(CHANCE, GAMES, CONFIDENCE)
 def wilson(proof: Proof, p: Expr, n: Expr, confidence: Expr) -> Pair:
     """Wilson's interval for an observed rate p: all t within z of their own standard errors."""
-    variance = _variance(proof, n, p)
-    z, value = _critical_value(proof, confidence)
-    return _with_z(proof, _score_ends(proof, variance, p, n, z), z, value)
+    _variance(proof, n, p)
+    sentence = "A value t is within z of its own standard errors from p where Q is not positive."
+    return _score_ends(proof, sentence, p, _critical_value(proof, confidence))
 
 
-def _tail_rises(proof: Proof, n: Expr) -> None:
+def _tail_rises(proof: Proof, n: Expr, p: Expr) -> None:
     t, j = proof.variable("t", 0, 1), proof.variable("j", 1, n - 1, whole=True)
     inside = (t > 0) & (t < 1)
-    slope = j * _mass(j, n, t) / t
+    (on_support, _), _ = _law().formula(j).args
+    mass = on_support.subs(p, t)
+    slope = j * mass / t
     proof.equal(
         "The slope in t of the chance of j wins is a difference, so a tail's slope telescopes.",
-        sympy.Derivative(_mass(j, n, t), t),
+        sympy.Derivative(mass, t),
         slope - slope.subs(j, j + 1),
         given=inside,
     )
@@ -148,13 +145,12 @@ def clopper_pearson(proof: Proof, p: Expr, n: Expr, confidence: Expr) -> Pair:
     proof.require(
         sympy.Eq(sympy.floor(n * p), n * p), "the number of wins, n*p, must be a whole number."
     )
-    level, t = (1 - confidence) / 2, sympy.Symbol("t")
-    _define_between(proof, n, t)
-    _tail_rises(proof, n)
-    sentence = "So k or more wins have a given chance s at just one t; at k = 0 it is taken as 0."
-    _defines(proof, sentence, Between(k, n, n, TailRoot(k, n, s)), s)
+    level = (1 - confidence) / 2
+    _between(proof)
+    _tail_rises(proof, n, p)
     low = proof.premise(
-        "The lower end is where so many wins, or more, have half of the excluded chance.",
+        "The lower end is the one t at which so many wins, or more, have half of the excluded "
+        "chance. TailRoot(wins, n, chance) finds it, and is 0 for no wins.",
         "low",
         TailRoot(n * p, n, level),
     )
@@ -172,81 +168,42 @@ def clopper_pearson(proof: Proof, p: Expr, n: Expr, confidence: Expr) -> Pair:
 )
 def coverage(proof: Proof, p: Expr, n: Expr, confidence: Expr, method: str) -> Expr:
     """The chance that a season's interval holds the true p."""
-    _define_between(proof, n, p)
+    _between(proof)
     if method == "clopper_pearson":
-        _tail_rises(proof, n)
+        _tail_rises(proof, n, p)
         level = (1 - confidence) / 2
         sentence = (
             "So the interval holds p unless, under p, a tail from the wins seen has less than half "
             "of the excluded chance; Quantile is the fewest wins whose lower tail reaches a chance."
         )
         wins = Quantile(level, n, p), n - Quantile(level, n, 1 - p)
-        return proof.premise(sentence, "coverage", Between(*wins, n, p))
-    variance = _variance(proof, n, p)
-    z, value = _critical_value(proof, confidence)
+        return proof.premise(sentence, "coverage", T(*wins))
+    _variance(proof, n, p)
+    z = _critical_value(proof, confidence)
     if method == "wald":
-        ends = _score_ends(proof, variance, p, n, z)
-        sentence = "Wald's interval around an observed rate t holds p for just those t."
+        sentence = "Wald's interval around an observed rate t holds p where Q is not positive."
+        low, high = _score_ends(proof, sentence, p, z)
     else:
-        ends = _wald_ends(variance, p, z)
         sentence = "Wilson's interval holds p when the rate is within z of p's own standard errors."
-    low, high = (n * end.xreplace({z: value}) for end in ends)
-    return proof.premise(sentence, "coverage", Between(low, high, n, p))
-
-
-@cache
-def _season_steps() -> tuple[Step, ...]:
-    general, G = Proof(CHANCE, GAMES, Parameter("s", 0, 1)), Function("G")
-    chance, games = CHANCE.symbol, GAMES.symbol
-    game = 1 - chance + chance * s
-    generating = general.first_step(
-        "G is the mean of s to the power of the wins: each independent game multiplies it.",
-        G(games),
-        game * G(games - 1),
-        first=game,
-    )
-    general.equal("At s = 1 it is 1, so the law sums to 1.", generating, 1, given=s >= 1)
-    general.variable("k", 0, games, whole=True)
-    mass = _mass(k, games, chance)
-    earlier = mass.subs(games, games - 1)
-    general.equal(
-        "The coefficients of s^k in G follow this rule from one game to the next, as these do.",
-        Piecewise((chance * earlier.subs(k, k - 1), k > 0), (0, True))
-        + Piecewise(((1 - chance) * earlier, k < games), (0, True)),
-        mass,
-    )
-    return tuple(general._steps)
+        low, high = _wald_ends(proof, sentence, "the ends of the rate", p, z)
+    sentence = "The coverage is the chance of a rate between those ends."
+    return proof.define(sentence, "coverage", T(n * low, n * high))
 
 
 @derives(replace(CHANCE, by_value=True), replace(GAMES, limit=5000, by_value=True))
 def season_law(proof: Proof, p: Expr, n: Expr) -> Expr:
     """The chance of exactly k wins in a season."""
-    for step in _season_steps():
-        proof._computed(step)
-    step = Step(
-        "The chance of k wins is that coefficient.",
-        ("P(k wins)", _mass(k, GAMES.symbol, CHANCE.symbol)),
-        premise=True,
-    )
-    p = sympy.S(p)
-    if not isinstance(n, int):
-        on_support = (k >= 0) & (k <= n) & sympy.Eq(sympy.floor(k), k)
-        law = sympy.Lambda(k, Piecewise((_mass(k, n, p), on_support), (0, True)))
-        proof._computed(step, law)
-        return law
-    if not p.is_Rational:
-        table = {wins: _mass(wins, n, p) for wins in range(n + 1)}
-    elif (digits := n * n * math.log10(p.q)) > _MAX_LAW_DIGITS:
+    given = {name: x for name, x in {"p": p, "n": n}.items() if not isinstance(x, sympy.Symbol)}
+    if "n" not in given:
+        return proof.use(_law(**given))
+    digits = n * n * math.log10(getattr(p, "denominator", 1))
+    if digits > _MAX_LAW_DIGITS:
         raise OutOfReachError(
             f"This law has about {digits:,.0f} digits, and the limit is {_MAX_LAW_DIGITS:,}. "
             "Give a smaller n or a shorter p, or leave n out for the probability function."
         )
-    else:
-        table = dict(enumerate(masses(n, p)))
-        if sum(chance.p * (p.q**n // chance.q) for chance in table.values()) != p.q**n:
-            raise DerivationError("The law of a season does not sum to 1.")
-    proof._computed(step, *table.values())
-    return table
+    proof.use(_law(**given), P(k))
+    return proof.table("Work it out for each count of wins, as here.", P(k), range(n + 1))
 
 
 @derives(CHANCE, GAMES)
@@ -263,60 +220,67 @@ def mean(proof: Proof, p: Expr, n: Expr) -> Expr:
 @derives(CHANCE, _SUMMED_GAMES, RATE)
 def at_most(proof: Proof, p: Expr, n: Expr, rate: Expr) -> Expr:
     """The chance that a season's win rate is at or under a rate."""
-    _define_between(proof, n, p)
-    return proof.premise("That is at most n*rate wins.", "P(at most)", Between(0, n * rate, n, p))
+    _between(proof)
+    return proof.define("That is at most n*rate wins.", "P(at most)", T(0, n * rate))
 
 
 @derives(CHANCE, _SUMMED_GAMES, RATE)
 def at_least(proof: Proof, p: Expr, n: Expr, rate: Expr) -> Expr:
     """The chance that a season's win rate is at or over a rate."""
-    _define_between(proof, n, p)
-    return proof.premise("That is at least n*rate wins.", "P(at least)", Between(n * rate, n, n, p))
+    _between(proof)
+    return proof.define("That is at least n*rate wins.", "P(at least)", T(n * rate, n))
 
 
 @derives(CHANCE, _SUMMED_GAMES, Parameter("q", above=0, high=1))
 def percentile(proof: Proof, p: Expr, n: Expr, q: Expr) -> Expr:
     """The lowest win rate that a season is at or under with a chance of at least q."""
-    _define_between(proof, n, p)
-    sentence = "Quantile is the fewest wins k for which Between(0, k, n, p) is at least q."
-    return proof.premise(sentence, "percentile", Quantile(q, n, p) / n)
+    _between(proof)
+    wins = Function("wins")(q)
+    proof.define(
+        "The fewest wins whose lower tail reaches q is the number of lower tails short of it.",
+        wins,
+        Sum(indicator(T(0, k) < q), (k, 0, n)),
+    )
+    proof.equal("The function Quantile evaluates that sum.", wins, Quantile(q, n, p))
+    return proof.define("The percentile is that as a rate.", "percentile", wins / n)
 
 
-def _define_extremes(proof: Proof, function: Expr, n: Expr, p: Expr, seasons: Expr) -> None:
-    a, b = sympy.symbols("a b")
-    _define_between(proof, n, p)
-    once = Between(a, b, n, p)
+def _over_seasons(proof: Proof, function: Expr, n: Expr, p: Expr, seasons: Expr) -> Expr:
+    """The name of the chance that all seasons, or any of them, have a to b wins."""
+    _between(proof)
     if function is Always:
-        text, meaning = "all of them have a to b wins", once**seasons
+        name, text, chance = "all", "all of them have", T(a, b) ** seasons
     else:
-        text, meaning = "at least one has a to b wins", 1 - (1 - once) ** seasons
-    sentence = f"Seasons are independent, so this is the chance that {text}."
-    _defines(proof, sentence, function(a, b, n, p, seasons), meaning)
+        name, text, chance = "any", "at least one has", 1 - (1 - T(a, b)) ** seasons
+    named = Function(name)
+    sentence = f"Seasons are independent, so this is the chance that {text} a to b wins."
+    proof.premise(sentence, named(a, b), chance)
+    sentence = f"The function {function.__name__} evaluates that."
+    proof.equal(sentence, named(a, b), function(a, b, n, p, seasons))
+    return named
 
 
 @derives(CHANCE, _TWICE_SUMMED_GAMES, SEASONS)
 def minimum(proof: Proof, p: Expr, n: Expr, seasons: Expr) -> Expr:
     """The mean of the worst win rate in so many seasons."""
-    _define_extremes(proof, Always, n, p, seasons)
+    in_all = _over_seasons(proof, Always, n, p, seasons)
     sentence = "A count's mean is the sum of its tails, and the worst has k wins or more if all do."
-    tails = FiniteSum(Always(k, n, n, p, seasons), (k, 1, n))
-    return proof.premise(sentence, "E(worst)", tails / n)
+    return proof.premise(sentence, "E(worst)", FiniteSum(in_all(k, n), (k, 1, n)) / n)
 
 
 @derives(CHANCE, _TWICE_SUMMED_GAMES, SEASONS)
 def maximum(proof: Proof, p: Expr, n: Expr, seasons: Expr) -> Expr:
     """The mean of the best win rate in so many seasons."""
-    _define_extremes(proof, Ever, n, p, seasons)
+    in_any = _over_seasons(proof, Ever, n, p, seasons)
     sentence = (
         "A count's mean is the sum of its tails, and the best has k wins or more if any does."
     )
-    tails = FiniteSum(Ever(k, n, n, p, seasons), (k, 1, n))
-    return proof.premise(sentence, "E(best)", tails / n)
+    return proof.premise(sentence, "E(best)", FiniteSum(in_any(k, n), (k, 1, n)) / n)
 
 
 @derives(CHANCE, _SUMMED_GAMES, SEASONS, RATE)
 def minimum_at_most(proof: Proof, p: Expr, n: Expr, seasons: Expr, rate: Expr) -> Expr:
     """The chance that the worst of so many seasons is at or under a rate."""
-    _define_extremes(proof, Ever, n, p, seasons)
+    in_any = _over_seasons(proof, Ever, n, p, seasons)
     sentence = "The worst season is at or under the rate if any season is."
-    return proof.premise(sentence, "P(worst at most)", Ever(0, n * rate, n, p, seasons))
+    return proof.premise(sentence, "P(worst at most)", in_any(0, n * rate))

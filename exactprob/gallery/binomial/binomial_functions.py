@@ -14,6 +14,7 @@ import sympy
 from flint import arb, ctx, fmpz
 
 from exactprob.errors import OutOfReachError
+from exactprob.symbolic import indicator
 from exactprob.symbolic.balls import Enclosed, Expr, ball, precisions
 from exactprob.symbolic.region import constant_sign
 
@@ -32,6 +33,12 @@ class NormalQuantile(Enclosed):
     @staticmethod
     def enclose(*balls: Any) -> Any:
         return -arb(2).sqrt() * (2 * balls[0]).erfcinv()
+
+    def needs(self) -> list[tuple[Expr, bool]]:
+        return [(self.args[0], True), (1 - self.args[0], True)]
+
+    def same_sign(self) -> Expr:
+        return self.args[0] - sympy.S.Half
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return sympy.sqrt(2 * sympy.pi) * sympy.exp(self**2 / 2)
@@ -65,6 +72,14 @@ class Between(Enclosed):
         low, high, n, p = balls
         return _between(_whole(low.ceil()), _whole(high.floor()), _whole(n), p)
 
+    def meaning(self) -> Expr:
+        (low, high, n, p), k = self.args, sympy.Dummy("k")
+        mass = sympy.binomial(n, k) * p**k * (1 - p) ** (n - k)
+        return sympy.Sum(mass * indicator((low <= k) & (k <= high)), (k, 0, n))
+
+    def needs(self) -> list[tuple[Expr, bool]]:
+        return _binomial_needs(*self.args[2:])
+
 
 class Ever(Enclosed):
     """Ever(low, high, n, p, m) is the chance that any of m binomials is from low to high."""
@@ -79,6 +94,12 @@ class Ever(Enclosed):
         once, m = Between.enclose(*balls[:4]), balls[4]
         return -(m * (-once).log1p()).expm1() if once < 0.5 else 1 - _power(1 - once, m)
 
+    def meaning(self) -> Expr:
+        return 1 - (1 - Between(*self.args[:4])) ** self.args[4]
+
+    def needs(self) -> list[tuple[Expr, bool]]:
+        return [*_binomial_needs(*self.args[2:4]), (self.args[4], False)]
+
 
 class Always(Enclosed):
     """Always(low, high, n, p, m) is the chance that all of m binomials are from low to high."""
@@ -91,6 +112,12 @@ class Always(Enclosed):
     @staticmethod
     def enclose(*balls: Any) -> Any:
         return _power(Between.enclose(*balls[:4]), balls[4])
+
+    def meaning(self) -> Expr:
+        return Between(*self.args[:4]) ** self.args[4]
+
+    def needs(self) -> list[tuple[Expr, bool]]:
+        return [*_binomial_needs(*self.args[2:4]), (self.args[4], False)]
 
 
 class Quantile(Enclosed):
@@ -109,6 +136,14 @@ class Quantile(Enclosed):
             low, high = (low, middle) if _reaches(middle, q, n, p) else (middle + 1, high)
         return sympy.Integer(low)
 
+    def meaning(self) -> Expr:
+        (q, n, p), k = self.args, sympy.Dummy("k")
+        return sympy.Sum(indicator(Between(0, k, n, p) < q), (k, 0, n))
+
+    def needs(self) -> list[tuple[Expr, bool]]:
+        q, n, p = self.args
+        return [(q, True), (1 - q, False), *_binomial_needs(n, p)]
+
 
 class TailRoot(Enclosed):
     """TailRoot(k, n, level) is the p with P(X ≥ k) = level, for level < 1/2; and 0 at k = 0."""
@@ -118,6 +153,10 @@ class TailRoot(Enclosed):
         if k.is_Float and k == sympy.Float(int(k)):
             return cls(int(k), n, level)
         return sympy.S.Zero if k == 0 else level if k == n == 1 else None
+
+    def needs(self) -> list[tuple[Expr, bool]]:
+        k, n, level = self.args
+        return [(k, False), (n - k, False), (level, True), (1 - 2 * level, True)]
 
     @staticmethod
     def enclose(*balls: Any) -> Any:
@@ -140,9 +179,8 @@ class TailRoot(Enclosed):
         return arb.nan()
 
 
-def masses(n: int, p: Expr) -> Iterator[Expr]:
-    """P(X = k) for k from 0 to n, at a rational p."""
-    return (sympy.Rational(int(top), p.q**n) for top in _numerators(0, n, n, p))
+def _binomial_needs(n: Expr, p: Expr) -> list[tuple[Expr, bool]]:
+    return [(n, False), (p, False), (1 - p, False)]
 
 
 def _rational(value: Expr) -> Expr:
@@ -179,9 +217,6 @@ def _power(base: Any, exponent: Any) -> Any:
 
 def _numerators(first: int, last: int, n: int, p: Expr) -> Iterator[Any]:
     wins, losses = fmpz(p.p), fmpz(p.q - p.p)
-    if losses == 0:
-        yield from (fmpz(int(k == n)) for k in range(first, last + 1))
-        return
     term = fmpz.bin_uiui(n, first) * wins**first * losses ** (n - first)
     for k in range(first, last + 1):
         yield term

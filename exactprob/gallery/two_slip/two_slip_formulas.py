@@ -7,12 +7,11 @@ switches to y when x ≤ z, and wins by holding the larger.
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 
 import sympy
 from sympy import Function, Limit, Sum, oo
 
-from exactprob.symbolic import Parameter, Proof, Step, derives, indicator
+from exactprob.symbolic import Parameter, Proof, derives, indicator
 from exactprob.symbolic.balls import Expr, FiniteSum
 
 NUMBERS, THRESHOLD = Parameter("N", low=2, whole=True), Parameter("z")
@@ -20,7 +19,7 @@ _HALF = sympy.Rational(1, 2)
 _FAIR = "Every ordered pair of different numbers is equally likely, whatever the threshold is."
 
 x, y = sympy.symbols("x y")
-W = Function("W")
+W, S, R = map(Function, "WSR")
 
 
 def _wins(shown: Expr, hidden: Expr, z: Expr) -> Expr:
@@ -28,7 +27,7 @@ def _wins(shown: Expr, hidden: Expr, z: Expr) -> Expr:
 
 
 def _over_pairs(value: Expr, N: Expr) -> Expr:
-    return Sum(value, (y, 0, N - 1), (x, 0, N - 1)) / (N * (N - 1))
+    return Sum(value, (y, 0, N - 1), (x, 0, N - 1))
 
 
 @derives(Parameter("separates", 0, 1))
@@ -37,7 +36,7 @@ def any_threshold(proof: Proof, separates: Expr) -> Expr:
     a, b, z = proof.variable("a"), proof.variable("b"), proof.variable("z")
     rule = proof.premise(
         "The slips hold a < b, and a fair coin picks the one that is shown, whatever z is.",
-        "P(win)",
+        "P(win, given a, b and z)",
         (_wins(a, b, z) + _wins(b, a, z)) / 2,
     )
     separated = indicator((a <= z) & (z < b))
@@ -54,94 +53,86 @@ def any_threshold(proof: Proof, separates: Expr) -> Expr:
     return mean
 
 
-@cache
-def _fixed() -> tuple[tuple[Step, ...], Expr]:
-    proof, N, z = Proof(NUMBERS, THRESHOLD), NUMBERS.symbol, THRESHOLD.symbol
-    rule = proof.premise(_FAIR, W(z), _over_pairs(_wins(x, y, z), N))
-    chance = proof.compute("Sum for z below, within and above the range.", W(z), rule, around=_HALF)
-    return tuple(proof._steps), chance
-
-
-def _threshold_chance(proof: Proof) -> Expr:
-    return proof._reuse(*_fixed())
+@derives(NUMBERS, THRESHOLD)
+def fixed(proof: Proof, N: Expr, z: Expr) -> Expr:
+    """The chance of a win with the fixed threshold z."""
+    pairs = N * (N - 1)
+    proof.premise(_FAIR, W(N, z), _over_pairs(_wins(x, y, z), N) / pairs)
+    proof.define(
+        "S counts the pairs that z separates, with x at or under it and y above.",
+        S(z),
+        _over_pairs(indicator((x <= z) & (y > z)), N),
+    )
+    proof.compute("It is the count of numbers at or under z, times the count above.", S(z))
+    proof.equal(
+        "A separated pair wins in both of its orders, and any other pair in just one.",
+        W(N, z),
+        _HALF + S(z) / pairs,
+    )
+    return proof.compute("Put in S.", W(N, z), around=_HALF)
 
 
 def _whole_threshold(proof: Proof, N: Expr) -> tuple[Expr, Expr]:
     """A whole threshold t within the range, and its chance of a win."""
-    general = _threshold_chance(proof)
+    proof.use(fixed(), W(N, THRESHOLD.symbol), cite="Count the pairs, as in two_slip.fixed.")
     t = proof.variable("t", -1, N - 1, whole=True)
     sentence = "Only the whole part t of the threshold matters, and only from -1 to N - 1."
-    return t, proof.compute(sentence, W(t), general.subs(THRESHOLD.symbol, t), around=_HALF)
-
-
-@derives(NUMBERS, THRESHOLD)
-def fixed(proof: Proof, N: Expr, z: Expr) -> Expr:
-    """The chance of a win with the fixed threshold z."""
-    return _threshold_chance(proof)
-
-
-def _random(proof: Proof, N: Expr) -> Expr:
-    t, chance = _whole_threshold(proof, N)
-    sentence = "The threshold is uniform on 0..N-1."
-    rule = proof.premise(sentence, "P(win)", Sum(chance, (t, 0, N - 1)) / N)
-    return proof.compute("Add up.", "P(win)", rule, around=_HALF)
+    return t, proof.compute(sentence, W(N, t), around=_HALF)
 
 
 @derives(NUMBERS)
 def random(proof: Proof, N: Expr) -> Expr:
     """The chance of a win with a threshold that is uniform on 0 ... N - 1."""
-    return _random(proof, N)
+    t, _ = _whole_threshold(proof, N)
+    proof.premise("The threshold is uniform on 0..N-1.", R(N), Sum(W(N, t), (t, 0, N - 1)) / N)
+    return proof.compute("Add up.", R(N), around=_HALF)
 
 
 @derives()
 def random_limit(proof: Proof) -> Expr:
     """The limit of two_slip.random as N grows."""
     N = proof.variable("N", low=2, whole=True)
-    return proof.compute("Let N grow.", "the limit", Limit(_random(proof, N), N, oo))
+    proof.use(random(), R(N), cite="Add up, as in two_slip.random.")
+    proof.define("Let N grow.", "the limit", Limit(R(N), N, oo))
+    return proof.compute("Take the limit.", "the limit")
 
 
 @derives()
 def fixed_limit(proof: Proof) -> Expr:
     """The limit of two_slip.fixed at z = N/2 as N grows."""
-    N = proof.variable("N", low=2, whole=True)
-    t, chance = _whole_threshold(proof, N)
-    even, odd = (Limit(chance.subs(t, half), N, oo) for half in (N / 2, (N - 1) / 2))
-    proof.equal("The whole part of N/2 is N/2 or (N - 1)/2, and both give one limit.", even, odd)
-    return proof.compute("Let N grow.", "the limit", even)
+    N, m = NUMBERS.symbol, proof.variable("m", low=1, whole=True)
+    even, odd = Function("even"), Function("odd")
+    proof.use(fixed(), W(N, THRESHOLD.symbol), cite="Count the pairs, as in two_slip.fixed.")
+    for name, size in ((even, 2 * m), (odd, 2 * m + 1)):
+        proof.define(f"Take z = N/2 for an {name} N.", name(m), W(size, size / 2))
+        proof.compute("Put it into W.", name(m), around=_HALF)
+    limit = proof.define("Let N grow.", "the limit", Limit(even(m), m, oo))
+    proof.equal("An odd N gives the same.", Limit(odd(m), m, oo), limit)
+    return proof.compute("Take the limit.", "the limit")
 
 
-def _best_threshold(proof: Proof, N: Expr) -> tuple[Expr, Expr]:
+def _best_threshold(proof: Proof, N: Expr) -> Expr:
     t, chance = _whole_threshold(proof, N)
-    gain = chance.subs(t, t + 1) - chance
-    gain = proof.equal("Raise the threshold by one.", gain, sympy.factor(gain))
-    (root,) = sympy.solve(gain, t)
-    proof.at_least("That gains up to a point.", gain, 0, given=t < root, strict=True)
-    proof.at_least("From there on it does not.", 0, gain, given=t >= root)
-    sentence = (
-        "So the first whole threshold from that point is best; at an odd N the next one ties."
-    )
-    best = proof.compute(sentence, "best z", sympy.ceiling(root))
-    return best, chance.subs(t, best)
+    return proof.best_response(chance, t)
 
 
 @derives(NUMBERS)
 def best_threshold(proof: Proof, N: Expr) -> Expr:
     """The smallest fixed threshold that wins most often."""
-    return _best_threshold(proof, N)[0]
+    return _best_threshold(proof, N)
 
 
 @derives(NUMBERS)
 def best_win(proof: Proof, N: Expr) -> Expr:
     """The chance of a win with the best fixed threshold."""
-    chance = _best_threshold(proof, N)[1]
-    return proof.compute("Put it into W.", "P(win)", chance, around=_HALF)
+    return proof.compute("Put it into W.", W(N, _best_threshold(proof, N)), around=_HALF)
 
 
 @derives(replace(NUMBERS, limit=100_000), Parameter("mu"), Parameter("sigma", above=0))
 def normal(proof: Proof, N: Expr, mu: Expr, sigma: Expr) -> Expr:
     """The chance of a win with a normal threshold of mean mu and standard deviation sigma."""
-    t, chance = _whole_threshold(proof, N)
-    edge = chance - _HALF
+    t, _ = _whole_threshold(proof, N)
+    edge = W(N, t) - _HALF
     proof.equal(
         "A threshold outside the range gains nothing.", edge, 0, given=(t < 0) | (t > N - 2)
     )
