@@ -128,6 +128,8 @@ def tidy(expr: Expr) -> Expr:
     if expr.is_Rational or expr.has(sympy.Sum, sympy.Product):
         return expr
     forms = [sympy.factor(expr), sympy.expand(expr)]
+    if any(power.exp.free_symbols for power in expr.atoms(sympy.Pow)):
+        forms.append(sympy.powsimp(forms[1], combine="exp"))
     if len(expr.free_symbols) == 1 and expr.is_rational_function():
         top, bottom = sympy.fraction(sympy.cancel(expr))
         whole, rest = sympy.div(top, bottom, *expr.free_symbols)

@@ -104,12 +104,19 @@ def worked_out(expr: Expr, region: Region, given: Expr, around: Expr | None = No
     if given == sympy.true or not isinstance(tree, Fork):
         return joined(tree, region, form)
     # Merged cases reach beyond the domain, where subs must not find a plausible number.
-    pieces = ((form(value), _within(part, region, given)) for part, value in leaves(tree, region))
-    return Piecewise(*pieces, evaluate=False)
+    places: dict[Expr, list[set[Expr]]] = {}
+    for part, value in leaves(tree, region):
+        places.setdefault(form(value), []).append(_within(part, region, given))
+    return Piecewise(*((value, _any_of(options)) for value, options in places.items()))
 
 
-def _within(part: Region, region: Region, given: Expr) -> Expr:
-    """A short condition for the values of the region that are in this part and meet `given`."""
+def _any_of(options: list[set[Expr]]) -> Expr:
+    shared = set.intersection(*options)
+    return sympy.And(*shared, sympy.Or(*(sympy.And(*(x - shared)) for x in options)))
+
+
+def _within(part: Region, region: Region, given: Expr) -> set[Expr]:
+    """A few conditions for the values of the region that are in this part and meet `given`."""
     bounds = [bound for bound in part.bounds if bound not in region.bounds]
     for bound in list(bounds):
         if region.where(*(other for other in bounds if other != bound)).implies(bound):
@@ -119,7 +126,7 @@ def _within(part: Region, region: Region, given: Expr) -> Expr:
         if cases(sympy.S.Zero, part, ~condition):
             options = sympy.Or.make_args(condition)
             conditions.append(sympy.Or(*(x for x in options if cases(sympy.S.Zero, part, x))))
-    return sympy.And(*conditions)
+    return set(conditions)
 
 
 def _relation(bound: Bound, bounds: list[Bound]) -> Expr:
