@@ -70,6 +70,13 @@ def speed(trials: int, seconds: float) -> str:
     return f"{trials / seconds / 1e6:.3g}M/s"
 
 
+def roll1_on_the_global(d: int) -> bool:
+    first = True
+    while (d := random.randint(1, d)) != 1:
+        first = not first
+    return first
+
+
 def against_c() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         source, built = Path(__file__).with_name("baselines.c"), f"{folder}/baselines.so"
@@ -78,6 +85,7 @@ def against_c() -> Iterator[Row]:
     state = (ctypes.c_uint64 * 4)(*np.random.SeedSequence().generate_state(4, np.uint64).tolist())
     for label, simulator, name, values, trials in (
         ("Roll-1", roll1.first_player_wins, "roll1.win", {"d": 6}, 10**8),
+        ("Roll-1 on the global `random`", roll1_on_the_global, "roll1.win", {"d": 6}, 10**8),
         ("cutoff", cutoff.a_wins, "cutoff.win", {"A": 0.6, "B": 0.8}, 10**8),
         ("two-slip", two_slip.wins_random, "two_slip.random", {"N": 1000}, 5 * 10**8),
         ("Monopoly", monopoly.shares, "monopoly.shares", {"rolls": 100, "sides": 6}, 3 * 10**6),

@@ -20,6 +20,21 @@ Limits = tuple[Fraction, Fraction]
 _EXACT_IN_FLOAT = 2**53
 
 
+class SummableRows(np.ndarray[Any, Any]):
+    """An array of outcomes, one row a trial, whose source has a quicker way to sum them."""
+
+    def power_sums(self, frame: Floats, scale: float) -> Floats | None:
+        """For each column, the sums of y, y² and y⁴, where y = (entry - near - left) * scale.
+
+        The rows of `frame` are low, high, near and left. None unless low <= entry <= high always.
+        """
+        raise NotImplementedError
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What NumPy works out from these rows is a plain array or a number."""
+        return array[()] if array.ndim == 0 else np.asarray(array)
+
+
 @dataclass(frozen=True)
 class Centring:
     """Gives (entry - origin) / unit, one row a trial, and refuses an outcome that does not fit."""
@@ -41,6 +56,24 @@ class Centring:
         if (y := self._quickly(rows, shape)) is not None:
             return y
         return np.array([self._exactly(x, i, locate) for i, x in enumerate(as_list(outcomes))])
+
+    def power_sums(self, outcomes: Outcomes) -> Floats | None:
+        """The sums of y, y² and y⁴, if the outcomes offer them and all is well."""
+        if not isinstance(outcomes, SummableRows) or self.order is None:
+            return None
+        if outcomes.ndim != 2 or outcomes.shape[1:] != self.order.shape:
+            return None
+        return outcomes.power_sums(self._frame, self._floats[1])
+
+    @cached_property
+    def _frame(self) -> Floats:
+        near, left = self._centre
+        low, high = self._floats[0].T
+        frame = np.empty((4, len(near)))
+        frame[0] = np.maximum(low, 1 - _EXACT_IN_FLOAT)
+        frame[1] = np.minimum(high, _EXACT_IN_FLOAT - 1)
+        frame[2], frame[3] = near, 0 if left is None else left
+        return frame
 
     @cached_property
     def _centre(self) -> tuple[Floats, Floats | None]:

@@ -31,6 +31,9 @@ class SumTally:
     centring: Centring
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Sums:
+        quick = self.centring.power_sums(outcomes) if counts is None else None
+        if quick is not None and np.isfinite(quick).all():
+            return Sums(len(outcomes), quick if self.centring.bounds is None else quick[:2])
         y = self.centring(outcomes, locate)
         with np.errstate(over="ignore", invalid="ignore"):
             weighted = y if counts is None else y * counts[:, None]

@@ -16,6 +16,7 @@ from exactprob.jit.commentary import AtCommentary
 from exactprob.jit.edges import HALT, AtEdge, Edge
 from exactprob.jit.kernel import build_kernel
 from exactprob.jit.python_side import first_state, python_side
+from exactprob.jit.row_sums import summable
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.mishaps import naming_the_trial
 from exactprob.sampling.sources import Diagnostics, Sink
@@ -66,7 +67,7 @@ class CompiledSource:
             outcomes = self._confirmed(state, block.start + done, block.size - done, watchdog)
             if self._keeps_tuples and getattr(outcomes, "ndim", 1) == 2:
                 outcomes = self._as_returned(outcomes, first_state(stream, kind))
-            sink(outcomes, block.start + done)
+            sink(outcomes if self._keeps_tuples else summable(outcomes), block.start + done)
             done += len(outcomes)
         self._edges.seconds_to_go -= time.monotonic() - began
         return Diagnostics()

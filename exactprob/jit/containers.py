@@ -24,7 +24,8 @@ from exactprob.jit.compile_errors import refuse_types
 
 _NUMBERS = (types.Boolean, types.Integer, types.Float)
 _INLINE = {"forceinline": True}
-_CELLS = 2**16
+_WIDEST_TABLE = 2**16
+_CELLS = 2**18
 _BYTES = 2**19
 _OBJECTS = 2**12
 
@@ -67,7 +68,7 @@ def _loop_over_keys(context, builder, signature, args):
 def _finder(table):
     """A function that gives a key's position, or -1."""
     keys = table.keys
-    if all(type(key) is int for key in keys) and max(keys) - min(keys) < _CELLS:
+    if all(type(key) is int for key in keys) and max(keys) - min(keys) < _WIDEST_TABLE:
         least, most = min(keys), max(keys)
         places = np.full(most - least + 1, -1, dtype=np.int32)
         places[np.array(keys) - least] = np.arange(len(keys))
