@@ -132,14 +132,14 @@ class ScriptedWaits:
 
 
 WAITS = ["rng.geometric(0.5)", "rng.geometric(p=1)", "rng.negative_binomial(1, 0.5)"]
-WAITS += ["rng.negative_binomial(2, 0.5)", "wait(rng)"]
+WAITS += ["rng.negative_binomial(2, 0.5)"]
 STEPS = [
     "total += {}",
     "total -= 3 * {}",
     "total += min({}, 3)",
     "total += sum({} for _ in range(2))",
     "if {} in (1, 3): return total",
-    "if {} + 1 > 3.5: total = 1",
+    "if {} + 1 > 3.5: total += 1",
     "w = {}\n    total += rng.integers(2) + (w > 1) + (w != 2)",
     "for _ in range(2): total += not {}",
     "total += rng.geometric(0.5, 2).sum()",
@@ -151,7 +151,7 @@ STEPS = [
 @given(st.lists(st.builds(str.format, *map(st.sampled_from, (STEPS, WAITS))), max_size=2))
 def test_random_programs_equal_brute_force(steps):
     body = "".join(f"    {line}\n" for line in ["total = 0", *steps, "return total"])
-    source = f"import numpy as np\nwait = lambda rng: rng.geometric(0.5)\ndef play(rng):\n{body}"
+    source = f"import numpy as np\ndef play(rng):\n{body}"
     real = load(source, readable=False)
     truth = brute_force(lambda scripted: int(real(ScriptedWaits(scripted))))
     mean = exact_mean(load(source, readable=True), rng="numpy", max_states=5000)

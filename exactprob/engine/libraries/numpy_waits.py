@@ -71,7 +71,7 @@ class WaitArray(UndrawnArray):
             self.give_up()
         shortcut, limit = self._horizon
         if not other < self._start + limit:
-            self.attempt.retry(shortcut, "a draw may be on either side")
+            self.attempt.retry(shortcut, "a number lay beyond its horizon")
         coin, needed = self._runs[0]
         failures, ways, _ = law_up_to(self.attempt, coin, needed, limit)
         if self._source is None:

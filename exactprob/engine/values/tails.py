@@ -52,7 +52,7 @@ class Tail:
         if not (is_numpy or kind in (int, bool, float, Fraction)):
             self._use()
         if not other < self.least:
-            self.attempt.retry(LocalShortcut.from_key(self.key), "the draw may be on either side")
+            self.attempt.retry(LocalShortcut.from_key(self.key), "a number lay beyond its horizon")
         return test(self.least, other)
 
     def _use(self, *_: Any, **__: Any) -> NoReturn:
