@@ -253,6 +253,10 @@ def test_the_global_generator_and_a_symbol():
     assert exact_mean(partial(all_heads, p), max_paths=3000) == p**40
 
 
+def test_a_witness_does_not_stop_inside_pythons_choices():
+    assert exact_mean(lambda rng: rng.choices([0, 1], [1, 9999], k=2)[0]) == F(9999, 10000)
+
+
 class Cup:
     def __init__(self):
         self.dice = None

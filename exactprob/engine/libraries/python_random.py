@@ -12,7 +12,7 @@ from operator import index
 from typing import Any
 
 from exactprob.core.numerals import is_sympy
-from exactprob.engine.libraries.counts import binomial_variate
+from exactprob.engine.libraries.counts import as_one_draw, binomial_variate
 from exactprob.engine.libraries.modelling import (
     SAVED_STATE,
     block_other_methods,
@@ -122,9 +122,13 @@ class IdealRandom(random.Random):
             if not size:
                 return self._real.choices(population, k=k)
             self._walker.afford(size ** max(0, min(index(k), 64)))
-            return [population[self._randbelow(size)] for _ in range(k)]
+            with as_one_draw(self._walker):
+                return [population[self._randbelow(size)] for _ in range(k)]
         places, shares, total = self._shares(population, weights, cum_weights)
-        return [population[places[self._walker.pick(shares, total)]] for _ in range(k)]
+        if type(k) is int and k == 1:  # The usual call is spared the cost of what follows.
+            return [population[places[self._walker.pick(shares, total)]]]
+        with as_one_draw(self._walker):
+            return [population[places[self._walker.pick(shares, total)]] for _ in range(k)]
 
     def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
         population, k = self._to_sample(population, k, counts), index(k)
