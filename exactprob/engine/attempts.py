@@ -283,7 +283,7 @@ class Attempts:
 
     def _learn_from(self, signal: Restart) -> None:
         if isinstance(signal, Guess):
-            self._shortcuts.guess(signal.drift)
+            self._shortcuts.guess(*signal.guesses)
         elif isinstance(signal, Importing):
             self._world.load(signal.module)
         elif isinstance(signal, Recompiled):

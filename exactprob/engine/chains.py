@@ -77,7 +77,10 @@ class ChainQuestion(Question):
 
     def ruled_out(self) -> tuple[Shortcut, ...]:
         # What a step returns is passed to the next one, so it must be the real thing.
-        return Shortcut.REWARDS, Shortcut.LAZY_INTEGERS, Shortcut.UNORDERED_SETS, Shortcut.FACE_DOWN
+        return (
+            *(Shortcut.REWARDS, Shortcut.LAZY_INTEGERS, Shortcut.UNORDERED_SETS),
+            *(Shortcut.FACE_DOWN, Shortcut.BOOKKEEPING, Shortcut.SYMMETRY),
+        )
 
     def states(self) -> list[Any]:
         return [self.start]

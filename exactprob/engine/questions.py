@@ -149,7 +149,7 @@ class RouteQuestion(Question):
     is_checked = False
 
     def ruled_out(self) -> tuple[Shortcut, ...]:
-        return (Shortcut.REWARDS,)
+        return Shortcut.REWARDS, Shortcut.BOOKKEEPING
 
     def solve(self, graph: Graph, begin: Begin) -> dict[int, Any]:
         found: list[int] = []

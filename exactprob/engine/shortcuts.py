@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from exactprob.core.source import Place
 
@@ -42,6 +42,18 @@ class Shortcut(StrEnum):
     Sound when the outcome is the counter times a constant, plus the rest, and the order of the
     additions cannot matter: for a law with whole numbers, and for a mean with any finite numbers
     of which no float is large enough to absorb another.
+    """
+    BOOKKEEPING = "bookkeeping"
+    """A number that is only added up, or a list that only grows, leaves the state wherever it is.
+
+    Each place is a guess of its own. Sound when its stand-in meets only the uses that it can
+    answer, and when totals are not multiplied in a loop, so that their means are finite.
+    """
+    SYMMETRY = "symmetry"
+    """Draws that are only compared for equality are labels, and states are equal up to renaming.
+
+    Sound when every use treats all values of the range alike, which the stand-ins check: a state
+    and its renamed copy then have the same future. It is dropped for a line.
     """
     LAZY_INTEGERS = "lazy integers"
     """A draw from a wide range stays a range while it is only added and compared.
@@ -148,7 +160,22 @@ class Overwritten(NamedTuple):
     key: object
 
 
-Droppable = Shortcut | LocalShortcut | Drift | Overwritten
+class Bookkeeping(NamedTuple):
+    """The guess that what one place holds never steers the game, beyond a few `Fact`s of it."""
+
+    place: str
+
+
+class Fact(NamedTuple):
+    """Something that the code asks of a history, such as its "sum", or its "tail" of 2 items."""
+
+    of: Bookkeeping
+    name: str
+    argument: Any
+
+
+Droppable = Shortcut | LocalShortcut | Drift | Overwritten | Bookkeeping | Fact
+_Guess = TypeVar("_Guess")
 
 
 class Dropped(NamedTuple):
@@ -164,7 +191,7 @@ class Shortcuts:
     """Which shortcuts one attempt may take, and which have left a stand-in in the simulator."""
 
     _dropped: set[Droppable] = field(default_factory=set)
-    _drifts: list[Drift] = field(default_factory=list)
+    _guesses: list[Droppable] = field(default_factory=list)
     _stand_ins: set[Droppable] = field(default_factory=set)
     reasons: list[Dropped] = field(default_factory=list)
     _ruled_out: dict[Shortcut, Dropped] = field(default_factory=dict)
@@ -205,15 +232,18 @@ class Shortcuts:
         finally:
             self._dropped -= added
 
-    def guess(self, drift: Drift) -> None:
-        self._drifts.append(drift)
+    def guess(self, *guesses: Droppable) -> None:
+        self._guesses += guesses
 
-    def has_guessed(self, drift: Drift) -> bool:
-        return drift in self._drifts
+    def is_new(self, guess: Droppable) -> bool:
+        return guess not in self._guesses and self.allows(guess)
 
-    def drifts(self) -> dict[Place, Drift]:
-        """The guesses that have not been refuted, by their loops."""
-        return {drift.place: drift for drift in self._drifts if self.allows(drift)}
+    def has_guessed(self, guess: Droppable) -> bool:
+        return guess in self._guesses and self.allows(guess)
+
+    def guessed(self, kind: type[_Guess]) -> list[_Guess]:
+        """The guesses of this kind that have not been refuted."""
+        return [guess for guess in self._guesses if isinstance(guess, kind) and self.allows(guess)]
 
     def note_stand_in(self, shortcut: Droppable) -> None:
         """It has put an object of ours in place of one of the simulator's."""
@@ -225,4 +255,4 @@ class Shortcuts:
 
     def for_an_attempt(self) -> Shortcuts:
         """A copy, since what an attempt drops without starting again holds for it alone."""
-        return Shortcuts(set(self._dropped), list(self._drifts), set(), list(self.reasons))
+        return Shortcuts(set(self._dropped), list(self._guesses), set(), list(self.reasons))

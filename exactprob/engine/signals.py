@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from exactprob.core.interrupting import is_users
 from exactprob.core.source import Place
-from exactprob.engine.shortcuts import Drift, Droppable
+from exactprob.engine.shortcuts import Droppable
 from exactprob.errors import OutOfReachError
 
 USE_VERIFY = "Check it by sampling instead, with verify()."
@@ -76,10 +76,10 @@ class Retry(Restart):
 
 
 class Guess(Restart):
-    """The states seem to grow without end, so the work starts again with a guess at why."""
+    """The states are many, so the work starts again with guesses at what does not matter."""
 
-    def __init__(self, drift: Drift) -> None:
-        self.drift = drift
+    def __init__(self, *guesses: Droppable) -> None:
+        self.guesses = guesses
 
 
 class Importing(Restart):

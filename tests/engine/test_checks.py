@@ -14,7 +14,7 @@ from flint import fmpq
 from exactprob import exact_chain, exact_law, exact_mean
 from exactprob.engine.checking.checker import Checker
 from exactprob.engine.checking.significance import Finding, Significance
-from exactprob.engine.explore import repetition, runtime, solving
+from exactprob.engine.explore import partial_shuffles, repetition, solving
 from exactprob.engine.explore.machine import Machine
 from exactprob.engine.explore.rebuilding import Builder
 from exactprob.engine.explore.snapshot import Snapshots
@@ -120,7 +120,7 @@ FAULTS = {
     "rebuilding": (wrap(Builder, "new_list", lambda items: items[::-1]), stack, 0),
     "merging": (same_for_every_list, kept_list, F(1, 2)),
     "counters": (wrap(Machine, "_without_counters", lambda x: (x[0], 3 * x[1])), wait, 3),
-    "partial shuffle": (replace(runtime, "deal_one", first_of_two), top_card, F(1, 2)),
+    "partial shuffle": (replace(partial_shuffles, "deal_one", first_of_two), top_card, F(1, 2)),
     "face down": (
         replace(face_down, "deal_one", first_of_two),
         lambda rng: Shoe(rng).cards[3] < 6,

@@ -80,7 +80,7 @@ class Comparison:
         if math.isnan(average):
             return Finding.DIFFERS, "A real run gave something other than a finite number."
         finding = Finding.FITS
-        if not graph.machine.has_rewards:
+        if not graph.has_sums:
             low, high = self._walks.range_of(entry)
             slack = 1e-9 * (1 + max(-low, high))
             for value in (min(values), max(values)):
@@ -98,15 +98,17 @@ class Comparison:
         # A rare prize can put the mean far from what runs give, so a gap alone proves nothing.
         with graph.sandbox.entered():
             walks = self._walks.sample([(root, (), ())], min(5 * runs, MOST_WALKS), DOUBT_SECONDS)
-            if graph.machine.has_rewards:
-                finding = self._unbounded(root, values, mean)
+            if graph.has_sums:
+                finding = self._unbounded(root, entry, values, mean)
         return max((finding, text), self.samples(values, [x[entry] for x in walks]))
 
-    def _unbounded(self, root: int, values: list[float], mean: float) -> Finding:
+    def _unbounded(self, root: int, entry: int, values: list[float], mean: float) -> Finding:
         moments: list[float] = []
         with suppress(ArithmeticError):
             budget = self._graph.attempt.budget
-            budget.within(DOUBT_SECONDS, lambda: moments.append(self._walks.second_moment(root)))
+            budget.within(
+                DOUBT_SECONDS, lambda: moments.append(self._walks.second_moment(root, entry))
+            )
         # Solving in floats loses digits, so the bound is given a margin.
         variance = 1.01 * moments[0] - mean * mean if moments else math.inf
         if not 0 <= variance < math.inf:

@@ -6,7 +6,8 @@ import math
 import random
 from bisect import bisect_left
 from collections import defaultdict
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, product
 from numbers import Real
 from time import process_time
 from typing import Any, NamedTuple
@@ -19,12 +20,15 @@ from exactprob.engine.explore.graph import CUT, END, REWARD, Graph
 from exactprob.engine.explore.machine import Finished
 from exactprob.engine.explore.measuring import Span, is_lazy
 from exactprob.engine.values.points import Points
+from exactprob.engine.values.volume import LinearForm
 from exactprob.markov.elimination import absorb
 
 Interval = tuple[float, float]
 _UNKNOWN = (-math.inf, math.inf)
 _FAR = 1e300
 _STEPS_A_LOOK = 4096
+_ONE, _GAIN = -1, -2
+"""Beside the slots of a state: the number 1, and what the counters have gained."""
 
 
 class Edge(NamedTuple):
@@ -37,6 +41,8 @@ class Edge(NamedTuple):
     entries: Any = ()
     """At the end of a trial whose means are wanted: each entry, as a float or a linear form."""
     points: Points | None = None
+    forms: Sequence[LinearForm] = ()
+    """In floats: the target's running totals, or what they add to each entry of an outcome."""
 
 
 class Walks:
@@ -64,26 +70,31 @@ class Walks:
         short. The sandbox must be entered.
         """
         low = high = 0.0
-        for move in route[:-1] if self._graph.machine.has_rewards else ():
+        held: list[float] = []
+        for move in route[:-1] if self._graph.has_sums else ():
             edge = self._ways_from(move)[1][0]
-            low, high = low + edge.low, high + edge.high
+            low, high, held = low + edge.low, high + edge.high, _carried(edge, held)
         first = self._ways_from(route[-1] if route[-1][1] else route[-1][0])
         deadline = process_time() + seconds
         walks: list[list[Interval]] = []
         while len(walks) < count and process_time() < deadline:
-            walks.append(self._walk(first, low, high, deadline + seconds))
+            walks.append(self._walk(first, low, high, held, deadline + seconds))
         return walks
 
-    def _walk(self, ways: Any, low: float, high: float, deadline: float) -> list[Interval]:
+    def _walk(
+        self, ways: Any, low: float, high: float, held: list[float], deadline: float
+    ) -> list[Interval]:
         graph, draw, steps = self._graph, self._chance.random, 0
         while True:
             totals, edges = ways
             edge = edges[bisect_left(totals, draw() * totals[-1])]
             low, high, target = low + edge.low, high + edge.high, edge.target
+            held = _carried(edge, held) if edge.forms else []
             if target == END:
-                return [(low + x, high + x) for x in self._entries(edge)]
+                entries = zip(self._entries(edge), held or [0.0] * self.size, strict=True)
+                return [(low + x + total, high + x + total) for x, total in entries]
             if target in graph.outcomes:
-                position = self.position(graph.outcomes[target])
+                position = self.position(graph.outcomes[target]) + sum(held)
                 return [(low + position, high + position)]
             steps += 1
             if target not in graph.rows or not (steps % _STEPS_A_LOOK or process_time() < deadline):
@@ -114,14 +125,23 @@ class Walks:
         if (
             END in graph.rows[where]
             or REWARD in graph.rows[where]
-            or (graph.for_mean and graph.machine.has_rewards)
+            or (graph.for_mean and (graph.has_sums or graph.carries))
         ):
             return self._replayed((where, (), ()))  # The row has only the mean of what is gained.
         edges = []
         for target, weight in graph.rows[where].items():
             target, gain = graph.shifts.get(target, (target, 0))
-            edges.append(Edge(self._valuation.number(weight), target, gain, gain))
+            target, forms = graph.carries.get(target, (target, ()))
+            chance = self._valuation.number(weight)
+            edges.append(Edge(chance, target, gain, gain, forms=self._in_floats(forms)))
         return edges
+
+    def _in_floats(self, forms: Sequence[LinearForm]) -> list[LinearForm]:
+        number = self._valuation.number
+        return [
+            LinearForm({slot: number(c) for slot, c in form.terms.items()}, number(form.constant))
+            for form in (forms if self._graph.returned else ())
+        ]
 
     def _replayed(self, move: Move) -> list[Edge]:
         machine, walker, exact = (
@@ -137,7 +157,8 @@ class Walks:
                 ends = [span.ends(self._valuation.number) for span in spans]
                 gain = self._valuation.number(machine.reward) if edge.target != CUT else 0
                 low, high = (gain + sum(pair[side] for pair in ends) for side in (0, 1))
-                edges.append(edge._replace(low=low, high=high))
+                forms = machine.forms if isinstance(end, int) else self._graph.final_forms
+                edges.append(edge._replace(low=low, high=high, forms=self._in_floats(forms)))
                 weights.append(fmpq(1, walker.bottom) * exact(walker.top))
                 spans.clear()
         finally:
@@ -160,32 +181,37 @@ class Walks:
         values = [x.form if is_lazy(x) else number(amount(x)) for x in entries]
         return Edge(0, END, entries=values, points=points)
 
-    def second_moment(self, root: int) -> float:
-        """An upper bound on the mean square of an outcome that counters add to.
+    def second_moment(self, root: int, entry: int) -> float:
+        """An upper bound on the mean square of an entry that counters or totals add to.
 
-        With a the most that a move can add, (Σa)² is Σa² plus twice each a times the sum of those
-        after it. A second copy of the graph collects that later sum. The sandbox must be entered.
+        Each move is a linear map of 1, the counters' gain and the totals, which is bounded by its
+        absolute values. A node for each pair of those in each state then collects the mean of
+        their product. The sandbox must be entered.
         """
-        rows: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        rows: dict[Any, dict[Any, float]] = defaultdict(lambda: defaultdict(float))
         for node in list(self._graph.rows):
-            squares, later = rows[2 * node], rows[2 * node + 1]
             for edge in self._ways_from(node)[1]:
-                size = max(-edge.low, edge.high) + self._largest_entry(edge)
-                squares[REWARD] += edge.chance * size * size
-                later[REWARD] += edge.chance * size
-                if edge.target >= 0:
-                    squares[2 * edge.target] += edge.chance
-                    squares[2 * edge.target + 1] += 2 * edge.chance * size
-                    later[2 * edge.target + 1] += edge.chance
+                for (a, to_a, x), (b, to_b, y) in product(self._bounds(edge, entry), repeat=2):
+                    target = REWARD if edge.target == END else (edge.target, to_a, to_b)
+                    rows[node, a, b][target] += edge.chance * x * y
         plain = {node: dict(row) for node, row in rows.items()}
-        return absorb(plain, {2 * root: 1.0}).get(REWARD, 0.0)
+        start: dict[Any, float] = {(root, _ONE, _ONE): 1.0}
+        return absorb(plain, start).get(REWARD, 0.0)
 
-    def _largest_entry(self, edge: Edge) -> float:
+    def _bounds(self, edge: Edge, entry: int) -> list[tuple[int, int, float]]:
+        """Each part of the map, as its source, its target and its size."""
+        parts = [(_GAIN, _GAIN, 1.0), (_ONE, _GAIN, max(-edge.low, edge.high))]
         if edge.target != END:
-            return 0.0
-        if edge.points is None:
-            return abs(edge.entries[0])
-        return max(map(abs, self.range_of(0)))
+            parts.append((_ONE, _ONE, 1.0))
+        elif edge.points is None:
+            parts.append((_ONE, _GAIN, abs(edge.entries[entry])))
+        else:
+            parts.append((_ONE, _GAIN, max(map(abs, self.range_of(entry)))))
+        for slot, form in enumerate(edge.forms):
+            if edge.target != END or slot == entry:
+                parts.append((_ONE, slot, abs(form.constant)))
+                parts += [(source, slot, abs(factor)) for source, factor in form.terms.items()]
+        return [part for part in parts if part[2]]
 
     def range_of(self, entry: int) -> Interval:
         """The least and the greatest number with which a path ends."""
@@ -195,3 +221,10 @@ class Walks:
             for x in self._graph.endings.entries[entry]
         ]
         return min(low for low, _ in ends), max(high for _, high in ends)
+
+
+def _carried(edge: Edge, held: list[float]) -> list[float]:
+    return [
+        form.constant + sum(factor * held[slot] for slot, factor in form.terms.items())
+        for form in edge.forms
+    ]

@@ -1,6 +1,5 @@
 """Python's operators, with the meaning of each float result noted on the side."""
 
-import math
 import operator
 from collections.abc import Callable
 from numbers import Number
@@ -17,11 +16,7 @@ _SUMS = (operator.add, operator.sub)
 
 def operators(attempt: Attempt) -> dict[str, Callable[..., Any]]:
     """Each uses the real operator, so that results and errors are Python's own."""
-    track, addends = attempt.floats.result, attempt.addends
-
-    def note_addend(number: Any) -> None:
-        if (type(number) is int or issubclass(type(number), float)) and 0 < abs(number) < math.inf:
-            addends[:] = min(addends[0], abs(number)), max(addends[1], abs(number))
+    track, note_addend = attempt.floats.result, attempt.note_addend
 
     def finish(operation: Any, a: Any, b: Any, c: Any) -> Any:
         if type(c) is float:

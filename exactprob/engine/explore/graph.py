@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -14,6 +13,7 @@ from exactprob.core.source import Place
 from exactprob.engine.explore.blame import blame_stand_ins
 from exactprob.engine.explore.branches import Move, chance_of
 from exactprob.engine.explore.carry_over import Leftovers
+from exactprob.engine.explore.guessing import CHECKPOINTS, guesses
 from exactprob.engine.explore.labels import Labels
 from exactprob.engine.explore.machine import (
     Finished,
@@ -27,20 +27,21 @@ from exactprob.engine.explore.measuring import Endings, Means
 from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.limits import Overdue, exhausted
-from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.shortcuts import Bookkeeping, Droppable, Shortcut
 from exactprob.engine.signals import Cut, Guess, Refusal, Retry, Signal
-from exactprob.engine.values.drift import guess_drift
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.uniform import LazyUniform
+from exactprob.engine.values.volume import LinearForm
 from exactprob.errors import ExactProbError
 from exactprob.markov.structure import SparseRow
+from exactprob.markov.weights import ZERO
 
 END, CUT, REWARD = -1, -2, -3
 """Exits: the end of a trial whose mean is wanted, the paths that were cut short, and that mean.
 
 The means of a vector's further entries follow it: entry i is the exit `REWARD - i`.
 """
-_DRIFT_CHECKS = (256, 1024, 4096)
 _MAX_BITS = 20_000
 _ABSORBING = 2.0**40
 """Beside a float this much larger, a number loses most of its digits."""
@@ -53,10 +54,21 @@ class Crash(Exception):
         self.step = step
 
 
+class Carry(NamedTuple):
+    """The way into a node, with each of its running totals in terms of the last state's.
+
+    The totals of an outcome are its entries.
+    """
+
+    target: int
+    forms: Sequence[LinearForm]
+
+
 class Graph:
     """The Markov chain of a simulator's states, with a row of exact chances out of each.
 
-    Its nodes are states, outcomes and shifts. A shift adds to the outcome and leads to a node.
+    Its nodes are states, outcomes, shifts and carries. A shift adds to the outcome and leads to a
+    node, which may be a carry.
     """
 
     def __init__(
@@ -82,6 +94,12 @@ class Graph:
         self.values: dict[Any, Any] = {}
         """The rational that each float outcome stands for."""
         self.shifts: dict[int, tuple[int, int]] = {}
+        self.carries: dict[int, Carry] = {}
+        self.returned: set[Bookkeeping] = set()
+        """The places whose running totals reach the outcome."""
+        self.final_forms: Sequence[LinearForm] = ()
+        """What the running totals add to each entry of the last outcome."""
+        self._carry_nodes: dict[Any, int] = {}
         self.arrivals: list[Move] = []
         """How each node was first reached."""
         self.queue: list[int] = []
@@ -136,8 +154,8 @@ class Graph:
         if count > self._budget.max_states:
             most = self._budget.max_states
             raise exhausted(f"There are over {most:,} states (max_states).", "max_states")
-        if count in _DRIFT_CHECKS and self.machine.may_drift and self._budget.paths < 100_000:
-            self._look_for_drift()
+        if count in CHECKPOINTS and self._budget.paths < 100_000:
+            self._guess()
         if count % 1024 == 0 and _is_huge(state):
             raise exhausted(f"A number in the state has over {_MAX_BITS:,} bits.", None)
         return node
@@ -181,14 +199,21 @@ class Graph:
         if self.arrivals[node][0] < 0 and self._visits[node]:
             self.paths_from_starts += self._budget.paths - paths
         if self.machine.has_rewards:
-            self._check_rewards()
+            self._check_sums(Shortcut.REWARDS)
+        if self.returned:
+            self._check_sums(min(self.returned))
 
-    def _check_rewards(self) -> None:
-        if self._unsummable:
-            self.attempt.retry(Shortcut.REWARDS, "the outcome is not a number to add them to")
+    @property
+    def has_sums(self) -> bool:
+        """Whether an outcome has more to it than what its last path gives."""
+        return self.machine.has_rewards or bool(self.returned)
+
+    def _check_sums(self, shortcut: Droppable) -> None:
+        if self._unsummable and (shortcut is Shortcut.REWARDS or not self.for_mean):
+            self.attempt.retry(shortcut, "the outcome is not a number to add them to")
         least, greatest = self.attempt.addends
         if greatest > least * _ABSORBING:
-            self.attempt.retry(Shortcut.REWARDS, "one float in a sum may absorb another")
+            self.attempt.retry(shortcut, "one float in a sum may absorb another")
 
     def _expand(self, node: int, rarest: int) -> SparseRow | None:
         """Walk every path out of a state. None if one was cut, and `rarest` is needed."""
@@ -208,8 +233,11 @@ class Graph:
                 if type(target) is Finished:
                     target = self._finish(target.outcome)
                     branches.note_end()
+                    forms = self.final_forms
+                else:
+                    forms = machine.forms
             except BaseException as error:
-                target = self._interrupted(error)
+                target, forms = self._interrupted(error), ()
                 branches.reached.clear()
                 branches.note_end()
                 if not rarest and walker.depth > 8:
@@ -221,15 +249,17 @@ class Graph:
                 branches.count(node, visits * chance_of(walker.top, walker.bottom, walker.depth))
             if (sums := tops.get(walker.bottom)) is None:
                 sums = tops[walker.bottom] = {}
+            if target == END:
+                for entry, amount in enumerate(self._amounts):
+                    if amount:
+                        sums[REWARD - entry] = sums.get(REWARD - entry, 0) + walker.top * amount
+            if forms:
+                target = self._carry(target, forms)
             if machine.reward and target != CUT:
                 if self.for_mean:
                     sums[REWARD] = sums.get(REWARD, 0) + walker.top * machine.reward
                 else:
                     target = self._shift(target, machine.reward)
-            elif target == END:
-                for entry, amount in enumerate(self._amounts):
-                    if amount:
-                        sums[REWARD - entry] = sums.get(REWARD - entry, 0) + walker.top * amount
             sums[target] = sums.get(target, 0) + walker.top
             budget.paths += 1
             if not budget.paths % 4096 or budget.paths > budget.max_paths:
@@ -246,10 +276,15 @@ class Graph:
             for target, top in sums.items():
                 weight = unit if type(top) is int and top == 1 else top * unit
                 row[target] = row[target] + weight if target in row else weight
-                if target >= 0:
-                    node = self.shifts[target][0] if target in self.shifts else target
+                node = self.beyond(target) if self.shifts or self.carries else target
+                if node >= 0:
                     self._visits[node] += visits * chance_of(top, bottom, 1)
         return row
+
+    def beyond(self, node: int) -> int:
+        """The state or the outcome that a shift or a carry leads to."""
+        node = self.shifts[node][0] if node in self.shifts else node
+        return self.carries[node].target if node in self.carries else node
 
     def paths_again(self, move: Move) -> Iterator[int | Finished]:
         """Where each path that begins with this move leads. The walker holds each one's chance."""
@@ -324,7 +359,12 @@ class Graph:
             entries = self.means.entries(outcome)
             self._amounts = self.means.amounts(entries, self.machine.amount)
             self.endings.note(entries, self._amounts)
+            self._note_totals(entries)
             return END
+        is_total = kind is RunningTotal and outcome._is_whole()
+        self._note_totals([outcome] if is_total else [])
+        if is_total:
+            outcome = int(outcome._form.constant)
         key = self.label(outcome)
         if (node := self._outcome_nodes.get(key)) is None:
             node = self._outcome_nodes[key] = self._add_node()
@@ -338,8 +378,19 @@ class Graph:
                 self.values[key] = None
         return node
 
+    def _note_totals(self, entries: list[Any]) -> None:
+        self.final_forms = ()
+        if RunningTotal in map(type, entries):
+            totals = [entry if type(entry) is RunningTotal else None for entry in entries]
+            self.returned.update(*(total._origins for total in totals if total is not None))
+            self.final_forms = [
+                LinearForm({} if total is None else total._form.terms, ZERO) for total in totals
+            ]
+
     def _is_summable(self, outcome: Any) -> bool:
         """Whether adding to this afterwards is the same as adding to it all along."""
+        if type(outcome) is RunningTotal:
+            return self.for_mean or outcome._is_whole()
         if self.for_mean and is_numpy_float(outcome):
             return True
         inexact = (float, Fraction, LazyUniform) if self.for_mean else ()
@@ -351,17 +402,17 @@ class Graph:
             self.shifts[node] = target, amount
         return node
 
-    def _look_for_drift(self) -> None:
-        found = [
-            at for node in self.queue if (at := self.machine.live_variables(self.states[node]))
-        ]
-        counts = Counter((is_loop, place) for place, is_loop, _ in found)
-        if not counts:
-            return
-        best = max(counts, key=lambda key: (key[0], counts[key]))
-        drift = guess_drift(best[1], [live for at, loop, live in found if (loop, at) == best])
-        if drift and not self.attempt.shortcuts.has_guessed(drift):
-            self._walker.stop(Guess(drift))
+    def _carry(self, target: int, forms: Sequence[LinearForm]) -> int:
+        key = target, *((form.constant, *form.terms.items()) for form in forms)
+        if (node := self._carry_nodes.get(key)) is None:
+            node = self._carry_nodes[key] = self._add_node()
+            self.carries[node] = Carry(target, forms)
+        return node
+
+    def _guess(self) -> None:
+        states = [self.states[node] for node in self.queue]
+        if found := guesses(self.sandbox, self.machine, states):
+            self._walker.stop(Guess(*found))
 
     def place(self, node: int) -> Place | None:
         found = self.machine.live_variables(self.states[node]) if node in self.states else None

@@ -9,6 +9,7 @@ from typing import Any
 from exactprob.core.outcomes import is_changeable_dataclass, read_outcome
 from exactprob.engine.isolation.reflection import MISSING, equals_only_itself, read_slot, slots_of
 from exactprob.engine.signals import Refusal
+from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.drift import Drifting
 from exactprob.engine.values.face_down import FaceDown, turned_over
 from exactprob.engine.values.integers import LazyInteger
@@ -51,6 +52,8 @@ class Labels:
             return value.tolist()
         if kind is Unordered:
             return value.members
+        if kind in ABRIDGED:
+            value._give_up()
         if kind is Drifting:
             value.refute()
         if kind is LazyUniform:

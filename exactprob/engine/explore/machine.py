@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactprob.core.outcomes import PLAIN
 from exactprob.core.source import Place
+from exactprob.engine.explore.bookkeeping import Bookkeeper
 from exactprob.engine.explore.measuring import Span, is_lazy
 from exactprob.engine.explore.rebuilding import Builder, Frozen
 from exactprob.engine.explore.runtime import Runtime
@@ -35,11 +36,14 @@ from exactprob.engine.lowering.program import (
     variables_of,
 )
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.shortcuts import Drift, Shortcut
 from exactprob.engine.signals import CallSite, Signal
+from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.drift import Drifting, widen
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.uniform import LazyUniform
+from exactprob.engine.values.volume import LinearForm
 
 _PLAIN = PLAIN | {FixedRunner, IdealRandom}
 _WEAK = frozenset(id(getattr(weakref, name)) for name in weakref.__all__)
@@ -90,7 +94,16 @@ class Machine:
         self._plain = frozenset() if needs_freezing else _PLAIN
         self._counts = attempt.shortcuts.allows(Shortcut.COUNTERS)
         self._rewards = self._counts and attempt.shortcuts.allows(Shortcut.REWARDS)
-        self._drifts = attempt.shortcuts.drifts()
+        self._drifts = {drift.place: drift for drift in attempt.shortcuts.guessed(Drift)}
+        self._bookkeeper = Bookkeeper(attempt, sandbox.survey.shared)
+        self._keeps_books = bool(self._bookkeeper.guesses) and attempt.shortcuts.allows(
+            Shortcut.BOOKKEEPING
+        )
+        if self._keeps_books and habits.compares_identity:
+            why = "`is` could tell a stand-in from a real value"
+            self.runtime.tracer.watch_for_is(lambda: attempt.retry(Shortcut.BOOKKEEPING, why))
+        self.forms: Sequence[LinearForm] = ()
+        """What each running total held when the last path paused."""
         self.may_drift = not (habits.compares_identity or self._drifts)
         self.lazy_rewards: list[Span] | None = None
         """If this is a list, lazy numbers go into it, and not into `reward`."""
@@ -108,7 +121,7 @@ class Machine:
 
     def run_path(self, state: Any) -> int | Finished:
         """The number of the state at which the path pauses, or how the trial ends."""
-        self.reward = 0
+        self.reward, self.forms = 0, ()
         callers: Frame = ()
         if self._addresses:
             self._addresses.clear()
@@ -184,6 +197,9 @@ class Machine:
             state, reward = self._without_counters(state, len(frame))
         elif position.counters:
             self._attempt.shortcuts.misses(Shortcut.COUNTERS)
+        substitutes = None
+        if self._keeps_books:
+            state, substitutes = self._bookkeeper.abridge(state)
         kinds = tuple(map(type, state))
         try:
             table = self._tables[kinds]
@@ -192,7 +208,7 @@ class Machine:
         if table is None:
             table = self._frozen
             try:
-                state = self.snapshots.freeze((*state, *self._changes()))
+                state = self.snapshots.freeze((*state, *self._changes()), substitutes)
             except Unmergeable as obstacle:
                 if position.is_loop:
                     self.obstacle = str(obstacle), place_of(frame)
@@ -201,6 +217,7 @@ class Machine:
                 if position.is_loop:
                     self._attempt.retry(entangled.shortcut, entangled.why)
                 return None
+            self.forms = self.snapshots.forms
         if reward:
             self.reward, self.has_rewards = reward, True
         if (number := table.get(state)) is None:
@@ -276,9 +293,16 @@ class Machine:
         return {LazyInteger: 0, Fraction: Fraction(0)}.get(kind)
 
     def amount(self, value: Any) -> Any:
-        """A number's exact value, or its mean given the path so far. None if it is no number."""
+        """A number's exact value, or its mean given the path so far. None if it is no number.
+
+        Of a running total it is only what this path has added.
+        """
         if type(value) is Drifting:
             value.refute()
+        if type(value) is RunningTotal:
+            return value._form.constant
+        if type(value) in ABRIDGED:
+            value._give_up()
         if type(value) is LazyUniform or type(value) is LazyInteger:
             return value.polytope.mean(value.form, whole=type(value) is LazyInteger)
         return int(value) if is_numpy_integer(value) else self._attempt.number(value)
@@ -321,12 +345,13 @@ def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
     habits, shortcuts = survey.habits, attempt.shortcuts
     attempt.walker.sees_identity = bool(habits.compares_identity)
     if place := habits.compares_identity:
-        for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN):
+        for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN, Shortcut.SYMMETRY):
             shortcuts.rule_out(shortcut, "`is` could tell a stand-in from a real value", place)
     if place := habits.compares_truth:
         shortcuts.rule_out(Shortcut.FACE_DOWN, "`is` could tell a stand-in from a card", place)
     if place := habits.matches_shapes:
-        shortcuts.rule_out(Shortcut.FACE_DOWN, "a pattern could tell a card from a stand-in", place)
+        for shortcut in (Shortcut.FACE_DOWN, Shortcut.BOOKKEEPING, Shortcut.SYMMETRY):
+            shortcuts.rule_out(shortcut, "a pattern could tell a stand-in from a real value", place)
     if _sees_lifetimes(survey):
         for shortcut in (Shortcut.MERGING, Shortcut.FACE_DOWN):
             shortcuts.rule_out(shortcut, "the code can tell when an object is freed", None)

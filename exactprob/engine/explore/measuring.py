@@ -14,8 +14,10 @@ from exactprob.core.fields import EntryOrder, ShapeError
 from exactprob.core.measure import LEFT_OUT
 from exactprob.core.numerals import counted
 from exactprob.core.outcomes import bounds_text
+from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.errors import InputError, SimulatorError
 
@@ -54,6 +56,8 @@ class Means:
         if outcome is LEFT_OUT:
             return [0] * self.size
         outcome = turned_over(outcome)
+        if type(outcome) in ABRIDGED and (self.order or type(outcome) is not RunningTotal):
+            outcome._give_up()
         try:
             entries = [outcome] if self.order is None else self.order.entries(outcome)
         except ShapeError as cause:

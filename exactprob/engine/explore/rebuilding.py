@@ -21,8 +21,10 @@ from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.face_down import Pile
 from exactprob.engine.values.polytope import Polytope
+from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.unordered import Unordered
 from exactprob.engine.values.volume import LinearForm
+from exactprob.markov.weights import ONE, ZERO
 
 _UNFINISHED = object()
 
@@ -130,6 +132,19 @@ class Builder:
         _, kind, (terms, constant), *rest = code
         form = LinearForm(dict(terms), constant)
         return self._number(kind(Polytope.of(self._attempt), form, *rest))
+
+    def total(self, code: Any) -> Any:
+        _, origins, kinds, slot = code
+        return RunningTotal(self._attempt, origins, kinds, LinearForm({slot: ONE}, ZERO))
+
+    def abridged(self, code: Any) -> Any:
+        _, kind, fixed, held = code
+        value = self._number(object.__new__(kind))
+        value._attempt = self._attempt
+        names = "_shortcut", *kind._fixed, *kind._held
+        for name, part in zip(names, [*fixed, *self._all(held)], strict=True):
+            setattr(value, name, part)
+        return value
 
     def pile(self, code: Any) -> Any:
         pile = self._number(Pile(self._attempt, []))

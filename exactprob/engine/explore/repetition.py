@@ -101,6 +101,7 @@ class Repetitions:
     def _walk(self, once: Callable[[], Any]) -> tuple[list[_Path], str | None]:
         walker, paths, chances = self._attempt.walker, [], Counter[int]()
         before, objects = self._state(once), self._snapshots.objects()
+        totals = self._snapshots.forms
         if before.polytope or self._snapshots.has_undecided:
             return [], "the expression can see an earlier draw that is not yet decided"
         while True:
@@ -114,7 +115,8 @@ class Repetitions:
             if type(walker.top) is not int or walker.signal is not None:
                 return [], "a chance in the expression holds a symbol"
             # Equal objects that have changed places give an equal state, but are not the same.
-            if self._state(once) != before or not _same(self._snapshots.objects(), objects):
+            is_equal = self._state(once) == before and self._snapshots.forms == totals
+            if not is_equal or not _same(self._snapshots.objects(), objects):
                 return [], "the expression changes the state"
             chances.update(dict.fromkeys(self._branches.reached, walker.top / walker.bottom))
             self._branches.reached.clear()

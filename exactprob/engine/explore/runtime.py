@@ -7,20 +7,19 @@ import enum
 import functools
 import gc
 import itertools
-import math
-import operator
 import sys
 import types
 from collections.abc import Callable, Iterator
-from fractions import Fraction
 from inspect import CO_GENERATOR, getattr_static
-from numbers import Number
 from typing import Any
 
 from exactprob.core.interrupting import is_users
 from exactprob.engine.explore.arithmetic import operators
 from exactprob.engine.explore.branches import Branches
+from exactprob.engine.explore.built_ins import BuiltIns, Cycle
+from exactprob.engine.explore.folds import Folds
 from exactprob.engine.explore.generators import PausedGenerator, advance, exhaust, item_or
+from exactprob.engine.explore.partial_shuffles import PartialShuffles
 from exactprob.engine.explore.repetition import Repetitions
 from exactprob.engine.explore.snapshot import Snapshots
 from exactprob.engine.explore.tracing import Tracer
@@ -33,30 +32,18 @@ from exactprob.engine.libraries.waits import entering_wait
 from exactprob.engine.lowering.basic_blocks import GENERATOR
 from exactprob.engine.lowering.compiler import Compiler
 from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner, Thrown
-from exactprob.engine.replay.dealing import deal_one, groups_of
 from exactprob.engine.replay.multisets import sortable
-from exactprob.engine.replay.recording import Arrangement, PartialOrder
+from exactprob.engine.replay.recording import Arrangement
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import CallSite
-from exactprob.engine.values.face_down import FaceDown, face_up, turned_over
-from exactprob.engine.values.integers import LazyInteger
-from exactprob.engine.values.order_statistics import can_wait, presorted, presorting
-from exactprob.engine.values.path_bound import PathBound
+from exactprob.engine.values.abridged import ABRIDGED
+from exactprob.engine.values.face_down import FaceDown, face_up
+from exactprob.engine.values.order_statistics import presorting
 from exactprob.engine.values.redirect import Redirect, unredirected
-from exactprob.engine.values.stale import in_any_order
-from exactprob.engine.values.stand_ins import is_stand_in, real_type
-from exactprob.engine.values.tails import Tail
-from exactprob.engine.values.uniform import LazyUniform
-from exactprob.engine.values.unordered import Unordered, members_of
-from exactprob.engine.values.wide_draws import WideDraw
+from exactprob.engine.values.stand_ins import is_stand_in
+from exactprob.engine.values.unordered import members_of
 
 _VIEWS: tuple[type, ...] = (dict, type({}.keys()), type({}.values()), type({}.items()))
-_MOST_TOPS = 10**6
-_BLIND_TO_LAZINESS = (
-    *(abs, all, any, bool, divmod, enumerate, len, list, max, min, next, range),
-    *(reversed, set, sorted, sum, tuple, zip),
-)
-"""These use an integer only through its operators."""
 _BLIND_TO_CARDS = frozenset(
     {"builtins", "collections", "itertools", "heapq", "_heapq", "_bisect", "_operator", "math"}
     | {"_functools", "numpy", "exactprob"}
@@ -64,7 +51,7 @@ _BLIND_TO_CARDS = frozenset(
 """These use the items of a container only through their methods, or raise on a stand-in."""
 
 
-class Runtime:
+class Runtime(Folds):
     """The object through which rewritten code does its arithmetic, its calls and its shortcuts.
 
     The compiler links it into that code as a constant, so its attributes are named there by text.
@@ -78,8 +65,6 @@ class Runtime:
         self.branches = Branches(attempt.walker)
         self.watched, self.reach = self.branches.watched, self.branches.reach
         self.tracer = Tracer(sandbox.survey, self.branches, self)
-        self._orders: dict[int, tuple[list[Any], PartialOrder]] = {}
-        """While a path is recorded: each deck that is shuffled in part, and its order."""
         self.walker = attempt.walker
         self.literals: list[float] = []
         self.MISSING, self.Entry, self.NameError = MISSING, Entry, NameError
@@ -90,21 +75,17 @@ class Runtime:
         self._pauses_generators = sandbox.survey.habits.has_generators and all(
             map(attempt.shortcuts.allows, (Shortcut.MERGING, Shortcut.GENERATORS))
         )
-        self.unredirected = unredirected
         self.repeat = Repetitions(sandbox, snapshots, self.branches).repeat
         vars(self).update(operators(attempt))
         self._entries: dict[int, Any] = {}
         self._quiet: dict[int, Any] = {}
         """What is called as it is, and has no tests of the user's to trace."""
         self._runners: dict[object, FixedRunner] = {}
-        self._callees: dict[int, Any] = {id(f): f for f in _BLIND_TO_LAZINESS}
-        for builtin in (sorted, min, max, set, frozenset):
-            self._callees[id(builtin)] = functools.partial(self._without_order, builtin)
-        self._callees[id(sum)] = self._sum
-        self._callees[id(float)], self._callees[id(math.fabs)] = _float, _fabs
-        self._callees[id(int)], self._callees[id(isinstance)] = _int, _isinstance
+        self._callees = BuiltIns(attempt, self._unread).table
+        shuffles = PartialShuffles(sandbox, self.callee)
+        self.shuffle_top, self.pop_any = shuffles.shuffle_top, shuffles.pop_any
         if "type" not in sandbox.survey.habits.names:
-            self._callees[id(itertools.cycle)] = self._shared[id(_Cycle)] = _Cycle
+            self._callees[id(itertools.cycle)] = self._shared[id(Cycle)] = Cycle
         self._shared[id(self)] = self
 
     def callee(self, function: Any) -> Any:
@@ -125,8 +106,9 @@ class Runtime:
             instrumented = self._through(function, self.callee) or self._constructor(function)
         elif (instrumented := self._rewritten(function)) and id(function) in self._shared:
             self._callees[id(function)] = instrumented
-        if instrumented is not None:
-            return instrumented
+        return self._unread(function) if instrumented is None else instrumented
+
+    def _unread(self, function: Any) -> Any:
         if id(function) not in self._quiet and not self.tracer.is_on:
             self._trace_if_users(function)
         polytope = self.walker.polytope
@@ -171,6 +153,13 @@ class Runtime:
             return made
 
         return make
+
+    @staticmethod
+    def identified(value: Any) -> Any:
+        """An operand of `is`, which cannot be overloaded."""
+        if type(value) in ABRIDGED:
+            value._before_is()
+        return unredirected(value)
 
     def manager(self, key: LocalKey, manager: Any) -> Any:
         """A path may pause inside `with` only if all that the manager changes can be seen."""
@@ -282,49 +271,6 @@ class Runtime:
             self.walker.log.append(Arrangement(members))
         return builtin(members)
 
-    def shuffle_top(
-        self, key: LocalKey, shuffle: Any, deck: Any, count: int, built: bool
-    ) -> list[Any]:
-        """Shuffle as far as the first `count` places, which are all that will be seen.
-
-        A deck that a helper has `built` may have other ways to it, which could see more.
-        """
-        shortcut = LocalShortcut.from_key(key)
-        if self.callee(shuffle) != self._rng.shuffle or type(deck) is not list:
-            self._attempt.retry(shortcut, "it is not a list that is given to random's shuffle")
-        if built and (self._state.is_moving or self._has_other_holder(deck)):
-            self._attempt.retry(shortcut, "other code may reach the deck")
-        deck[:] = in_any_order(deck)
-        kinds = len(groups_of(deck, self.walker.sees_identity)) if count > 3 else 0
-        if math.perm(kinds, min(count, kinds)) > _MOST_TOPS:
-            self._attempt.retry(shortcut, "the deck is read too far down")
-        if self.walker.log is not None:
-            self.walker.log.append(order := PartialOrder(len(deck)))
-            self._orders[id(deck)] = deck, order
-        top = [self.pop_any(deck, True) for _ in range(min(count, len(deck)))]
-        deck[:0] = top
-        return top
-
-    def _has_other_holder(self, deck: list[Any]) -> bool:
-        """Whether the deck outlives the trial, or one of its own cards leads back to it."""
-        seen: set[int] = set()
-        layer = [deck]
-        while layer := gc.get_referents(*layer):
-            fresh = {id(x): x for x in layer if id(x) not in seen and id(x) not in self._shared}
-            seen.update(fresh)
-            layer = [x for x in fresh.values() if not isinstance(x, type)]
-            if id(deck) in seen or types.FunctionType in map(type, layer):
-                return True
-        return id(deck) in self._shared
-
-    def pop_any(self, deck: list[Any], from_front: bool) -> Any:
-        if not deck:
-            return deck.pop()
-        index = deal_one(self.walker, deck)
-        if self.walker.log is not None:
-            self._orders[id(deck)][1].settle_end(from_front, index)
-        return deck.pop(index)
-
     def iterate(self, iterable: Any) -> Any:
         """A dict's iterator cannot be copied, but a dict that no trial may change can be listed."""
         if type(iterable) in _VIEWS:
@@ -332,107 +278,6 @@ class Runtime:
             if id(owner) in self._shared and not self._state.may_change(owner):
                 return iter(tuple(iterable))
         return iter(iterable)
-
-    @staticmethod
-    def tidy(items: Any) -> None:
-        if type(items) is list and sortable(items):
-            items.sort()
-
-    def append_unseen(self, items: list[Any], item: Any) -> None:
-        items.append(item)
-        self.tidy(items)
-
-    append = staticmethod(list.append)
-
-    @staticmethod
-    def insert(items: Any, item: Any) -> None:
-        items.add(item)
-
-    @staticmethod
-    def min(best: list[Any], item: Any) -> list[Any]:
-        return [*best, item] if can_wait(best, item) else [min([*best, item])]
-
-    @staticmethod
-    def max(best: list[Any], item: Any) -> list[Any]:
-        return [*best, item] if can_wait(best, item) else [max([*best, item])]
-
-    def summand(self, key: LocalKey, item: Any) -> Any:
-        """`sum` is repeated addition only for numbers, and from Python 3.12 not for floats."""
-        kind = type(item := turned_over(item))
-        plain = kind in (int, bool, Fraction, LazyInteger, LazyUniform, Tail)
-        if not (plain or (kind is float and sys.version_info < (3, 12))):
-            if not (kind.__module__ == "numpy" and kind.__hash__ is not None):
-                why = f"`sum` does not add a {kind.__name__} as a loop would"
-                self._attempt.retry(LocalShortcut.from_key(key), why)
-        return item
-
-    def comparand(self, key: LocalKey, item: Any) -> Any:
-        """`max([...])` compares its items only once all are made, by when one may have changed."""
-        if not _is_fixed(item):
-            self._attempt.retry(LocalShortcut.from_key(key), "an item could change meanwhile")
-        return item
-
-    def _without_order(self, builtin: Any, *args: Any, **kwargs: Any) -> Any:
-        if len(args) == 1 and not kwargs and issubclass(type(args[0]), PathBound):
-            return args[0].given_to(builtin)
-        if args and type(args[0]) is Unordered:
-            members = args[0].members
-            if builtin is set or builtin is frozenset:
-                return Unordered(self._attempt, builtin(members, *args[1:], **kwargs))
-            if len(args) == 1 and "key" not in kwargs and (sortable(members) or not members):
-                return builtin(members, **kwargs)
-        if len(args) == 1 and "key" not in kwargs and builtin in (sorted, min, max):
-            return builtin(presorted(args[0]), **kwargs)
-        return builtin(*args, **kwargs)
-
-    def _sum(self, items: Any, /, start: Any = 0) -> Any:
-        if issubclass(type(items), PathBound) and type(start) is int and not start:
-            return items.given_to(sum)
-        if type(items) is Unordered and type(start) is int and {*map(type, items.members)} <= {int}:
-            return sum(items.members, start)
-        if type(items) not in (list, tuple):
-            # A generator may give the same list again and again, changing it in between.
-            seen: list[Any] = []
-            total = sum(map(functools.partial(_noting, seen), items), start)
-            items = seen
-        else:
-            total = sum(items, start)
-        if type(total) is not float or not math.isfinite(total):
-            return total
-        floats, running = self._attempt.floats, start
-        for item in items:
-            before, running = running, running + item
-            if type(running) is float:
-                running = floats.result(operator.add, before, item, running)
-        return running if running == total else floats.alike(total, running)
-
-
-class _Cycle:
-    """`itertools.cycle`, with a position that can be read."""
-
-    def __init__(self, iterable: Any, /) -> None:
-        self.source: Any = iter(iterable)
-        self.saved: list[Any] = []
-
-    def __iter__(self) -> _Cycle:
-        return self
-
-    def __next__(self) -> Any:
-        item = MISSING if self.source is None else next(self.source, MISSING)
-        if item is MISSING:
-            self.source = None
-            if not self.saved:
-                raise StopIteration
-            item = self.saved.pop(0)
-        self.saved.append(item)
-        return item
-
-
-def _is_fixed(item: Any) -> bool:
-    kind = type(item := turned_over(item))
-    if issubclass(kind, tuple):
-        return all(map(_is_fixed, item))
-    return kind in (LazyInteger, LazyUniform) or issubclass(kind, Number | str | enum.Enum)
 
 
 def _is_data(value: Any) -> bool:
@@ -451,31 +296,6 @@ def _is_record(cls: type) -> bool:
         or not may_branch(maker.__code__)
         for maker in makers
     )
-
-
-def _float(*args: Any) -> Any:
-    is_lazy = len(args) == 1 and type(args[0]) is LazyUniform
-    return args[0].as_kind(is_numpy=False) if is_lazy else float(*args)
-
-
-def _isinstance(value: Any, kinds: Any, /) -> bool:
-    """An abstract class such as `Iterable` would go by the stand-in's own methods."""
-    if type(value) is LazyUniform:
-        return issubclass(real_type(value), kinds)
-    return isinstance(turned_over(value), kinds)
-
-
-def _int(*args: Any, **kwargs: Any) -> Any:
-    return args[0] if len(args) == 1 and type(args[0]) is WideDraw else int(*args, **kwargs)
-
-
-def _fabs(x: Any, /) -> Any:
-    return abs(x).as_kind(is_numpy=False) if type(x) is LazyUniform else math.fabs(x)
-
-
-def _noting(seen: list[Any], item: Any) -> Any:
-    seen.append(item)
-    return item
 
 
 def _closure(function: Any, code: types.CodeType, own: dict[str, Any]) -> tuple[Any, ...]:

@@ -37,10 +37,12 @@ from exactprob.engine.lowering.program import FixedRunner, Runner
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
+from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.drift import Drifting
 from exactprob.engine.values.face_down import FaceDown, Pile, turned_over, underside
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.path_bound import PathBound
+from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
 from exactprob.engine.values.tails import Tail
 from exactprob.engine.values.uniform import LazyUniform
@@ -92,10 +94,15 @@ class Snapshots:
         self._numbers: dict[int, int] = {}
         self._kept: list[Any] = []
         self._variables: dict[int, int] = {}
+        self._substitutes: dict[int, Any] = {}
+        self.forms: list[LinearForm] = []
+        """What each running total of the last state holds, in the order of their slots."""
         self._ranges: dict[LocalShortcut, set[tuple[int, ...]]] = {}
 
-    def freeze(self, values: tuple[Any, ...]) -> Frozen:
+    def freeze(self, values: tuple[Any, ...], substitutes: dict[int, Any] | None = None) -> Frozen:
+        """`substitutes` has what to encode in place of some collections, by their ids."""
         self._numbers, self._kept, self._variables = {}, [], {}
+        self._substitutes, self.forms = substitutes or {}, []
         self.has_undecided = False
         try:
             encoded = self._each(values)
@@ -126,6 +133,11 @@ class Snapshots:
             return self._each([turned_over(value)])[0]
         if identity in self._numbers:
             return Builder.again, self._numbers[identity]
+        if identity in self._substitutes:
+            return self._encode(self._substitutes[identity])
+        if kind is RunningTotal:
+            self.forms.append(value._form)
+            return Builder.total, value._origins, value._kinds, len(self.forms) - 1
         if not self._by_identity and (code := self._immutable(value, kind)) is not None:
             return code
         if identity in self._shared:
@@ -168,8 +180,12 @@ class Snapshots:
             return Builder.call, kind, str(value)
         return None
 
-    def _encode_rarer(self, value: Any, kind: type) -> Any:
+    def _encode_rarer(self, value: Any, kind: Any) -> Any:
         numpy = sys.modules.get("numpy")
+        if kind in ABRIDGED:
+            fixed = tuple(getattr(value, name) for name in ("_shortcut", *kind._fixed))
+            held = self._each([getattr(value, name) for name in kind._held])
+            return Builder.abridged, kind, fixed, held
         if kind is LazyInteger:
             return Builder.lazy, kind, self._freeze_form(value, kind)
         if kind is LazyUniform:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from flint import fmpq, fmpq_poly
 
 from exactprob.core.numerals import short_text
+from exactprob.engine.explore.carries import Network, with_mean_totals, with_shifts, without_totals
 from exactprob.engine.explore.graph import REWARD, Graph
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import Refusal
@@ -53,28 +54,40 @@ def _is_trap(rows: SparseRows, members: list[int]) -> bool:
 
 
 def means(graph: Graph, root: int, size: int) -> list[Weight]:
-    totals = absorb(graph.rows, {root: ONE}, ordered(graph, graph.rows, [root]))
+    rows = without_totals(graph)
+    order = ordered(graph, rows, [root])
+    if graph.returned:
+        totals = absorb(with_mean_totals(graph, rows), {root: ONE})
+    else:
+        totals = absorb(rows, {root: ONE}, order)
     return [totals.get(REWARD - entry, ZERO) for entry in range(size)]
 
 
 def law(graph: Graph, root: int, tolerance: Fraction) -> SolvedLaw:
     """Of a graph that is fully explored."""
-    if not graph.shifts:
-        ends = absorb(graph.rows, {root: ONE}, ordered(graph, graph.rows, [root]))
+    network = with_shifts(graph)
+    shifts = network.shifts
+    if not shifts:
+        ends = absorb(network.rows, {root: ONE}, ordered(graph, network.rows, [root]))
         return _labelled(graph, ends)
     if graph.cut is not None:
-        graph.attempt.retry(Shortcut.REWARDS, "the law of the counter cannot be built up in order")
-    rows = graph.rows | {node: {target: ONE} for node, (target, _) in graph.shifts.items()}
+        _without_shifts(graph)
+    rows = {**network.rows, **{node: {target: ONE} for node, (target, _) in shifts.items()}}
     order = ordered(graph, rows, [root])
-    repeated = [graph.shifts[n][1] for m in order if len(m) > 1 for n in m if n in graph.shifts]
+    repeated = [shifts[n][1] for m in order if len(m) > 1 for n in m if n in shifts]
     rational = not graph.attempt.symbols.seen
     finals = [abs(int(outcome)) for outcome in graph.outcomes.values()]
-    span = sum(abs(amount) for _, amount in graph.shifts.values()) + max(finals)
+    span = sum(abs(amount) for _, amount in shifts.values()) + max(finals)
     if rational and not repeated and span < _MAX_SPAN:
-        return SolvedLaw(_convolve(graph, root, order), ZERO)
+        return SolvedLaw(_convolve(network, root, order), ZERO)
     if not rational or min(repeated, default=0) <= 0:
-        graph.attempt.retry(Shortcut.REWARDS, "the law of the counter cannot be built up in order")
-    return _by_levels(graph, root, _least_gains(graph, rows, order), tolerance)
+        _without_shifts(graph)
+    return _by_levels(network, root, _least_gains(network, rows, order), tolerance)
+
+
+def _without_shifts(graph: Graph) -> NoReturn:
+    shortcut = min(graph.returned, default=Shortcut.REWARDS)
+    graph.attempt.retry(shortcut, "the law of the counter cannot be built up in order")
 
 
 def _labelled(graph: Graph, ends: SparseRow) -> SolvedLaw:
@@ -83,7 +96,7 @@ def _labelled(graph: Graph, ends: SparseRow) -> SolvedLaw:
     return SolvedLaw(masses, left)
 
 
-def _convolve(graph: Graph, root: int, order: list[list[int]]) -> Masses:
+def _convolve(graph: Network, root: int, order: list[list[int]]) -> Masses:
     """Carry the law of the counter through the graph, as an offset and a polynomial."""
     tallies: dict[int | None, tuple[int, Any]] = {root: (0, fmpq_poly([1]))}
 
@@ -114,7 +127,7 @@ def _convolve(graph: Graph, root: int, order: list[list[int]]) -> Masses:
     return {offset + k: chance for k, chance in enumerate(polynomial.coeffs()) if chance}
 
 
-def _least_gains(graph: Graph, rows: SparseRows, order: list[list[int]]) -> dict[int, int]:
+def _least_gains(graph: Network, rows: SparseRows, order: list[list[int]]) -> dict[int, int]:
     """The least that can still be added to the outcome from each node. No cycle loses."""
     least = {node: int(outcome) for node, outcome in graph.outcomes.items()}
     for members in reversed(order):
@@ -129,7 +142,7 @@ def _least_gains(graph: Graph, rows: SparseRows, order: list[list[int]]) -> dict
     return least
 
 
-def _by_levels(graph: Graph, root: int, least: dict[int, int], tolerance: Fraction) -> SolvedLaw:
+def _by_levels(graph: Network, root: int, least: dict[int, int], tolerance: Fraction) -> SolvedLaw:
     """The law of an unbounded counter, smallest outcome first, so each chance given is whole.
 
     Mass waits at the level of the least outcome that it can still reach.
@@ -168,11 +181,11 @@ def partial_law(graph: Graph, root: int, tolerance: Fraction) -> SolvedLaw | Non
     """The law from the nearest states alone, if little enough mass ever goes beyond them."""
     if graph.attempt.symbols.seen:
         return None
-    if graph.shifts:
-        graph.attempt.retry(Shortcut.REWARDS, "the law of the counter cannot be built up in order")
-    size, most = 16, min(graph.expanded, _MAX_PREFIX)
+    if graph.shifts or graph.returned:
+        _without_shifts(graph)
+    size, most, known = 16, min(graph.expanded, _MAX_PREFIX), without_totals(graph)
     while True:
-        rows = {node: graph.rows[node] for node in graph.queue[: min(size, most)]}
+        rows = {node: known[node] for node in graph.queue[: min(size, most)]}
         order = ordered(graph, rows, [root])
         if rows and max(map(len, order)) <= 2000 and _leak(graph, rows, root, order) <= tolerance:
             masses, left = _labelled(graph, absorb(rows, {root: ONE}, order))

@@ -1,8 +1,8 @@
 """Sees the branches of code that runs as it is, and the errors that the simulator catches.
 
-Rewritten code has probes of its own. Constructors, properties, operators, methods that call
-`super()`, callbacks and functions with no source have none, so Python's trace function watches
-them. That halves the speed, so it is on only where such code may run.
+Rewritten code has probes of its own. Properties, operators, callbacks and functions with no source
+have none, so Python's trace function watches them. That halves the speed, so it is on only
+where such code may run.
 """
 
 from __future__ import annotations
@@ -67,12 +67,18 @@ class Tracer:
         branches.on_new = self.wake
         self._catches_errors = survey.habits.catches_errors
         self._is_always_on = self._catches_errors or survey.habits.has_implicit_calls
+        self._identity_tests = survey.habits.identity_tests
+        self._on_is: Callable[[], None] | None = None
         self._tests: dict[int, _Tests] = {}
         self._paths_left: dict[Hashable, int] = {}
         self._point: Hashable = None
         self._is_walking = self.is_on = False
         self.caught: list[Exception] = []
         """The errors of this path that a stand-in could have caused, and a handler hidden."""
+
+    def watch_for_is(self, on_is: Callable[[], None]) -> None:
+        """Call this before code that runs as it is may use `is`. Rewritten code tells by itself."""
+        self._on_is, self._is_always_on = on_is, True
 
     def start(self, point: Hashable) -> None:
         """Before the paths out of a state that pauses at this point."""
@@ -114,7 +120,11 @@ class Tracer:
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         code = frame.f_code
         if (tests := self._tests.get(id(code))) is None:
-            tests = self._tests[id(code)] = _Tests(code, self._is_unprobed(frame))
+            is_unprobed = self._is_unprobed(frame)
+            lines = (Place(code.co_filename, line or 0) for *_, line in code.co_lines())
+            if is_unprobed and self._on_is and not self._identity_tests.isdisjoint(lines):
+                self._on_is()
+            tests = self._tests[id(code)] = _Tests(code, is_unprobed)
         if tests.at or tests.has_handlers:
             self.wake(_BUSY_PATHS)
             frame.f_trace = self._follower(tests)

@@ -39,6 +39,8 @@ class Habits:
         self._assigning: list[CodeType] = []
         self.compares_identity: Place | None = None
         """A line that uses `is` on something other than None, True or False."""
+        self.identity_tests: set[Place] = set()
+        """Every such line."""
         self.users_compare_identity = False
         """Whether any such line is outside the installed packages."""
         self.compares_truth: Place | None = None
@@ -118,7 +120,9 @@ class Habits:
             place = Place(code.co_filename, line or code.co_firstlineno)
             if is_constant and type(before.argval) is bool:
                 self.compares_truth = place
-            elif is_users or not self.compares_identity:
+                continue
+            self.identity_tests.add(place)
+            if is_users or not self.compares_identity:
                 self.compares_identity, self.users_compare_identity = place, is_users
 
 

@@ -138,7 +138,7 @@ class Compiler:
             function, self._signature(function), [ast.Return(helper("locals"))], set()
         )
         cells = tuple(sorted(scope.cells))
-        return Program(code, binder, cells, emitter.positions)
+        return Program(code, binder, cells, emitter.positions, scope.compared)
 
     def _blocks(self, function: Any, scope: Scope) -> list[BasicBlock] | None:
         """If its `try` statements cannot all be taken apart, then each is left whole."""

@@ -59,8 +59,11 @@ def prepare(scope: Scope, shortcuts: Shortcuts) -> list[ast.stmt]:
 
 
 def _tests_identity(node: ast.Compare) -> bool:
-    is_identity = all(isinstance(op, ast.Is | ast.IsNot) for op in node.ops)
-    return is_identity and not isinstance(node.comparators[0], ast.Constant)
+    return any(
+        isinstance(op, ast.Is | ast.IsNot)
+        and not (isinstance(right, ast.Constant) and type(right.value) in (bool, type(None)))
+        for op, right in zip(node.ops, node.comparators, strict=True)
+    )
 
 
 def _mark_listing(scope: Scope, node: ast.AST) -> None:
@@ -168,7 +171,7 @@ class Instrument(Shallow):
     def visit_Compare(self, node: Any) -> Any:
         self.generic_visit(node)
         if getattr(node, "is_users_identity_test", False):
-            operands = [helper("unredirected", x) for x in (node.left, *node.comparators)]
+            operands = [helper("identified", x) for x in (node.left, *node.comparators)]
             node.left, *node.comparators = operands
         return node
 

@@ -55,6 +55,8 @@ class Program:
     cells: tuple[str, ...]
     """The variables that closures capture, which live in cells instead of the frame."""
     positions: dict[int, Position]
+    tested: frozenset[str]
+    """The variables that are plainly compared, and so are no mere bookkeeping."""
 
 
 class Runner:

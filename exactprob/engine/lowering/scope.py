@@ -63,6 +63,9 @@ class Scope:
         self.parameters = set(code.co_varnames[:count])
         self.locals = {*code.co_varnames, *code.co_cellvars} & (bound | self.parameters)
         self._not_global = self.locals | self.free | inner
+        comparisons = (node for node in self.nodes if isinstance(node, ast.Compare))
+        operands = (part for node in comparisons for part in (node.left, *node.comparators))
+        self.compared = frozenset(part.id for part in operands if isinstance(part, ast.Name))
         self._imported: dict[str, Any] = {}
         for place, statement in enumerate(body):
             if isinstance(statement, ast.Import | ast.ImportFrom):

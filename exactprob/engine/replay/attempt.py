@@ -61,6 +61,10 @@ class Attempt:
     def retry(self, shortcut: Droppable, why: str) -> NoReturn:
         self.walker.stop(Retry(shortcut, why))
 
+    def note_addend(self, number: Any) -> None:
+        if (type(number) is int or issubclass(type(number), float)) and 0 < abs(number) < math.inf:
+            self.addends[:] = min(self.addends[0], abs(number)), max(self.addends[1], abs(number))
+
     def note_stream(self, state: Hashable, generator: object, name: str) -> None:
         """A generator that outlives the trial draws. `state` is that of its real stream."""
         first, other = self._streams.setdefault(state, (generator, name))

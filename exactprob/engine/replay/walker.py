@@ -37,6 +37,7 @@ class Walker:
         "bottom",
         "budget",
         "depth",
+        "domains",
         "fixed",
         "is_spent",
         "log",
@@ -70,6 +71,8 @@ class Walker:
         self.top: Any = 1
         self.bottom = 1
         self.polytope: Any = None
+        self.domains: Any = None
+        """What this path knows of the ranges whose values are labels, by range."""
         self.signal: Signal | None = None
 
     def advance(self) -> bool:
@@ -79,7 +82,7 @@ class Walker:
             self._diverged()
         self.depth = 0
         self.top = self.bottom = 1
-        self.polytope = None
+        self.polytope = self.domains = None
         while len(taken) > self.fixed:
             following = taken[-1] + 1
             if following < sizes[-1]:

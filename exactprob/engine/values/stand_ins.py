@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.face_down import FaceDown, turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.uniform import LazyUniform
@@ -31,6 +32,8 @@ def concrete(value: Any) -> Any:
         return value._value()
     if kind is FaceDown:
         return turned_over(value)
+    if kind in ABRIDGED:
+        value._give_up()
     if kind is Unordered:
         value.attempt.retry(Shortcut.UNORDERED_SETS, "the set is kept beyond the trial")
     if kind is tuple and any(type(item) is tuple or is_stand_in(item) for item in value):
