@@ -25,12 +25,12 @@ from exactprob.engine.explore.machine import Start
 from exactprob.engine.explore.retelling import calls_to_change, draws_to, retell
 from exactprob.engine.explore.settling import require_harmless
 from exactprob.engine.isolation.changing_line import calls_that_change
-from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.stores import KeepsState
 from exactprob.engine.isolation.world import Roots, World
 from exactprob.engine.limits import Budget, Exhausted, never_ends
 from exactprob.engine.questions import Question
+from exactprob.engine.reflection import Origin
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.walker import TooWide, Walker
 from exactprob.engine.shortcuts import Shortcut, Shortcuts
@@ -253,11 +253,16 @@ class Attempts:
             self.budget.paths = 0
             attempt = Attempt(Walker(self.budget), self._shortcuts.for_an_attempt(), mirrored)
             try:
-                return self._attempt(Sandbox(self._world, attempt), tripwire)
+                return self._attempt_or_report(Sandbox(self._world, attempt), tripwire)
             except Restart as signal:
                 self._learn_from(signal)
-            except Crash as crash:
-                raise self._report(crash)  # noqa: B904 - it has the real error as its cause.
+
+    def _attempt_or_report(self, sandbox: Sandbox, tripwire: bool) -> _Solved:
+        """The text of an error may need a stand-in's value, and so start the work again."""
+        try:
+            return self._attempt(sandbox, tripwire)
+        except Crash as crash:
+            raise self._report(crash)  # noqa: B904 - it has the real error as its cause.
 
     def _attempt(self, sandbox: Sandbox, tripwire: bool) -> _Solved:
         began, question, kind = time.process_time(), self.question, self.simulator.generator

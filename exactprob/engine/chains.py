@@ -12,9 +12,9 @@ from exactprob.engine.calculation import Calculation
 from exactprob.engine.explore import solving
 from exactprob.engine.explore.graph import Graph
 from exactprob.engine.explore.solving import SolvedLaw
-from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
 from exactprob.engine.questions import Begin, Question, sendable
+from exactprob.engine.reflection import Origin
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import Refusal
 from exactprob.errors import InputError
@@ -80,6 +80,7 @@ class ChainQuestion(Question):
         return (
             *(Shortcut.REWARDS, Shortcut.LAZY_INTEGERS, Shortcut.UNORDERED_SETS),
             *(Shortcut.FACE_DOWN, Shortcut.BOOKKEEPING, Shortcut.SYMMETRY),
+            *(Shortcut.POOLS, Shortcut.RANKS),
         )
 
     def states(self) -> list[Any]:

@@ -73,9 +73,26 @@ class Shortcut(StrEnum):
     cards of a uniform order, taken in turn, are uniform draws without replacement.
     """
     FACE_DOWN = "face-down cards"
-    """Any other large shuffle fills the list with stand-ins, each decided when it is first used.
+    """Any other large shuffle or sample gives stand-ins, each decided only as far as it is used.
 
     Sound when no code can tell a stand-in from its card, by `is` or by a pattern that it matches.
+    """
+    CARD_PARTS = "card parts"
+    """A field of such a card is a stand-in too, and so is `self` in its methods.
+
+    Sound on the same condition.
+    """
+    POOLS = "pools"
+    """A list of like dice or face-down cards is known only by how many show which faces.
+
+    Sound when it is only sorted, counted or summed, perhaps after a comprehension that calls none
+    of the user's code: every order of it then has the same future. It is dropped for a line.
+    """
+    RANKS = "ranks"
+    """Different values in random order are known only by which has beaten which.
+
+    Sound when each comparison is with the best so far, or the worst so far, which the stand-ins
+    check. It is tried only once such values are compared for their order.
     """
     ORDER_STATISTICS = "order statistics"
     """Uniform draws that are sorted, or given to `min` or `max`, are taken in one order.
@@ -174,7 +191,13 @@ class Fact(NamedTuple):
     argument: Any
 
 
-Droppable = Shortcut | LocalShortcut | Drift | Overwritten | Bookkeeping | Fact
+class Ranking(NamedTuple):
+    """The guess that only the highest value so far matters, or with the sign -1 the lowest."""
+
+    sign: int
+
+
+Droppable = Shortcut | LocalShortcut | Drift | Overwritten | Bookkeeping | Fact | Ranking
 _Guess = TypeVar("_Guess")
 
 
@@ -224,8 +247,8 @@ class Shortcuts:
         return shortcut in self._dropped
 
     @contextmanager
-    def without(self, shortcut: Droppable) -> Iterator[None]:
-        added = {shortcut} - self._dropped
+    def without(self, *shortcuts: Droppable) -> Iterator[None]:
+        added = set(shortcuts) - self._dropped
         self._dropped |= added
         try:
             yield

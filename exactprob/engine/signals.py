@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from exactprob.core.interrupting import is_users
 from exactprob.core.source import Place
-from exactprob.engine.shortcuts import Droppable
+from exactprob.engine.shortcuts import Droppable, LocalShortcut, Shortcut, Shortcuts
 from exactprob.errors import OutOfReachError
 
 USE_VERIFY = "Check it by sampling instead, with verify()."
@@ -124,6 +124,17 @@ def current_place() -> Place | None:
     """The simulator's line that is running now, or None when only the engine is running."""
     calls = running_calls(sys._getframe(1))
     return calls[-1].place if calls else None
+
+
+def shortcut_here(
+    shortcuts: Shortcuts, shortcut: Shortcut, column: int = 0
+) -> LocalShortcut | None:
+    """That of the running line, unless it has been dropped there or everywhere."""
+    if not shortcuts.allows(shortcut):
+        return None
+    file, line = current_place() or ("", 0)
+    here = LocalShortcut(shortcut, file, line, column)
+    return here if shortcuts.allows(here) else None
 
 
 def calls_of_error(error: BaseException) -> list[CallSite]:

@@ -14,7 +14,7 @@ from exactprob.errors import OutOfReachError
 from exactprob_sims import binomial, cutoff, monopoly, roll1, two_slip
 from tests.cases import faults, published
 
-BEYOND_REACH = {"birthday", "euler323_bitwise_or", "sum_exceeds_one"}
+BEYOND_REACH = {"sum_exceeds_one"}
 TWINS = "naive_shuffle short_shuffle modulo_d20 no_rejection zero_weight coarse_coin endless_reroll"
 
 

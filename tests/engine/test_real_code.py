@@ -15,7 +15,6 @@ REFUSED = {
     traps.lazy_global: "_prize",
     traps.rounding: "rounding decides",
     traps.cancelled: "needs its value",
-    traps.decay: "sticks at 0.0",
 }
 
 

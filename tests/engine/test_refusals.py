@@ -254,7 +254,7 @@ def keeps_a_history(rng):
     history = []
     while history[-2:] != [1, 1]:
         history.append(rng.randrange(2))
-    return len(history)
+    return history.index(1)
 
 
 class Walker:
@@ -266,7 +266,7 @@ def counts_in_an_attribute(rng):
     while walker.square < 2:
         walker.turns += 1
         walker.square = rng.choice([0, walker.square + 1])
-    return walker.turns
+    return walker.turns**2
 
 
 @pytest.mark.parametrize(
@@ -311,7 +311,7 @@ def test_a_dropped_shortcut_is_named_with_its_line_and_reason():
 
 def forgets_to_stop(rng):
     rolls = []
-    while len(rolls) >= 0:
+    while sorted(rolls) != [7]:
         rolls.append(rng.randint(1, 6))
     return len(rolls)
 

@@ -3,28 +3,37 @@
 from __future__ import annotations
 
 import functools
+import heapq
 import math
 import operator
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from exactprob.engine.isolation.reflection import MISSING
+from exactprob.engine.explore.sweeps import hand_of
+from exactprob.engine.reflection import MISSING
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import sortable
+from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.abridged import ABRIDGED
-from exactprob.engine.values.face_down import turned_over
+from exactprob.engine.values.bags import bag_for, set_of_all
+from exactprob.engine.values.face_down import FaceDown, suggest_ranking, turned_over
 from exactprob.engine.values.order_statistics import presorted
 from exactprob.engine.values.path_bound import PathBound
+from exactprob.engine.values.pools import Pool
+from exactprob.engine.values.ranks import Ranked, best_of
 from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.stand_ins import real_type
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered
 from exactprob.engine.values.wide_draws import WideDraw
 
-_BLIND_TO_LAZINESS = (abs, bool, divmod, enumerate, next, range, zip)
+_BLIND_TO_LAZINESS = (abs, bool, divmod, enumerate, next, range, reversed, tuple)
 """These use an integer only through its operators, as do the built-ins that are replaced."""
+
+
+_BLIND_TO_ORDER = (sum, min, max, sorted, set, any, all, Counter)
 
 
 class BuiltIns:
@@ -33,28 +42,59 @@ class BuiltIns:
     def __init__(self, attempt: Attempt, unread: Callable[[Any], Any]) -> None:
         """`unread` makes it safe to call a function that is not rewritten."""
         self._attempt = attempt
-        plain: dict[Any, Any] = {f: f for f in (len, any, all, list, tuple, reversed)}
+        plain: dict[Any, Any] = {f: f for f in (len, any, all, list, zip)}
         plain[sum] = self._sum
         for builtin in (sorted, min, max, set, frozenset):
             plain[builtin] = functools.partial(self._without_order, builtin)
         for function in (Counter, statistics.mean, statistics.fmean):
-            plain[function] = lambda *args, _f=function, **kwargs: unread(_f)(*args, **kwargs)
+            plain[function] = _unread_each_time(unread, function)
+        plain[heapq.nlargest] = functools.partial(_extremes, unread, heapq.nlargest)
+        plain[heapq.nsmallest] = functools.partial(_extremes, unread, heapq.nsmallest)
         self.table: dict[int, Any] = {id(f): f for f in _BLIND_TO_LAZINESS}
         self.table |= {id(f): self._asking(f, otherwise) for f, otherwise in plain.items()}
         self.table |= {id(float): _float, id(math.fabs): _fabs}
         self.table |= {id(int): _int, id(isinstance): _isinstance}
+        if attempt.shortcuts.has_guessed(Shortcut.SYMMETRY):
+            for kind in (set, dict, Counter, defaultdict):
+                make = self.table.get(id(kind)) or _unread_each_time(unread, kind)
+                self.table[id(kind)] = functools.partial(self._for_labels, kind, make)
+
+    def _for_labels(self, kind: type, make: Any, /, *args: Any, **kwargs: Any) -> Any:
+        is_copy = kind is set and len(args) == 1 and not kwargs
+        if is_copy and (everything := set_of_all(self._attempt, args[0])) is not None:
+            return everything
+        return bag_for(self._attempt, make(*args, **kwargs))
 
     def _asking(self, builtin: Any, otherwise: Any) -> Callable[..., Any]:
         """A stand-in for a collection may know the result without its items."""
 
+        attempt, takes_hands = self._attempt, builtin in _BLIND_TO_ORDER
+
         def call(*args: Any, **kwargs: Any) -> Any:
+            result = NotImplemented
             if args and type(args[0]) in ABRIDGED:
                 result = args[0]._given_to(builtin, *args[1:], **kwargs)
-                if result is not NotImplemented:
-                    return result
-            return otherwise(*args, **kwargs)
+            elif takes_hands and attempt.has_lazy_draws and len(args) == 1 and "key" not in kwargs:
+                result = self._of_cards(builtin, args[0], kwargs)
+            return otherwise(*args, **kwargs) if result is NotImplemented else result
 
         return call
+
+    def _of_cards(self, builtin: Any, cards: Any, options: dict[str, Any]) -> Any:
+        if (
+            type(cards) not in (list, tuple)
+            or not cards
+            or type(cards[0]) not in (FaceDown, Ranked)
+        ):
+            return NotImplemented
+        kinds = {*map(type, cards)}
+        if (builtin is min or builtin is max) and options.keys() <= {"default"}:
+            if kinds == {Ranked}:
+                return best_of(builtin, cards)
+            if kinds == {FaceDown}:
+                suggest_ranking(cards)
+        hand = hand_of(self._attempt, cards)
+        return NotImplemented if hand is None else hand._given_to(builtin, **options)
 
     def _without_order(self, builtin: Any, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and not kwargs and issubclass(type(args[0]), PathBound):
@@ -110,6 +150,16 @@ class Cycle:
             item = self.saved.pop(0)
         self.saved.append(item)
         return item
+
+
+def _unread_each_time(unread: Callable[[Any], Any], function: Any) -> Callable[..., Any]:
+    return lambda *args, **kwargs: unread(function)(*args, **kwargs)
+
+
+def _extremes(unread: Callable[[Any], Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if len(args) != 2 or kwargs or type(args[0]) is not int or type(args[1]) is not Pool:
+        return unread(function)(*args, **kwargs)
+    return args[1]._given_to(sorted, reverse=function is heapq.nlargest)[: max(args[0], 0)]
 
 
 def _float(*args: Any) -> Any:

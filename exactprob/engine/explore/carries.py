@@ -34,6 +34,8 @@ def without_totals(graph: Graph) -> SparseRows:
 
 def with_mean_totals(graph: Graph, chances: SparseRows) -> SparseRows:
     """Each slot of each state gets a node. Its mass is the sum of what it holds at every visit."""
+    if graph.returns_floats:
+        _require_stability(graph)
     numbers: dict[tuple[int, int], int] = defaultdict(itertools.count(len(graph.arrivals)).__next__)
     gains: dict[int, SparseRow] = defaultdict(dict)
     flows: dict[int, SparseRow] = defaultdict(dict)
@@ -60,6 +62,14 @@ def with_mean_totals(graph: Graph, chances: SparseRows) -> SparseRows:
             if target < 0 or target in kept:
                 _add(rows[node], target, weight)
     return rows
+
+
+def _require_stability(graph: Graph) -> None:
+    """Rounding errors that are magnified can swamp a float if its terms also cancel."""
+    forms = [(carry.target, form) for carry in graph.carries.values() for form in carry.forms]
+    grows = any(to != END and sum(map(abs, form.terms.values()), ZERO) > 1 for to, form in forms)
+    if grows and any(x < 0 for _, form in forms for x in (form.constant, *form.terms.values())):
+        _give_up(graph, "rounding errors in a total could grow")
 
 
 def _leading_to_exits(links: SparseRows) -> set[int]:

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 from exactprob.engine.explore.branches import Move
 from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.explore.snapshot import Entangled, Snapshots, Unmergeable
-from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.stores import ItemStore, KeepsState, Store
+from exactprob.engine.reflection import MISSING
 from exactprob.engine.replay.dealing import likeness
 from exactprob.engine.replay.floats import listed
 from exactprob.engine.shortcuts import Overwritten, Shortcut
-from exactprob.engine.values.face_down import FaceDown, underside
+from exactprob.engine.values.shuffling import uncovered
 from exactprob.engine.values.stale import Stale
 from exactprob.engine.values.uniform import LazyUniform
 
@@ -162,23 +162,8 @@ class Leftovers:
                 return None
             self._decks[store] = Counter(map(likeness, before))
             self._stale[key] = [self._new_stale(guess, card, len(before)) for card in before]
-        if Counter(map(likeness, _cards_of(now))) != self._decks[store]:
+        cards = (x._card if type(x) is Stale and x._size else x for _, x in uncovered(now) or ())
+        if Counter(map(likeness, cards)) != self._decks[store]:
             return None
         self._note_change(store, store.origin.name, is_kept=False)
         return self._stale[key]
-
-
-def _cards_of(items: list[Any]) -> list[Any]:
-    """The real cards, where a list holds all that are still face down in a pile."""
-    cards: list[Any] = []
-    hidden: dict[Any, set[int]] = {}
-    for item in items:
-        if type(item) is not FaceDown:
-            cards.append(item._card if type(item) is Stale and item._size else item)
-        elif (side := underside(item)).pile is None:
-            cards.append(side.card)
-        else:
-            hidden.setdefault(side.pile, set()).add(id(item))
-    for pile, held in hidden.items():
-        cards += pile.cards if len(held) == len(pile.cards) else []
-    return cards

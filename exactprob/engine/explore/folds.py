@@ -8,7 +8,6 @@ from fractions import Fraction
 from numbers import Number
 from typing import Any
 
-from exactprob.engine.values.tails import Tail
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut
@@ -16,6 +15,7 @@ from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.order_statistics import can_wait
 from exactprob.engine.values.running_totals import RunningTotal
+from exactprob.engine.values.tails import Tail
 from exactprob.engine.values.uniform import LazyUniform
 
 

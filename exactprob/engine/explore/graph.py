@@ -13,7 +13,7 @@ from exactprob.core.source import Place
 from exactprob.engine.explore.blame import blame_stand_ins
 from exactprob.engine.explore.branches import Move, chance_of
 from exactprob.engine.explore.carry_over import Leftovers
-from exactprob.engine.explore.guessing import CHECKPOINTS, guesses
+from exactprob.engine.explore.checkpoints import CHECKPOINTS, draws_bits, guesses
 from exactprob.engine.explore.labels import Labels
 from exactprob.engine.explore.machine import (
     Finished,
@@ -27,6 +27,7 @@ from exactprob.engine.explore.measuring import Endings, Means
 from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.limits import Overdue, exhausted
+from exactprob.engine.replay.walker import TooWide
 from exactprob.engine.shortcuts import Bookkeeping, Droppable, Shortcut
 from exactprob.engine.signals import Cut, Guess, Refusal, Retry, Signal
 from exactprob.engine.values.integers import LazyInteger
@@ -97,6 +98,7 @@ class Graph:
         self.carries: dict[int, Carry] = {}
         self.returned: set[Bookkeeping] = set()
         """The places whose running totals reach the outcome."""
+        self.returns_floats = False
         self.final_forms: Sequence[LinearForm] = ()
         """What the running totals add to each entry of the last outcome."""
         self._carry_nodes: dict[Any, int] = {}
@@ -335,6 +337,9 @@ class Graph:
             if self._cuts_below is not None:
                 self._walker.abandon()
                 return CUT
+        may_be_bits = isinstance(signal, TooWide) and draws_bits(self.sandbox)
+        if may_be_bits and self.attempt.shortcuts.is_new(Shortcut.SYMMETRY):
+            raise Guess(Shortcut.SYMMETRY)
         if isinstance(signal, Refusal):
             self.refused = signal, self._step()
             raise signal
@@ -382,7 +387,9 @@ class Graph:
         self.final_forms = ()
         if RunningTotal in map(type, entries):
             totals = [entry if type(entry) is RunningTotal else None for entry in entries]
-            self.returned.update(*(total._origins for total in totals if total is not None))
+            for total in (total for total in totals if total is not None):
+                self.returned |= total._origins
+                self.returns_floats |= any(issubclass(kind, float) for kind in total._kinds)
             self.final_forms = [
                 LinearForm({} if total is None else total._form.terms, ZERO) for total in totals
             ]
@@ -411,7 +418,8 @@ class Graph:
 
     def _guess(self) -> None:
         states = [self.states[node] for node in self.queue]
-        if found := guesses(self.sandbox, self.machine, states):
+        widest = max((size for *_, sizes in self.arrivals for size in sizes), default=0)
+        if found := guesses(self.sandbox, self.machine, states, widest):
             self._walker.stop(Guess(*found))
 
     def place(self, node: int) -> Place | None:

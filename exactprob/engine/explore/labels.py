@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from exactprob.core.outcomes import is_changeable_dataclass, read_outcome
-from exactprob.engine.isolation.reflection import MISSING, equals_only_itself, read_slot, slots_of
+from exactprob.engine.reflection import MISSING, equals_only_itself, read_slot, slots_of
 from exactprob.engine.signals import Refusal
 from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.drift import Drifting

@@ -6,6 +6,7 @@ import math
 import sys
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -48,6 +49,7 @@ from exactprob.engine.values.volume import LinearForm
 _PLAIN = PLAIN | {FixedRunner, IdealRandom}
 _WEAK = frozenset(id(getattr(weakref, name)) for name in weakref.__all__)
 _MAX_STACK = 3000
+_RENAMING = (Shortcut.SYMMETRY, Shortcut.RANKS)
 _ARITHMETIC = frozenset(
     f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")
 ) | {"__array_ufunc__"}
@@ -85,6 +87,8 @@ class Machine:
         """`number` is called with each new state, and gives it a number."""
         attempt, habits = sandbox.attempt, sandbox.survey.habits
         _drop_unsafe_shortcuts(attempt, sandbox.survey)
+        if sandbox.shared.is_moving:
+            attempt.shortcuts.drop(Shortcut.BOOKKEEPING, *_RENAMING)
         self._attempt, self._number, self._for_mean = attempt, number, for_mean
         self._shared, self._addresses = sandbox.shared, sandbox.addresses.given
         self.snapshots = Snapshots(attempt, sandbox.survey)
@@ -111,6 +115,7 @@ class Machine:
         """If this is a list, paths do not stop at a pause, and it holds the calls that are open,
         each with whether it was a tail call.
         """
+        self._merged_at = 0
         self._tables: dict[tuple[type, ...], dict[Any, int] | None] = {}
         self._frozen: dict[Any, int] = {}
         self.reward: Any = 0
@@ -126,6 +131,7 @@ class Machine:
         if self._addresses:
             self._addresses.clear()
         if type(state) is Start:
+            self._merged_at = 0
             if self._shared.is_moving:
                 self._shared.begin_path(state.left and self._builder.thaw(state.left)[0])
             out = self.runtime.enter(state.function)(*state.arguments)
@@ -181,10 +187,18 @@ class Machine:
     def _pass_through(self, frame: Frame, callers: Frame) -> tuple[Frame, Frame]:
         """A counter that was left to grow would join lazy draws, and so make other choices."""
         # Nobody needs the chance of a recorded path, whose digits would grow with its length.
-        self._attempt.walker.top = self._attempt.walker.bottom = 1
-        if not (self._counts and (callers or position_of(frame).counters)):
-            return frame, callers
-        return pop_frame(self._without_counters(frame + callers, len(frame))[0])
+        walker = self._attempt.walker
+        walker.top = walker.bottom = 1
+        if self._counts and (callers or position_of(frame).counters):
+            frame, callers = pop_frame(self._without_counters(frame + callers, len(frame))[0])
+        # Labels are chosen by their cells, which are formed anew wherever the path once merged.
+        if walker.domains and walker.depth > self._merged_at:
+            with suppress(Unmergeable, Entangled):
+                self.snapshots.regroup(frame + callers)
+                self._merged_at = walker.depth
+        elif not walker.domains:
+            self._merged_at = walker.depth
+        return frame, callers
 
     def _merge(self, frame: Frame, callers: Frame) -> int | None:
         position = frame[RUNNER].program.positions[frame[POSITION]]
@@ -345,12 +359,12 @@ def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
     habits, shortcuts = survey.habits, attempt.shortcuts
     attempt.walker.sees_identity = bool(habits.compares_identity)
     if place := habits.compares_identity:
-        for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN, Shortcut.SYMMETRY):
+        for shortcut in (Shortcut.LAZY_INTEGERS, Shortcut.FACE_DOWN, *_RENAMING):
             shortcuts.rule_out(shortcut, "`is` could tell a stand-in from a real value", place)
     if place := habits.compares_truth:
         shortcuts.rule_out(Shortcut.FACE_DOWN, "`is` could tell a stand-in from a card", place)
     if place := habits.matches_shapes:
-        for shortcut in (Shortcut.FACE_DOWN, Shortcut.BOOKKEEPING, Shortcut.SYMMETRY):
+        for shortcut in (Shortcut.FACE_DOWN, Shortcut.BOOKKEEPING, Shortcut.POOLS, *_RENAMING):
             shortcuts.rule_out(shortcut, "a pattern could tell a stand-in from a real value", place)
     if _sees_lifetimes(survey):
         for shortcut in (Shortcut.MERGING, Shortcut.FACE_DOWN):

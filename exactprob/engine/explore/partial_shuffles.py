@@ -11,10 +11,15 @@ from typing import Any
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.replay.dealing import deal_one, groups_of
 from exactprob.engine.replay.recording import PartialOrder
-from exactprob.engine.shortcuts import LocalKey, LocalShortcut
+from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
+from exactprob.engine.values.face_down import FaceDown, can_hide
+from exactprob.engine.values.ranks import Ranked
+from exactprob.engine.values.shuffling import MOST_ORDERS, shuffle_list
 from exactprob.engine.values.stale import in_any_order
 
 _MOST_TOPS = 10**6
+_FEW_KINDS = 13
+"""A deck of more kinds is laid face down, since much of each card may never be looked at."""
 
 
 class PartialShuffles:
@@ -40,7 +45,17 @@ class PartialShuffles:
         if built and (self._state.is_moving or self._has_other_holder(deck)):
             self._attempt.retry(shortcut, "other code may reach the deck")
         deck[:] = in_any_order(deck)
-        kinds = len(groups_of(deck, self._walker.sees_identity)) if count > 3 else 0
+        if not {FaceDown, Ranked}.isdisjoint(map(type, deck)):
+            self._attempt.retry(shortcut, "its cards come from another shuffle")
+        kinds = len(groups_of(deck, self._walker.sees_identity)) if not 0 < count < 3 else 0
+        is_rich = kinds > _FEW_KINDS and (not count or math.perm(kinds, count) > MOST_ORDERS)
+        if (
+            is_rich
+            and self._attempt.shortcuts.allows(Shortcut.FACE_DOWN)
+            and all(map(can_hide, deck))
+        ):
+            shuffle_list(self._attempt, deck)
+            return []
         if math.perm(kinds, min(count, kinds)) > _MOST_TOPS:
             self._attempt.retry(shortcut, "the deck is read too far down")
         if self._walker.log is not None:
@@ -65,6 +80,8 @@ class PartialShuffles:
     def pop_any(self, deck: list[Any], from_front: bool) -> Any:
         if not deck:
             return deck.pop()
+        if type(deck[0]) in (FaceDown, Ranked):
+            return deck.pop(0 if from_front else -1)
         index = deal_one(self._walker, deck)
         if self._walker.log is not None:
             self._orders[id(deck)][1].settle_end(from_front, index)

@@ -5,18 +5,11 @@ from __future__ import annotations
 import enum
 import operator
 import types
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from exactprob.engine.explore.generators import PausedGenerator
-from exactprob.engine.isolation.reflection import (
-    MISSING,
-    native_base,
-    read_cell,
-    read_slot,
-    slots_of,
-)
-from exactprob.engine.isolation.trust import home, is_library
+from exactprob.engine.explore.paused import PausedGenerator
 from exactprob.engine.lowering.program import (
     RUNNER,
     VARIABLES,
@@ -25,6 +18,14 @@ from exactprob.engine.lowering.program import (
     pop_frame,
     position_of,
 )
+from exactprob.engine.reflection import (
+    MISSING,
+    native_base,
+    read_cell,
+    read_slot,
+    slots_of,
+)
+from exactprob.engine.trust import home, is_library
 from exactprob.engine.values.stand_ins import is_stand_in
 from exactprob.engine.values.unordered import Unordered
 
@@ -33,6 +34,7 @@ Visit = Callable[[str, Any], Any]
 _FEW_ITEMS = 4
 """The items of a longer sequence share one name."""
 _DEEPEST = 30
+_COLLECTIONS = (list, dict, set, Unordered, Counter, defaultdict)
 
 
 class Places:
@@ -85,7 +87,7 @@ class Places:
             return _or(self._visit(name, value), value)
         if self._depth > _DEEPEST or not (issubclass(kind, tuple) or self._is_new(value)):
             return value
-        if kind in (list, dict, set, Unordered) and self._visit(name, value) is None:
+        if kind in _COLLECTIONS and self._visit(name, value) is None:
             return value
         self._depth += 1
         value = self._opened(name, value, kind)

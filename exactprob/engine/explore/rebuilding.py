@@ -13,13 +13,15 @@ import types
 from collections import OrderedDict, defaultdict, deque
 from typing import Any, NamedTuple
 
-from exactprob.engine.explore.generators import PausedGenerator
-from exactprob.engine.isolation.reflection import MISSING, native_base, slots_of
+from exactprob.engine.explore.paused import PausedGenerator
 from exactprob.engine.lowering.program import POSITION, RUNNER, Runner
+from exactprob.engine.reflection import MISSING, native_base, slots_of
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import Shortcut
-from exactprob.engine.values.face_down import Pile
+from exactprob.engine.values.domains import Marking, thawed_domains
+from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.piles import Pile, Underside
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.unordered import Unordered
@@ -30,10 +32,11 @@ _UNFINISHED = object()
 
 
 class Frozen(NamedTuple):
-    """A state's encoding: its values, and the polytope of the lazy draws among them."""
+    """A state's encoding: its values, and what is known of the lazy draws and labels among them."""
 
     values: Any
     polytope: Any
+    domains: Any = None
 
 
 class Builder:
@@ -42,9 +45,12 @@ class Builder:
     def __init__(self, attempt: Attempt, atoms: dict[int, Any]) -> None:
         self._attempt, self._atoms = attempt, atoms
         self._built: list[Any] = []
+        self._markings: dict[int, Marking] = {}
 
     def thaw(self, frozen: Frozen) -> tuple[Any, ...]:
         self._built = []
+        if frozen.domains is not None:
+            self._markings = thawed_domains(self._attempt, frozen.domains)
         if frozen.polytope is not None:
             variables, constraints = frozen.polytope
             polytope = Polytope.of(self._attempt)
@@ -144,12 +150,28 @@ class Builder:
         names = "_shortcut", *kind._fixed, *kind._held
         for name, part in zip(names, [*fixed, *self._all(held)], strict=True):
             setattr(value, name, part)
+        value._after_copy()
         return value
 
+    def marking(self, code: Any) -> Any:
+        return self._number(self._markings[code[1]])
+
     def pile(self, code: Any) -> Any:
-        pile = self._number(Pile(self._attempt, []))
-        pile.cards = self._all(code[1])
+        _, faces, left, masks, spent_by = code
+        pile = self._number(Pile(self._attempt, (), left, masks))
+        (pile.faces,), pile.spent_by = self._all(faces), spent_by
         return pile
+
+    def underside(self, code: Any) -> Any:
+        side = self._number(Underside(None, code[1]))
+        side.pile, side.hand = self._all(code[2])
+        return side
+
+    def card(self, code: Any) -> Any:
+        return FaceDown(*self._all(code[1]))
+
+    def turned(self, code: Any) -> Any:
+        return FaceDown(Underside(None, card=self._all(code[1])[0]))
 
     def generator(self, code: Any) -> Any:
         generator = self._number(PausedGenerator(self._attempt, None))

@@ -7,11 +7,12 @@ once, and the total or the multiset is then a single draw.
 from __future__ import annotations
 
 import random
-from collections import Counter
+import statistics
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import lcm
-from operator import is_
+from operator import is_, truediv
 from typing import Any, NamedTuple
 
 from exactprob.engine.explore.branches import Branches
@@ -23,10 +24,14 @@ from exactprob.engine.replay.multisets import WeightedValues, multisets, sortabl
 from exactprob.engine.replay.recording import Deferred
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import Restart, Signal
+from exactprob.engine.values.faces import Faces, faces_of
+from exactprob.engine.values.handfuls import Dice, Die, die_with
 from exactprob.engine.values.points import Recording
+from exactprob.engine.values.pools import Pool, can_pool, is_large_pool
 
 _MAX_PATHS = 20_000
 _MAX_DEPTH = 12
+_FEWEST_DICE = 3
 _RARE = 1e-3
 """A branch inside the one draw can have no witness, so real runs must be sure to take it."""
 
@@ -48,16 +53,13 @@ class Repetitions:
         self._attempt, self._shared, self._snapshots = sandbox.attempt, sandbox.shared, snapshots
         self._branches = branches
         self._tables: dict[object, WeightedValues] = {}
+        self._dice: dict[Frozen, tuple[Die, Faces]] = {}
 
     def repeat(self, key: LocalKey, once: Callable[[], Any], times: range, summed: bool) -> Any:
         if not times:
             return 0 if summed else []
         walker, shortcut = self._attempt.walker, LocalShortcut.from_key(key)
-        try:
-            before = self._state(once)
-        except (Unmergeable, Entangled):
-            self._attempt.retry(shortcut, "the state around the expression cannot be copied")
-        known = before, len(times)
+        known = self._copy_of_state(shortcut, once), len(times)
         if known not in self._tables:
             table = self._table(self._paths(shortcut, once), len(times), summed)
             if not table:
@@ -71,6 +73,51 @@ class Repetitions:
             recorded = [(path.result, self._recorded(once, path)) for path in paths]
             walker.log[mark:] = [_one_by_one(recorded, len(times), result, summed)]
         return result if summed else list(result)
+
+    def mean(self, key: LocalKey, average: Any, once: Callable[[], Any], times: range) -> Any:
+        """`statistics.mean` or `fmean` of the results. The first gives an int where it can."""
+        if not times:
+            return average([])
+        if type(total := self.repeat(key, once, times, summed=True)) is not int or total > 2**53:
+            self._attempt.retry(LocalShortcut.from_key(key), "its results are not Python's ints")
+        if average is statistics.mean and not total % len(times):
+            return total // len(times)
+        return self._attempt.floats.result(truediv, total, len(times), total / len(times))
+
+    def is_pool(
+        self, key: LocalKey, once: Callable[[], Any], times: range, is_unseen: bool
+    ) -> bool:
+        """Whether the list of results is large enough to be kept as a `pool`."""
+        if len(times) < _FEWEST_DICE:
+            return False
+        _, faces = self._die(LocalShortcut.from_key(key), once)
+        return is_large_pool(len(faces), len(times), is_unseen)
+
+    def pool(self, key: LocalKey, once: Callable[[], Any], times: range) -> Pool:
+        shortcut = LocalShortcut.from_key(key)
+        die, faces = self._die(shortcut, once)
+        dice = Dice(self._attempt, shortcut, die, len(times))
+        if self._attempt.walker.log is not None:
+            ways = defaultdict(list)
+            for path in self._paths(shortcut, once):
+                ways[path.result].append(self._recorded(once, path))
+            dice._record(lambda face, chance: chance.choice(ways[faces[face][1]]).draws(chance))
+        return Pool(dice, faces)
+
+    def _die(self, shortcut: LocalShortcut, once: Callable[[], Any]) -> tuple[Die, Faces]:
+        if (known := self._copy_of_state(shortcut, once)) not in self._dice:
+            paths = self._paths(shortcut, once)
+            if not can_pool(self._attempt, [path.result for path in paths]):
+                self._attempt.retry(shortcut, "its results are not whole numbers or labels")
+            weights = _weights(paths, lambda result: result)
+            self._dice[known] = die_with(tuple(weights.values())), faces_of(weights)
+        return self._dice[known]
+
+    def _copy_of_state(self, shortcut: LocalShortcut, once: Callable[[], Any]) -> Frozen:
+        try:
+            return self._state(once)
+        except (Unmergeable, Entangled):
+            self._attempt.retry(shortcut, "the state around the expression cannot be copied")
 
     def _state(self, once: Callable[[], Any]) -> Frozen:
         return self._snapshots.freeze((once, *self._shared.changes()))
@@ -95,7 +142,10 @@ class Repetitions:
     @contextmanager
     def _aside(self) -> Iterator[None]:
         shortcuts = self._attempt.shortcuts
-        with shortcuts.without(Shortcut.LAZY_INTEGERS), self._attempt.walker.aside():
+        with (
+            shortcuts.without(Shortcut.LAZY_INTEGERS, Shortcut.SYMMETRY),
+            self._attempt.walker.aside(),
+        ):
             yield
 
     def _walk(self, once: Callable[[], Any]) -> tuple[list[_Path], str | None]:
@@ -138,10 +188,7 @@ class Repetitions:
         whole = names <= {"builtins.int", "builtins.bool"} or names <= {"numpy.int64", "numpy.bool"}
         if not (whole if summed else sortable(results)):
             return None
-        scale = lcm(*{path.bottom for path in paths})
-        weights: Counter[Any] = Counter()
-        for result, top, bottom, *_ in paths:
-            weights[int(result) if summed else result] += top * (scale // bottom)
+        weights = _weights(paths, int if summed else lambda result: result)
         if not summed:
             return multisets(self._attempt.walker, weights, size, replace=True)
         table = totals(weights, size)
@@ -149,6 +196,14 @@ class Repetitions:
         if table is None or (kind is not int and max(map(abs, table[0])) >= 2**62):
             return None
         return list(map(kind, table[0])), table[1], table[2]
+
+
+def _weights(paths: list[_Path], read: Callable[[Any], Any]) -> Counter[Any]:
+    scale = lcm(*{path.bottom for path in paths})
+    weights: Counter[Any] = Counter()
+    for result, top, bottom, *_ in paths:
+        weights[read(result)] += top * (scale // bottom)
+    return weights
 
 
 def _same(objects: list[Any], others: list[Any]) -> bool:

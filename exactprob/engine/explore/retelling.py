@@ -20,7 +20,7 @@ from exactprob.engine.limits import Overdue
 from exactprob.engine.lowering.scope import DRAWS
 from exactprob.engine.replay.walker import Replayed
 from exactprob.engine.signals import CallSite, Signal, current_place, is_ours, shortened
-from exactprob.engine.values.face_down import FaceDown, underside
+from exactprob.engine.values.face_down import FaceDown, is_decided, turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.points import Recording
 from exactprob.engine.values.stand_ins import is_stand_in
@@ -28,7 +28,12 @@ from exactprob.engine.values.uniform import LazyUniform
 from exactprob.markov.weights import to_exact
 
 _SHOWN = 16
-_NAMES = {"repeat": "the repeated draws", "shuffle_top": "the shuffle", "pop_any": "the deck"}
+_NAMES = {
+    "repeat": "the repeated draws",
+    "pool": "the pool",
+    "shuffle_top": "the shuffle",
+    "pop_any": "the deck",
+}
 _DRAWING = DRAWS | {"repeat", "_choices_unordered", "_sample_unordered"}
 
 
@@ -129,5 +134,5 @@ def _text(value: Any) -> str:
     if type(value) is list:
         return f"[{', '.join(map(_text, value))}]"
     if type(value) is FaceDown:
-        return "?" if underside(value).pile is not None else _text(underside(value).card)
+        return _text(turned_over(value)) if is_decided(value) else "?"
     return "any value" if is_stand_in(value) else repr(value)

@@ -18,26 +18,28 @@ from exactprob.engine.explore.arithmetic import operators
 from exactprob.engine.explore.branches import Branches
 from exactprob.engine.explore.built_ins import BuiltIns, Cycle
 from exactprob.engine.explore.folds import Folds
-from exactprob.engine.explore.generators import PausedGenerator, advance, exhaust, item_or
 from exactprob.engine.explore.partial_shuffles import PartialShuffles
+from exactprob.engine.explore.paused import PausedGenerator, advance, exhaust, item_or
 from exactprob.engine.explore.repetition import Repetitions
 from exactprob.engine.explore.snapshot import Snapshots
+from exactprob.engine.explore.sweeps import swept
 from exactprob.engine.explore.tracing import Tracer
 from exactprob.engine.isolation.habits import is_generated, may_branch
-from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.sandbox import Sandbox
-from exactprob.engine.isolation.trust import home, is_library
 from exactprob.engine.libraries.own_generators import STANDARD_CLASSES
 from exactprob.engine.libraries.waits import entering_wait
 from exactprob.engine.lowering.basic_blocks import GENERATOR
 from exactprob.engine.lowering.compiler import Compiler
 from exactprob.engine.lowering.program import Entry, FixedRunner, Frame, Program, Runner, Thrown
+from exactprob.engine.reflection import MISSING
 from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.replay.recording import Arrangement
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import CallSite
+from exactprob.engine.trust import home, is_library
 from exactprob.engine.values.abridged import ABRIDGED
-from exactprob.engine.values.face_down import FaceDown, face_up
+from exactprob.engine.values.bags import bag_for
+from exactprob.engine.values.face_down import FaceDown, face_up, is_in
 from exactprob.engine.values.order_statistics import presorting
 from exactprob.engine.values.redirect import Redirect, unredirected
 from exactprob.engine.values.stand_ins import is_stand_in
@@ -75,13 +77,19 @@ class Runtime(Folds):
         self._pauses_generators = sandbox.survey.habits.has_generators and all(
             map(attempt.shortcuts.allows, (Shortcut.MERGING, Shortcut.GENERATORS))
         )
-        self.repeat = Repetitions(sandbox, snapshots, self.branches).repeat
+        repetitions = Repetitions(sandbox, snapshots, self.branches)
+        self.repeat, self.mean = repetitions.repeat, repetitions.mean
+        self.is_pool, self.pool = repetitions.is_pool, repetitions.pool
+        self.swept, self.is_in = functools.partial(swept, attempt), is_in
+        self.bag_for = functools.partial(bag_for, attempt)
         vars(self).update(operators(attempt))
         self._entries: dict[int, Any] = {}
         self._quiet: dict[int, Any] = {}
         """What is called as it is, and has no tests of the user's to trace."""
         self._runners: dict[object, FixedRunner] = {}
         self._callees = BuiltIns(attempt, self._unread).table
+        if attempt.shortcuts.has_guessed(Shortcut.SYMMETRY):
+            self.set = self._callees[id(set)]
         shuffles = PartialShuffles(sandbox, self.callee)
         self.shuffle_top, self.pop_any = shuffles.shuffle_top, shuffles.pop_any
         if "type" not in sandbox.survey.habits.names:
@@ -173,7 +181,9 @@ class Runtime(Folds):
     def _without_cards(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Calls library code that may go by the type or the identity of what its arguments hold."""
         if FaceDown in map(type, self._held_by([*args, *kwargs.values()])):
-            self._attempt.retry(Shortcut.FACE_DOWN, "a library could tell a card from its stand-in")
+            has_parts = Shortcut.CARD_PARTS in self._attempt.shortcuts.with_stand_ins()
+            shortcut = Shortcut.CARD_PARTS if has_parts else Shortcut.FACE_DOWN
+            self._attempt.retry(shortcut, "a library could tell a card from its stand-in")
         return function(*args, **kwargs)
 
     def _held_by(self, layer: list[Any]) -> Iterator[Any]:

@@ -21,9 +21,12 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.core.numerals import is_sympy
-from exactprob.engine.explore.generators import PausedGenerator
+from exactprob.engine.explore.paused import PausedGenerator
 from exactprob.engine.explore.rebuilding import Builder, Frozen
-from exactprob.engine.isolation.reflection import (
+from exactprob.engine.isolation.survey import Survey
+from exactprob.engine.libraries.modelling import SAVED_STATE
+from exactprob.engine.lowering.program import FixedRunner, Runner
+from exactprob.engine.reflection import (
     MISSING,
     equals_only_itself,
     native_base,
@@ -31,17 +34,25 @@ from exactprob.engine.isolation.reflection import (
     read_slot,
     slots_of,
 )
-from exactprob.engine.isolation.survey import Survey
-from exactprob.engine.libraries.modelling import SAVED_STATE
-from exactprob.engine.lowering.program import FixedRunner, Runner
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.values.abridged import ABRIDGED
+from exactprob.engine.values.domains import Marking, frozen_domains, regroup_domains
 from exactprob.engine.values.drift import Drifting
-from exactprob.engine.values.face_down import FaceDown, Pile, turned_over, underside
+from exactprob.engine.values.face_down import (
+    FaceDown,
+    is_decided,
+    part_of_card,
+    possible,
+    turned_over,
+    underside,
+)
+from exactprob.engine.values.handfuls import Handful
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.path_bound import PathBound
+from exactprob.engine.values.piles import ANY, Pile, Underside
+from exactprob.engine.values.ranks import Ranked
 from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.stand_ins import is_stand_in, real_type
 from exactprob.engine.values.tails import Tail
@@ -88,13 +99,14 @@ class Snapshots:
         self._sees_dicts = not {"__dict__", "vars"}.isdisjoint(survey.habits.names)
         self._by_identity = bool(survey.habits.compares_identity)
         self.has_undecided = False
-        """Whether the last state held a card that is face down, or a seed."""
+        """Whether the last state held a draw that is not yet decided, such as a face-down card."""
         self._simple = frozenset({type(None)}) if self._by_identity else _SIMPLE
         self.atoms: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}
         self._kept: list[Any] = []
         self._variables: dict[int, int] = {}
         self._substitutes: dict[int, Any] = {}
+        self._markings: dict[Marking, int] = {}
         self.forms: list[LinearForm] = []
         """What each running total of the last state holds, in the order of their slots."""
         self._ranges: dict[LocalShortcut, set[tuple[int, ...]]] = {}
@@ -102,13 +114,21 @@ class Snapshots:
     def freeze(self, values: tuple[Any, ...], substitutes: dict[int, Any] | None = None) -> Frozen:
         """`substitutes` has what to encode in place of some collections, by their ids."""
         self._numbers, self._kept, self._variables = {}, [], {}
-        self._substitutes, self.forms = substitutes or {}, []
+        self._substitutes, self.forms, self._markings = substitutes or {}, [], {}
         self.has_undecided = False
         try:
             encoded = self._each(values)
         except RecursionError:
             raise Unmergeable("a structure that is nested too deeply") from None
-        return Frozen(encoded, self._freeze_polytope() if self._variables else None)
+        polytope, domains = self._freeze_polytope() if self._variables else None, None
+        if self._markings:
+            domains = frozen_domains(self._markings)
+        return Frozen(encoded, polytope, domains)
+
+    def regroup(self, values: tuple[Any, ...]) -> None:
+        """Leave the path's labels as a copy of this state would have them."""
+        self.freeze(values)
+        regroup_domains(self._attempt, self._markings)
 
     def objects(self) -> list[Any]:
         """The objects of the last state that could change, in the order in which they were met."""
@@ -129,8 +149,8 @@ class Snapshots:
         if kind is FixedRunner or kind is bool or value is MISSING or value is SAVED_STATE:
             self.atoms[identity] = value
             return Builder.atom, identity
-        if kind is FaceDown and underside(value).pile is None:
-            return self._each([turned_over(value)])[0]
+        if kind is FaceDown:
+            return self._encode_card(value)
         if identity in self._numbers:
             return Builder.again, self._numbers[identity]
         if identity in self._substitutes:
@@ -182,7 +202,13 @@ class Snapshots:
 
     def _encode_rarer(self, value: Any, kind: Any) -> Any:
         numpy = sys.modules.get("numpy")
+        if kind is Marking:
+            self._markings[value] = len(self._markings)
+            self.has_undecided = True
+            return Builder.marking, self._markings[value]
         if kind in ABRIDGED:
+            value._before_copy()
+            self.has_undecided |= issubclass(kind, Handful | Ranked)
             fixed = tuple(getattr(value, name) for name in ("_shortcut", *kind._fixed))
             held = self._each([getattr(value, name) for name in kind._held])
             return Builder.abridged, kind, fixed, held
@@ -192,10 +218,11 @@ class Snapshots:
             form = self._freeze_form(value, kind)
             return Builder.lazy, kind, form, None, _rounded_up(value.reach), value.is_numpy
         if kind is Pile:
-            return Builder.pile, self._each(value.cards)
-        if kind is FaceDown:
-            self.has_undecided = True
-            return Builder.numbered, (Builder.call, FaceDown, self._encode(underside(value).pile))
+            masks = tuple(sorted(mask & value.left for mask in value.masks))
+            return Builder.pile, self._each([value.faces]), value.left, masks, value.spent_by
+        if kind is Underside:
+            mask = ANY if value.mask == ANY else value.mask & value.pile.left
+            return Builder.underside, mask, self._each([value.pile, value.hand])
         if kind is WideDraw:
             self.has_undecided = True
             fields = self._atom(value._attempt), (Builder.value, None, value._shortcut)
@@ -260,6 +287,13 @@ class Snapshots:
                 return Builder.array, value.dtype, value.shape, value.tobytes()
             raise Unmergeable("a view of an array, or an array of objects")
         return self._encode_instance(value, kind)
+
+    def _encode_card(self, card: FaceDown) -> Any:
+        """A decided card stays a stand-in, as it does in a replay, to make the same choices."""
+        if is_decided(card):
+            return Builder.turned, self._each([turned_over(card)])
+        self.has_undecided = True
+        return Builder.card, self._each([underside(card), part_of_card(card) and possible(card)])
 
     def _encode_function(self, function: Any) -> Any:
         cells, contents = [], []

@@ -18,7 +18,7 @@ from exactprob.core.source import Place
 from exactprob.engine.explore.branches import Branches
 from exactprob.engine.isolation.habits import is_generated
 from exactprob.engine.isolation.survey import Survey
-from exactprob.engine.isolation.trust import is_library
+from exactprob.engine.trust import is_library
 
 _QUIET_PATHS = 64
 """Nothing says when library code will call back. So this many paths are traced from each point at

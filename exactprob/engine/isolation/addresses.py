@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from exactprob.core.interrupting import is_users
-from exactprob.engine.isolation.reflection import Slot, attribute_slot, name_slot, set_on_class
 from exactprob.engine.isolation.survey import Survey
+from exactprob.engine.reflection import Slot, attribute_slot, name_slot, set_on_class
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import current_place

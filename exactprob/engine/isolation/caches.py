@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 from exactprob.core.outcomes import is_plain
 from exactprob.engine.isolation.memos import fingerprint
-from exactprob.engine.isolation.reflection import Origin, equals_only_itself
 from exactprob.engine.isolation.world import World
+from exactprob.engine.reflection import Origin, equals_only_itself
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.stand_ins import concrete, is_stand_in

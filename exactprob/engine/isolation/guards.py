@@ -16,10 +16,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from exactprob.core.interrupting import is_users
-from exactprob.engine.isolation.reflection import Origin, native_base
 from exactprob.engine.isolation.survey import Holding, Survey
-from exactprob.engine.isolation.trust import home, is_library, is_mock
+from exactprob.engine.reflection import Origin, native_base
 from exactprob.engine.signals import Refusal, Signal, is_ours, running_calls
+from exactprob.engine.trust import home, is_library, is_mock
 from exactprob.engine.values.redirect import Redirect
 from exactprob.engine.values.traps import set_fields, trap_every_use
 

@@ -14,7 +14,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from exactprob.core.source import Place
-from exactprob.engine.isolation.trust import home, is_installed, is_installed_file, is_library
+from exactprob.engine.trust import home, is_installed, is_installed_file, is_library
 
 _ASSIGNING = frozenset({"STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR"})
 _CELL_ASSIGNING = frozenset({"STORE_DEREF", "DELETE_DEREF"})

@@ -14,8 +14,8 @@ from operator import is_
 from types import FunctionType
 from typing import Any, NoReturn
 
-from exactprob.engine.isolation.reflection import equals_only_itself
 from exactprob.engine.isolation.stores import EntryStore, Store
+from exactprob.engine.reflection import equals_only_itself
 from exactprob.engine.values.stand_ins import concrete, is_stand_in
 from exactprob.engine.values.traps import set_fields, trap_every_use
 

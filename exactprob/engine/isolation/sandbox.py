@@ -12,12 +12,12 @@ from exactprob.core.generators import GeneratorKind
 from exactprob.engine.isolation.addresses import Addresses
 from exactprob.engine.isolation.caches import CheckedCache
 from exactprob.engine.isolation.memos import Lookups, MemoView
-from exactprob.engine.isolation.reflection import Origin, Slot, name_slot
 from exactprob.engine.isolation.shared_state import SharedState
 from exactprob.engine.isolation.stores import Store
 from exactprob.engine.isolation.survey import CACHED, Holding
 from exactprob.engine.isolation.world import World
 from exactprob.engine.libraries.registry import loaded_models
+from exactprob.engine.reflection import Origin, Slot, name_slot
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.replay.walker import Walker

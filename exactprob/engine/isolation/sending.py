@@ -18,7 +18,7 @@ from typing import Any
 
 from exactprob.core.by_value import ValuePickler, is_by_value, user_code_by_value
 from exactprob.core.outcomes import PLAIN
-from exactprob.engine.isolation.trust import is_library, is_mock
+from exactprob.engine.trust import is_library, is_mock
 from exactprob.errors import InputError
 
 _SETTINGS = PLAIN | {float}

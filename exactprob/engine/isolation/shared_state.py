@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 from exactprob.engine.isolation.baseline import Baseline, Difference
 from exactprob.engine.isolation.memos import Lookups, Memo
 from exactprob.engine.isolation.stores import CodeStore, OpaqueStore, Store, cannot_restore
-from exactprob.engine.isolation.trust import home, is_installed
 from exactprob.engine.isolation.world import World
 from exactprob.engine.signals import Recompiled, Restart
+from exactprob.engine.trust import home, is_installed
 
 Changes = tuple[Difference, ...]
 """How each store that trials change differs from the baseline."""

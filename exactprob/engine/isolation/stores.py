@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from exactprob.engine.isolation.reflection import (
+from exactprob.engine.reflection import (
     MISSING,
     Origin,
     native_base,

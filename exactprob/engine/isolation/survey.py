@@ -26,7 +26,7 @@ from exactprob.core.source import Place, nested_codes
 from exactprob.engine.isolation import opaque, stores
 from exactprob.engine.isolation.habits import Habits
 from exactprob.engine.isolation.opaque import ATOMIC
-from exactprob.engine.isolation.reflection import (
+from exactprob.engine.reflection import (
     Origin,
     Slot,
     attribute_slot,
@@ -39,7 +39,7 @@ from exactprob.engine.isolation.reflection import (
     read_slot,
     slots_of,
 )
-from exactprob.engine.isolation.trust import home, is_installed, is_library, is_mock
+from exactprob.engine.trust import home, is_installed, is_library, is_mock
 
 _CONSTANT = frozenset(
     {range, slice, Fraction, Decimal, object, type(...), type(NotImplemented), re.Pattern}

@@ -13,9 +13,9 @@ from typing import Any
 from exactprob.engine.isolation.baseline import Baseline
 from exactprob.engine.isolation.guards import Guards
 from exactprob.engine.isolation.memos import Memo
-from exactprob.engine.isolation.reflection import Origin
 from exactprob.engine.isolation.stores import KeepsState, OpaqueStore, Store
 from exactprob.engine.isolation.survey import CACHED, Survey
+from exactprob.engine.reflection import Origin
 from exactprob.engine.signals import USE_VERIFY
 
 Roots = list[tuple[Any, Origin]]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from math import comb, gcd
 from typing import Any
 
@@ -11,7 +10,6 @@ from exactprob.engine.libraries.modelling import exact_weights, is_real, shares_
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.recording import Choice
-from exactprob.engine.replay.walker import Walker
 from exactprob.engine.values.stand_ins import concrete
 from exactprob.markov.weights import ONE
 
@@ -29,18 +27,6 @@ def remembered(attempt: Attempt, key: object, make: Callable[[], Any]) -> Any:
 def draw_from(attempt: Attempt, law: WeightedValues) -> Any:
     values, ways, total = law
     return values[attempt.walker.pick(ways, total)]
-
-
-@contextmanager
-def as_one_draw(walker: Walker) -> Iterator[None]:
-    """For several choices that make one real draw, between which no witness may stop."""
-    on_rare, depth = walker.on_rare, walker.depth
-    if on_rare is not None:
-        walker.on_rare = lambda result: on_rare(result) if walker.depth == depth else None
-    try:
-        yield
-    finally:
-        walker.on_rare = on_rare
 
 
 def coin_of(attempt: Attempt, p: Any) -> Coin:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from math import comb, lcm
+from math import lcm
 from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn
 
@@ -13,13 +13,9 @@ from flint import fmpq
 from exactprob.core.generators import GeneratorKind
 from exactprob.core.numerals import is_sympy
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.replay.dealing import deal, groups_of
 from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.walker import Walker
-from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import Refusal
-from exactprob.engine.values.face_down import can_hide, lay_face_down
-from exactprob.engine.values.stale import Stale, in_any_order
 from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.traps import trap_every_use
 from exactprob.engine.values.uniform import LazyUniform
@@ -30,8 +26,6 @@ _NOT_INDEPENDENT = (
 )
 _SEED_OUTSIDE = "Seed outside the simulator, and draw on from the one generator."
 _WEIGHT_TYPES = (int, bool, float, Fraction)
-_MOST_ORDERS = 50_000
-"""A shuffle with more results than this leaves its cards face down."""
 
 
 class Model(NamedTuple):
@@ -97,26 +91,6 @@ def shares_of(attempt: Attempt, weights: list[Weight]) -> WeightedValues:
     whole = [int(weight * scale) for weight in kept]
     attempt.check_fair(fmpq(min(whole), sum(whole)))
     return places, whole, sum(whole)
-
-
-def shuffle_list(attempt: Attempt, deck: list[Any]) -> None:
-    deck[:] = in_any_order(deck)
-    is_large = _has_many_orders(attempt, deck) and not attempt.shortcuts.misses(Shortcut.FACE_DOWN)
-    if not is_large:
-        deck[:] = deal(attempt.walker, deck, len(deck))
-    elif all(type(card) is Stale or can_hide(card) for card in deck):
-        lay_face_down(attempt, deck)
-    else:
-        attempt.retry(Shortcut.FACE_DOWN, "no stand-in can pass for a card such as None")
-
-
-def _has_many_orders(attempt: Attempt, deck: list[Any]) -> bool:
-    orders, left = 1, len(deck)
-    for group in groups_of(deck, attempt.walker.sees_identity):
-        orders, left = orders * comb(left, len(group)), left - len(group)
-        if orders > _MOST_ORDERS:
-            return True
-    return False
 
 
 class SavedState:

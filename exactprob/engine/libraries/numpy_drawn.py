@@ -33,7 +33,7 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.recording import Positions
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
-from exactprob.engine.signals import current_place
+from exactprob.engine.signals import shortcut_here
 from exactprob.engine.values.path_bound import PathBound
 from exactprob.engine.values.traps import trap_uses_of
 from exactprob.markov.weights import Weight
@@ -67,11 +67,7 @@ _ORDERINGS = {"less": True, "less_equal": True, "greater": False, "greater_equal
 
 
 def array_shortcut(attempt: Attempt) -> LocalShortcut | None:
-    """That of the running line, unless it has been dropped."""
-    if not attempt.shortcuts.allows(Shortcut.COUNTED_ARRAYS):
-        return None
-    here = LocalShortcut(Shortcut.COUNTED_ARRAYS, *(current_place() or ("", 0)))
-    return here if attempt.shortcuts.allows(here) else None
+    return shortcut_here(attempt.shortcuts, Shortcut.COUNTED_ARRAYS)
 
 
 def are_many(cases: int, shape: tuple[int, ...]) -> bool:

@@ -19,7 +19,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactprob.engine.libraries.counts import (
-    as_one_draw,
     dealt_counts,
     draw_from,
     multinomial,
@@ -241,7 +240,7 @@ class KindCounts:
         """These choices are not logged, since each source has logged the draws behind them."""
         walker = self._attempt.walker
         mark = walker.mark()
-        with as_one_draw(walker):
+        with walker.as_one_draw():
             yield
         if walker.log is not None:
             del walker.log[mark:]

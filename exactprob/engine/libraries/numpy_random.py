@@ -15,7 +15,6 @@ import numpy as np
 from numpy.random import SFC64, Generator, RandomState
 
 from exactprob.engine.libraries.counts import (
-    as_one_draw,
     binomial_law,
     coin_of,
     draw_from,
@@ -29,7 +28,6 @@ from exactprob.engine.libraries.modelling import (
     exact_weights,
     is_real,
     shares_of,
-    shuffle_list,
 )
 from exactprob.engine.libraries.numpy_arrays import holds_uniform, of_entries
 from exactprob.engine.libraries.numpy_drawn import (
@@ -48,6 +46,7 @@ from exactprob.engine.replay.dealing import deal
 from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.tape import Tape
 from exactprob.engine.signals import Refusal
+from exactprob.engine.values.shuffling import shuffle_list
 from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.uniform import draw_uniform
 from exactprob.engine.values.wide_draws import WIDE, is_fresh_seed, wide_draw
@@ -97,7 +96,7 @@ class _Draws:
                 if lazy is not None:
                     return lazy
         lows, highs = (np.broadcast_to(end, model.shape).flat for end in (low, high))
-        with as_one_draw(self._walker):
+        with self._walker.as_one_draw():
             draws = [self._between(a, b, endpoint) for a, b in zip(lows, highs, strict=True)]
         return _shaped(draws, model.dtype, model.shape)
 
@@ -120,7 +119,7 @@ class _Draws:
         shape = () if size is None else np.empty(size, dtype=bool).shape
         if (lazy := self._lazy_choice(items, count, shape, replace, weights)) is not None:
             return lazy
-        with as_one_draw(self._walker):
+        with self._walker.as_one_draw():
             places = self._places(count, prod(shape), replace, weights)
         if items.ndim == 0 and size is None:
             return type(model)(places[0])
@@ -201,7 +200,7 @@ class _Draws:
         if (lazy := undrawn_counts(self._attempt, n, places, shares, model)) is not None:
             return lazy
         counts = np.zeros_like(model)
-        with as_one_draw(self._walker):
+        with self._walker.as_one_draw():
             for row in counts.reshape(-1, counts.shape[-1]):
                 row[places] = multinomial(self._attempt, n, shares)
         return counts
@@ -234,7 +233,7 @@ class _Draws:
             lazy = array_from(self._attempt, law(*_each(parameters, ())[0]), model)
             if lazy is not None:
                 return lazy
-        with as_one_draw(self._walker):
+        with self._walker.as_one_draw():
             draws = [draw_from(self._attempt, law(*x)) for x in _each(parameters, model.shape)]
         return _shaped(draws, model.dtype, model.shape)
 

@@ -7,7 +7,7 @@ import sys
 from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import pairwise
-from math import perm
+from math import comb, perm
 from operator import index
 from typing import Any
 
@@ -19,19 +19,24 @@ from exactprob.engine.libraries.modelling import (
     exact_weights,
     is_real,
     shares_of,
-    shuffle_list,
 )
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.replay.dealing import MAX_GROUPED, deal
+from exactprob.engine.replay.dealing import MAX_GROUPED
 from exactprob.engine.replay.multisets import WeightedValues, multisets, sortable
 from exactprob.engine.replay.recording import Choice, Deferred, Positions, RealRandom
 from exactprob.engine.replay.tape import Tape
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
-from exactprob.engine.signals import ENGINE_FOLDER
+from exactprob.engine.signals import ENGINE_FOLDER, shortcut_here
+from exactprob.engine.values.faces import faces_of
+from exactprob.engine.values.handfuls import Dice, die_with
 from exactprob.engine.values.integers import draw_integers
 from exactprob.engine.values.polytope import Polytope
+from exactprob.engine.values.pools import Pool, can_pool, is_large_pool
+from exactprob.engine.values.ranks import ranked_uniform, ranking_in
+from exactprob.engine.values.shuffling import sample_cards, shuffle_list
 from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.stand_ins import concrete
+from exactprob.engine.values.tokens import FEWEST_LABELS, draw_token, draw_word
 from exactprob.engine.values.uniform import MAX_SCALED, draw_uniform
 from exactprob.engine.values.wide_draws import WIDE, wide_draw
 from exactprob.markov.weights import ZERO, Ratio
@@ -40,6 +45,10 @@ _LAZY = Shortcut.LAZY_INTEGERS
 _LAZY_FROM = 40
 """Narrower ranges are quicker to walk value by value."""
 _MAX_LAZY_SAMPLE = 4
+_MOST_HANDS = 300_000
+"""Up to so many sorted hands, listing them is never much slower than a pool."""
+_RELIABLE_WIDTH = 1000
+"""Between ends that are much larger than the width, rounding would make ties."""
 
 
 class IdealRandom(random.Random):
@@ -55,11 +64,14 @@ class IdealRandom(random.Random):
         self._real = RealRandom()
         """It is given unusual arguments first, so that their errors are Python's own."""
         self._tables: dict[object, WeightedValues] = {}
+        self._has_labels = attempt.shortcuts.has_guessed(Shortcut.SYMMETRY)
+        self._lazy_from = FEWEST_LABELS - 1 if self._has_labels else _LAZY_FROM
+        self._ranks = ranking_in(attempt) is not None
         self._eager_lines: set[tuple[str, int]] = set()
         """Where lazy draws have been dropped. Each wide draw asks, so the keys are plain."""
 
     def random(self) -> Any:
-        return draw_uniform(self._attempt)
+        return ranked_uniform(self._attempt) if self._ranks else draw_uniform(self._attempt)
 
     def getstate(self) -> Any:
         return SAVED_STATE
@@ -68,6 +80,9 @@ class IdealRandom(random.Random):
         a, b = concrete(a), concrete(b)
         if is_real([a, b]):
             self._real.uniform(a, b)
+        is_rising = {type(a), type(b)} <= {int, float} and a < b
+        if self._ranks and is_rising and b - a > max(abs(a), abs(b)) / _RELIABLE_WIDTH:
+            return ranked_uniform(self._attempt, a, b)
         u = self.random()
         if {type(a), type(b)} <= {int, float}:
             return a + (u * b - u * a)  # As a float, b - a would lose what its parts mean.
@@ -76,7 +91,7 @@ class IdealRandom(random.Random):
     def randint(self, a: int, b: int) -> Any:
         if type(a) is not int or type(b) is not int or b < a:
             return super().randint(*self._bounds(a, b))
-        if b - a >= _LAZY_FROM and (lazy := self._lazy(range(a, b + 1))):
+        if b - a >= self._lazy_from and (lazy := self._lazy(range(a, b + 1))):
             return lazy[0]
         return a + self._randbelow(b - a + 1)
 
@@ -86,7 +101,7 @@ class IdealRandom(random.Random):
             return super().randrange(*self._bounds(start, stop, step))
         if high <= low:
             return super().randrange(start, stop)
-        if high - low > _LAZY_FROM and (lazy := self._lazy(range(low, high))):
+        if high - low > self._lazy_from and (lazy := self._lazy(range(low, high))):
             return lazy[0]
         return low + self._randbelow(high - low)
 
@@ -99,6 +114,8 @@ class IdealRandom(random.Random):
     def getrandbits(self, k: int, /) -> Any:
         if index(k) < 0:
             raise ValueError("number of bits must be non-negative")
+        if self._has_labels and (word := draw_word(self._attempt, index(k))) is not None:
+            return word
         size = 1 << index(k)
         if size > _LAZY_FROM and (lazy := self._lazy(range(size))):
             return lazy[0]
@@ -110,6 +127,8 @@ class IdealRandom(random.Random):
         seq = in_any_order(seq)
         if not len(seq):
             raise IndexError("Cannot choose from an empty sequence")
+        if self._has_labels and (token := draw_token(self._attempt, seq)) is not None:
+            return token
         if _is_wide(seq) and (lazy := self._lazy(seq)):
             return lazy[0]
         return seq[self._randbelow(len(seq))]
@@ -117,6 +136,8 @@ class IdealRandom(random.Random):
     def choices(
         self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1
     ) -> list[Any]:
+        if (pool := self._pool(population, weights, cum_weights, k)) is not None:
+            return pool
         if weights is None and cum_weights is None:
             size = self._fair_size(population)
             if not size:
@@ -138,7 +159,7 @@ class IdealRandom(random.Random):
             and (lazy := self._lazy(population, k, is_dealt=True))
         ):
             return lazy
-        return deal(self._walker, population, k)
+        return sample_cards(self._attempt, population, k)
 
     def shuffle(self, x: Any) -> None:
         if type(x) is list:
@@ -162,6 +183,9 @@ class IdealRandom(random.Random):
         """`choices`, for a caller that never looks at the order."""
         if not _can_group(population) or index(k) < 2:
             return self.choices(population, weights, cum_weights=cum_weights, k=k)
+        is_large = is_large_pool(len(set(population)), index(k), is_unseen=True)
+        if is_large and (pool := self._pool(population, weights, cum_weights, k)) is not None:
+            return pool
         places, shares = list(range(len(population))), [1] * len(population)
         if weights is not None or cum_weights is not None:
             places, shares, total = self._shares(population, weights, cum_weights)
@@ -174,7 +198,32 @@ class IdealRandom(random.Random):
         population, k = self._to_sample(population, k, counts), index(k)
         if not _can_group(population) or k < 2 or (_is_wide(population) and k <= _MAX_LAZY_SAMPLE):
             return self.sample(population, k)
+        kinds, shortcuts = len(set(population)), self._attempt.shortcuts
+        is_large = min(comb(kinds + k - 1, k), comb(len(population), k)) > _MOST_HANDS
+        if is_large and all(map(shortcuts.allows, (Shortcut.FACE_DOWN, Shortcut.POOLS))):
+            return self.sample(population, k)
         return self._hand(population, None, k, replace=False)
+
+    def _pool(self, population: Any, weights: Any, cum_weights: Any, k: Any) -> Any:
+        """`choices`, if it has many results and the code has not yet been seen to need them."""
+        if type(k) is not int or type(population) not in (list, tuple, range, str):
+            return None
+        if len(population) > MAX_GROUPED or not is_large_pool(len(population), k, is_unseen=False):
+            return None
+        # Weights that are an iterator can be read only once.
+        if not {type(weights), type(cum_weights)} <= {list, tuple, type(None)}:
+            return None
+        if (here := shortcut_here(self._attempt.shortcuts, Shortcut.POOLS)) is None:
+            return None
+        places, shares = list(range(len(population))), [1] * len(population)
+        if weights is not None or cum_weights is not None:
+            places, shares, _ = self._shares(population, weights, cum_weights)
+        values = [population[place] for place in places]
+        if Ratio in map(type, shares) or not can_pool(self._attempt, values):
+            return None
+        dice = Dice(self._attempt, here, die_with(tuple(shares)), k)
+        dice._record(lambda face, _: [Choice(len(places), face)])
+        return Pool(dice, faces_of(values))
 
     def _hand(self, items: Any, shares: list[int] | None, size: int, replace: bool) -> list[Any]:
         copies = Counter(items if shares is None else ())
@@ -192,6 +241,11 @@ class IdealRandom(random.Random):
 
     def _lazy(self, values: range, count: int = 1, is_dealt: bool = False) -> list[Any] | None:
         shortcuts, size = self._attempt.shortcuts, values.stop - values.start
+        if self._has_labels and not is_dealt:
+            if (token := draw_token(self._attempt, values)) is not None:
+                return [token]
+            if size <= _LAZY_FROM:
+                return None
         if size >= WIDE and not is_dealt:
             seed = wide_draw(self._attempt, values.start, size)
             if seed is not None:

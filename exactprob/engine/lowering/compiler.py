@@ -19,7 +19,6 @@ from exactprob.core.source import (
     nested_codes,
 )
 from exactprob.engine.isolation.survey import Survey
-from exactprob.engine.isolation.trust import home, is_library
 from exactprob.engine.libraries.waits import count_failures
 from exactprob.engine.lowering.basic_blocks import BasicBlock, Call, Opaque, Pause, reachable
 from exactprob.engine.lowering.emit import FRAME, RECEIVED, Emitter
@@ -39,7 +38,8 @@ from exactprob.engine.lowering.syntax import (
     parameters,
 )
 from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.shortcuts import Ranking, Shortcut
+from exactprob.engine.trust import home, is_library
 from exactprob.engine.values.redirect import Redirect
 
 
@@ -165,6 +165,7 @@ class Compiler:
         if isinstance(body, ast.expr):
             body = [ast.copy_location(ast.Return(body), body)]
         scope = Scope(function, body, self._survey, self._classify, self._is_rebound)
+        scope.every_loop_draws = bool(self._attempt.shortcuts.guessed(Ranking))
         if _has_private_names(definition) or not _spell_out_super(scope, code):
             if any(isinstance(node, ast.For | ast.While) for node in ast.walk(definition)):
                 self._note_obstacle(function, "uses a private name, or super() in an unusual way")
@@ -220,7 +221,10 @@ class Compiler:
         inner = ast.copy_location(wrapper.body[0], definition)
         inner.name, inner.args = ".function", signature
         probes = Probes(lambda line: self._runtime.branches.add(Place(original.co_filename, line)))
-        inner.body = Instrument(self._literal).visit(probes.visit(ast.Module(body, []))).body
+        has_cards = not self._survey.habits.names.isdisjoint(("shuffle", "sample"))
+        has_labels = self._attempt.shortcuts.has_guessed(Shortcut.SYMMETRY)
+        instrument = Instrument(self._literal, has_cards, has_labels)
+        inner.body = instrument.visit(probes.visit(ast.Module(body, []))).body
         wrapper.name, wrapper.args = ".outer", parameters(*sorted(outer))
         with warnings.catch_warnings(action="ignore"):
             flags = original.co_flags & FUTURE_FLAGS

@@ -6,26 +6,27 @@ What is evaluated before such a part goes to a temporary first, so Python's orde
 from __future__ import annotations
 
 import ast
+import statistics
 from itertools import count
 from typing import Any
 
-from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.lowering.basic_blocks import BasicBlock, Branch, Call, Exit, Jump, Pause
-from exactprob.engine.lowering.instrument import Thunk
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
     COMPREHENSIONS,
     SCOPES,
+    Thunk,
     assign,
     clone,
     constant,
     helper,
     is_,
+    is_repetition,
     load,
-    names_read,
     parameters,
     runtime,
 )
+from exactprob.engine.reflection import MISSING
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut, Shortcuts
 
 
@@ -89,16 +90,24 @@ class Expressions:
         return item, head, done
 
     def _splits(self, node: ast.AST) -> bool:
+        if self._is_sweep(node):
+            return self._splits(node.generators[0].iter)  # type: ignore[attr-defined]
         if isinstance(node, (*SCOPES, *COMPREHENSIONS)):
             return isinstance(node, ast.ListComp | ast.SetComp) and self._is_loop(node, False)
         if isinstance(node, ast.Call) and (self.scope.kind(node) == "helper" or self._fold(node)):
             return True
         return isinstance(node, ast.NamedExpr) or any(map(self._splits, ast.iter_child_nodes(node)))
 
+    def _is_sweep(self, node: ast.AST) -> bool:
+        """Its items make no draw, so only what it goes over may need to pause."""
+        return getattr(node, "sweep", None) is not None and not self.scope.every_loop_draws
+
     def _flatten(self, node: Any) -> Any:
         if not self._splits(node):
             return node
         match node:
+            case _ if self._is_sweep(node):
+                node.generators[0].iter = self._flatten(node.generators[0].iter)
             case ast.NamedExpr(target, value):
                 kept = self.keep(self._flatten(value))
                 self.emit(ast.Assign([target], kept))
@@ -156,6 +165,9 @@ class Expressions:
     def _call(self, node: ast.Call) -> ast.expr:
         if (fold := self._fold(node)) is next:
             return self._first(node)
+        if fold is statistics.mean or fold is statistics.fmean:
+            shortcut, once, times = self._repeated(node.args[0])
+            return self.keep(helper("mean", shortcut, node.func, once, times))
         if fold:
             return self._collect(node.args[0], fold, node)
         steps_in = self.scope.kind(node) == "helper"
@@ -212,6 +224,8 @@ class Expressions:
             return sorted if self._is_loop(source, False) else None
         if call.keywords or not self._shortcuts.allows(self._at(call, Shortcut.FOLD)):
             return None
+        if function is statistics.mean or function is statistics.fmean:
+            return function if self._is_loop(source, True) and self._is_repetition(source) else None
         if any(function is f for f in (sum, min, max, *((any, all, set) if lazy else ()))):
             return function if self._is_loop(source, True) else None
         if lazy and (function is list or function is tuple):
@@ -220,7 +234,7 @@ class Expressions:
 
     def _is_loop(self, node: Any, merges: bool) -> bool:
         inner = [part for child in ast.iter_child_nodes(node) for part in ast.walk(child)]
-        if any(map(self.scope.escapes, inner)):
+        if self._is_sweep(node) or any(map(self.scope.escapes, inner)):
             return False
         merges = merges or isinstance(node, ast.SetComp) or getattr(node, "unseen", False)
         return self.scope.has(node, "helper") or (merges and self.scope.may_draw(node))
@@ -232,10 +246,7 @@ class Expressions:
         """Run a comprehension as loops that build `function` of its items as they go."""
         unseen = getattr(node, "unseen", False) and function in (list, sorted)
         if (function is sum or unseen) and self._is_repetition(node):
-            shortcut = constant(self._at(node, Shortcut.REPETITION).key)
-            thunk = Thunk(parameters(), node.elt)
-            times = self._flatten(node.generators[0].iter)
-            result = self.keep(helper("repeat", shortcut, thunk, times, constant(function is sum)))
+            result = self.keep(helper("repeat", *self._repeated(node), constant(function is sum)))
         else:
             result = self._accumulate(node, function, unseen, call)
         if call is not None and function in (sorted, tuple, min, max):
@@ -243,16 +254,14 @@ class Expressions:
             return call
         return result
 
+    def _repeated(self, node: Any) -> tuple[ast.expr, ast.expr, ast.expr]:
+        shortcut = constant(self._at(node, Shortcut.REPETITION).key)
+        return shortcut, Thunk(parameters(), node.elt), self._flatten(node.generators[0].iter)
+
     def _is_repetition(self, node: Any) -> bool:
-        """Whether this evaluates one expression a number of times, and nothing else."""
-        loop, *others = node.generators
         return (
-            not others
-            and not loop.ifs
-            and isinstance(loop.target, ast.Name)
-            and loop.target.id not in names_read(node.elt)
-            and self.scope.calls(loop.iter, range)
-            and not any(isinstance(part, ast.NamedExpr) for part in ast.walk(node.elt))
+            is_repetition(node)
+            and self.scope.calls(node.generators[0].iter, range)
             and self._shortcuts.allows(self._at(node, Shortcut.REPETITION))
         )
 

@@ -11,21 +11,26 @@ from typing import Any
 from exactprob.engine.lowering.decks import defer_shuffles
 from exactprob.engine.lowering.liveness import terms_of
 from exactprob.engine.lowering.order import Order
+from exactprob.engine.lowering.pooling import Pooling, sweep_of
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
     SCOPES,
+    Thunk,
     assign,
     clone,
+    constant,
     helper,
     is_helper,
     load,
     own_nodes,
+    parameters,
     runtime,
     store,
 )
-from exactprob.engine.shortcuts import Shortcuts
+from exactprob.engine.shortcuts import Shortcut, Shortcuts
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Pow: "pow"}
+_ITEMS = "items."
 
 
 class InPlace(ast.BinOp):
@@ -33,10 +38,6 @@ class InPlace(ast.BinOp):
 
     is_term = False
     """Whether a counter may be on its right."""
-
-
-class Thunk(ast.Lambda):
-    """A lambda of ours, whose body is the function's own code."""
 
 
 def prepare(scope: Scope, shortcuts: Shortcuts) -> list[ast.stmt]:
@@ -51,11 +52,14 @@ def prepare(scope: Scope, shortcuts: Shortcuts) -> list[ast.stmt]:
             node.is_users_identity_test = _tests_identity(node)  # type: ignore[attr-defined]
         elif isinstance(node, ast.Expr):
             node.tidy = order.is_unseen_append(node)  # type: ignore[attr-defined]
+        if isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp):
+            is_allowed = shortcuts.allows(Shortcut.POOLS)
+            node.sweep = sweep_of(scope, node) if is_allowed else None  # type: ignore[union-attr]
     _ = scope.cells  # Worked out now, while the tree is still as it was written.
     defer_shuffles(scope, shortcuts)
     for node in (node for statement in scope.body for node in own_nodes(statement)):
         _mark_listing(scope, node)
-    return _Desugar().visit(ast.Module(scope.body, [])).body
+    return _Desugar().visit(Pooling(scope, shortcuts).visit(ast.Module(scope.body, []))).body
 
 
 def _tests_identity(node: ast.Compare) -> bool:
@@ -134,8 +138,21 @@ def _may_hold_a_counter(node: ast.expr) -> bool:
 class Instrument(Shallow):
     """Sends arithmetic, float literals and calls through the runtime."""
 
-    def __init__(self, literal: Callable[[float], int]) -> None:
-        self._literal = literal
+    def __init__(self, literal: Callable[[float], int], has_cards: bool, has_labels: bool) -> None:
+        self._literal, self._has_cards, self._has_labels = literal, has_cards, has_labels
+
+    def visit_ListComp(self, node: Any) -> ast.expr:
+        self.generic_visit(node)
+        if (sweep := getattr(node, "sweep", None)) is None:
+            return node
+        items, node.generators[0].iter = node.generators[0].iter, load(_ITEMS)
+        return helper("swept", items, ast.Lambda(parameters(_ITEMS), node), *map(constant, sweep))
+
+    visit_SetComp = visit_GeneratorExp = visit_ListComp
+
+    def visit_Dict(self, node: ast.Dict) -> ast.expr:
+        self.generic_visit(node)
+        return helper("bag_for", node) if self._has_labels and not node.keys else node
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         if type(node.value) is not float:
@@ -155,7 +172,9 @@ class Instrument(Shallow):
     def visit_BinOp(self, node: ast.BinOp) -> Any:
         self.generic_visit(node)
         name = _OPERATORS.get(type(node.op))
-        return helper(name, node.left, node.right) if name else node
+        result = helper(name, node.left, node.right) if name else node
+        is_filled = name == "mul" and ast.List in (type(node.left), type(node.right))
+        return helper("bag_for", result) if is_filled and self._has_labels else result
 
     def visit_InPlace(self, node: InPlace) -> ast.expr:
         self.generic_visit(node)
@@ -173,6 +192,9 @@ class Instrument(Shallow):
         if getattr(node, "is_users_identity_test", False):
             operands = [helper("identified", x) for x in (node.left, *node.comparators)]
             node.left, *node.comparators = operands
+        if self._has_cards and len(node.ops) == 1 and isinstance(node.ops[0], ast.In | ast.NotIn):
+            found = helper("is_in", node.left, *node.comparators)
+            return found if isinstance(node.ops[0], ast.In) else ast.UnaryOp(ast.Not(), found)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:

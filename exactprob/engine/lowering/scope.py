@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import statistics
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -11,14 +12,24 @@ from functools import cached_property
 from inspect import CO_GENERATOR, CO_VARARGS, CO_VARKEYWORDS
 from typing import Any
 
-from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.libraries.registry import DRAW_NAMES, WAIT_NAMES
-from exactprob.engine.lowering.syntax import SCOPES, is_helper, names_bound, names_read, own_nodes
+from exactprob.engine.lowering.syntax import (
+    SCOPES,
+    Thunk,
+    is_helper,
+    names_bound,
+    names_read,
+    own_nodes,
+)
+from exactprob.engine.reflection import MISSING
 
-DRAWS = DRAW_NAMES | {"shuffle_top", "pop_any"}
+DRAWS = DRAW_NAMES | {"shuffle_top", "pop_any", "is_pool", "pool"}
 """The libraries' draws, and the runtime's own."""
-_EAGER = (sum, min, max, sorted, any, all, list, tuple, set, frozenset, dict, next, Counter)
+_EAGER = (
+    *(sum, min, max, sorted, any, all, list, tuple, set, frozenset, dict, next, Counter),
+    *(statistics.mean, statistics.fmean),
+)
 
 
 class Scope:
@@ -47,6 +58,8 @@ class Scope:
         self._waits = {*WAIT_NAMES, "sum"} if WAIT_NAMES & survey.habits.names else set()
         self.is_generator = bool(code.co_flags & CO_GENERATOR)
         self._is_rebound = is_rebound
+        self.every_loop_draws = False
+        """Whether any comparison may be a choice, as it is between values that are only ranked."""
         self.has_own_truth = not function_names.isdisjoint(("__bool__", "__len__"))
         """Whether testing a value may run the user's code, and so must not be repeated."""
         self._captured = set(code.co_cellvars)
@@ -128,6 +141,10 @@ class Scope:
 
     def may_draw(self, node: ast.AST) -> bool:
         loops = (n for n in own_nodes(node) if isinstance(n, ast.For | ast.comprehension))
+        if self.every_loop_draws and any(
+            isinstance(n, ast.Compare | ast.Call) for n in own_nodes(node)
+        ):
+            return True
         return self.has(node, "draw", "helper") or any(self.may_be_generator(n.iter) for n in loops)
 
     def may_be_generator(self, iterable: ast.expr) -> bool:
@@ -151,7 +168,8 @@ class Scope:
         return names & self._captured & self.locals
 
     def escapes(self, node: ast.AST) -> bool:
-        return isinstance(node, (*SCOPES, ast.GeneratorExp)) and not self._used_at_once(node)
+        is_closure = isinstance(node, (*SCOPES, ast.GeneratorExp)) and not isinstance(node, Thunk)
+        return is_closure and not self._used_at_once(node)
 
     def _used_at_once(self, node: ast.AST) -> bool:
         parent = self.parents.get(node)

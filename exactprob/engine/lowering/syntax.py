@@ -11,6 +11,10 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 Node = TypeVar("Node")
 
 
+class Thunk(ast.Lambda):
+    """A lambda of ours, whose body is the function's own code."""
+
+
 def load(name: str) -> ast.Name:
     return ast.Name(name, ast.Load())
 
@@ -89,3 +93,15 @@ def names_bound(node: ast.AST) -> set[str]:
             if isinstance(name := getattr(part, field, None), str):
                 bound.add(name.partition(".")[0])
     return bound
+
+
+def is_repetition(node: Any) -> bool:
+    """Whether this comprehension only evaluates one expression, once for each item."""
+    loop, *others = node.generators
+    return (
+        not others
+        and not loop.ifs
+        and isinstance(loop.target, ast.Name)
+        and loop.target.id not in names_read(node.elt)
+        and not any(isinstance(part, ast.NamedExpr) for part in ast.walk(node.elt))
+    )

@@ -42,8 +42,8 @@ class SeedChoice(NamedTuple):
 
 
 Draw = Choice | SeedChoice | Positions | Arrangement | float
-Point = dict[int, Any]
-"""A value for each variable of the path's polytope."""
+Point = dict[Any, Any]
+"""A value for each variable of the path's polytope, and what earlier items have decided."""
 
 
 class Deferred(NamedTuple):

@@ -116,6 +116,26 @@ class Walker:
         self.bottom = self.bottom // size * total
         return index
 
+    def pick_unlogged(self, weights: Sequence[int]) -> int:
+        """An index, in proportion to its weight, which may be zero. The caller records it."""
+        possible = None if all(weights) else [i for i, weight in enumerate(weights) if weight]
+        kept = weights if possible is None else [weights[i] for i in possible]
+        index = self.pick(kept, sum(kept))
+        if self.log is not None and len(kept) > 1:
+            self.log.pop()
+        return index if possible is None else possible[index]
+
+    @contextmanager
+    def as_one_draw(self) -> Iterator[None]:
+        """For several choices that make one real draw, between which no witness may stop."""
+        on_rare, depth = self.on_rare, self.depth
+        if on_rare is not None:
+            self.on_rare = lambda result: on_rare(result) if self.depth == depth else None
+        try:
+            yield
+        finally:
+            self.on_rare = on_rare
+
     def flip(self, chance: Weight) -> bool:
         """The result of comparing lazy draws: true with this chance, which is between 0 and 1."""
         if type(chance) is not fmpq:

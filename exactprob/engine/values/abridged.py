@@ -60,6 +60,12 @@ class Abridged:
         """What the built-in gives with this as its first argument. NotImplemented calls it."""
         return NotImplemented
 
+    def _before_copy(self) -> None:
+        """A state is about to hold it, so it may forget what no later use needs."""
+
+    def _after_copy(self) -> None:
+        """It has been rebuilt, with only the slots in `_fixed` and `_held`."""
+
     def _before_is(self) -> None:
         """It is about to be an operand of `is`. That is harmless where it keeps an identity."""
 

@@ -1,72 +1,110 @@
-"""A shuffled list whose cards are decided only when each is first used.
+"""A card of a shuffled list, which is decided only as far as it is looked at.
 
-The cards of a uniform order, looked at in any order, are uniform draws without replacement.
+Comparing it with a constant decides only that comparison. A part of it, such as its suit, is
+another such stand-in. Any other use turns it over, and goes to the real card.
 """
 
 from __future__ import annotations
 
 import math
 import operator
+import types
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-from exactprob.engine.replay.attempt import Attempt
-from exactprob.engine.replay.dealing import deal_one
-from exactprob.engine.replay.recording import PartialOrder
+from exactprob.engine.reflection import MISSING
 from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.trust import home, is_library
+from exactprob.engine.values.faces import Faces, mapped
+from exactprob.engine.values.inert import (
+    as_tuple,
+    field_of_card,
+    in_class,
+    is_constant,
+    is_discrete,
+    is_inert,
+)
+from exactprob.engine.values.piles import Underside
+from exactprob.engine.values.ranks import guess_ranking
 from exactprob.engine.values.traps import ARITHMETIC, COMPARISONS, set_fields, trap_every_use
-
-
-class Pile:
-    """The cards of one shuffle that have not been looked at."""
-
-    __slots__ = ("attempt", "cards", "order")
-
-    def __init__(self, attempt: Attempt, cards: list[Any]) -> None:
-        self.attempt, self.cards = attempt, cards
-        self.order: PartialOrder | None = None
-        """While a path is recorded: which card turned out to lie where."""
-
-
-@dataclass(slots=True)
-class Underside:
-    """What is known of one place in the deck: the pile that its card is in, or else the card."""
-
-    pile: Pile | None
-    place: int
-    card: Any = None
+from exactprob.engine.values.unordered import members_of
 
 
 class FaceDown:
-    """Stands in for one card. Any use turns it over, and goes to the card."""
+    """Stands in for one card, or with `part` for the value that the card has there."""
 
-    __slots__ = ("underside",)
+    __slots__ = ("part", "underside")
     __array_ufunc__ = None
 
-    def __init__(self, pile: Pile | None, place: int = 0) -> None:
-        set_fields(self, underside=Underside(pile, place))
+    def __init__(self, underside: Underside, part: Faces | None = None) -> None:
+        set_fields(self, underside=underside, part=part)
 
     def __getattribute__(self, name: str) -> Any:
         if name.startswith(("__array", "__deepcopy__")):
             _unsupported()
+        if not name.startswith("__") and (faces := possible(self)) is not None:
+            if (fields := mapped(faces, lambda card: field_of_card(card, name))) is not None:
+                return _part(self, fields)
+            if (bound := _bound(self, faces, name)) is not MISSING:
+                return bound
         return getattr(turned_over(self), name)
+
+    def __iter__(self) -> Any:
+        faces = possible(self)
+        tuples = faces and mapped(faces, as_tuple)
+        if not tuples or {type(card) for _, card in tuples} != {tuple}:
+            return iter(turned_over(self))
+        if len(sizes := {len(card) for _, card in tuples}) > 1:
+            return iter(turned_over(self))
+        return iter([_part(self, mapped(tuples, operator.itemgetter(i))) for i in range(*sizes)])
+
+    def __getitem__(self, key: Any) -> Any:
+        faces = possible(self) if type(key) in (int, slice) else None
+        tuples = faces and mapped(faces, as_tuple)
+        is_fixed = type(key) is int or (tuples and is_discrete((key.start, key.stop, key.step)))
+        items = mapped(tuples, operator.itemgetter(key)) if tuples and is_fixed else None
+        return turned_over(self)[turned_over(key)] if items is None else _part(self, items)
+
+    def __bool__(self) -> bool:
+        answer = _asked(self, bool)
+        return bool(turned_over(self)) if answer is MISSING else answer
 
 
 def underside(card: FaceDown) -> Underside:
     return object.__getattribute__(card, "underside")
 
 
+def part_of_card(card: FaceDown) -> Faces | None:
+    return object.__getattribute__(card, "part")
+
+
+def possible(card: FaceDown) -> Faces | None:
+    """The values that it may still have. None once its card has been turned over."""
+    side = underside(card)
+    if (pile := side.pile) is None:
+        return None
+    allowed = side.mask & pile.left
+    return tuple([pair for pair in part_of_card(card) or pile.faces if pair[0] & allowed])
+
+
+def is_decided(card: FaceDown) -> bool:
+    if underside(card).pile is None:
+        return True
+    is_alone = underside(card).hand is None and part_of_card(card) is not None
+    return is_alone and len(possible(card) or ()) == 1
+
+
 def turned_over(value: Any) -> Any:
     if type(value) is not FaceDown:
         return value
-    side = underside(value)
-    if (pile := side.pile) is not None:
-        index = deal_one(pile.attempt.walker, pile.cards)
-        if pile.order is not None:
-            pile.order.settle(side.place, index)
-        side.pile, side.card = None, turned_over(pile.cards.pop(index))
-    return side.card
+    side, part = underside(value), part_of_card(value)
+    if part is None:
+        if side.pile is not None:
+            side.pile.turn_over(side)
+        return turned_over(side.card)
+    if side.pile is None:
+        return next(shown for mask, shown in part if mask >> side.number & 1)
+    return side.pile.ask(side, part)[1]
 
 
 def can_hide(card: Any) -> bool:
@@ -76,19 +114,92 @@ def can_hide(card: Any) -> bool:
     return not (card is None or is_nan or is_single or callable(card))
 
 
-def lay_face_down(attempt: Attempt, deck: list[Any]) -> None:
-    attempt.shortcuts.note_stand_in(Shortcut.FACE_DOWN)
-    attempt.has_face_down = True
-    pile = Pile(attempt, deck.copy())
-    if attempt.walker.log is not None:
-        attempt.walker.log.append(order := PartialOrder(len(deck)))
-        pile.order = order
-    deck[:] = [FaceDown(pile, place) for place in range(len(deck))]
+def _part(card: FaceDown, faces: Any) -> Any:
+    side = underside(card)
+    assert side.pile is not None
+    shortcuts = side.pile.attempt.shortcuts
+    can_wait = shortcuts.allows(Shortcut.CARD_PARTS) and all(can_hide(x) for _, x in faces)
+    if len(faces) == 1 or not can_wait:
+        return side.pile.ask(side, faces)[1]
+    shortcuts.note_stand_in(Shortcut.CARD_PARTS)
+    return FaceDown(side, faces)
+
+
+def _bound(card: FaceDown, faces: Faces, name: str) -> Any:
+    """A method or a property that all of the cards share is given the stand-in as `self`."""
+    kind, pile = type(faces[0][1]), underside(card).pile
+    found = in_class(kind, name)
+    function = found.fget if type(found) is property else found
+    if pile is None or type(function) is not types.FunctionType or is_library(home(function)):
+        return MISSING
+    is_shared = all(
+        type(each) is kind and name not in getattr(each, "__dict__", ()) for _, each in faces
+    )
+    if not (is_shared and pile.attempt.shortcuts.allows(Shortcut.CARD_PARTS)):
+        return MISSING
+    pile.attempt.shortcuts.note_stand_in(Shortcut.CARD_PARTS)
+    return function(card) if type(found) is property else types.MethodType(function, card)
+
+
+def _of_discrete(card: FaceDown, function: Callable[[Any], Any]) -> Faces | None:
+    faces = possible(card)
+    if faces is None or not all(is_discrete(value) for _, value in faces):
+        return None
+    return mapped(faces, function)
+
+
+def _asked(card: FaceDown, function: Callable[[Any], Any]) -> Any:
+    """Its result for this card, or MISSING if that needs the card itself."""
+    side, faces = underside(card), _of_discrete(card, function)
+    return MISSING if faces is None or side.pile is None else side.pile.ask(side, faces)[1]
+
+
+def is_in(item: Any, container: Any) -> bool:
+    """Python's `in`, which for a set would hash the card, and so turn it over."""
+    if type(item) is FaceDown and is_inert(container):
+        answer = _asked(item, members_of(container).__contains__)
+        if answer is not MISSING:
+            return answer
+    return item in container
 
 
 def face_up(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, given the real card for each argument that is a stand-in."""
     return lambda *operands, **named: function(*map(turned_over, operands), **named)
+
+
+def _comparison(test: Callable[[Any, Any], Any]) -> Callable[[FaceDown, Any], Any]:
+    def compare(self: FaceDown, other: Any) -> Any:
+        if is_decided(self):
+            return test(turned_over(self), other)
+        if type(other) is FaceDown and test not in (operator.eq, operator.ne):
+            suggest_ranking([self, other])
+        # The other is turned over first, and may be this same card.
+        other = turned_over(other)
+        answer = _asked(self, lambda card: test(card, other)) if is_constant(other) else MISSING
+        return test(turned_over(self), other) if answer is MISSING else answer
+
+    return compare
+
+
+def suggest_ranking(cards: list[FaceDown]) -> None:
+    """These are compared for their order, which may be all that matters about their pile."""
+    pile = underside(cards[0]).pile
+    is_whole = all(underside(x).pile is pile and part_of_card(x) is None for x in cards)
+    if pile is not None and is_whole and len(pile.faces) >= pile.left.bit_count():
+        guess_ranking(pile.attempt)
+
+
+def _dividing(operation: Callable[[Any, Any], Any]) -> Callable[[FaceDown, Any], Any]:
+    """A deck of the numbers to 52 has its ranks and suits as remainders and quotients."""
+
+    def divide(self: FaceDown, other: Any) -> Any:
+        faces = (
+            _of_discrete(self, lambda card: operation(card, other)) if type(other) is int else None
+        )
+        return face_up(operation)(self, other) if faces is None else _part(self, faces)
+
+    return divide
 
 
 def _reflected(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -109,15 +220,18 @@ def _unsupported(*_: Any, **__: Any) -> Any:
 _BUILTINS: dict[str, Callable[..., Any]] = {"pow": pow, "divmod": divmod}
 for _name in ARITHMETIC:
     _function = _BUILTINS.get(_name) or getattr(operator, f"__{_name}__")
-    setattr(FaceDown, f"__{_name}__", face_up(_function))
+    _is_division = _name in ("mod", "floordiv", "divmod")
+    setattr(FaceDown, f"__{_name}__", (_dividing if _is_division else face_up)(_function))
     setattr(FaceDown, f"__r{_name}__", _reflected(_function))
+for _name in COMPARISONS:
+    setattr(FaceDown, f"__{_name}__", _comparison(getattr(operator, _name)))
 for _name in (
-    *(*COMPARISONS, "neg", "pos", "abs", "invert", "index", "contains", "getitem", "setitem"),
+    *("neg", "pos", "abs", "invert", "index", "contains", "setitem"),
     *(f"i{name}" for name in ARITHMETIC if name != "divmod"),
 ):
     setattr(FaceDown, f"__{_name}__", face_up(getattr(operator, _name)))
 _UNARY: list[Callable[..., Any]] = [
-    *(bool, int, float, hash, repr, str, format, round, len, iter, reversed, setattr),
+    *(int, float, hash, repr, str, format, round, len, reversed, setattr),
     *(math.floor, math.ceil, math.trunc),
 ]
 for _function in _UNARY:

@@ -6,10 +6,8 @@ again with that fact kept up as items are added.
 
 from __future__ import annotations
 
-import enum
 import statistics
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 from exactprob.engine.replay.attempt import Attempt
@@ -17,6 +15,7 @@ from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.shortcuts import Bookkeeping, Fact, Shortcut
 from exactprob.engine.signals import Guess
 from exactprob.engine.values.abridged import Abridged
+from exactprob.engine.values.inert import is_constant
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.running_totals import RunningTotal, is_addend
 from exactprob.engine.values.unordered import Unordered
@@ -28,7 +27,7 @@ _BLIND = ("len", "tail")
 """These facts do not look at the items."""
 
 
-class History(Abridged):
+class _Growing(Abridged):
     """What lists and strings share. `_kept` has the value of each of the `_facts`."""
 
     __slots__ = ("_facts", "_kept")
@@ -65,7 +64,7 @@ class History(Abridged):
         """Using the item now must be the same as using it later."""
         if type(item) is LazyInteger:
             self._attempt.retry(Shortcut.LAZY_INTEGERS, "it is kept in a history")
-        if not (type(item) is RunningTotal or _is_plain(item)):
+        if not (type(item) is RunningTotal or is_constant(item)):
             self._give_up()
 
     def _updated(self, fact: Fact, kept: Any, items: Any) -> Any:
@@ -146,7 +145,7 @@ class History(Abridged):
         return self._length() if builtin is len and not args and not kwargs else NotImplemented
 
 
-class ListHistory(History, real=(list,)):
+class ListHistory(_Growing, real=(list,)):
     """Stands in for a list that is only appended to."""
 
     __slots__ = ()
@@ -167,10 +166,10 @@ class ListHistory(History, real=(list,)):
         self._kept = tuple(self._of_nothing(fact) for fact in self._facts)
 
     def count(self, item: Any, /) -> Any:
-        return self._fact("count", item) if _is_plain(item) else self._give_up()
+        return self._fact("count", item) if is_constant(item) else self._give_up()
 
     def __contains__(self, item: Any) -> bool:
-        return self._fact("has", item) if _is_plain(item) else self._give_up()
+        return self._fact("has", item) if is_constant(item) else self._give_up()
 
     def _given_to(self, builtin: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if args or kwargs.keys() - {"default"}:
@@ -201,7 +200,7 @@ class ListHistory(History, real=(list,)):
         return mean
 
 
-class TextHistory(History, real=(str,)):
+class TextHistory(_Growing, real=(str,)):
     """Stands in for a string that is only added to at its end."""
 
     __slots__ = ()
@@ -260,14 +259,5 @@ class UnreadDict(Abridged, real=(dict,)):
 
 def _require_key(container: Abridged, key: Any) -> None:
     """A running total will do, since any number can be hashed."""
-    if container._attempt.walker.domains or not (type(key) is RunningTotal or _is_plain(key)):
+    if container._attempt.walker.domains or not (type(key) is RunningTotal or is_constant(key)):
         container._give_up()
-
-
-def _is_plain(item: Any) -> bool:
-    """Whether it cannot change, and compares without running any of the user's code."""
-    kind = type(item)
-    if kind is tuple:
-        return all(map(_is_plain, item))
-    is_member = issubclass(kind, enum.Enum) and kind.__eq__ in (object.__eq__, int.__eq__)
-    return kind in (str, type(None), Fraction) or is_member or is_addend(item)

@@ -7,8 +7,8 @@ from itertools import chain
 from types import GeneratorType
 from typing import Any
 
-from exactprob.engine.shortcuts import LocalShortcut, Shortcut
-from exactprob.engine.signals import current_place
+from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.signals import shortcut_here
 from exactprob.engine.values.uniform import LazyUniform
 
 _FEWEST = 3
@@ -89,9 +89,8 @@ def _in_order(draws: list[LazyUniform]) -> list[LazyUniform]:
     """Their order statistics, or the draws as they are where the shortcut does not apply."""
     first, variables = draws[0], [min(draw.form.terms) for draw in draws]
     polytope, attempt = first.polytope, first.polytope.attempt
-    here = LocalShortcut(Shortcut.ORDER_STATISTICS, *(current_place() or ("", 0)))
-    is_allowed = attempt.shortcuts.allows(here.shortcut) and attempt.shortcuts.allows(here)
-    if not is_allowed or attempt.walker.sees_identity or len(set(variables)) < len(variables):
+    here = shortcut_here(attempt.shortcuts, Shortcut.ORDER_STATISTICS)
+    if here is None or attempt.walker.sees_identity or len(set(variables)) < len(variables):
         return draws
     if (rising := polytope.sort(variables, here)) is None:
         return draws

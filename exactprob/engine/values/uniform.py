@@ -24,6 +24,7 @@ from exactprob.engine.signals import Refusal
 from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.polytope import Polytope
+from exactprob.engine.values.ranks import guess_ranking
 from exactprob.engine.values.volume import LinearForm
 from exactprob.markov.weights import ONE, ZERO, Ratio, to_exact
 
@@ -35,6 +36,7 @@ _ROUNDING = 2.0**-45
 _RELIABLE = 2**16
 """A difference that is this much smaller than its reach has lost too many digits to be a factor."""
 _LARGEST = fmpq(2**1000)
+_MANY_COMPARISONS = 6
 MAX_SCALED = 2**32
 """Scaling one float to more values than this favours some by over one part in two million."""
 
@@ -250,6 +252,8 @@ class LazyUniform:
         form = self._operand(other, is_chance=True)
         if form is None:
             return NotImplemented
+        if type(other) is LazyUniform and len(self.polytope.constraints) >= _MANY_COMPARISONS:
+            guess_ranking(self.polytope.attempt)
         gap = self.form.plus(form, -1) if sign > 0 else form.plus(self.form, -1)
         if self._is_tied(gap, other):
             return self._scalar(not strict, other)

@@ -99,7 +99,7 @@ def _operator(name: str) -> Callable[..., Any]:
             if name not in ("eq", "ne") or isinstance(other, Set):
                 self.attempt.retry(Shortcut.UNORDERED_SETS, _ORDER_SEEN)
             return NotImplemented
-        if name[0] == "r" and type(other) is set and not _is_plain_operator():
+        if name[0] == "r" and type(other) is set and not is_plain_operator():
             self.attempt.retry(Shortcut.UNORDERED_SETS, _ORDER_SEEN)
         method = getattr(self.members, f"__{name}__", None)
         return NotImplemented if method is None else self._wrap(method(members_of(other)))
@@ -107,7 +107,7 @@ def _operator(name: str) -> Callable[..., Any]:
     return apply
 
 
-def _is_plain_operator() -> bool:
+def is_plain_operator() -> bool:
     """Python also tries a reflected method for `other |= self`, which should change `other`."""
     frame = sys._getframe(2)
     operation, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]

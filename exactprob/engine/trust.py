@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from exactprob.engine.isolation.reflection import native_base
+from exactprob.engine.reflection import native_base
 
 _KNOWN = frozenset(
     {"numpy", "scipy", "sympy", "mpmath", "flint", "gmpy2", "pandas", "exactprob"}

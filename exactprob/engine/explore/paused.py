@@ -5,8 +5,8 @@ from __future__ import annotations
 import types
 from typing import Any, NoReturn
 
-from exactprob.engine.isolation.reflection import MISSING
 from exactprob.engine.lowering.program import RUNNER, Entry, Frame, Thrown, catcher, pop_frame
+from exactprob.engine.reflection import MISSING
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
 

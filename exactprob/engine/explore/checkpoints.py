@@ -8,10 +8,11 @@ from typing import Any
 
 from exactprob.engine.explore.bookkeeping import guess_for
 from exactprob.engine.explore.machine import Machine
-from exactprob.engine.explore.places import Places
+from exactprob.engine.explore.places import Places, Visit
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.shortcuts import Bookkeeping, Droppable, Shortcut
 from exactprob.engine.values.drift import guess_drift
+from exactprob.engine.values.tokens import FEWEST_LABELS
 from exactprob.engine.values.unordered import members_of
 
 CHECKPOINTS = (256, 1024, 4096)
@@ -20,15 +21,39 @@ _SAMPLE = 48
 _VARIED = 3
 
 
-def guesses(sandbox: Sandbox, machine: Machine, states: list[Any]) -> list[Droppable]:
-    """Those of the first kind that has any new ones."""
+def guesses(sandbox: Sandbox, machine: Machine, states: list[Any], widest: int) -> list[Droppable]:
+    """Those of the first kind that has any new ones. `widest` is the size of the largest choice."""
     shortcuts = sandbox.attempt.shortcuts
-    if not sandbox.shared.is_moving and shortcuts.allows(Shortcut.BOOKKEEPING):
+    if shortcuts.allows(Shortcut.BOOKKEEPING):
         varied = _varied_places(sandbox, machine, states)
         if new := [guess for guess in varied if shortcuts.is_new(guess)]:
             return [*new]
+    may_be_labels = widest >= FEWEST_LABELS and shortcuts.is_new(Shortcut.SYMMETRY)
+    if may_be_labels and (draws_bits(sandbox) or _holds_a_collection(sandbox, machine, states[-1])):
+        return [Shortcut.SYMMETRY]
     drift = _drift(machine, states) if machine.may_drift else None
     return [drift] if drift and shortcuts.is_new(drift) else []
+
+
+def draws_bits(sandbox: Sandbox) -> bool:
+    return "getrandbits" in sandbox.survey.habits.names
+
+
+def _holds_a_collection(sandbox: Sandbox, machine: Machine, state: Any) -> bool:
+    kinds = set()
+
+    def note(_: str, value: Any) -> Any:
+        kinds.add(type(members_of(value)))
+        return value
+
+    _walk(sandbox, machine, state, note)
+    return not kinds.isdisjoint((list, set, dict, Counter, defaultdict))
+
+
+def _walk(sandbox: Sandbox, machine: Machine, state: Any, visit: Visit) -> None:
+    with sandbox.attempt.walker.aside():
+        stack = tuple(value for frame in machine.frames(state) for value in frame)
+        Places(sandbox.survey.shared, visit).in_stack(stack)
 
 
 def _varied_places(sandbox: Sandbox, machine: Machine, states: list[Any]) -> list[Bookkeeping]:
@@ -42,18 +67,16 @@ def _varied_places(sandbox: Sandbox, machine: Machine, states: list[Any]) -> lis
 
     def note(place: str, value: Any) -> Any:
         real, guess = members_of(value), guess_for(place, value)
-        is_collection = type(real) in (list, dict, set, frozenset)
-        held[guess].append(len(real) if is_collection else real)
-        names[guess] = place
+        if type(real) not in (Counter, defaultdict, frozenset):
+            held[guess].append(len(real) if type(real) in (list, dict, set) else real)
+            names[guess] = place
         return value
 
-    with sandbox.attempt.walker.aside():
-        for state in sample:
-            held.clear()
-            stack = tuple(value for frame in machine.frames(state) for value in frame)
-            Places(sandbox.survey.shared, note).in_stack(stack)
-            for guess, values in held.items():
-                seen[guess].add(frozenset(values))
+    for state in sample:
+        held.clear()
+        _walk(sandbox, machine, state, note)
+        for guess, values in held.items():
+            seen[guess].add(frozenset(values))
     varied = [guess for guess in seen if len(seen[guess]) >= _VARIED]
     growing = tuple(f"{names[guess]}[" for guess in varied if shortcuts.is_new(guess))
     return [guess for guess in varied if not names[guess].startswith(growing)]

@@ -1,0 +1,91 @@
+"""Comprehensions and built-ins that go over a whole pool, or over a hand of face-down cards."""
+
+from __future__ import annotations
+
+import builtins
+import types
+from typing import Any
+
+from exactprob.engine.reflection import MISSING, read_cell
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.shortcuts import Shortcut
+from exactprob.engine.signals import shortcut_here
+from exactprob.engine.values.abridged import ABRIDGED
+from exactprob.engine.values.duels import Duel
+from exactprob.engine.values.face_down import FaceDown, is_decided, part_of_card, underside
+from exactprob.engine.values.faces import LEFT, Faces, mapped
+from exactprob.engine.values.handfuls import Hand
+from exactprob.engine.values.inert import are_alike, as_tuple, field_of_card, is_constant, is_inert
+from exactprob.engine.values.pools import Pool, PoolCounter, PoolSet
+
+_FEWEST_CARDS = 3
+
+
+def swept(
+    attempt: Attempt, items: Any, run: Any, result: str, names: tuple[str, ...], fields: Any
+) -> Any:
+    """The value of a comprehension that calls none of the user's code.
+
+    `result` is "list", "set", or the built-in that takes its items. It reads the variables with
+    these `names`, and with `fields` it reads only those attributes of each item.
+    """
+    kind = type(items)
+    is_sweepable = kind in ABRIDGED and (kind is Duel or hasattr(kind, "_swept"))
+    if not (is_sweepable or _is_hand(attempt, items)) or not _reads_only_data(run, names):
+        return run(items)
+
+    def function(item: Any) -> Any:
+        given = _stored(item, fields) if fields else as_tuple(item)
+        return next(iter(run([given])), LEFT) if fields or is_constant(given) else MISSING
+
+    if kind is Duel:
+        total = items._summed(function) if result == "sum" else NotImplemented
+        return run(items) if total is NotImplemented else [total]
+    pool = items._swept(function) if is_sweepable else hand_of(attempt, items, function)
+    if pool is None:
+        return run(items)
+    return pool._given_to(set) if result == "set" else pool
+
+
+def hand_of(attempt: Attempt, cards: Any, function: Any = None) -> Pool | None:
+    """A pool of the function's values, if these are face-down cards that can be made one."""
+    if not _is_hand(attempt, cards):
+        return None
+    sides = [underside(card) for card in cards]
+    pile, hand = sides[0].pile, sides[0].hand
+    assert pile is not None
+    parts = {part_of_card(card) for card in cards}
+    if len(parts) > 1 or len(set(sides)) < len(sides) or any(x.pile is not pile for x in sides):
+        return None
+    faces: Faces | None = mapped(parts.pop() or pile.faces, function or (lambda card: card))
+    if faces is None or not are_alike([value for _, value in faces]):
+        return None
+    if all(side.hand is None for side in sides):
+        here = shortcut_here(attempt.shortcuts, Shortcut.POOLS)
+        return None if here is None else Pool(Hand(attempt, here, sides), faces)
+    is_same = type(hand) is Hand and set(hand._sides) == set(sides)
+    return Pool(hand, faces) if is_same else None
+
+
+def _is_hand(attempt: Attempt, cards: Any) -> bool:
+    if not attempt.has_face_down or type(cards) not in (list, tuple) or len(cards) < _FEWEST_CARDS:
+        return False
+    return all(type(card) is FaceDown and not is_decided(card) for card in cards)
+
+
+def _stored(item: Any, fields: tuple[str, ...]) -> Any:
+    values = {name: field_of_card(item, name) for name in fields}
+    if not all(map(is_constant, values.values())):
+        raise TypeError("an attribute of the card is not only stored")
+    return types.SimpleNamespace(**values)
+
+
+def _reads_only_data(run: Any, names: tuple[str, ...]) -> bool:
+    """Another pool may be asked, since its answers do not depend on when they are given."""
+    cells = dict(zip(run.__code__.co_freevars, run.__closure__ or (), strict=True))
+    for name in names:
+        outer = run.__globals__.get(name, getattr(builtins, name, MISSING))
+        value = read_cell(cells[name]) if name in cells else outer
+        if not (type(value) in (Pool, PoolSet, PoolCounter) or is_inert(value)):
+            return False
+    return True

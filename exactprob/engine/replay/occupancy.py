@@ -1,0 +1,65 @@
+"""The pattern of repeats among some draws, whichever values they are."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from math import comb, factorial, perm, prod
+
+_MOST_PARTITIONS = 300_000
+
+
+@lru_cache(maxsize=16)
+def distinct_counts(weights: tuple[tuple[int, int], ...], draws: int) -> list[int]:
+    """Entry k is the weight of seeing k different values. Each weight has so many values.
+
+    For one weight it is a Stirling number times the ways to name its k blocks. The draws are then
+    shared out among the weights in every way.
+    """
+    stirling = [[1]]
+    for _ in range(draws):
+        last = [0, *stirling[-1], 0]
+        stirling.append([last[k] + k * last[k + 1] for k in range(len(last) - 1)])
+    ways = Counter({(0, 0): 1})
+    for number, (weight, values) in enumerate(weights, 1):
+        before, ways = ways, Counter()
+        for (used, seen), count in before.items():
+            room = draws - used
+            for taken in [room] if number == len(weights) else range(room + 1):
+                scale = count * comb(room, taken) * weight**taken
+                for blocks, splits in enumerate(stirling[taken][: values + 1]):
+                    ways[used + taken, seen + blocks] += scale * splits * perm(values, blocks)
+    return [ways[draws, seen] for seen in range(draws + 1)]
+
+
+@lru_cache(maxsize=16)
+def distinct_cards(copies: tuple[int, ...], draws: int) -> list[int]:
+    """The same for draws without replacement, from so many copies of each value."""
+    ways = Counter({(0, 0): 1})
+    for count in copies:
+        for (used, seen), before in list(ways.items()):
+            for taken in range(1, min(count, draws - used) + 1):
+                ways[used + taken, seen + 1] += before * comb(count, taken)
+    return [ways[draws, seen] for seen in range(draws + 1)]
+
+
+@lru_cache(maxsize=16)
+def partitions(values: int, draws: int) -> tuple[list[tuple[int, ...]], list[int]] | None:
+    """For equal chances: each list of how often the values seen come, and its weight."""
+    found = list(islice(_partitions(draws, draws, values), _MOST_PARTITIONS + 1))
+    if len(found) > _MOST_PARTITIONS:
+        return None
+    alike = (prod(map(factorial, [*parts, *Counter(parts).values()])) for parts in found)
+    orders = factorial(draws)
+    return found, [orders // n * perm(values, len(p)) for p, n in zip(found, alike, strict=True)]
+
+
+def _partitions(total: int, largest: int, parts: int) -> Iterator[tuple[int, ...]]:
+    if total <= 0 or largest == 1:
+        yield (1,) * total
+        return
+    for first in range(min(total, largest), (total - 1) // parts, -1):
+        for rest in _partitions(total - first, first, parts - 1):
+            yield first, *rest

@@ -1,0 +1,121 @@
+"""A range whose values are only labels, known by which of them the simulator's objects hold.
+
+Values that all objects treat alike form a cell. A draw then only chooses its cell, and a state
+needs only the size of each, so states that differ by a renaming of the values are one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.replay.recording import RealRandom
+
+
+@dataclass(eq=False, slots=True)
+class Marking:
+    """One object's marks on the cells of a domain."""
+
+    domain: Domain
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    """So many values, with each marking's int or bool for them."""
+
+    size: int
+    marks: dict[Marking, Any]
+    members: list[int] | None = None
+    """While a path is recorded: the positions of real values that these are taken to be."""
+
+
+Signature = tuple[tuple[int, bool, int], ...]
+"""A cell's marks: the number of each marking, whether the mark is a bool, and its value."""
+
+
+class Domain:
+    """The cells of one range or tuple of values on the current path."""
+
+    __slots__ = ("attempt", "cells", "key", "values")
+
+    def __init__(self, attempt: Attempt, key: tuple[str, Sequence[Any]], cells: list[Cell]) -> None:
+        self.attempt, self.key, self.values, self.cells = attempt, key, key[1], cells
+
+    @classmethod
+    def of(cls, attempt: Attempt, values: Sequence[Any], kind: str = "labels") -> Domain:
+        walker, size = attempt.walker, len(values)
+        if walker.domains is None:
+            walker.domains = {}
+        if (key := (kind, values)) not in walker.domains:
+            members = None if walker.log is None else RealRandom().sample(range(size), size)
+            walker.domains[key] = cls(attempt, key, [Cell(size, {}, members)])
+        return walker.domains[key]
+
+    def draw_one(self) -> Cell:
+        """A cell that holds just the value drawn."""
+        chosen = self.attempt.walker.pick_unlogged([cell.size for cell in self.cells])
+        return self._part_of(self.cells[chosen], 1)
+
+    def draw_subset(self) -> list[Cell]:
+        """The cells of a subset that has each value with the chance 1/2."""
+        found = []
+        with (walker := self.attempt.walker).as_one_draw():
+            for cell in self.cells.copy():
+                size = walker.pick_unlogged([comb(cell.size, k) for k in range(cell.size + 1)])
+                found += [self._part_of(cell, size)] if size else []
+        return found
+
+    def _part_of(self, cell: Cell, size: int) -> Cell:
+        if size == cell.size:
+            return cell
+        cell.size -= size
+        members = cell.members and [cell.members.pop() for _ in range(size)]
+        self.cells.append(Cell(size, dict(cell.marks), members))
+        return self.cells[-1]
+
+    def marked(self, marking: Marking) -> list[Cell]:
+        return [cell for cell in self.cells if marking in cell.marks]
+
+    def grouped(self, live: dict[Marking, int]) -> list[tuple[Signature, Cell]]:
+        """New cells that know only these markings, with those joined that are then alike."""
+        joined: dict[Signature, Cell] = {}
+        for cell in self.cells:
+            marks = {marking: mark for marking, mark in cell.marks.items() if marking in live}
+            signature = tuple(sorted((live[m], type(x) is bool, x) for m, x in marks.items()))
+            if (other := joined.get(signature)) is None:
+                joined[signature] = Cell(cell.size, marks, cell.members)
+            else:
+                other.size += cell.size
+                other.members = other.members and other.members + (cell.members or [])
+        return sorted(joined.items(), key=lambda pair: pair[0])
+
+
+def frozen_domains(live: dict[Marking, int]) -> Any:
+    """The part of a state's encoding that holds the domains of these numbered markings."""
+    numbers: dict[Domain, list[int]] = {}
+    for marking, number in live.items():
+        numbers.setdefault(marking.domain, []).append(number)
+    return tuple(
+        (tuple(own), domain.key, tuple((marks, cell.size) for marks, cell in domain.grouped(live)))
+        for domain, own in numbers.items()
+    )
+
+
+def regroup_domains(attempt: Attempt, live: dict[Marking, int]) -> None:
+    for domain in attempt.walker.domains.values():
+        domain.cells = [cell for _, cell in domain.grouped(live)]
+
+
+def thawed_domains(attempt: Attempt, codes: Any) -> dict[int, Marking]:
+    """Gives them to the walker. Returns each marking by its number."""
+    markings: dict[int, Marking] = {}
+    domains = attempt.walker.domains = {}
+    for numbers, key, cells in codes:
+        domain = domains[key] = Domain(attempt, key, [])
+        markings |= {number: Marking(domain) for number in numbers}
+        for signature, size in cells:
+            domain.cells.append(Cell(size, {markings[n]: mark for n, _, mark in signature}))
+    return markings

@@ -1,0 +1,115 @@
+"""Two sorted pools whose dice are paired off, and scored by which of each pair is the higher.
+
+The faces are gone through in the sorted order, choosing how many dice of each side show each. The
+side that fills a place first wins that pair, so the state is two counts and the score so far.
+"""
+
+from __future__ import annotations
+
+import functools
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from math import comb
+from typing import Any, NamedTuple
+
+from exactprob.engine.values.abridged import Abridged
+from exactprob.engine.values.faces import LEFT, Faces, bits_of, mask_of
+from exactprob.engine.values.handfuls import Dice
+
+Side = tuple[Dice, Faces]
+_MOST_PAIRS = 40_000
+
+
+class Duel(Abridged, real=(zip,)):
+    """Stands in for the `zip` of the pools. A loop over it goes pair by pair, as over the lists."""
+
+    __slots__ = ("_is_begun", "_pairs", "_sides", "_sign")
+    _fixed, _held = ("_sign", "_is_begun"), ("_sides", "_pairs")
+    _why = "the pairs of two pools are used for more than a score of which is higher"
+
+    def __init__(self, mine: Side, theirs: Side, sign: int, pairs: Iterator[Any]) -> None:
+        super().__init__(mine[0]._attempt, mine[0]._shortcut)
+        self._sides, self._sign, self._pairs, self._is_begun = (mine, theirs), sign, pairs, False
+
+    def __iter__(self) -> Duel:
+        return self
+
+    def __next__(self) -> Any:
+        self._is_begun = True
+        return next(self._pairs)
+
+    def _summed(self, function: Callable[[Any], Any]) -> Any:
+        """The sum of a comprehension over it. NotImplemented if that needs each pair."""
+        (mine, my_faces), (theirs, their_faces) = self._sides
+        is_fresh = all(
+            dice._is_untouched() and mask_of(faces) == dice._die.everything
+            for dice, faces in self._sides
+        )
+        if self._is_begun or not is_fresh or len(my_faces) * len(their_faces) > _MOST_PAIRS:
+            return NotImplemented
+        if (scores := _scores(function, my_faces, their_faces, self._sign)) is None:
+            return NotImplemented
+        values = sorted({x for _, x in (*my_faces, *their_faces)}, reverse=self._sign < 0)
+        masks = [[{x: m for m, x in faces}.get(v, 0) for v in values] for _, faces in self._sides]
+        weights = tuple(map(mine._die.weight, masks[0])), tuple(map(theirs._die.weight, masks[1]))
+        ends = _totals(*weights, mine._size, theirs._size, scores)
+        end = ends[self._attempt.walker.pick_unlogged([end.weight for end in ends])]
+        for side, (dice, _) in enumerate(self._sides):
+            counts = [pair[side] for pair in end.counts]
+            dice._spend("duel", None, functools.partial(_shown, masks[side], counts))
+        self._pairs, self._is_begun = iter(()), True
+        return end.total
+
+
+class _End(NamedTuple):
+    """A total, its weight, and one way to it: how many dice of each side show each value."""
+
+    total: int
+    weight: int
+    counts: tuple[tuple[int, int], ...]
+
+
+def _scores(function: Any, mine: Faces, theirs: Faces, sign: int) -> tuple[int, ...] | None:
+    """What a pair scores if it ties, if my die comes first in the order, and if theirs does."""
+    scores: dict[int, int] = {}
+    for _, a in mine:
+        for _, b in theirs:
+            try:
+                score, lead = function((a, b)), sign * ((a < b) - (a > b))
+            except Exception:
+                return None
+            score = 0 if score is LEFT else score
+            if type(score) not in (int, bool) or scores.setdefault(lead, score) != score:
+                return None
+    return tuple(int(scores.get(lead, 0)) for lead in (0, 1, -1))
+
+
+@functools.lru_cache(maxsize=64)
+def _totals(
+    mine: tuple[int, ...], theirs: tuple[int, ...], size: int, other: int, scores: tuple[int, ...]
+) -> list[_End]:
+    tie, lead, trail = scores
+    pairs = min(size, other)
+    layer: dict[tuple[int, int, int], list[Any]] = {(0, 0, 0): [1, ()]}
+    for weight, their_weight in zip(mine, theirs, strict=True):
+        before, layer = layer, defaultdict(lambda: [0, None])
+        for (i, j, total), (ways, counts) in before.items():
+            for x in range(size - i + 1 if weight else 1):
+                my_ways = ways * comb(size - i, x) * weight**x
+                for y in range(other - j + 1 if their_weight else 1):
+                    # The places that neither side had filled before, and that each fills now.
+                    filled = min(max(i, j), pairs)
+                    a, b = (max(0, min(end, pairs) - filled) for end in (i + x, j + y))
+                    both = min(a, b)
+                    gain = tie * both + lead * (a - both) + trail * (b - both)
+                    entry = layer[i + x, j + y, total + gain]
+                    entry[0] += my_ways * comb(other - j, y) * their_weight**y
+                    entry[1] = entry[1] or (*counts, (x, y))
+    return [
+        _End(total, *entry) for (i, j, total), entry in layer.items() if (i, j) == (size, other)
+    ]
+
+
+def _shown(masks: list[int], counts: list[int], _: random.Random) -> list[int]:
+    return [next(bits_of(m)) for m, count in zip(masks, counts, strict=True) for _ in range(count)]
