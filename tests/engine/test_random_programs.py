@@ -73,6 +73,32 @@ class Crate(Box):
     def bump(self, rng):
         return super().bump(rng) + 1
 
+class Guard:
+    def __init__(self, box, hides):
+        self.box, self.hides = box, hides
+
+    def __enter__(self):
+        self.box.v += 1
+        return self.box.v
+
+    def __exit__(self, kind, error, trace):
+        self.box.v += 2 + (kind is None)
+        return self.hides
+
+def streaks(rng, items):
+    for item in items[:2]:
+        while rng.randrange(2) and item < 2:
+            item += 1
+            yield item
+    yield from (0, 1)
+
+def risky(rng):
+    from fractions import Fraction
+    lost = 0
+    for _ in range(2):
+        lost += rng.randrange(2)
+    return int(Fraction(2, 2 - lost))
+
 def play(rng):
     global LAST
     LAST = SCRATCH["v"] = 0
@@ -80,6 +106,7 @@ def play(rng):
     q = deque([0], maxlen=2)
     xs = [1]
     ys = xs if rng.randrange(2) else [1]
+    flow = streaks(rng, ys)
     s, d, box = {0, 8}, {}, Box(0)
     other = box
     def tick():
@@ -123,6 +150,9 @@ square(int(a))
 doubled(int(b))
 (type(a) is int)
 next(stream(rng))
+next(flow, 5)
+sum(streaks(rng, [1]))
+risky(rng)
 shrink(rng, xs)
 Crate(0).bump(rng)
 len(rng.sample([0, 0, 1], 2) + ys)
@@ -212,7 +242,7 @@ def indented(lines):
 def blocks(draw, depth=0, in_loop=False):
     lines = []
     for _ in range(draw(st.integers(1, 2 if depth else 4))):
-        kinds = ["action"] * 3 + (["if", "for", "while", "try"] if depth < 2 else [])
+        kinds = ["action"] * 3 + (["if", "for", "while", "try", "finally", "with", "match"] if depth < 2 else [])
         kind = draw(st.sampled_from(kinds + ["jump"] * in_loop))
         if kind == "action":
             lines.append(draw(st.sampled_from(ACTIONS)).format(draw(numbers)))
@@ -225,10 +255,20 @@ def blocks(draw, depth=0, in_loop=False):
         if kind == "try":
             lines += ["try:", *body, "except Exception:", *(tail or ["    pass"])]
             continue
+        if kind == "finally":
+            lines += ["try:", *body, "finally:", *(tail or ["    n += 1"])]
+            continue
+        if kind == "with":
+            lines += [f"with Guard(box, {draw(st.booleans())}) as b:", *body]
+            continue
+        if kind == "match":
+            cases = ["case 0:", *body, "case a if a != 2:", *(tail or ["    pass"])]
+            lines += [f"match {draw(numbers)}:", *indented(cases)]
+            continue
         if kind == "if":
             lines += [f"if {draw(numbers)}:", *body]
         elif kind == "for":
-            items = draw(st.sampled_from(["range(2)", "xs[:2]", "sorted(s)[:2]", "(a, b)"]))
+            items = draw(st.sampled_from(["range(2)", "xs[:2]", "sorted(s)[:2]", "(a, b)", "flow"]))
             lines += [f"for {draw(st.sampled_from('_ab'))} in {items}:", *body]
         else:
             turn = f"turn{depth}"
@@ -260,8 +300,13 @@ class Scripted:
     def choice(self, items):
         return items[self.randrange(len(items))]
 
-    def choices(self, items, k):
-        return [self.choice(items) for _ in range(k)]
+    def choices(self, items, weights=None, *, k):
+        copies = zip(items, weights or [1] * len(items), strict=True)
+        urn = [item for item, weight in copies for _ in range(weight)]
+        return [self.choice(urn) for _ in range(k)]
+
+    def getrandbits(self, k):
+        return self.randrange(2**k)
 
     def sample(self, items, k):
         left = list(items)
@@ -271,11 +316,11 @@ class Scripted:
         items[:] = self.sample(items, len(items))
 
 
-def brute_force(play):
+def brute_force(play, most_runs=3000):
     """The law, or None if some path raises."""
     law, waiting = Counter(), [((), Fraction(1))]
     for runs in count():
-        assume(runs < 3000)
+        assume(runs < most_runs)
         if not waiting:
             return law
         script, chance = waiting.pop()

@@ -9,13 +9,12 @@ from typing import Any, ClassVar
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import sortable
-from exactprob.engine.shortcuts import Droppable, LocalShortcut, Shortcut
+from exactprob.engine.shortcuts import Droppable, Shortcut
 from exactprob.engine.values.abridged import Abridged
 from exactprob.engine.values.duels import Duel
 from exactprob.engine.values.faces import Faces, mapped, mask_of
 from exactprob.engine.values.handfuls import Dice, Hand, Handful, Known
 from exactprob.engine.values.inert import are_alike, is_constant, is_inert
-from exactprob.engine.values.piles import ANY
 from exactprob.engine.values.unordered import Unordered, is_plain_operator, members_of
 
 _MOST_FACES_READ = 400
