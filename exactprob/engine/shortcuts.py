@@ -88,6 +88,11 @@ class Shortcut(StrEnum):
     Sound when it is only sorted, counted or summed, perhaps after a comprehension that calls none
     of the user's code: every order of it then has the same future. It is dropped for a line.
     """
+    PATTERNS = "patterns"
+    """How often the values of a hand repeat is one draw, whichever values they are.
+
+    Sound when nothing more is then asked of its deck. It is dropped for a line.
+    """
     RANKS = "ranks"
     """Different values in random order are known only by which has beaten which.
 

@@ -21,7 +21,7 @@ SMALL = {
     "_MOST_HANDS": 3,
     "_FEW_KINDS": 2,
     "_FEW_RESULTS": 3,
-    "_FEW_HANDS": 5,
+    "_MANY_KINDS": 2,
     "_MANY_FACES": 2,
     "FEWEST_LABELS": 3,
     "_SURE": math.inf,

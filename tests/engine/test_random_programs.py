@@ -242,7 +242,9 @@ def indented(lines):
 def blocks(draw, depth=0, in_loop=False):
     lines = []
     for _ in range(draw(st.integers(1, 2 if depth else 4))):
-        kinds = ["action"] * 3 + (["if", "for", "while", "try", "finally", "with", "match"] if depth < 2 else [])
+        kinds = ["action"] * 3 + (
+            ["if", "for", "while", "try", "finally", "with", "match"] if depth < 2 else []
+        )
         kind = draw(st.sampled_from(kinds + ["jump"] * in_loop))
         if kind == "action":
             lines.append(draw(st.sampled_from(ACTIONS)).format(draw(numbers)))

@@ -21,6 +21,7 @@ from exactprob.engine.replay.recording import RealRandom
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.domains import Marking, thawed_domains
 from exactprob.engine.values.face_down import FaceDown
+from exactprob.engine.values.faces import Faces
 from exactprob.engine.values.piles import Pile, Underside
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.running_totals import RunningTotal
@@ -153,12 +154,15 @@ class Builder:
         value._after_copy()
         return value
 
+    def faces(self, code: Any) -> Any:
+        return Faces(self._all(code[1]))
+
     def marking(self, code: Any) -> Any:
         return self._number(self._markings[code[1]])
 
     def pile(self, code: Any) -> Any:
         _, faces, left, masks, spent_by = code
-        pile = self._number(Pile(self._attempt, (), left, masks))
+        pile = self._number(Pile(self._attempt, Faces(), left, masks))
         (pile.faces,), pile.spent_by = self._all(faces), spent_by
         return pile
 

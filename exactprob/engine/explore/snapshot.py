@@ -44,10 +44,10 @@ from exactprob.engine.values.face_down import (
     FaceDown,
     is_decided,
     part_of_card,
-    possible,
     turned_over,
     underside,
 )
+from exactprob.engine.values.faces import Faces
 from exactprob.engine.values.handfuls import Handful
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.path_bound import PathBound
@@ -155,6 +155,8 @@ class Snapshots:
             return Builder.again, self._numbers[identity]
         if identity in self._substitutes:
             return self._encode(self._substitutes[identity])
+        if kind is Faces:
+            return self._atom(value) if value.is_interned else (Builder.faces, self._each(value))
         if kind is RunningTotal:
             self.forms.append(value._form)
             return Builder.total, value._origins, value._kinds, len(self.forms) - 1
@@ -293,7 +295,7 @@ class Snapshots:
         if is_decided(card):
             return Builder.turned, self._each([turned_over(card)])
         self.has_undecided = True
-        return Builder.card, self._each([underside(card), part_of_card(card) and possible(card)])
+        return Builder.card, self._each([underside(card), part_of_card(card)])
 
     def _encode_function(self, function: Any) -> Any:
         cells, contents = [], []

@@ -13,7 +13,7 @@ from exactprob.engine.signals import shortcut_here
 from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.duels import Duel
 from exactprob.engine.values.face_down import FaceDown, is_decided, part_of_card, underside
-from exactprob.engine.values.faces import LEFT, Faces, mapped
+from exactprob.engine.values.faces import LEFT, are_same, mapped
 from exactprob.engine.values.handfuls import Hand
 from exactprob.engine.values.inert import are_alike, as_tuple, field_of_card, is_constant, is_inert
 from exactprob.engine.values.pools import Pool, PoolCounter, PoolSet
@@ -54,10 +54,12 @@ def hand_of(attempt: Attempt, cards: Any, function: Any = None) -> Pool | None:
     sides = [underside(card) for card in cards]
     pile, hand = sides[0].pile, sides[0].hand
     assert pile is not None
-    parts = {part_of_card(card) for card in cards}
-    if len(parts) > 1 or len(set(sides)) < len(sides) or any(x.pile is not pile for x in sides):
+    part, *others = map(part_of_card, cards)
+    is_one_part = all(x is part or (x and part and are_same(x, part)) for x in others)
+    if not is_one_part or len(set(sides)) < len(sides) or any(x.pile is not pile for x in sides):
         return None
-    faces: Faces | None = mapped(parts.pop() or pile.faces, function or (lambda card: card))
+    shown = part or pile.faces
+    faces = mapped(shown, function) if function else shown
     if faces is None or not are_alike([value for _, value in faces]):
         return None
     if all(side.hand is None for side in sides):

@@ -46,14 +46,24 @@ def distinct_cards(copies: tuple[int, ...], draws: int) -> list[int]:
 
 
 @lru_cache(maxsize=16)
-def partitions(values: int, draws: int) -> tuple[list[tuple[int, ...]], list[int]] | None:
-    """For equal chances: each list of how often the values seen come, and its weight."""
-    found = list(islice(_partitions(draws, draws, values), _MOST_PARTITIONS + 1))
+def partitions(
+    values: int, draws: int, copies: int | None = None
+) -> tuple[list[tuple[int, ...]], list[int]] | None:
+    """For equal chances: each list of how often the values seen come, and its weight.
+
+    With `copies` of each value, the draws are without replacement.
+    """
+    found = list(islice(_partitions(draws, copies or draws, values), _MOST_PARTITIONS + 1))
     if len(found) > _MOST_PARTITIONS:
         return None
-    alike = (prod(map(factorial, [*parts, *Counter(parts).values()])) for parts in found)
-    orders = factorial(draws)
-    return found, [orders // n * perm(values, len(p)) for p, n in zip(found, alike, strict=True)]
+    orders, weights = factorial(draws), []
+    for parts in found:
+        namings = perm(values, len(parts)) // prod(map(factorial, Counter(parts).values()))
+        if copies:
+            weights.append(namings * prod(comb(copies, part) for part in parts))
+        else:
+            weights.append(namings * (orders // prod(map(factorial, parts))))
+    return found, weights
 
 
 def _partitions(total: int, largest: int, parts: int) -> Iterator[tuple[int, ...]]:

@@ -7,7 +7,6 @@ needs only the size of each, so states that differ by a renaming of the values a
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import comb
 from typing import Any
 
@@ -15,21 +14,25 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import RealRandom
 
 
-@dataclass(eq=False, slots=True)
 class Marking:
     """One object's marks on the cells of a domain."""
 
-    domain: Domain
+    __slots__ = ("domain",)
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
 
 
-@dataclass(eq=False, slots=True)
 class Cell:
     """So many values, with each marking's int or bool for them."""
 
-    size: int
-    marks: dict[Marking, Any]
-    members: list[int] | None = None
-    """While a path is recorded: the positions of real values that these are taken to be."""
+    __slots__ = ("marks", "members", "size")
+
+    def __init__(
+        self, size: int, marks: dict[Marking, Any], members: list[int] | None = None
+    ) -> None:
+        self.size, self.marks, self.members = size, marks, members
+        """While a path is recorded: the positions of real values that these are taken to be."""
 
 
 Signature = tuple[tuple[int, bool, int], ...]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import operator
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from exactprob.engine.reflection import MISSING
@@ -42,31 +42,28 @@ class FaceDown:
     def __getattribute__(self, name: str) -> Any:
         if name.startswith(("__array", "__deepcopy__")):
             _unsupported()
-        if not name.startswith("__") and (faces := possible(self)) is not None:
-            if (fields := mapped(faces, lambda card: field_of_card(card, name))) is not None:
+        if not name.startswith("__") and (faces := _faces(self)) is not None:
+            fields = mapped(faces, lambda card: field_of_card(card, name), ("field", name))
+            if fields is not None:
                 return _part(self, fields)
             if (bound := _bound(self, faces, name)) is not MISSING:
                 return bound
         return getattr(turned_over(self), name)
 
     def __iter__(self) -> Any:
-        faces = possible(self)
-        tuples = faces and mapped(faces, as_tuple)
-        if not tuples or {type(card) for _, card in tuples} != {tuple}:
+        sizes = _of_sequences(self, len, "len")
+        if sizes is None or len(sizes) > 1:
             return iter(turned_over(self))
-        if len(sizes := {len(card) for _, card in tuples}) > 1:
-            return iter(turned_over(self))
-        return iter([_part(self, mapped(tuples, operator.itemgetter(i))) for i in range(*sizes)])
+        return iter([self[place] for place in range(sizes[0][1])])
 
     def __getitem__(self, key: Any) -> Any:
-        faces = possible(self) if type(key) in (int, slice) else None
-        tuples = faces and mapped(faces, as_tuple)
-        is_fixed = type(key) is int or (tuples and is_discrete((key.start, key.stop, key.step)))
-        items = mapped(tuples, operator.itemgetter(key)) if tuples and is_fixed else None
+        name = (key.start, key.stop, key.step) if type(key) is slice else key
+        is_plain = type(key) in (int, slice) and is_discrete(name)
+        items = _of_sequences(self, operator.itemgetter(key), ("item", name)) if is_plain else None
         return turned_over(self)[turned_over(key)] if items is None else _part(self, items)
 
     def __bool__(self) -> bool:
-        answer = _asked(self, bool)
+        answer = _asked(self, bool, "bool")
         return bool(turned_over(self)) if answer is MISSING else answer
 
 
@@ -78,20 +75,18 @@ def part_of_card(card: FaceDown) -> Faces | None:
     return object.__getattribute__(card, "part")
 
 
-def possible(card: FaceDown) -> Faces | None:
-    """The values that it may still have. None once its card has been turned over."""
-    side = underside(card)
-    if (pile := side.pile) is None:
-        return None
-    allowed = side.mask & pile.left
-    return tuple([pair for pair in part_of_card(card) or pile.faces if pair[0] & allowed])
+def _faces(card: FaceDown) -> Faces | None:
+    """The value that it has for each card of its pile. None once its card has been turned over."""
+    pile = underside(card).pile
+    return None if pile is None else part_of_card(card) or pile.faces
 
 
 def is_decided(card: FaceDown) -> bool:
-    if underside(card).pile is None:
-        return True
-    is_alone = underside(card).hand is None and part_of_card(card) is not None
-    return is_alone and len(possible(card) or ()) == 1
+    side, part = underside(card), part_of_card(card)
+    if side.pile is None or part is None or side.hand is not None:
+        return side.pile is None
+    allowed = side.mask & side.pile.left
+    return any(not allowed & ~mask for mask, _ in part)
 
 
 def turned_over(value: Any) -> Any:
@@ -118,8 +113,8 @@ def _part(card: FaceDown, faces: Any) -> Any:
     side = underside(card)
     assert side.pile is not None
     shortcuts = side.pile.attempt.shortcuts
-    can_wait = shortcuts.allows(Shortcut.CARD_PARTS) and all(can_hide(x) for _, x in faces)
-    if len(faces) == 1 or not can_wait:
+    hidden = mapped(faces, can_hide, "can hide") or ()
+    if len(faces) == 1 or not (shortcuts.allows(Shortcut.CARD_PARTS) and all(x for _, x in hidden)):
         return side.pile.ask(side, faces)[1]
     shortcuts.note_stand_in(Shortcut.CARD_PARTS)
     return FaceDown(side, faces)
@@ -141,16 +136,24 @@ def _bound(card: FaceDown, faces: Faces, name: str) -> Any:
     return function(card) if type(found) is property else types.MethodType(function, card)
 
 
-def _of_discrete(card: FaceDown, function: Callable[[Any], Any]) -> Faces | None:
-    faces = possible(card)
-    if faces is None or not all(is_discrete(value) for _, value in faces):
-        return None
-    return mapped(faces, function)
+def _of_sequences(card: FaceDown, function: Callable[[Any], Any], name: Hashable) -> Faces | None:
+    faces = _faces(card)
+    plain = faces and mapped(faces, _as_sequence, "sequence")
+    return mapped(plain, function, name) if plain else None
 
 
-def _asked(card: FaceDown, function: Callable[[Any], Any]) -> Any:
+def _as_sequence(card: Any) -> Any:
+    return plain if type(plain := as_tuple(card)) in (tuple, str) else MISSING
+
+
+def _of_discrete(card: FaceDown, function: Callable[[Any], Any], name: Hashable) -> Faces | None:
+    faces = _faces(card)
+    return mapped(faces, function, name) if faces and faces.is_discrete else None
+
+
+def _asked(card: FaceDown, function: Callable[[Any], Any], name: Hashable = None) -> Any:
     """Its result for this card, or MISSING if that needs the card itself."""
-    side, faces = underside(card), _of_discrete(card, function)
+    side, faces = underside(card), _of_discrete(card, function, name)
     return MISSING if faces is None or side.pile is None else side.pile.ask(side, faces)[1]
 
 
@@ -176,7 +179,8 @@ def _comparison(test: Callable[[Any, Any], Any]) -> Callable[[FaceDown, Any], An
             suggest_ranking([self, other])
         # The other is turned over first, and may be this same card.
         other = turned_over(other)
-        answer = _asked(self, lambda card: test(card, other)) if is_constant(other) else MISSING
+        name = (test, other) if type(other) in (int, str) else None
+        answer = _asked(self, lambda x: test(x, other), name) if is_constant(other) else MISSING
         return test(turned_over(self), other) if answer is MISSING else answer
 
     return compare
@@ -194,9 +198,9 @@ def _dividing(operation: Callable[[Any, Any], Any]) -> Callable[[FaceDown, Any],
     """A deck of the numbers to 52 has its ranks and suits as remainders and quotients."""
 
     def divide(self: FaceDown, other: Any) -> Any:
-        faces = (
-            _of_discrete(self, lambda card: operation(card, other)) if type(other) is int else None
-        )
+        faces = None
+        if type(other) is int:
+            faces = _of_discrete(self, lambda card: operation(card, other), (operation, other))
         return face_up(operation)(self, other) if faces is None else _part(self, faces)
 
     return divide

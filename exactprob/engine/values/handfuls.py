@@ -13,13 +13,13 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import splitter, totals
 from exactprob.engine.replay.occupancy import distinct_cards, distinct_counts, partitions
 from exactprob.engine.replay.recording import Deferred, Point
-from exactprob.engine.shortcuts import Droppable
+from exactprob.engine.shortcuts import Droppable, LocalShortcut, Shortcut
 from exactprob.engine.values.abridged import Abridged
 from exactprob.engine.values.faces import Faces, bits_of, mask_of
 from exactprob.engine.values.piles import Pile, Underside
 
 _MANY_FACES = 8
-_FEW_HANDS = 20_000
+_MANY_KINDS = 4
 
 
 class Handful(Abridged):
@@ -39,7 +39,7 @@ class Handful(Abridged):
         return [pair for pair in found if pair[0]]
 
     def _total(self, faces: Faces) -> int:
-        return sum(count * value for count, value in self._counts(tuple(f for f in faces if f[1])))
+        return sum(count * value for count, value in self._counts(Faces(f for f in faces if f[1])))
 
     def _distinct(self, faces: Faces) -> int:
         return sum(self._count(mask, 1) for mask, _ in faces)
@@ -71,7 +71,7 @@ class Hand(Handful):
     def __init__(self, attempt: Attempt, shortcut: Droppable, sides: list[Underside]) -> None:
         super().__init__(attempt, shortcut)
         self._sides, self._size = sides, len(sides)
-        self._spent: tuple[Faces, int] | None = None
+        self._spent: tuple[Any, Any] | None = None
         for side in sides:
             side.hand = self
 
@@ -85,21 +85,45 @@ class Hand(Handful):
         is_own = all(side.hand is self for side in self._sides)
         return is_own and not self._pile.masks and self._pile.left == mask_of(faces)
 
+    def _at_once(self, faces: Faces) -> LocalShortcut | None:
+        """A pattern of repeats can be one draw, if nothing more is then asked of the pile."""
+        assert type(self._shortcut) is LocalShortcut
+        here = self._shortcut._replace(shortcut=Shortcut.PATTERNS)
+        is_allowed = self._attempt.shortcuts.allows(here) and self._attempt.shortcuts.allows(
+            here.shortcut
+        )
+        return (
+            here if is_allowed and len(faces) > _MANY_KINDS and self._is_untouched(faces) else None
+        )
+
+    def _spend(self, here: LocalShortcut, question: Any, answer: Any, masks: list[int]) -> Any:
+        """Any cards that give the answer will do for a witness."""
+        for side, mask in zip(self._sides, masks, strict=False):
+            self._pile.narrow(side, mask)
+        self._spent, self._pile.spent_by = (question, answer), here
+        return answer
+
     def _distinct(self, faces: Faces) -> int:
-        """For a large hand it is one draw, after which nothing more may be asked of the pile."""
-        if self._spent is not None and self._spent[0] == faces:
+        if self._spent is not None and self._spent[0] == ("distinct", faces):
             return self._spent[1]
-        hands = comb(len(faces) + self._size - 1, self._size)
-        if hands <= _FEW_HANDS or not self._is_untouched(faces):
-            return super()._distinct(faces)
+        if (here := self._at_once(faces)) is None:
+            return len(self._multiplicities(faces))
         masks = sorted((mask for mask, _ in faces), key=int.bit_count, reverse=True)
         ways = distinct_cards(tuple(map(int.bit_count, masks)), self._size)
-        found = self._attempt.walker.pick_unlogged(ways)
-        more = [mask for mask in masks[:found] for _ in range(mask.bit_count() - 1)]
-        for side, mask in zip(self._sides, masks[:found] + more, strict=False):
-            self._pile.narrow(side, mask)
-        self._spent, self._pile.spent_by = (faces, found), self._shortcut
-        return found
+        masks = masks[: self._attempt.walker.pick_unlogged(ways)]
+        more = [mask for mask in masks for _ in range(mask.bit_count() - 1)]
+        return self._spend(here, ("distinct", faces), len(masks), masks + more)
+
+    def _multiplicities(self, faces: Faces) -> Sequence[int]:
+        if self._spent is not None and self._spent[0] == ("repeats", faces):
+            return self._spent[1]
+        here, copies = self._at_once(faces), {mask.bit_count() for mask, _ in faces}
+        table = here and len(copies) == 1 and partitions(len(faces), self._size, *copies)
+        if not (here and table):
+            return super()._multiplicities(faces)
+        found = table[0][self._attempt.walker.pick_unlogged(table[1])]
+        masks = [mask for (mask, _), count in zip(faces, found, strict=False) for _ in range(count)]
+        return self._spend(here, ("repeats", faces), found, masks)
 
     def _count(self, mask: int, cap: int) -> int:
         pile = self._pile
@@ -127,6 +151,12 @@ class Die:
         if self.is_fair:
             return mask.bit_count()
         return sum(self.weights[face] for face in bits_of(mask))
+
+    def weights_of(self, faces: Faces) -> tuple[tuple[int, int], ...]:
+        """Each weight that a value has, with how many values have it."""
+        if self.is_fair and len(faces) == len(self.weights):
+            return ((1, len(faces)),)
+        return tuple(sorted(Counter(self.weight(mask) for mask, _ in faces).items()))
 
     def rolled(self, mask: int, count: int, chance: random.Random) -> list[int]:
         faces = list(bits_of(mask))
@@ -223,7 +253,7 @@ class Dice(Handful):
         if self._spent is not None:
             return self._earlier(question)
         if rest := self._die.everything ^ mask_of(faces):
-            faces = (*faces, (rest, 0))
+            faces = Faces((*faces, (rest, 0)))
         if len({int(value) for _, value in faces}) <= 2:
             return super()._total(faces)
         while group := next((group for group in self._groups if group.least), None):
@@ -262,8 +292,7 @@ class Dice(Handful):
             return len(self._spent[1]) if is_known else self._earlier(("distinct", faces))
         if not self._are_many(faces):
             return super()._distinct(faces)
-        weights = Counter(self._die.weight(mask) for mask, _ in faces)
-        ways = distinct_counts(tuple(sorted(weights.items())), self._size)
+        ways = distinct_counts(self._die.weights_of(faces), self._size)
         found = self._attempt.walker.pick_unlogged(ways)
         repeats = [self._size - found + 1] + [1] * (found - 1)
         return self._spend(("distinct", faces), found, functools.partial(_repeated, faces, repeats))
@@ -271,7 +300,7 @@ class Dice(Handful):
     def _multiplicities(self, faces: Faces) -> Sequence[int]:
         if self._spent is not None:
             return self._earlier(("repeats", faces))
-        if not self._are_many(faces) or len({self._die.weight(mask) for mask, _ in faces}) > 1:
+        if not self._are_many(faces) or len(self._die.weights_of(faces)) > 1:
             return super()._multiplicities(faces)
         if (table := partitions(len(faces), self._size)) is None:
             self._give_up()

@@ -12,11 +12,14 @@ from flint import fmpq
 
 from exactprob.engine.replay.recording import Choice, Deferred, Point, Positions
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
+from exactprob.engine.signals import Guess
 from exactprob.engine.values.drift import Drifting
 from exactprob.engine.values.polytope import Polytope
 from exactprob.engine.values.volume import LinearForm
 
 _MAX_TERMS = 4
+_MANY_TESTS = 4
+"""After so many, draws that are tested for equality are more likely to be labels."""
 
 
 class LazyInteger:
@@ -94,6 +97,9 @@ class LazyInteger:
             return False
         if self._combined(other, -1) is None:
             return self._value() == other
+        is_linked = type(other) is LazyInteger and len(self.polytope.constraints) >= _MANY_TESTS
+        if is_linked and self.polytope.attempt.shortcuts.is_new(Shortcut.SYMMETRY):
+            self.polytope.attempt.walker.stop(Guess(Shortcut.SYMMETRY))
         return self >= other and self <= other
 
     def __ne__(self, other: Any) -> Any:

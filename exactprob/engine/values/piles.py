@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from math import comb
 from typing import Any
 
@@ -22,17 +21,17 @@ ANY = -1
 _TRIES = 10
 
 
-@dataclass(slots=True, eq=False)
 class Underside:
     """What is known of one place: the pile that its card is in, or else the card and its number."""
 
-    pile: Pile | None
-    mask: int = ANY
-    hand: Any = None
-    """The hand that it is in, if it may only be looked at together with that hand's others."""
-    place: int = 0
-    card: Any = None
-    number: int = 0
+    __slots__ = ("card", "hand", "mask", "number", "pile", "place")
+
+    def __init__(
+        self, pile: Pile | None, mask: int = ANY, place: int = 0, card: Any = None
+    ) -> None:
+        self.pile, self.mask, self.place, self.card, self.number = pile, mask, place, card, 0
+        self.hand: Any = None
+        """The hand that it is in, if it may only be looked at together with that hand's others."""
 
 
 class Pile:

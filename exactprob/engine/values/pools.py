@@ -169,8 +169,14 @@ class Pool(_View, real=(list,)):
             return ordered._whole() if type(self._source) is Known else ordered
         if (builtin is min or builtin is max) and not args and kwargs.keys() <= {"default"}:
             return builtin(self._first(1, 1 if builtin is min else -1), **kwargs)
-        if builtin is zip and len(args) == 1 and type(args[0]) is Pool and not kwargs:
-            return self._against(args[0])
+        if builtin is zip and len(args) == 1 and type(args[0]) is Pool:
+            is_even = self._source._size == args[0]._source._size
+            is_plain = (
+                not kwargs
+                or kwargs == {"strict": False}
+                or (is_even and kwargs == {"strict": True})
+            )
+            return self._against(args[0], **kwargs) if is_plain else NotImplemented
         return NotImplemented if args or kwargs else self._alone_in(builtin)
 
     def _alone_in(self, builtin: Any) -> Any:
@@ -190,13 +196,13 @@ class Pool(_View, real=(list,)):
             return PoolCounter(source, faces)
         return self.copy() if builtin is list else NotImplemented
 
-    def _against(self, other: Pool) -> Any:
+    def _against(self, other: Pool, strict: bool = False) -> Any:
         mine, theirs = self._source, other._source
         if type(mine) is not Dice or type(theirs) is not Dice or mine is theirs:
             return NotImplemented
         if not self._sign or self._sign != other._sign:
             return NotImplemented
-        pairs = zip(self.copy(), other.copy(), strict=False)
+        pairs = zip(self.copy(), other.copy(), strict=strict)
         return Duel((mine, self._faces), (theirs, other._faces), self._sign, pairs)
 
 
@@ -252,7 +258,7 @@ class PoolSet(_View, real=(set,)):
         members = members_of(other)
         if type(members) not in (set, frozenset, list, tuple, range) or not is_inert(members):
             self._give_up()
-        faces = tuple(pair for pair in self._faces if pair[1] in members)
+        faces = Faces(pair for pair in self._faces if pair[1] in members)
         # Of two members that are equal, the result may have either.
         if not are_alike([*(value for _, value in faces), *members]):
             self._give_up()
@@ -407,7 +413,7 @@ def known_pool(attempt: Attempt, shortcut: Droppable, counts: list[tuple[int, An
     for value, count in sorted((+merged).items(), key=lambda pair: repr(pair[0])):
         faces.append((((1 << count) - 1) << size, value))
         size += count
-    pool = Pool(Known(attempt, shortcut, size), tuple(faces))
+    pool = Pool(Known(attempt, shortcut, size), Faces(faces))
     if not are_alike([value for count, value in counts if count]):
         pool._give_up()
     return pool

@@ -104,13 +104,14 @@ def _shuffle_again(attempt: Attempt, deck: list[Any]) -> bool:
         deck[:] = _face_down(attempt, [card for _, card in found], len(deck), source)
         return True
     sides = set(hidden.values())
-    knowledge = {(side.pile, side.mask, id(side.hand)) for side in sides}
+    knowledge = {(side.pile, side.mask) for side in sides}
     is_unseen = len(sides) == len(deck) and len(knowledge) == 1
+    is_unseen = is_unseen and all(side.hand is None for side in sides)
     if not is_unseen or (here := shortcut_here(attempt.shortcuts, Shortcut.FACE_DOWN)) is None:
         return False
     # They are in a uniform order already, unless some other reference tells one from the rest.
     for position, side in hidden.items():
-        deck[position] = FaceDown(Underside(pile, side.mask, side.hand, side.place))
+        deck[position] = FaceDown(Underside(pile, side.mask, side.place))
         side.hand = Reshuffled(attempt, here)
     if attempt.walker.log is not None:
         attempt.walker.log.append(Positions(len(deck), list(range(len(deck)))))
