@@ -21,12 +21,22 @@ from exactprob import exact_chain, exact_law, exact_mean
 from exactprob.engine import calculation
 from exactprob.engine.checking.checker import Checker
 from exactprob_sims import monopoly, roll1, two_slip
+from tests.cases import classroom, published
 
 RUNS, PAIRS = 3, 7
 SLOW_SECONDS = 2
 """A peer's run that takes longer is not repeated, and one of ours is made only `RUNS` times."""
 ADDED_SECONDS, ADDED_SHARE = 0.15, 0.25
 """Isolation and checks may add whichever is more."""
+CLASSROOM_SECONDS = 5
+AS_WRITTEN = {
+    **classroom.BOOKKEEPING,
+    **classroom.CLASSROOM,
+    **{
+        simulator: float(published.PUBLISHED[simulator.__name__]["mean"])
+        for simulator in (published.birthday, published.euler323_bitwise_or)
+    },
+}
 
 
 class Measured(NamedTuple):
@@ -41,7 +51,8 @@ class Race(NamedTuple):
     peers: dict[str, tuple[Any, ...]]
     """For each peer, the name of its function in `exact_peers`, and its arguments."""
     least_ratio: float = 1
-    most_seconds: float | None = None
+    rival: str | None = None
+    """The peer that the target is set against, if not the fastest."""
 
 
 def mean_of(simulator: Any, **parameters: Any) -> Any:
@@ -50,6 +61,10 @@ def mean_of(simulator: Any, **parameters: Any) -> Any:
 
 def law_of(simulator: Any) -> dict[Any, Any]:
     return dict(exact_law(simulator))
+
+
+def sized(simulator: Any, parameter: str, size: int) -> Any:
+    return mean_of(simulator, **{parameter: size})
 
 
 def jail_share() -> Any:
@@ -96,13 +111,23 @@ RACES = [
         "The highest 3 of 10 ten-sided dice",
         partial(law_of, games.best_three_of_ten),
         {name: (f"{name}_best_three",) for name in ("dyce", "icepool")},
-        most_seconds=5,
+        least_ratio=1 / 50,
+        rival="icepool",
+    ),
+    Race(
+        "Opposed pools of five d20",
+        partial(law_of, classroom.opposed_pools),
+        {"icepool": ("icepool_opposed_pools",)},
+        least_ratio=1 / 50,
     ),
 ]
 GROWTH = [
     ("Gambler's ruin, goal", ruin_at, 1000),
     ("Two-slip, N", two_slip_at, 1000),
     ("Roll-1, d", roll1_at, 100),
+    ("The birthday problem, people", partial(sized, games.birthday, "people"), 23),
+    ("Coupons, kinds", partial(sized, games.coupons, "kinds"), 50),
+    ("The highest 3 of a pool, dice", partial(sized, games.best_three, "dice"), 20),
 ]
 
 
@@ -160,14 +185,13 @@ def race_row(race: Race) -> str:
         if peer.answer != ours.answer:
             raise SystemExit(f"{race.name}: {name} and the engine give different answers.")
     order = sorted(peers, key=lambda name: peers[name].seconds)
-    ratio = peers[order[0]].seconds / ours.seconds
-    if race.most_seconds is not None:
-        target, met = f"within {race.most_seconds} s", ours.seconds <= race.most_seconds
+    ratio = peers[race.rival or order[0]].seconds / ours.seconds
+    if race.least_ratio < 1:
+        target = f"within {1 / race.least_ratio:.0f} times {race.rival or order[0]}'s time"
     else:
         target = "faster" if race.least_ratio == 1 else f"{race.least_ratio} times faster"
-        met = ratio > race.least_ratio
     theirs = "; ".join(f"{name} {peers[name].seconds:.3g} s" for name in order)
-    verdict = "met" if met else "missed"
+    verdict = "met" if ratio > race.least_ratio else "missed"
     return (
         f"| {race.name} | {ours.seconds:.3g} s | {added} | {theirs} "
         f"| {ratio:.3g} | {target}: {verdict} |"
@@ -184,9 +208,18 @@ def growth_row(name: str, solve: Callable[[int], Any], size: int) -> str:
     )
 
 
+def classroom_row(simulator: Any, known: Any) -> str:
+    ours = measure(partial(exact_mean, simulator))
+    if abs(ours.answer - known) > (1e-10 if type(known) is float else 0):
+        raise SystemExit(f"{simulator.__name__}: the engine gives {ours.answer}, not {known}.")
+    verdict = "met" if ours.seconds <= CLASSROOM_SECONDS else "missed"
+    name = f"{simulator.__module__.rpartition('.')[2]}.{simulator.__name__}"
+    return f"| `{name}` | {ours.seconds:.2g} s | {verdict} |"
+
+
 def main() -> None:
     added_title = "Added by isolation and checks"
-    print(f"| Exact answer | exactprob | {added_title} | Peers | Fastest peer over ours | Target |")
+    print(f"| Exact answer | exactprob | {added_title} | Peers | Peer's time over ours | Target |")
     print("|---|---|---|---|---|---|")
     for race in RACES:
         print(race_row(race), flush=True)
@@ -194,6 +227,9 @@ def main() -> None:
     print("|---|---|---|---|---|")
     for case in GROWTH:
         print(growth_row(*case), flush=True)
+    print(f"\n| As written | Time | Within {CLASSROOM_SECONDS} s |\n|---|---|---|")
+    for simulator, known in AS_WRITTEN.items():
+        print(classroom_row(simulator, known), flush=True)
 
 
 if __name__ == "__main__":

@@ -17,3 +17,21 @@ def hundred_dice(rng: Random) -> int:
 def best_three_of_ten(rng: Random) -> int:
     dice = sorted(rng.randint(1, 10) for _ in range(10))
     return sum(dice[-3:])
+
+
+def best_three(rng: Random, dice: int) -> int:
+    return sum(sorted(rng.randint(1, 10) for _ in range(dice))[-3:])
+
+
+def birthday(rng: Random, people: int) -> bool:
+    """The year grows with the party, from 365 days for 23 people."""
+    days = [rng.randint(1, 365 * people // 23) for _ in range(people)]
+    return len(set(days)) < people
+
+
+def coupons(rng: Random, kinds: int) -> int:
+    seen, boxes = set(), 0
+    while len(seen) < kinds:
+        seen.add(rng.randrange(kinds))
+        boxes += 1
+    return boxes

@@ -116,6 +116,25 @@ def icepool_best_three() -> Masses:
     return _masses(_fresh_die(10).highest(10, 3))
 
 
+class _Opposed(icepool.MultisetEvaluator):
+    """Goes up the faces. One of their dice that counts cancels all of mine so far."""
+
+    def initial_state(self, order: Any, *_: Any) -> int:
+        if order != icepool.Order.Ascending:
+            raise icepool.UnsupportedOrder
+        return 0
+
+    def next_state(self, hits: int, _: Any, face: int, mine: int, theirs: int) -> int:
+        if theirs and face <= 12:
+            return 0
+        return hits + mine if face <= 14 else hits
+
+
+def icepool_opposed_pools() -> Masses:
+    die = _fresh_die(20)
+    return _masses(_Opposed().evaluate(die.pool(5), die.pool(5)))
+
+
 def dyce_best_three() -> Masses:
     return _masses((10 @ dyce.P(10)).at(slice(-3, None)))
 

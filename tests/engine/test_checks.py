@@ -20,8 +20,9 @@ from exactprob.engine.explore.rebuilding import Builder
 from exactprob.engine.explore.snapshot import Snapshots
 from exactprob.engine.isolation import child
 from exactprob.engine.libraries import numpy_arrays, python_random
-from exactprob.engine.values import face_down
+from exactprob.engine.values import domains, handfuls, piles, ranks
 from exactprob.engine.values.integers import LazyInteger
+from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.uniform import LazyUniform
 from exactprob.errors import OutOfReachError
 
@@ -92,6 +93,39 @@ class Shoe:
         rng.shuffle(self.cards)
 
 
+def sixes(rng):
+    dice = [rng.randint(1, 6) for _ in range(12)]
+    return len([die for die in dice if die == 6])
+
+
+def wait_in_a_dict(rng):
+    counts = {"rolls": 1}
+    while rng.randrange(3):
+        counts["rolls"] += 1
+    return counts["rolls"]
+
+
+def different_days(rng):
+    days = set()
+    for _ in range(9):
+        days.add(rng.randrange(30))
+    return len(days)
+
+
+def any_cell(domain):
+    cells = domain.cells
+    return domain._part_of(cells[domain.attempt.walker.pick_unlogged([1] * len(cells))], 1)
+
+
+def last_is_best(rng):
+    *others, last = rng.sample(range(12), 12)
+    return last > max(others)
+
+
+def forget_the_sizes(winner, loser):
+    loser._above, winner._size = winner, 1
+
+
 def stretch(rng):
     return abs(rng.random() - 0.75)
 
@@ -122,10 +156,18 @@ FAULTS = {
     "counters": (wrap(Machine, "_without_counters", lambda x: (x[0], 3 * x[1])), wait, 3),
     "partial shuffle": (replace(partial_shuffles, "deal_one", first_of_two), top_card, F(1, 2)),
     "face down": (
-        replace(face_down, "deal_one", first_of_two),
+        replace(piles.Pile, "_ways", lambda self, others, masks: 1 + masks[0] % 2 * 20),
         lambda rng: Shoe(rng).cards[3] < 6,
         F(1, 2),
     ),
+    "pools": (wrap(handfuls, "_binomial", lambda ways: ways[::-1]), sixes, 2),
+    "totals": (replace(RunningTotal, "__add__", RunningTotal.__sub__), wait_in_a_dict, 3),
+    "labels": (
+        replace(domains.Domain, "draw_one", any_cell),
+        different_days,
+        30 - 30 * F(29, 30) ** 9,
+    ),
+    "ranks": (replace(ranks.Ranked, "_take", forget_the_sizes), last_is_best, F(1, 12)),
     "ranges": (
         replace(LazyInteger, "__gt__", LazyInteger.__le__),
         lambda rng: rng.randrange(100) > 89,
@@ -246,7 +288,7 @@ def answer(ask, simulator):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_never_gives_a_wrong_mean(fault, gate, monkeypatch):
     plant, game, mean = FAULTS[fault]
-    if gate is after_a_match and fault in ("ranges", "numpy", "face down"):
+    if gate is after_a_match and fault in ("ranges", "numpy", "face down", "labels"):
         pytest.skip("These drop the ranges, without which the gate has 10^12 paths.")
     simulator, truth = partial(gate, game=game), GATES[gate] * mean
     plant(monkeypatch)
