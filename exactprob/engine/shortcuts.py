@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from exactprob.core.source import Place
 
@@ -200,6 +200,7 @@ class Ranking(NamedTuple):
     """The guess that only the highest value so far matters, or with the sign -1 the lowest."""
 
     sign: int
+    of: Literal["cards", "uniforms"]
 
 
 Droppable = Shortcut | LocalShortcut | Drift | Overwritten | Bookkeeping | Fact | Ranking

@@ -107,14 +107,19 @@ def wait_in_a_dict(rng):
 
 def different_days(rng):
     days = set()
-    for _ in range(9):
-        days.add(rng.randrange(30))
+    for _ in range(3):
+        days.add(rng.randrange(10))
     return len(days)
 
 
 def any_cell(domain):
     cells = domain.cells
     return domain._part_of(cells[domain.attempt.walker.pick_unlogged([1] * len(cells))], 1)
+
+
+def labels_from_any_cell(monkeypatch):
+    monkeypatch.setattr("exactprob.engine.explore.graph.CHECKPOINTS", (48,))
+    monkeypatch.setattr(domains.Domain, "draw_one", any_cell)
 
 
 def last_is_best(rng):
@@ -162,11 +167,7 @@ FAULTS = {
     ),
     "pools": (wrap(handfuls, "_binomial", lambda ways: ways[::-1]), sixes, 2),
     "totals": (replace(RunningTotal, "__add__", RunningTotal.__sub__), wait_in_a_dict, 3),
-    "labels": (
-        replace(domains.Domain, "draw_one", any_cell),
-        different_days,
-        30 - 30 * F(29, 30) ** 9,
-    ),
+    "labels": (labels_from_any_cell, different_days, 10 - 10 * F(9, 10) ** 3),
     "ranks": (replace(ranks.Ranked, "_take", forget_the_sizes), last_is_best, F(1, 12)),
     "ranges": (
         replace(LazyInteger, "__gt__", LazyInteger.__le__),

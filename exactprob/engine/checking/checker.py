@@ -28,7 +28,7 @@ _SECONDS, _SHARE_OF_TIME = 0.04, 0.02
 _SYMBOLIC_SECONDS = 0.1
 _WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS = 128, 400, 0.03
 _SLOW_TRIAL = 0.001
-"""A witness whose trials take longer gets only its share of the time that the answer took."""
+"""Witnesses whose trials take longer share twice the time of one."""
 _ROUNDS = 4
 _SURE = 20
 """Runs that are due to take a branch so many times are sure not to miss it."""
@@ -82,9 +82,8 @@ class Checker:
             if arm.first and arm.visits * per_start < _SURE and number not in (taken or ())
             if branches.watched[number] or per_start < FEW_RUNS
         }.values()
-        witnessed = sum(
-            self._check_arm(arm, self._seconds * _SHARE_OF_TIME / len(missed)) for arm in missed
-        )
+        seconds = max(self._seconds * _SHARE_OF_TIME, 2 * _WITNESS_SECONDS)
+        witnessed = sum(self._check_arm(arm, seconds / len(missed)) for arm in missed)
         text = f"Checked against {counted(sum(runs), 'real run')}"
         if self._valuation:
             text += f", at {len(runs)} values of the symbols"
@@ -142,13 +141,10 @@ class Checker:
             outcomes = feed(2, _SLOW_TRIAL)
         walks: list[Any] = []
         runs, count = _WITNESS_RUNS, _WITNESS_WALKS
-        if len(outcomes) == 2:
-            seconds = max(share, _WITNESS_SECONDS)
-        else:
-            seconds = share if share > _WITNESS_SECONDS else 0
+        seconds = max(share, _WITNESS_SECONDS) if len(outcomes) == 2 else share
         for _ in range(_ROUNDS):
             with self._reporting(arm.first, arm.place):
-                outcomes += feed(runs, seconds) if seconds else []
+                outcomes += feed(runs, seconds)
             with graph.sandbox.entered():
                 walks += self._walks.sample(route, count, max(seconds, _SLOW_TRIAL))
             entries = outcomes if graph.for_mean else [[self._walks.position(x)] for x in outcomes]

@@ -12,7 +12,7 @@ from operator import index
 from typing import Any
 
 from exactprob.core.numerals import is_sympy
-from exactprob.engine.libraries.counts import as_one_draw, binomial_variate
+from exactprob.engine.libraries.counts import binomial_variate
 from exactprob.engine.libraries.modelling import (
     SAVED_STATE,
     block_other_methods,
@@ -66,7 +66,7 @@ class IdealRandom(random.Random):
         self._tables: dict[object, WeightedValues] = {}
         self._has_labels = attempt.shortcuts.has_guessed(Shortcut.SYMMETRY)
         self._lazy_from = FEWEST_LABELS - 1 if self._has_labels else _LAZY_FROM
-        self._ranks = ranking_in(attempt) is not None
+        self._ranks = ranking_in(attempt, "uniforms") is not None
         self._eager_lines: set[tuple[str, int]] = set()
         """Where lazy draws have been dropped. Each wide draw asks, so the keys are plain."""
 
@@ -143,12 +143,12 @@ class IdealRandom(random.Random):
             if not size:
                 return self._real.choices(population, k=k)
             self._walker.afford(size ** max(0, min(index(k), 64)))
-            with as_one_draw(self._walker):
+            with self._walker.as_one_draw():
                 return [population[self._randbelow(size)] for _ in range(k)]
         places, shares, total = self._shares(population, weights, cum_weights)
         if type(k) is int and k == 1:  # The usual call is spared the cost of what follows.
             return [population[places[self._walker.pick(shares, total)]]]
-        with as_one_draw(self._walker):
+        with self._walker.as_one_draw():
             return [population[places[self._walker.pick(shares, total)]] for _ in range(k)]
 
     def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:

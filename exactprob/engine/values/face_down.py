@@ -191,7 +191,7 @@ def suggest_ranking(cards: list[FaceDown]) -> None:
     pile = underside(cards[0]).pile
     is_whole = all(underside(x).pile is pile and part_of_card(x) is None for x in cards)
     if pile is not None and is_whole and len(pile.faces) >= pile.left.bit_count():
-        guess_ranking(pile.attempt)
+        guess_ranking(pile.attempt, "cards")
 
 
 def _dividing(operation: Callable[[Any, Any], Any]) -> Callable[[FaceDown, Any], Any]:

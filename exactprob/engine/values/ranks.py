@@ -11,7 +11,7 @@ import operator
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.recording import Deferred, Point, Positions
@@ -21,11 +21,11 @@ from exactprob.engine.values.abridged import Abridged
 from exactprob.engine.values.traps import COMPARISONS
 
 
-def guess_ranking(attempt: Attempt) -> None:
+def guess_ranking(attempt: Attempt, of: Literal["cards", "uniforms"]) -> None:
     """Start again with the next way in which only the order might matter, if one is left."""
     shortcuts = attempt.shortcuts
-    if shortcuts.allows(Shortcut.RANKS) and not shortcuts.guessed(Ranking):
-        for guess in filter(shortcuts.is_new, (Ranking(1), Ranking(-1))):
+    if shortcuts.allows(Shortcut.RANKS) and ranking_in(attempt, of) is None:
+        for guess in filter(shortcuts.is_new, (Ranking(1, of), Ranking(-1, of))):
             attempt.walker.stop(Guess(guess))
 
 
@@ -239,13 +239,13 @@ def best_of(builtin: Any, items: Sequence[Ranked]) -> Ranked:
     return best
 
 
-def ranking_in(attempt: Attempt) -> Ranking | None:
-    guesses = attempt.shortcuts.guessed(Ranking)
+def ranking_in(attempt: Attempt, of: str) -> Ranking | None:
+    guesses = [guess for guess in attempt.shortcuts.guessed(Ranking) if guess.of == of]
     return guesses[0] if guesses and attempt.shortcuts.allows(Shortcut.RANKS) else None
 
 
 def ranked_uniform(attempt: Attempt, low: float = 0, high: float = 1) -> Ranked:
-    guess = ranking_in(attempt)
+    guess = ranking_in(attempt, "uniforms")
     assert guess is not None
     attempt.has_lazy_draws = True
     draw = Ranked(Population(attempt, guess, (low, high), 0))
@@ -260,7 +260,7 @@ def ranked_uniform(attempt: Attempt, low: float = 0, high: float = 1) -> Ranked:
 
 
 def ranked_cards(attempt: Attempt, cards: list[Any], count: int) -> list[Ranked] | None:
-    guess = ranking_in(attempt)
+    guess = ranking_in(attempt, "cards")
     if guess is None or {*map(type, cards)} != {int} or len(set(cards)) < len(cards):
         return None
     attempt.has_lazy_draws = True

@@ -253,7 +253,7 @@ class LazyUniform:
         if form is None:
             return NotImplemented
         if type(other) is LazyUniform and len(self.polytope.constraints) >= _MANY_COMPARISONS:
-            guess_ranking(self.polytope.attempt)
+            guess_ranking(self.polytope.attempt, "uniforms")
         gap = self.form.plus(form, -1) if sign > 0 else form.plus(self.form, -1)
         if self._is_tied(gap, other):
             return self._scalar(not strict, other)
