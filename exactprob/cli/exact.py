@@ -1,4 +1,4 @@
-"""`exactprob exact`: the exact law of a simulator, or a closed form over one parameter."""
+"""`exactprob exact`: the exact law of a simulator, or a closed form over its parameters."""
 
 import argparse
 import json
@@ -32,7 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     wanted.add_argument(
         "--formula",
         metavar="NAME=LOW..HIGH",
-        help="conjecture a closed form for the mean, from its exact values over this range",
+        help="conjecture a closed form for the mean, from its exact values over this range, "
+        "or over two with a comma between them",
     )
     parser.add_argument("--rng", choices=RNG_CHOICES, help="the generator that it takes")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
@@ -115,12 +116,17 @@ def _enumeration(simulator: Any, rng: str | None, **most: Any) -> Enumeration:
 def _formula(
     simulator: Callable[..., Any], span: str, options: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
-    match = _RANGE.fullmatch(span)
-    if not match or int(match[2]) >= int(match[3]):
-        raise InputError(f"Write --formula as NAME=LOW..HIGH, such as d=2..20, not {span!r}.")
+    over = {}
+    for part in span.split(","):
+        match = _RANGE.fullmatch(part.strip())
+        if not match or int(match[2]) >= int(match[3]) or match[1] in over:
+            raise InputError(
+                "Write --formula as NAME=LOW..HIGH, such as d=2..20 or a=1..7,b=1..7, "
+                f"not {span!r}."
+            )
+        over[match[1]] = range(int(match[2]), int(match[3]) + 1)
     from exactprob.conjecture import closed_form
 
-    over = {match[1]: range(int(match[2]), int(match[3]) + 1)}
     derivation = closed_form(simulator, over=over, **options)
     return str(derivation), {"formula": str(derivation.formula), "proved": derivation.proved}
 

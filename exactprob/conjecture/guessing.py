@@ -1,151 +1,198 @@
-"""From a simulator to a formula in one of its parameters."""
+"""From a simulator to a formula in one or two of its parameters."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import sympy
 
-from exactprob.conjecture.fitting import CHECKS, Fit, Values, fit_formula, usual_families
-from exactprob.conjecture.recurrence import Recurrence, recurrences
-from exactprob.core.numerals import exact_number, short_text
+from exactprob.conjecture.fitting import CHECKS, Point, Values
+from exactprob.conjecture.grid import Grid
+from exactprob.conjecture.searching import search
+from exactprob.core.numerals import short_text
 from exactprob.core.simulator import name_and_parameters
-from exactprob.errors import InputError, OutOfReachError
+from exactprob.errors import ExactProbError, OutOfReachError
 from exactprob.symbolic import Derivation, Parameter, Step
 from exactprob.symbolic.balls import Expr
+from exactprob.symbolic.derivation import Requirement
+from exactprob.symbolic.printing import plain
 
-_MAX_VALUES = 200
-_RECURRENCES_TRIED = 4
+_LEAST_SECONDS_BEYOND = 3
+_SLOWDOWN_EXPECTED = 5
+
+f = sympy.Function("f")
 
 
 def closed_form(
-    simulator: Callable[..., Any], *, over: Mapping[str, Iterable[Any]], **options: Any
+    simulator: Callable[..., Any], *, over: Mapping[str, Any], **options: Any
 ) -> Derivation:
-    """Guess a formula for the simulator's mean, from its exact values over one parameter.
+    """Guess a formula for the simulator's mean, from its exact values over one parameter or two.
 
-    The formula is fitted on the first values and must give at least five others exactly. It is
-    still a conjecture: `proved` is false.
+    The formula is fitted on the first values and must give at least five others exactly, and also
+    those beyond the range that are cheap to work out. It is still a conjecture: `proved` is false.
 
     Args:
-        simulator: As for `exact_mean`, but with one parameter unbound.
-        over: That parameter's name, mapped to its values. About twenty are usually enough.
+        simulator: As for `exact_mean`, but with those parameters unbound.
+        over: Each parameter's name, mapped to its values: about twenty for one parameter, and seven
+            each for two. The second's may be a function of the first, as `lambda n: range(n + 1)`.
         **options: Those of `exact_mean`.
 
     Returns:
         The formula, with the values that it was fitted to and checked on.
 
     Raises:
-        OutOfReachError: No formula fits, or a mean cannot be known.
+        OutOfReachError: No formula fits, or it fails beyond the range, or a mean cannot be known.
 
     Examples:
         >>> closed_form(lambda rng, n: rng.randint(1, n), over={"n": range(1, 12)}).formula
         (n + 1)/2
     """
-    from exactprob.engine.answers import exact_mean
-
-    name, arguments = _read(over)
-    values = {}
-    for point, argument in arguments.items():
-        try:
-            value = exact_mean(partial(simulator, **{name: argument}), **options)
-        except OutOfReachError as error:
-            error.add_note(f"This was at {name}={argument}. Try a range that leaves it out.")
-            raise
-        if not isinstance(value, int | Fraction):
-            raise OutOfReachError(
-                f"At {name}={argument} the mean is {value!s:.80}, and only fractions can be "
-                "fitted. Give every other parameter a rational value."
-            )
-        values[point] = Fraction(value)
-    return conjecture(name_and_parameters(simulator)[0], name, values)
+    grid, started = Grid(over), time.monotonic()
+    values = {point: _mean(simulator, given, options) for point, given in grid.arguments.items()}
+    seconds = max(time.monotonic() - started, _LEAST_SECONDS_BEYOND)
+    guess = conjecture(name_and_parameters(simulator)[0], grid.names, values)
+    far = _cheap_means(simulator, grid, options, seconds)
+    return replace(guess, steps=(*guess.steps, _tried_beyond(guess, grid.names, far)))
 
 
-def conjecture(title: str, name: str, values: Values) -> Derivation:
-    """A formula that gives these values, whose points are in increasing order."""
-    n, points = sympy.Symbol(name), list(values)
-    fit, recurrence = _search(values, n)
-    wrong = fit is None or any(fit.formula.subs(n, x) != y for x, y in values.items())
-    if fit is None or wrong:
-        shown = ", ".join(short_text(y) for y in itertools.islice(values.values(), 6))
+def conjecture(title: str, names: tuple[str, ...], values: Values) -> Derivation:
+    """A formula that gives these values, each of which is keyed by those of the parameters."""
+    symbols, points = tuple(map(sympy.Symbol, names)), sorted(values)
+    found = search({point: values[point] for point in points}, symbols)
+    if found is None or any(_at(found.formula, symbols, x) != y for x, y in values.items()):
+        shown = ", ".join(short_text(values[x]) for x in points[:6])
         raise OutOfReachError(
-            f"No formula fits the exact values of {title} at {name} = {_listed(points)} with "
+            f"No formula fits the exact values of {title} at {_listed(names, points)} with "
             f"{CHECKS} of them to spare. They begin {shown}.\nA longer range allows a longer "
             "formula, and a later start leaves out first values that are exceptions."
         )
-    f = sympy.Function("f")
-    used, checked = points[: fit.used], points[fit.used :]
-    steps = [
-        Step(
-            f"The simulator's exact mean f was computed at {name} = {_listed(points)}.",
-            (sympy.Tuple(*map(f, points[:3])), sympy.Tuple(*(values[x] for x in points[:3]))),
-        )
-    ]
-    sentence = f"This is fitted to the values at {name} = {_listed(used)}."
-    if recurrence is None:
-        steps.append(Step(sentence, (f(n), fit.formula)))
+    used, checked = sorted(found.used), [x for x in points if x not in found.used]
+
+    def table(count: int) -> tuple[Expr, Expr]:
+        pairs = [(f(*x), values[x]) for x in points[:count]]
+        return sympy.Tuple(*(x for x, _ in pairs)), sympy.Tuple(*(y for _, y in pairs))
+
+    sentence = f"The simulator's exact mean f was computed at {_listed(names, points)}."
+    steps = [Step(sentence, table(3))]
+    sentence = f"This is fitted to the values at {_listed(names, used)}."
+    if found.recurrence is None:
+        steps.append(Step(sentence, (f(*symbols), found.formula)))
     else:
-        order = len(recurrence.weights)
-        rule = recurrence.applied([f(n - i) for i in range(1, order + 1)])
-        steps.append(Step(sentence, (f(n), rule), given=n >= points[order]))
-        first = sympy.Tuple(*map(f, points[:order])), sympy.Tuple(*map(values.get, points[:order]))
-        steps.append(Step("No closed form was found; the recurrence starts from these.", first))
-    sentence = f"It also gives the {len(checked)} values at {name} = {_listed(checked)} exactly."
-    steps.append(Step(sentence, (f(checked[-1]), sympy.S(values[checked[-1]]))))
-    whole = all(isinstance(x, int) for x in points)
+        (n,), order = symbols, len(found.recurrence.weights)
+        rule = found.recurrence.applied([f(n - i) for i in range(1, order + 1)])
+        steps.append(Step(sentence, (f(n), rule), given=n >= points[order][0]))
+        sentence = "No closed form was found; the recurrence starts from these."
+        steps.append(Step(sentence, table(order)))
+    sentence = f"It also gives the values at {_listed(names, checked)} exactly."
+    steps.append(Step(sentence, (f(*checked[-1]), sympy.S(values[checked[-1]]))))
+    axes = [sorted(axis) for axis in zip(*points, strict=True)]
     return Derivation(
         title,
-        fit.formula,
+        found.formula,
         tuple(steps),
-        proved=False,
-        summary=f"A conjecture, checked at {name} = {_listed(checked)}.",
-        domain=(Parameter(name, points[0], None if whole else points[-1], whole=whole),),
+        summary=f"A conjecture, checked at {_listed(names, checked)}.",
+        domain=tuple(map(_parameter, names, axes)),
+        _requirements=_order_of(symbols, points),
     )
 
 
-def _search(values: Values, n: Expr) -> tuple[Fit | None, Recurrence | None]:
-    if fit := fit_formula(values, n, usual_families(n)):
-        return fit, None
-    found = list(itertools.islice(recurrences(values, n), _RECURRENCES_TRIED))
-    for recurrence in found:
-        terms = recurrence.solutions(n, min(values))
-        if terms and (fit := fit_formula(values, n, [terms, (sympy.S.One, *terms)])):
-            # The values that chose the terms are no test of them.
-            return Fit(fit.formula, max(fit.used, recurrence.used)), None
-    if found:
-        return Fit(found[0].formula(values, n), found[0].used), found[0]
-    return None, None
+def _mean(
+    simulator: Callable[..., Any], given: dict[str, Any], options: dict[str, Any]
+) -> Fraction:
+    from exactprob.engine.answers import exact_mean
 
-
-def _read(over: Mapping[str, Iterable[Any]]) -> tuple[str, dict[Any, Any]]:
-    """The parameter's name, and its arguments by their exact values in increasing order."""
-    example = "such as over={'d': range(2, 21)}"
-    if not isinstance(over, Mapping) or len(over) != 1:
-        raise InputError(f"over needs one parameter, {example}. Fix the others with partial.")
-    ((name, given),) = over.items()
-    if not (isinstance(name, str) and name.isidentifier()):
-        raise InputError(f"over needs a parameter's name, {example}, not {name!r}.")
-    if not isinstance(given, Iterable) or isinstance(given, str):
-        raise InputError(f"over needs the values of {name}, {example}, not {given!r:.60}.")
-    listed = list(itertools.islice(given, _MAX_VALUES + 1))
-    arguments = {}
-    for argument in listed:
-        point = exact_number(argument, name)
-        if not isinstance(point, Fraction):
-            raise InputError(f"{name} is {argument}, but its values must be rational.")
-        arguments[point.numerator if point.denominator == 1 else point] = argument
-    if len(arguments) <= CHECKS or len(listed) > _MAX_VALUES:
-        raise InputError(
-            f"Give {name} from {CHECKS + 1} to {_MAX_VALUES} different values: {CHECKS} are kept "
-            "to check the formula. About twenty are usually enough."
+    where = ", ".join(f"{name}={argument}" for name, argument in given.items())
+    try:
+        value = exact_mean(partial(simulator, **given), **options)
+    except OutOfReachError as error:
+        error.add_note(f"This was at {where}. Try a range that leaves it out.")
+        raise
+    if not isinstance(value, int | Fraction):
+        raise OutOfReachError(
+            f"At {where} the mean is {value!s:.80}, and only fractions can be fitted. "
+            "Give every other parameter a rational value."
         )
-    return name, dict(sorted(arguments.items()))
+    return Fraction(value)
 
 
-def _listed(points: list[Any]) -> str:
-    if len(points) > 2 and all(b - a == 1 for a, b in itertools.pairwise(points)):
-        return f"{points[0]}..{points[-1]}"
-    return ", ".join(map(str, points))
+def _cheap_means(
+    simulator: Callable[..., Any], grid: Grid, options: dict[str, Any], seconds: float
+) -> Iterator[tuple[Point, Fraction]]:
+    """Means beyond the grid, until the time is spent or the game refuses a size."""
+    deadline, last = time.monotonic() + seconds, 0.0
+    for point, given in grid.beyond():
+        started = time.monotonic()
+        if deadline - started <= _SLOWDOWN_EXPECTED * last:
+            return
+        allowed = min(deadline - started, options.get("max_seconds") or seconds)
+        try:
+            mean = _mean(simulator, given, options | {"max_seconds": allowed})
+        except ExactProbError:
+            return
+        last = time.monotonic() - started
+        yield point, mean
+
+
+def _tried_beyond(
+    guess: Derivation, names: tuple[str, ...], means: Iterator[tuple[Point, Fraction]]
+) -> Step:
+    symbols, held = tuple(map(sympy.Symbol, names)), []
+    for point, mean in means:
+        try:
+            value = _at(guess.formula, symbols, point)
+        except OutOfReachError:
+            break
+        if value != mean:
+            fitted = next(step for step in guess.steps if step.sides[0] == f(*symbols))
+            raise OutOfReachError(
+                f"No formula was found for {guess.name}. One fits every value in the range: "
+                f"{fitted.equation:.300}.\nBut at {_listed(names, [point])} it gives "
+                f"{plain(value):.80}, and the exact mean is {short_text(mean)}."
+            )
+        held.append(point)
+    if not held:
+        return Step("No value beyond the range could be worked out quickly.", ())
+    return Step(f"Beyond the range, it holds at {_listed(names, held)}.", ())
+
+
+def _at(formula: Expr, symbols: tuple[Expr, ...], point: Point) -> Expr:
+    return formula.subs(dict(zip(symbols, point, strict=True)))
+
+
+def _parameter(name: str, values: list[Any]) -> Parameter:
+    whole = all(isinstance(x, int) for x in values)
+    return Parameter(name, values[0], None if whole else values[-1], whole=whole)
+
+
+def _order_of(symbols: tuple[Expr, ...], points: list[Point]) -> tuple[Requirement, ...]:
+    """Whole numbers that were only tried in one order are only claimed in that order."""
+    if len(symbols) != 2 or not all(isinstance(x, int) for point in points for x in point):
+        return ()
+    for i, j in ((0, 1), (1, 0)):
+        if (gap := min(point[j] - point[i] for point in points)) >= 0:
+            order = symbols[i] < symbols[j] if gap else symbols[i] <= symbols[j]
+            return (Requirement(order, f"it was fitted only where {plain(order)}."),)
+    return ()
+
+
+def _listed(names: tuple[str, ...], points: list[Point]) -> str:
+    if len(names) == 1:
+        return f"{names[0]} = {_runs([x for (x,) in points])}"
+    if len(points) <= CHECKS:
+        return f"({', '.join(names)}) = {', '.join(f'({a}, {b})' for a, b in points)}"
+    axes = (_runs(sorted(set(axis))) for axis in zip(*points, strict=True))
+    ranges = " and ".join(f"{name} = {axis}" for name, axis in zip(names, axes, strict=True))
+    return f"{len(points)} pairs among {ranges}"
+
+
+def _runs(values: list[Any]) -> str:
+    """Such as `2..6, 40`."""
+    groups = itertools.groupby(enumerate(values), key=lambda item: item[1] - item[0])
+    runs = ([x for _, x in group] for _, group in groups)
+    return ", ".join(f"{x[0]}..{x[-1]}" if len(x) > 2 else ", ".join(map(str, x)) for x in runs)

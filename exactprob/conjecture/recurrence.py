@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import sympy
@@ -11,7 +12,6 @@ import sympy
 from exactprob.conjecture.fitting import (
     CHECKS,
     MAX_UNKNOWNS,
-    Values,
     polynomial,
     rational,
     relation,
@@ -56,7 +56,7 @@ class Recurrence(NamedTuple):
     def applied(self, earlier: list[Expr]) -> Expr:
         return sympy.Add(self.extra, *(w * f for w, f in zip(self.weights, earlier, strict=True)))
 
-    def formula(self, values: Values, n: Expr) -> Expr:
+    def formula(self, values: Mapping[Any, Fraction], n: Expr) -> Expr:
         earlier = [sympy.Dummy() for _ in self.weights]
         first = sympy.Tuple(*list(values.values())[: len(earlier)])
         index = sympy.Dummy()
@@ -72,7 +72,7 @@ class Recurrence(NamedTuple):
         return _product(self.weights[0], n, start) if len(self.weights) == 1 else ()
 
 
-def recurrences(values: Values, n: Expr) -> Iterator[Recurrence]:
+def recurrences(values: Mapping[Any, Fraction], n: Expr) -> Iterator[Recurrence]:
     """Those that give every value, the ones that need the fewest values first."""
     points, terms = list(values), [rational(y) for y in values.values()]
     if points != [points[0] + i for i in range(len(points))] or not isinstance(points[0], int):

@@ -46,7 +46,7 @@ class Presentable(Protocol):
 def as_text(derivation: Presentable) -> str:
     lines = [*_wrapped(_heading(derivation), "", ""), *_wrapped(_domain(derivation), "", ""), ""]
     for number, step in enumerate(derivation.steps, 1):
-        lines += _wrapped(_mark(step, "{}: ") + step.text, f"{number:>2}. ", "    ")
+        lines += _wrapped(_mark(step, derivation, "{}: ") + step.text, f"{number:>2}. ", "    ")
         lines += [f"{'':8}{quote}" for quote in step.quotes]
         lines += _wrapped(step.equation, " " * 8, " " * 12)
     lines.append("")
@@ -69,7 +69,7 @@ def as_latex(derivation: Presentable) -> str:
     if derivation.steps:
         lines.append(r"\begin{enumerate}")
         for step in derivation.steps:
-            mark = _mark(step, r"\emph{{{}:}} ")
+            mark = _mark(step, derivation, r"\emph{{{}:}} ")
             lines.append(rf"\item {mark}{printing.escaped(step.text)}")
             lines += [rf"  \par\texttt{{{printing.escaped(str(x))}}}" for x in step.quotes]
             lines += [rf"  \[ {step.latex} \]"] if step.sides else []
@@ -79,7 +79,7 @@ def as_latex(derivation: Presentable) -> str:
 
 
 def as_html(derivation: Presentable) -> str:
-    steps = "".join(map(_step_html, derivation.steps))
+    steps = "".join(_step_html(step, derivation) for step in derivation.steps)
     if isinstance(derivation.formula, Mapping):
         rows, more = _rows(derivation.formula)
         cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in rows)
@@ -116,18 +116,21 @@ def _values(derivation: Presentable) -> dict[Expr, Expr]:
     return {sympy.Symbol(name): sympy.S(x) for name, x in given if not isinstance(x, str)}
 
 
-def _mark(step: Step, frame: str) -> str:
-    return frame.format(_MARKS[step.status]) if step.status in _MARKS else ""
+def _mark(step: Step, derivation: Presentable, frame: str) -> str:
+    # Where nothing is proved, the last line says so once.
+    is_guess = all(other.status is Status.UNPROVED for other in derivation.steps)
+    return frame.format(_MARKS[step.status]) if step.status in _MARKS and not is_guess else ""
 
 
 def _warning(derivation: Presentable) -> list[str]:
     return [] if derivation.proved else ["A conjecture: this formula is not proved."]
 
 
-def _step_html(step: Step) -> str:
+def _step_html(step: Step, derivation: Presentable) -> str:
     quotes = "".join(f"<pre>{html.escape(str(quote))}</pre>" for quote in step.quotes)
     equation = _mathml(step.latex) if step.sides else ""
-    return f"<li>{_mark(step, '<em>{}:</em> ')}{html.escape(step.text)}{quotes}{equation}</li>"
+    mark = _mark(step, derivation, "<em>{}:</em> ")
+    return f"<li>{mark}{html.escape(step.text)}{quotes}{equation}</li>"
 
 
 def _mathml(latex: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 import sympy
 
 from exactprob import closed_form
+from exactprob.conjecture import guessing
 from exactprob.conjecture.guessing import conjecture
 from exactprob.errors import InputError, OutOfReachError
 
@@ -25,7 +26,7 @@ def fibonacci(m):
 
 
 def guess(sequence, points=range(2, 21)):
-    return conjecture("f", "n", {x: F(sequence(x)) for x in points})
+    return conjecture("f", ("n",), {(x,): F(sequence(x)) for x in points})
 
 
 CLOSED = {
@@ -42,6 +43,9 @@ CLOSED = {
     "birthday": lambda m: 1 - F(perm(365, m), 365**m),
     "all different": lambda m: F(factorial(m), m**m),
     "parity": lambda m: F(m // 2, m),
+    "ratio of powers": lambda m: F(2 ** (m - 1), 2**m - 1),
+    "roulette": lambda m: (F(10, 9) ** 2 - 1) / (F(10, 9) ** m - 1),
+    "weighted ratio": lambda m: m - F(m, 3**m + 1),
 }
 RECURRENT = {
     "derangements": lambda m: sum(F((-1) ** k, factorial(k)) for k in range(m + 1)),
@@ -138,6 +142,77 @@ def test_from_the_simulator_alone(simulator, over, expected):
     found = closed_form(simulator, over=over)
     assert sympy.simplify(found.formula - expected) == 0
     assert (found.name, found.proved) == (simulator.__name__, False)
+
+
+PAIRS = {
+    "rational": lambda a, b: F(a, a + b),
+    "polynomial": lambda a, b: a * (b - a),
+    "each side": lambda a, b: F(a - 1, 2 * b) if a <= b else 1 - F(b + 1, 2 * a),
+    "power": lambda a, b: b * (1 - (1 - F(1, b)) ** a),
+    "ruin": lambda a, b: (F(3, 2) ** a - 1) / (F(3, 2) ** b - 1),
+    "harmonic": lambda a, b: b * H(a),
+    "birthday": lambda a, b: 1 - F(perm(a, b), a**b),
+}
+
+
+def guess_pair(function, first=range(1, 9), second=range(1, 9)):
+    values = {(a, b): F(function(a, b)) for a in first for b in second}
+    return conjecture("f", ("a", "b"), values)
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_a_guess_in_two_parameters_predicts_too(name):
+    found = guess_pair(PAIRS[name])
+    for a, b in ((13, 30), (30, 13), (20, 20)):
+        assert found.at(a=a, b=b).formula == PAIRS[name](a, b)
+
+
+def test_a_count_and_a_chance():
+    chances = [F(k, 10) for k in range(1, 8)]
+    found = guess_pair(lambda m, p: (1 + (1 - 2 * p) ** m) / 2, second=chances)
+    assert found.at(a=30, b="1/3").formula == (1 + F(1, 3) ** 30) / 2
+
+
+@pytest.mark.parametrize("odd_one", [(8, 1), (1, 8), (4, 4)])
+def test_one_pair_that_is_off_is_never_ignored(odd_one):
+    with pytest.raises(OutOfReachError, match="No formula fits"):
+        guess_pair(lambda a, b: F(a, a + b) + F((a, b) == odd_one, 10**9))
+
+
+def test_two_parameters_from_the_simulator_alone():
+    def below(rng, n, k):
+        return rng.randrange(n) < k
+
+    found = closed_form(below, over={"n": range(1, 6), "k": lambda n: range(n + 1)})
+    assert found.formula == sympy.Symbol("k") / n
+    with pytest.raises(InputError, match="fitted only where k ≤ n"):
+        found.at(n=3, k=4)
+
+
+@pytest.mark.parametrize(
+    ("mean", "last", "refuted"),
+    [
+        (lambda n: int(sympy.isprime(n)), 21, "n = 2[2-6] "),
+        (
+            lambda n: F(1, min(n, 1000)),
+            12,
+            "n = 1203 it gives 1/1203, and the exact mean is 1/1000",
+        ),
+    ],
+)
+def test_a_pattern_that_ends_beyond_the_range_is_not_offered(monkeypatch, mean, last, refuted):
+    monkeypatch.setattr(guessing, "_mean", lambda simulator, given, options: F(mean(**given)))
+    with pytest.raises(OutOfReachError, match=f"But at {refuted}"):
+        closed_form(a_six, over={"n": range(2, last + 1)})
+
+
+def test_a_game_that_has_no_larger_size_keeps_its_formula():
+    def at_most(rng, n):
+        return rng.randint(1, 8) <= [1, 2, 3, 4, 5, 6, 7, 8][n - 1]
+
+    found = closed_form(at_most, over={"n": range(1, 9)})
+    assert found.formula == n / 8
+    assert "No value beyond the range" in str(found)
 
 
 @pytest.mark.parametrize(
