@@ -12,10 +12,10 @@ from sympy.core.function import AppliedUndef
 from exactprob.errors import DerivationError, InputError
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.cases import cases
-from exactprob.symbolic.certifying import certified, computed
+from exactprob.symbolic.certifying import certified, computed, defined
 from exactprob.symbolic.comparing import FalseStepError, require_relation
 from exactprob.symbolic.derivation import Derivation, Requirement
-from exactprob.symbolic.domain import Conditions, Domain
+from exactprob.symbolic.domain import Conditions, Domain, always
 from exactprob.symbolic.formulas import assignments, map_formula, parts_of, substituted, symbols_of
 from exactprob.symbolic.knowledge import Fact, Knowledge, is_general
 from exactprob.symbolic.printing import plain
@@ -73,10 +73,11 @@ class Argument:
             conditions = self.conditions(name, written, value)
         else:
             value = written
-        for earlier in self.knowledge.about(name)[:1]:
+        for earlier in self.knowledge.about(name):
             if not _is_consistent(earlier, value, conditions, self.domain):
                 sentence = f"{plain(name)} already has a value, and the two must be equal."
                 self.steps.append(Step(sentence, (earlier.value, value)))
+                break
         self.knowledge.add(Fact(name, value, conditions, from_premise, written, is_general(name)))
         if isinstance(written, sympy.Tuple):
             for part, as_written in zip(value, written, strict=True):
@@ -111,8 +112,8 @@ class Argument:
             require_relation(facts[0].value, "=", value, region, required)
         except FalseStepError as error:
             raise DerivationError(
-                f"{plain(name)} was stated as {plain(facts[0].value):.200}, and this step works "
-                f"out {plain(value):.200}. Are they equal? {error}"
+                f"{plain(name)} already has a value, so the step claims that "
+                f"{plain(facts[0].value):.200} = {plain(value):.200}. {error}"
             ) from None
         except DerivationError:
             return None
@@ -132,8 +133,12 @@ class Argument:
         unchecked = (Status.RULE, Status.DEFINITION, Status.UNPROVED)
         self.steps += [step for step in other.steps if not citation or step.status in unchecked]
         label = other.name if name is None else name
+        lefts = [side for step in other.steps for side in step.sides[:1]]
+        its_own = [side for side in lefts if isinstance(side, str | AppliedUndef)][-1:]
         if not other.proved:
             self.steps.append(Step(f"{other.name} is not proved.", (label, value)))
+        elif name not in (None, *its_own):
+            self.steps.append(defined(citation or f"Name the result of {other.name}.", name, value))
         elif citation or values:
             self.steps.append(
                 computed(citation or f"Put in {assignments(other.parameters)}.", label, value)
@@ -175,8 +180,10 @@ class Argument:
         """A fact that gives this value on the whole domain, from a premise if there is one."""
         if stray := part.free_symbols - self.domain.symbols - self.abbreviations.keys():
             raise _stray(stray)
+        # A defined symbol was shown to be in its range, though not to meet any requirement.
+        region = self.domain.region(*self.abbreviations)
         for fact in sorted(self.knowledge.with_value(part), key=lambda f: not f.from_premise):
-            is_whole = self.domain.is_within(fact.conditions, *self.abbreviations)
+            is_whole = always(fact.conditions, region, self.domain.required())
             if is_whole and not fact.value.has(AppliedUndef, sympy.nan):
                 return fact
         raise DerivationError(

@@ -99,7 +99,7 @@ def worked_out(expr: Expr, region: Region, given: Expr, around: Expr | None = No
     if not cases(sympy.S.Zero, region, given):
         raise DerivationError("No value meets its conditions.")
     if around is not None:
-        require_defined(around, region)
+        split(around, region, given)
     tree = _merged(split(expr, region, given), region)
     if given == sympy.true or not isinstance(tree, Fork):
         return joined(tree, region, form)
@@ -216,8 +216,7 @@ class _Resolver:
                 self.totals[expr] = _total(expr, self.region)
             terms = self.totals[expr]
             total = sympy.Add(*(t.value for t in terms if all(map(self.decide, t.bounds))))
-            zeros = {x for x in total.atoms(sympy.Pow) if x.base == 0}
-            zeros = {x for x in zeros if x.free_symbols <= total.free_symbols}
+            zeros = [x for x in total.atoms(sympy.Pow) if x.base == 0 and not total.has(FiniteSum)]
             return total.xreplace({x: self._power_of_zero(x.exp) for x in sympy.ordered(zeros)})
         if isinstance(expr, sympy.Product):
             (k, low, high), *outer = expr.limits

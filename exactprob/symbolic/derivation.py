@@ -16,6 +16,7 @@ from exactprob.symbolic.formulas import (
     as_expression,
     assignments,
     map_formula,
+    substituted,
     symbols_of,
 )
 from exactprob.symbolic.parameter import Parameter
@@ -126,7 +127,7 @@ class Derivation:
             if decided != sympy.true and not decided.free_symbols:
                 raise InputError(f"{self.name} has no value at {assignments(parameters)}: {reason}")
 
-        def substituted(expr: Expr) -> Expr:
+        def at_values(expr: Expr) -> Expr:
             value = _simplified(_substitute(expr, values))
             if not value.free_symbols and _is_undefined(value):
                 raise InputError(
@@ -134,7 +135,7 @@ class Derivation:
                 )
             return value
 
-        formula = map_formula(substituted, self.formula)
+        formula = map_formula(at_values, self.formula)
         return self._with(formula=formula, parameters=parameters)
 
     def _with(self, **changes: Any) -> Derivation:
@@ -171,6 +172,8 @@ def read_parameters(
 
 def _substitute(expr: Expr, values: Mapping[str, Any]) -> Expr:
     numbers = {s: sympy.S(values[s.name]) for s in expr.free_symbols if s.name in values}
+    if expr.has(sympy.Limit, sympy.Derivative):
+        return substituted(expr, numbers)
     bound = expr.atoms(sympy.Lambda, sympy.Sum, sympy.Product, sympy.Integral, sympy.Piecewise)
     # Piecewise.subs skips the cases that do not apply, and subs respects bound variables.
     return expr.subs(numbers) if bound else expr.xreplace(numbers)

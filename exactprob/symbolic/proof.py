@@ -234,13 +234,11 @@ class Proof:
         firsts = () if first is None else first if isinstance(first, tuple | list) else (first,)
         firsts, lasts = tuple(map(_read, firsts)), () if last is None else (_read(last),)
         about = [left, right, *firsts, *lasts]
+        expand = argument.knowledge.expanded
+        stated = recurrences.Stated(text, left, right, unknown, firsts, lasts, expand)
         with argument.checking(text):
-            steps = recurrences.solve(
-                recurrences.Stated(text, left, right, unknown, firsts, lasts),
-                lambda expr: argument.expanded(expr, *about),
-                self._domain.region(*about),
-                self._domain.required(*about),
-            )
+            region, required = self._domain.region(*about), self._domain.required(*about)
+            steps = recurrences.solve(stated, region, required)
         solution = steps[-1].sides[-1]
         argument.steps += steps
         argument.state(unknown, solution, from_premise=True, conditions=argument.conditions(*about))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy
 
 from exactprob.errors import DerivationError
-from exactprob.symbolic.algebra import NOT_NEGATIVE, signs, with_positive_factors
+from exactprob.symbolic.algebra import NOT_NEGATIVE, require_defined, signs, with_positive_factors
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.certifying import computed
 from exactprob.symbolic.comparing import require_relation
@@ -20,6 +20,7 @@ def between_roots(text: str, gap: Expr, t: Expr, region: Region) -> list[Step]:
         raise DerivationError(f"It must be a quadratic in {t}.")
     if any(bound.expr.has(t) and bound.expr.free_symbols != {t} for bound in region.bounds):
         raise DerivationError(f"The range of {t} must not depend on another symbol.")
+    require_defined(gap, region)
     a, b, c = sympy.Poly(top, t).all_coeffs()
     for factor in (a, bottom):
         require_relation(factor, ">", sympy.S.Zero, region)

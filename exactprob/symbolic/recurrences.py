@@ -35,6 +35,15 @@ class Stated(NamedTuple):
     unknown: Expr
     firsts: tuple[Expr, ...]
     lasts: tuple[Expr, ...]
+    expand: Callable[[Expr, Region], Expr]
+    """Puts in the values, throughout a region, of the other quantities that it names."""
+
+    def equation(self, region: Region) -> Expr:
+        """What the recurrence says is zero, in the region where it applies."""
+        left, right = self.expand(self.left, region), self.expand(self.right, region)
+        require_defined(left, region)
+        require_defined(right, region)
+        return left - right
 
     def premises(self, where: Expr, *places: Expr) -> list[Step]:
         f, values = self.unknown.func, self.firsts + self.lasts
@@ -48,61 +57,55 @@ class Stated(NamedTuple):
         ]
 
 
-def solve(
-    stated: Stated, expand: Callable[[Expr], Expr], region: Region, required: Expr
-) -> list[Step]:
+def solve(stated: Stated, region: Region, required: Expr) -> list[Step]:
     """The steps from a recurrence to its solution, which is the last step's last side.
 
-    `expand` puts in the values of the other quantities that the recurrence names.
+    The induction passes through every index from the given values on, so it may not assume a
+    requirement, except for one that sets the highest index.
     """
     f, n = stated.unknown.func, stated.unknown.args[0]
     if n not in region.whole:
         raise DerivationError(f"Declare {n} as a whole number with a lowest value.")
-    sides = expand(stated.left), expand(stated.right)
-    values = [expand(value) for value in stated.firsts + stated.lasts]
+    if stated.lasts:
+        region = region.where(*_required_bounds(required, n))
+    values = [stated.expand(value, region) for value in stated.firsts + stated.lasts]
     for value in values:
         if value.has(f) or n in value.free_symbols:
             raise DerivationError(f"A given value must not depend on {n} or on {f}.")
         require_defined(value, region)
-    if stated.lasts:
-        region = region.where(*_required_bounds(required, n))
-    shape = len(stated.firsts), len(stated.lasts), (sides[0] - sides[1]).has(sympy.Sum)
+    shape = len(stated.firsts), len(stated.lasts), (stated.left - stated.right).has(sympy.Sum)
     if shape not in _SOLVERS:
         raise DerivationError(
             f"Give first=, the value at the lowest {n}, exactly when the recurrence has no sum. "
             "One of the second order takes a pair, or first= and last=."
         )
-    return _SOLVERS[shape](stated, sides, values, region)
+    return _SOLVERS[shape](stated, values, region)
 
 
-def _with_sum(stated: Stated, sides: tuple[Expr, Expr], _: object, region: Region) -> list[Step]:
+def _with_sum(stated: Stated, _: object, region: Region) -> list[Step]:
     f, n = stated.unknown.func, stated.unknown.args[0]
     start = _lowest(n, region)
-    first, equation = _subtract_neighbours(_equation(sides, region), stated.unknown, start, region)
+    first, equation = _subtract_neighbours(stated.equation(region), stated.unknown, start, region)
     steps = [*stated.premises(sympy.true), computed(f"Solve it at {n} = {start}.", f(start), first)]
     sentence = "Subtract neighbours to cancel the sum."
     return steps + _upwards(sentence, equation, stated.unknown, start, first, region)
 
 
-def _from_first(
-    stated: Stated, sides: tuple[Expr, Expr], values: list[Expr], region: Region
-) -> list[Step]:
+def _from_first(stated: Stated, values: list[Expr], region: Region) -> list[Step]:
     n = stated.unknown.args[0]
     start = _lowest(n, region)
-    equation = _equation(sides, region.where(Bound(n - start - 1)))
+    equation = stated.equation(region.where(Bound(n - start - 1)))
     steps = _upwards("Collect terms.", equation, stated.unknown, start, values[0], region)
     is_collected = steps[0].sides == (stated.left, stated.right)
     return stated.premises(n > start, start) + (steps[1:] if is_collected else steps)
 
 
-def _from_last(
-    stated: Stated, sides: tuple[Expr, Expr], values: list[Expr], region: Region
-) -> list[Step]:
+def _from_last(stated: Stated, values: list[Expr], region: Region) -> list[Step]:
     """Count down from the highest index, which makes it a recurrence from the lowest."""
     f, n = stated.unknown.func, stated.unknown.args[0]
     top = _highest(n, region)
     earlier = region.where(Bound(top - n - 1))
-    a, b, c = _coefficients(_equation(sides, earlier), f(n), f(n + 1))
+    a, b, c = _coefficients(stated.equation(earlier), f(n), f(n + 1))
     m = sympy.Dummy("m")
     bounds = (Bound(bound.expr.subs(n, top - m), bound.strict) for bound in region.bounds)
     reflected = Region(tuple(bounds), region.whole | {m})
@@ -113,28 +116,24 @@ def _from_last(
     return [*stated.premises(n < top, top), checked(sentence, stated.unknown, solution)]
 
 
-def _from_first_two(
-    stated: Stated, sides: tuple[Expr, Expr], values: list[Expr], region: Region
-) -> list[Step]:
+def _from_first_two(stated: Stated, values: list[Expr], region: Region) -> list[Step]:
     f, n = stated.unknown.func, stated.unknown.args[0]
     start = _lowest(n, region)
-    equation = _equation(sides, region.where(Bound(n - start - 2)))
+    equation = stated.equation(region.where(Bound(n - start - 2)))
     *factors, extra = _coefficients(equation, f(n), f(n - 1), f(n - 2))
     known = {start: values[0], start + 1: values[1]}
     steps = constant_factors.second_order(stated.unknown, factors, extra, known, region)
     return stated.premises(n > start + 1, *known) + steps
 
 
-def _between_ends(
-    stated: Stated, sides: tuple[Expr, Expr], values: list[Expr], region: Region
-) -> list[Step]:
+def _between_ends(stated: Stated, values: list[Expr], region: Region) -> list[Step]:
     f, n = stated.unknown.func, stated.unknown.args[0]
     start, top = _lowest(n, region), _highest(n, region)
     if not region.implies(Bound(top - start - 1)):
         raise DerivationError(
             f"The highest {n}, which is {top}, must be above the lowest, {start}."
         )
-    equation = _equation(sides, region.where(Bound(n - start - 1), Bound(top - n - 1)))
+    equation = stated.equation(region.where(Bound(n - start - 1), Bound(top - n - 1)))
     *factors, extra = _coefficients(equation, f(n + 1), f(n), f(n - 1))
     known = {start: values[0], top: values[1]}
     extra = extra.subs(n, n - 1)
@@ -150,12 +149,6 @@ _SOLVERS: dict[tuple[int, int, bool], Callable[..., list[Step]]] = {
     (2, 0, False): _from_first_two,
     (1, 1, False): _between_ends,
 }
-
-
-def _equation(sides: tuple[Expr, Expr], region: Region) -> Expr:
-    for side in sides:
-        require_defined(side, region)
-    return sides[0] - sides[1]
 
 
 def _required_bounds(required: Expr, n: Expr) -> list[Bound]:

@@ -11,6 +11,7 @@ from exactprob import Derivation, derive
 from exactprob.errors import InputError
 from exactprob.gallery.shipped import SHIPPED
 from exactprob.symbolic import Step
+from exactprob.symbolic.formulas import parts_of
 
 d, N, z = sympy.symbols("d N z")
 
@@ -24,6 +25,8 @@ def test_every_derivation_shows_itself(name):
         assert step.text.endswith(".")
         assert "\\" not in "".join(ElementTree.fromstring(convert(step.latex)).itertext())
     assert name in str(derivation)
+    assert "undefined" not in str(derivation)
+    assert not any(part.has(sympy.nan) for part in parts_of(derivation.formula))
     assert "\\" not in "".join(ElementTree.fromstring(derivation._repr_html_()).itertext())
     assert derivation._repr_latex_().count(r"\item") == len(derivation.steps)
     assert pickle.loads(pickle.dumps(derivation)).formula == derivation.formula
@@ -74,3 +77,32 @@ def test_names_do_not_become_markup():
 
 def test_a_fraction_too_long_for_python_to_print_is_shown_rounded():
     assert "≈ 10.7875060360" in str(derive("roll1.length", d=10_000))
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("cutoff.equilibrium", "B^2 + B - 1 = 0"),
+        ("cutoff.equilibrium", "cutoff.equilibrium = (√5 - 1)/2 ≈"),
+        ("roll1.win", "the summing factor d*(d + 1)"),
+        ("two_slip.fixed", "S(z) = {0 if floor(z) ≤ -1;  (floor(z) + 1)*(N - floor(z) - 1) if"),
+        ("binomial.wald", "= [p - z*sqrt(p*(1 - p)/n), p + z*sqrt(p*(1 - p)/n)]"),
+        ("cutoff.higher", "A < 1 or B < 1."),
+    ],
+)
+def test_a_derivation_shows_the_step_that_explains_it(name, shown):
+    assert shown in str(derive(name))
+
+
+@pytest.mark.parametrize("name", ["binomial.wald", "binomial.wilson", "binomial.coverage"])
+@pytest.mark.parametrize("values", [{}, {"confidence": 0.99}])
+def test_z_is_defined_once(name, values):
+    derivation = derive(name, **values)
+    assert str(derivation).count("NormalQuantile") == 1
+    assert derivation._repr_latex_().count(r"\Phi") == 1
+    assert z not in sympy.Tuple(derivation.formula).free_symbols
+
+
+def test_the_squares_are_listed_by_share():
+    rows = str(derive("monopoly.stationary")).splitlines()[-40:]
+    assert [row.split()[0] for row in rows[:3] + rows[-1:]] == ["JAIL", "E3", "GO", "G2J"]
