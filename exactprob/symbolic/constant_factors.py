@@ -61,6 +61,8 @@ def second_order(
     )
     if len(roots) != 2 or any(root.has(sympy.I) for root in roots):
         raise DerivationError("The characteristic roots must be real.")
+    if not all(root.is_number or root.is_rational_function() for root in roots):
+        raise DerivationError("The characteristic roots must be numbers, or have no square root.")
     (start, first), (other, second) = known.items()
 
     def solve(part: Region) -> Expr:
