@@ -23,12 +23,19 @@ SMOOTH = (sympy.exp, sympy.sin, sympy.cos, sympy.atan, sympy.erf, sympy.erfc)
 _TOTAL = (sympy.Add, sympy.Mul, sympy.floor, sympy.ceiling, AppliedUndef, *SMOOTH)
 _MAX_SHIFT = 50
 _MAX_POINTS = 60
+# Multiplying out takes twice as long for each factor, and so many would not come out shorter.
+_MAX_FACTORS = 10
 
 
 def require_defined(expr: Expr, region: Region) -> None:
     """Raise unless the expression is proved to be a finite real number throughout the region."""
     if expr.is_Symbol or expr.is_Rational or expr.is_NumberSymbol:
         return
+    if expr is sympy.nan:
+        raise DerivationError(
+            "It has no value on part of the domain: a name is used outside the values for which "
+            "it is known, or no case applies."
+        )
     if isinstance(expr, sympy.CRootOf) and expr.is_real:
         return
     if isinstance(expr, sympy.Sum | sympy.Product):
@@ -127,6 +134,9 @@ def tidy(expr: Expr) -> Expr:
     """The shortest of a few equal forms."""
     if expr.is_Rational or expr.has(sympy.Sum, sympy.Product):
         return expr
+    for term in sympy.Add.make_args(expr):
+        if sum(x.as_base_exp()[0].is_Add for x in sympy.Mul.make_args(term)) > _MAX_FACTORS:
+            return expr
     forms = [sympy.factor(expr), sympy.expand(expr)]
     if any(power.exp.free_symbols for power in expr.atoms(sympy.Pow)):
         forms.append(sympy.powsimp(forms[1], combine="exp"))

@@ -128,13 +128,15 @@ class Argument:
                 "Use it with that parameter left out."
             )
         value = other.formula
-        if isinstance(value, sympy.Lambda) and isinstance(name, AppliedUndef):
+        if isinstance(value, sympy.Lambda) and isinstance(name, AppliedUndef) and name.args:
             value = substituted(value.expr, {value.variables[0]: name.args[-1]})
         unchecked = (Status.RULE, Status.DEFINITION, Status.UNPROVED)
         self.steps += [step for step in other.steps if not citation or step.status in unchecked]
-        label = other.name if name is None else name
         lefts = [side for step in other.steps for side in step.sides[:1]]
         its_own = [side for side in lefts if isinstance(side, str | AppliedUndef)][-1:]
+        label = [other.name, *its_own][-1] if name is None else name
+        if isinstance(value, sympy.Lambda) and name is None:
+            value = value.expr
         if not other.proved:
             self.steps.append(Step(f"{other.name} is not proved.", (label, value)))
         elif name not in (None, *its_own):

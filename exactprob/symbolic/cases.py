@@ -278,6 +278,8 @@ class _Resolver:
     def _limiting(self, expr: Expr) -> Expr:
         """A derivative or a limit looks beyond the present case, so it needs a single formula."""
         inner = expr.args[0]
+        if inner.has(sympy.nan):
+            require_defined(sympy.nan, self.region)
         if inner.has(indicator, AppliedUndef, sympy.Sum, sympy.Integral, sympy.Limit, *_KINKED):
             raise DerivationError(f"Cannot check {expr}. Work out its cases and sums first.")
         if isinstance(expr, sympy.Derivative):

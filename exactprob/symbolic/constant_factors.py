@@ -54,7 +54,9 @@ def second_order(
         )
     for factor in (a, c):
         if 0 in signs(factor, region):
-            raise DerivationError(f"The factor {factor} may be zero. Leave that value out.")
+            raise DerivationError(
+                f"The factor {factor} may be zero. Exclude that with above= or below=."
+            )
     roots = sympy.roots(a * _r**2 + b * _r + c, _r, multiple=True)
     roots = sorted(
         (with_positive_factors(_one_fraction(x), region) for x in roots), key=sympy.count_ops
@@ -62,7 +64,9 @@ def second_order(
     if len(roots) != 2 or any(root.has(sympy.I) for root in roots):
         raise DerivationError("The characteristic roots must be real.")
     if not all(root.is_number or root.is_rational_function() for root in roots):
-        raise DerivationError("The characteristic roots must be numbers, or have no square root.")
+        raise DerivationError(
+            "The characteristic roots have a parameter under a square root. Give it a value."
+        )
     (start, first), (other, second) = known.items()
 
     def solve(part: Region) -> Expr:

@@ -31,9 +31,9 @@ def shares(
     stages: Mapping[str, Moves], by: Callable[[Any], Hashable], start: Hashable, turns: int | None
 ) -> tuple[list[Step], dict[Hashable, Expr]]:
     """The steps, and each group's share of the turns' ends: of so many turns, or for ever."""
-    states = list(next(iter(stages.values()), ()))
+    states = list(next(iter(stages.values()), ())) if isinstance(stages, Mapping) else []
     if not states:
-        raise InputError("Give at least one rule, with the moves from each state.")
+        raise InputError("Give the rules as {sentence: {state: {next state: chance}}}.")
     matrix = math.prod(_matrix(moves, states) for moves in stages.values())
     size = len(states)
     steps = [Step(text, _example(moves), premise=True) for text, moves in stages.items()]
@@ -63,7 +63,9 @@ def _matrix(moves: Moves, states: list[Hashable]) -> Any:
     matrix = fmpq_mat(len(states), len(states))
     for state in [*states, *moves]:
         if state not in moves or state not in index or moves[state].keys() - index.keys():
-            raise InputError(f"Each rule must move among the same states, unlike at {state!r}.")
+            raise InputError(
+                f"Each rule must move among the same states. Check those from {state!r}."
+            )
     for state, row in moves.items():
         chances = {end: _fraction(chance) for end, chance in row.items()}
         if sum(chances.values()) != 1 or min(chances.values()) < 0:

@@ -254,6 +254,7 @@ class Proof:
             s: A `variable` within -1 to 1.
         """
         argument, written, k = self._argument, _read(function), _placeholder(name)
+        _require_symbols(s)
         with argument.checking(text):
             full = argument.expanded(written, s)
             steps, chance = generating.law(text, name, full, s, self._domain.region(full, s))
@@ -273,6 +274,7 @@ class Proof:
             t: Its `variable`.
         """
         argument, written = self._argument, _read(quadratic)
+        _require_symbols(t)
         with argument.checking(text):
             full = argument.expanded(written, t)
             steps = quadratics.between_roots(text, full, t, self._domain.region(full, t))
@@ -381,6 +383,7 @@ class Proof:
         self, text: str, solve: Callable[..., list[Step]], payoff: Any, *strategies: Expr
     ) -> Expr:
         argument = self._argument
+        _require_symbols(*strategies)
         written = self.use(payoff) if isinstance(payoff, Derivation) else _read(payoff)
         with argument.checking(text):
             if self._domain.requirements:
@@ -416,6 +419,12 @@ def _name(name: Any) -> Any:
     if isinstance(name, str | AppliedUndef):
         return name
     raise InputError(f"Name the quantity in words or as Function('W')(d), not as {name}.")
+
+
+def _require_symbols(*given: Any) -> None:
+    for symbol in given:
+        if not isinstance(symbol, sympy.Symbol):
+            raise InputError(f"Expected a parameter's or a variable's symbol, not {symbol!r:.60}.")
 
 
 def _placeholder(name: Any) -> Expr:

@@ -5,10 +5,15 @@ from __future__ import annotations
 import sympy
 
 from exactprob.errors import DerivationError
-from exactprob.symbolic.algebra import NOT_NEGATIVE, require_defined, signs, with_positive_factors
+from exactprob.symbolic.algebra import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    require_defined,
+    signs,
+    with_positive_factors,
+)
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.certifying import computed
-from exactprob.symbolic.comparing import require_relation
 from exactprob.symbolic.region import Region
 from exactprob.symbolic.step import Step
 
@@ -22,14 +27,14 @@ def between_roots(text: str, gap: Expr, t: Expr, region: Region) -> list[Step]:
         raise DerivationError(f"The range of {t} must not depend on another symbol.")
     require_defined(gap, region)
     a, b, c = sympy.Poly(top, t).all_coeffs()
-    for factor in (a, bottom):
-        require_relation(factor, ">", sympy.S.Zero, region)
+    if not signs(a, region) <= POSITIVE or not signs(bottom, region) <= POSITIVE:
+        raise DerivationError(f"Cannot show that the factor of {t}^2, {a / bottom}, is positive.")
     root = _square_root(b**2 - 4 * a * c, region)
     # Both roots are in the range if the vertex is, and the quadratic is not negative at its ends.
     for end, sign in zip(region.range_of(t), (1, -1), strict=True):
-        if end.is_finite:
-            require_relation(sympy.factor(top.subs(t, end)), "≥", sympy.S.Zero, region)
-            require_relation(sympy.expand(sign * (-b - 2 * a * end)), "≥", sympy.S.Zero, region)
+        gaps = [top.subs(t, end), sign * (-b - 2 * a * end)] if end.is_finite else []
+        if not all(signs(gap.expand(), region) <= NOT_NEGATIVE for gap in gaps):
+            raise DerivationError(f"Cannot show that both roots are within the range of {t}.")
     roots = [sympy.Mul(-b + sign * root, 1 / (2 * a)) for sign in (-1, 1)]
     quadratic = sympy.Add(a * t**2, sympy.Mul(-1, -b, t, evaluate=False), c)
     return [

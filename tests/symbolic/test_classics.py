@@ -66,6 +66,7 @@ def test_sums_integrals_and_products(expression, parameters, expected):
         Product((2 * k - 1) / (2 * k), (k, 1, n)),
         Product(3 - k, (k, 0, n)),
         Product(-2 * (k + 20), (k, 1, n)),
+        Product((1 - 2 * k) * (k + 25) ** 2, (k, 1, n)),
     ],
     ids=str,
 )
