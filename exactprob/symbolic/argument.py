@@ -15,9 +15,9 @@ from exactprob.symbolic.cases import cases
 from exactprob.symbolic.certifying import certified, computed, defined
 from exactprob.symbolic.comparing import FalseStepError, require_relation
 from exactprob.symbolic.derivation import Derivation, Requirement
-from exactprob.symbolic.domain import Conditions, Domain, always
+from exactprob.symbolic.domain import Conditions, ProofDomain, always
 from exactprob.symbolic.formulas import assignments, map_formula, parts_of, substituted, symbols_of
-from exactprob.symbolic.knowledge import Fact, Knowledge, is_general
+from exactprob.symbolic.knowledge import Knowledge, KnownValue, is_general
 from exactprob.symbolic.printing import plain
 from exactprob.symbolic.step import Status, Step
 
@@ -31,7 +31,7 @@ class Argument:
     is defined from such quantities. Only such a value is concluded as proved.
     """
 
-    def __init__(self, domain: Domain) -> None:
+    def __init__(self, domain: ProofDomain) -> None:
         self.domain = domain
         self.steps: list[Step] = []
         self.knowledge = Knowledge()
@@ -78,7 +78,9 @@ class Argument:
                 sentence = f"{plain(name)} already has a value, and the two must be equal."
                 self.steps.append(Step(sentence, (earlier.value, value)))
                 break
-        self.knowledge.add(Fact(name, value, conditions, from_premise, written, is_general(name)))
+        self.knowledge.add(
+            KnownValue(name, value, conditions, from_premise, written, is_general(name))
+        )
         if isinstance(written, sympy.Tuple):
             for part, as_written in zip(value, written, strict=True):
                 self.result(part, conditions, from_premise=from_premise, written=as_written)
@@ -87,7 +89,7 @@ class Argument:
         self, value: Expr, conditions: Conditions, *, from_premise: bool, written: Expr = None
     ) -> None:
         """Note a value that a step arrived at, under no name that later steps can use."""
-        self.knowledge.add(Fact(None, value, conditions, from_premise, written))
+        self.knowledge.add(KnownValue(None, value, conditions, from_premise, written))
 
     def rewrite(self, old: Expr, written: Expr, value: Expr, conditions: Conditions) -> None:
         """Whatever has the old expression as its name or value now has this value too."""
@@ -97,7 +99,7 @@ class Argument:
             both = fact.conditions | conditions
             self.knowledge.add(fact._replace(value=value, written=written, conditions=both))
 
-    def names(self, name: Any, written: Expr, value: Expr) -> Fact | None:
+    def names(self, name: Any, written: Expr, value: Expr) -> KnownValue | None:
         """The fact by which this name has this value. It raises if the name has another."""
         about = _expressions(name, written, value)
         facts = self.knowledge.about(name)
@@ -178,7 +180,7 @@ class Argument:
             )
         )
 
-    def _arrival(self, part: Expr) -> Fact:
+    def _arrival(self, part: Expr) -> KnownValue:
         """A fact that gives this value on the whole domain, from a premise if there is one."""
         if stray := part.free_symbols - self.domain.symbols - self.abbreviations.keys():
             raise _stray(stray)
@@ -193,7 +195,7 @@ class Argument:
             "Conclude with the value that a step returned."
         )
 
-    def _closing(self, facts: Mapping[Expr, Fact]) -> list[Step]:
+    def _closing(self, facts: Mapping[Expr, KnownValue]) -> list[Step]:
         """Say which quantity the result is, unless the last step about a quantity does."""
         if len(facts) != 1:
             return []
@@ -202,7 +204,7 @@ class Argument:
             return []
         return [computed("The result is this quantity.", fact.name, fact.value)]
 
-    def _in_full(self, part: Expr, fact: Fact) -> Expr:
+    def _in_full(self, part: Expr, fact: KnownValue) -> Expr:
         return substituted(fact.value if part.has(AppliedUndef) else part, self.abbreviations)
 
 
@@ -215,7 +217,9 @@ def _stray(symbols: set[Expr]) -> DerivationError:
     return DerivationError(f"The result depends on {names}. Declare each as a Parameter.")
 
 
-def _is_consistent(earlier: Fact, value: Expr, conditions: Conditions, domain: Domain) -> bool:
+def _is_consistent(
+    earlier: KnownValue, value: Expr, conditions: Conditions, domain: ProofDomain
+) -> bool:
     """Whether two values of one name agree wherever both are claimed."""
     both = sympy.And(*earlier.conditions, *conditions)
     region = domain.region(both)
@@ -227,11 +231,11 @@ def _is_consistent(earlier: Fact, value: Expr, conditions: Conditions, domain: D
     return True
 
 
-def _domain_of(derivation: Derivation) -> Domain:
+def _domain_of(derivation: Derivation) -> ProofDomain:
     """The values of its open parameters for which a derivation is claimed."""
     given, free = derivation.parameters, symbols_of(derivation.formula)
     numbers = {sympy.Symbol(k): sympy.S(x) for k, x in given.items() if not isinstance(x, str)}
-    return Domain(
+    return ProofDomain(
         tuple(
             p
             for p in derivation.domain

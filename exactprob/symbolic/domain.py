@@ -17,7 +17,7 @@ from exactprob.symbolic.region import Region
 Conditions = frozenset[Expr]
 
 
-class Domain:
+class ProofDomain:
     """The parameters' ranges, those of the helper symbols, and the requirements on both.
 
     What is said of a helper is assumed only where the helper is mentioned, since it may narrow the

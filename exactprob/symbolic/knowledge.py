@@ -14,7 +14,7 @@ from exactprob.symbolic.formulas import substituted
 from exactprob.symbolic.region import Bound, Region
 
 
-class Fact(NamedTuple):
+class KnownValue(NamedTuple):
     """That a quantity has a value, wherever some conditions hold."""
 
     name: Any
@@ -32,20 +32,20 @@ class Knowledge:
     """The facts of one proof. A later fact about a name is preferred, as the more worked out."""
 
     def __init__(self) -> None:
-        self._facts: list[Fact] = []
+        self._facts: list[KnownValue] = []
 
-    def add(self, fact: Fact) -> None:
+    def add(self, fact: KnownValue) -> None:
         self._facts.append(fact)
 
-    def about(self, name: Any) -> list[Fact]:
+    def about(self, name: Any) -> list[KnownValue]:
         """What is known of the quantity with this name, the latest first."""
         return list(self._about(name))
 
-    def last_named(self) -> Fact:
+    def last_named(self) -> KnownValue:
         named = [fact for fact in self._facts if fact.name is not None]
         return (named or self._facts)[-1]
 
-    def with_value(self, expr: Expr) -> list[Fact]:
+    def with_value(self, expr: Expr) -> list[KnownValue]:
         """The facts about each quantity that this expression is the name or the value of."""
         found = [fact for fact in reversed(self._facts) if expr in (fact.value, fact.written)]
         return found + self.about(expr)
@@ -58,14 +58,16 @@ class Knowledge:
         """
         return self._expanded(expr, region, given, {})
 
-    def _about(self, name: Any) -> Iterator[Fact]:
+    def _about(self, name: Any) -> Iterator[KnownValue]:
         for fact in reversed(self._facts):
             if fact.name == name:
                 yield fact
             elif fact.general and _same_function(fact.name, name):
                 arguments = dict(zip(fact.name.args, name.args, strict=True))
                 conditions = frozenset(substituted(c, arguments) for c in fact.conditions)
-                yield Fact(name, substituted(fact.value, arguments), conditions, fact.from_premise)
+                yield KnownValue(
+                    name, substituted(fact.value, arguments), conditions, fact.from_premise
+                )
 
     def _expanded(
         self, expr: Expr, region: Region, given: Expr, bound: Mapping[Expr, Expr]

@@ -9,14 +9,14 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from exactprob.errors import DerivationError, InputError
-from exactprob.symbolic import games, generating, occupancy, quadratics, rationals, recurrences
+from exactprob.symbolic import games, generating, long_run, quadratics, rationals, recurrences
 from exactprob.symbolic.argument import Argument
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.cases import cases, worked_out
 from exactprob.symbolic.certifying import checked, computed, defined
 from exactprob.symbolic.comparing import require_relation
 from exactprob.symbolic.derivation import Derivation, Requirement
-from exactprob.symbolic.domain import Domain, conjuncts
+from exactprob.symbolic.domain import ProofDomain, conjuncts
 from exactprob.symbolic.formulas import as_expression, map_formula, substituted
 from exactprob.symbolic.knowledge import is_general
 from exactprob.symbolic.parameter import Parameter
@@ -47,7 +47,7 @@ class Proof:
         names = [parameter.name for parameter in parameters if isinstance(parameter, Parameter)]
         if len(set(names)) != len(parameters):
             raise InputError("Proof takes Parameter objects with different names.")
-        self._domain = Domain(parameters)
+        self._domain = ProofDomain(parameters)
         self._argument = Argument(self._domain)
 
     def variable(
@@ -330,7 +330,7 @@ class Proof:
             turns: How many turns are counted. Without it, the shares are those of the long run.
         """
         with self._argument.checking("Find the shares."):
-            steps, table = occupancy.shares(rules, by, start, turns)
+            steps, table = long_run.shares(rules, by, start, turns)
         self._argument.steps += steps
         self._argument.tables.append((dict(table), True))
         return table
