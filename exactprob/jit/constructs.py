@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dis
+import functools
 from collections.abc import Iterator
-from types import FunctionType
+from types import CodeType, FunctionType
 
 from exactprob.core.source import nested_codes
 from exactprob.jit.compile_errors import Reference, refuse
@@ -21,11 +22,17 @@ _EXPRESSIONS = {
 }
 
 
+@functools.lru_cache(maxsize=256)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    """Each check reads them several times, even when its machine code is ready."""
+    return list(dis.get_instructions(code))
+
+
 def steps_of(function: FunctionType) -> Iterator[tuple[dis.Instruction, Reference]]:
     """Each instruction of the function and of those within it, named after its argument."""
     for code in nested_codes(function.__code__):
         line = code.co_firstlineno
-        for step in dis.get_instructions(code):
+        for step in _instructions(code):
             line = (step.positions and step.positions.lineno) or line
             yield step, Reference(step.argval, code.co_filename, line)
 

@@ -30,6 +30,7 @@ from exactprob.jit.constructs import require_plain_expressions, require_plain_st
 from exactprob.jit.containers import ConstantDict
 from exactprob.jit.edges import GATES, Gates
 from exactprob.jit.global_random import THE_MODULE, GlobalDraw
+from exactprob.jit.idioms import REWRITTEN
 from exactprob.jit.pipeline import checked
 from exactprob.jit.reference_random import DRAWS
 from exactprob.jit.remedies import remedy_for
@@ -313,6 +314,8 @@ def _require_vetted(value: Any, place: Reference) -> None:
     _require_no_generator(value, place)
     if (callable(value) or isinstance(value, ModuleType)) and not is_vetted(value):
         reason = "it is not known to act as Python's does when compiled"
+        if any(value is known for known in REWRITTEN):
+            reason = "compiled code lacks this use of it"
         refuse(place, reason, remedy_for(value, place.file))
 
 

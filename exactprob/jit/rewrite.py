@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
-import copy
+import pickle
 from types import FunctionType
 
 from exactprob.core.source import PYTEST_HELPERS, find_definition, nested_codes
@@ -20,7 +20,8 @@ def rewritten(original: FunctionType) -> FunctionType:
 
     It is the original if there is nothing to rewrite, or if the source is missing or has changed.
     """
-    code, node = original.__code__, copy.deepcopy(find_definition(original))
+    # The tree is shared. This copies it several times faster than `deepcopy` does.
+    code, node = original.__code__, pickle.loads(pickle.dumps(find_definition(original)))
     if node is None:
         return original
     if isinstance(node, ast.Lambda):
