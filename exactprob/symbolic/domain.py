@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import sympy
 
@@ -12,7 +13,7 @@ from exactprob.symbolic.cases import cases
 from exactprob.symbolic.derivation import Requirement
 from exactprob.symbolic.formulas import symbols_of
 from exactprob.symbolic.parameter import Parameter, region_of
-from exactprob.symbolic.region import Region
+from exactprob.symbolic.region import Bound, Region
 
 Conditions = frozenset[Expr]
 
@@ -78,9 +79,17 @@ class ProofDomain:
         return mentioned
 
 
+@lru_cache(maxsize=1024)
 def conditions_of(region: Region) -> Conditions:
-    whole = (sympy.Eq(sympy.floor(x), x) for x in region.whole)
-    return frozenset([*(bound.relation() for bound in region.bounds), *whole]) - {sympy.true}
+    return frozenset([*map(_relation, region.bounds), *map(_is_whole, region.whole)]) - {sympy.true}
+
+
+_relation = lru_cache(maxsize=1024)(Bound.relation)
+
+
+@lru_cache(maxsize=1024)
+def _is_whole(x: Expr) -> Expr:
+    return sympy.Eq(sympy.floor(x), x)
 
 
 def conjuncts(condition: Expr) -> Conditions:

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 import sympy
+from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter, latex_escape
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
@@ -45,6 +46,8 @@ def escaped(text: str) -> str:
 
 def _terms(usual: list[Expr]) -> list[Expr]:
     """The terms of a sum as a person orders them: `w - p`, and not `-p + w`."""
+    # A term after a sum sign would look like a part of what is summed.
+    usual = sorted(usual, key=lambda term: term.has(sympy.Sum, sympy.Product, sympy.Integral))
     if not usual[0].could_extract_minus_sign():
         return usual
     first = next((term for term in usual if not term.could_extract_minus_sign()), usual[0])
@@ -164,6 +167,11 @@ class _Latex(LatexPrinter):
 
     def _print__Surd(self, expr: Expr) -> str:
         return r"\frac{{{}}}{{{}}}".format(*map(self._print, expr.args))
+
+    def _print_Pow(self, expr: Expr) -> str:
+        if isinstance(expr.base, AppliedUndef) and (expr.exp.is_Symbol or expr.exp == 2):
+            return f"{{{self._print(expr.base)}}}^{{{self._print(expr.exp)}}}"
+        return super()._print_Pow(expr)
 
     def _print_Dummy(self, expr: Expr) -> str:
         return self._print_Symbol(sympy.Symbol(expr.name))

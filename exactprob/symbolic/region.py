@@ -60,7 +60,7 @@ class Region:
         return _is_empty(frozenset(self.bounds), self.whole)
 
     def implies(self, bound: Bound) -> bool:
-        return self.where(bound.negated()).is_empty()
+        return bound in self.bounds or self.where(bound.negated()).is_empty()
 
     def is_whole(self, expr: Expr) -> bool:
         """True only if the expression is a whole number throughout."""
@@ -133,22 +133,34 @@ def _is_whole(expr: Expr, whole: frozenset[Expr]) -> bool:
 
 @lru_cache(maxsize=16384)
 def _is_empty(bounds: frozenset[Bound], whole: frozenset[Expr]) -> bool:
-    return _project(bounds, whole) is None
+    groups = _unrelated_groups(bounds)
+    if len(groups) == 1:
+        return _project(bounds, whole) is None
+    # The same few groups recur in many regions, so each is decided once.
+    return any(_is_empty(group, whole & symbols) for group, symbols in groups)
+
+
+def _unrelated_groups(bounds: frozenset[Bound]) -> list[tuple[frozenset[Bound], frozenset[Expr]]]:
+    """Sets of bounds that have no symbol in common, each with its symbols."""
+    groups: list[tuple[frozenset[Bound], frozenset[Expr]]] = []
+    for bound in bounds:
+        members, symbols = frozenset([bound]), frozenset(bound.expr.free_symbols)
+        for group in [group for group in groups if group[1] & symbols]:
+            groups.remove(group)
+            members, symbols = members | group[0], symbols | group[1]
+        groups.append((members, symbols))
+    return groups
 
 
 def _project(
     bounds: frozenset[Bound], whole: frozenset[Expr], keep: Expr = None
 ) -> list[_Inequality] | None:
     """Fourier-Motzkin elimination of all unknowns but `keep`. None if the region is empty."""
-    rows = [_Inequality(*linear_form(bound.expr), bound.strict) for bound in bounds]
+    rows = [_row(bound, whole) for bound in bounds]
     for unknown in {unknown for row in rows for unknown in row.terms}:
         if isinstance(unknown, sympy.floor | sympy.ceiling):
             gap = (unknown.args[0] - unknown) * (1 if isinstance(unknown, sympy.floor) else -1)
-            rows += [
-                _Inequality(*linear_form(gap), False),
-                _Inequality(*linear_form(1 - gap), True),
-            ]
-    rows = [_tightened(row, whole) for row in rows]
+            rows += [_row(Bound(gap), whole), _row(Bound(1 - gap, strict=True), whole)]
     while True:
         for row in rows:
             if not row.terms and constant_sign(row.constant) < row.strict:
@@ -165,6 +177,11 @@ def _project(
         above = [row for row in rows if row.terms.get(unknown, 0) < 0]
         rows = [row for row in rows if unknown not in row.terms]
         rows += [_tightened(_combined(a, b, unknown), whole) for a in below for b in above]
+
+
+@lru_cache(maxsize=4096)
+def _row(bound: Bound, whole: frozenset[Expr]) -> _Inequality:
+    return _tightened(_Inequality(*linear_form(bound.expr), bound.strict), whole)
 
 
 def _combined(a: _Inequality, b: _Inequality, unknown: Expr) -> _Inequality:
@@ -193,7 +210,7 @@ def _tightened(row: _Inequality, whole: frozenset[Expr]) -> _Inequality:
 def _pinned(region: Region) -> tuple[tuple[Expr, Expr], ...]:
     found: list[tuple[Expr, Expr]] = []
     for bound in region.bounds:
-        row = _tightened(_Inequality(*linear_form(bound.expr), bound.strict), region.whole)
+        row = _row(bound, region.whole)
         gap = sympy.Add(row.constant, *(c * unknown for unknown, c in row.terms.items()))
         if row.strict or not region.implies(Bound(-gap)):
             continue
