@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from exactprob.harness.verifying import verify
     from exactprob.markov import Chain
     from exactprob.problems import Problem
+    from exactprob.proving import prove
     from exactprob.results.record import Verdict
     from exactprob.stats import binomial_interval
     from exactprob.symbolic import Derivation
@@ -52,6 +53,7 @@ _HOMES = {
     "exact_chain": "engine.chains",
     "exact_law": "engine.answers",
     "exact_mean": "engine.answers",
+    "prove": "proving",
     "simulate": "harness.observing",
     "verify": "harness.verifying",
     "verify_samples": "harness.samples",
@@ -77,6 +79,7 @@ __all__ = [
     "exact_chain",
     "exact_law",
     "exact_mean",
+    "prove",
     "simulate",
     "verify",
     "verify_samples",

@@ -200,6 +200,8 @@ def _is_defined_at_top(expr: Expr, region: Region) -> bool:
             return signs(exponent, region) <= NOT_NEGATIVE or 0 not in signs(base, region)
         allowed = NOT_NEGATIVE if signs(exponent, region) <= POSITIVE else POSITIVE
         return signs(base, region) <= allowed
+    if isinstance(expr, sympy.asin | sympy.acos):
+        return all(signs(1 + sign * expr.args[0], region) <= NOT_NEGATIVE for sign in (1, -1))
     if isinstance(expr, sympy.log | sympy.gamma):
         return signs(expr.args[0], region) <= POSITIVE
     if isinstance(expr, sympy.factorial | sympy.harmonic | sympy.binomial):

@@ -26,20 +26,26 @@ class NoClosedFormError(DerivationError):
     """A sum or an integral that is well defined, but that has no closed form within reach."""
 
 
-def eliminate(term: GuardedTerm, x: Expr, region: Region, discrete: bool) -> Iterator[GuardedTerm]:
-    """Sum or integrate a term over x, for each choice of the bounds on x that bind."""
-    if term.value == 0:
-        return
-    cell = region.where(*term.bounds)
+class Stretch(NamedTuple):
+    """Where these other bounds hold, a variable runs from `low` to `high`."""
+
+    bounds: tuple[Bound, ...]
+    low: Expr
+    high: Expr
+    inside: Region
+
+
+def stretches(bounds: tuple[Bound, ...], x: Expr, region: Region, discrete: bool) -> Iterator[Stretch]:
+    """The range of x, for each choice of the bounds on it that bind."""
+    cell = region.where(*bounds)
     lows: list[Expr] = []
     highs: list[Expr] = []
-    for bound in term.bounds:
+    for bound in bounds:
         if bound.expr.has(x):
             is_low, end = _solved(bound, x, cell, discrete)
             (lows if is_low else highs).append(end)
     lows, highs = list(dict.fromkeys(lows)), list(dict.fromkeys(highs))
-    others = tuple(bound for bound in term.bounds if not bound.expr.has(x))
-    primitive = None
+    others = tuple(bound for bound in bounds if not bound.expr.has(x))
     for i, low in enumerate(lows or [-sympy.oo]):
         for j, high in enumerate(highs or [sympy.oo]):
             # A tie between two bounds goes to the earlier one, so that it is counted once.
@@ -47,17 +53,24 @@ def eliminate(term: GuardedTerm, x: Expr, region: Region, discrete: bool) -> Ite
             binding += [Bound(other - high, k < j) for k, other in enumerate(highs) if k != j]
             if lows and highs:
                 binding.append(Bound(high - low, not discrete))
-            inside = region.where(*others, *binding)
-            if inside.is_empty():
-                continue
-            value = _by_theorem(term.value, x, low, high, inside) if discrete else None
-            if value is None:
-                if primitive is None:
-                    find = antidifference if discrete else _antiderivative
-                    primitive = find(term.value, x, cell)
-                start = low - 1 if discrete else low
-                value = _at(primitive, x, high, inside) - _at(primitive, x, start, inside)
-            yield GuardedTerm((*others, *binding), value)
+            if not (inside := region.where(*others, *binding)).is_empty():
+                yield Stretch((*others, *binding), low, high, inside)
+
+
+def eliminate(term: GuardedTerm, x: Expr, region: Region, discrete: bool) -> Iterator[GuardedTerm]:
+    """Sum or integrate a term over x."""
+    if term.value == 0:
+        return
+    primitive = None
+    for bounds, low, high, inside in stretches(term.bounds, x, region, discrete):
+        value = _by_theorem(term.value, x, low, high, inside) if discrete else None
+        if value is None:
+            if primitive is None:
+                find = antidifference if discrete else _antiderivative
+                primitive = find(term.value, x, region.where(*term.bounds))
+            start = low - 1 if discrete else low
+            value = _at(primitive, x, high, inside) - _at(primitive, x, start, inside)
+        yield GuardedTerm(bounds, value)
 
 
 def _by_theorem(term: Expr, k: Expr, low: Expr, high: Expr, region: Region) -> Expr | None:
@@ -137,7 +150,7 @@ def _antiderivative(value: Expr, x: Expr, region: Region) -> Expr:
 
 def _is_smooth(expr: Expr, x: Expr) -> bool:
     calls = (call for call in expr.atoms(sympy.Function) if call.has(x))
-    return all(isinstance(call, (sympy.log, *SMOOTH)) for call in calls)
+    return all(isinstance(call, (sympy.log, sympy.asin, *SMOOTH)) for call in calls)
 
 
 def _solved(bound: Bound, x: Expr, region: Region, discrete: bool) -> tuple[bool, Expr]:

@@ -1,0 +1,122 @@
+"""Sets a proved formula beside the untouched simulator, and a claimed one beside the proved."""
+
+from __future__ import annotations
+
+import functools
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from exactprob.engine.answers import exact_mean
+from exactprob.errors import DerivationError, ExactProbError, OutOfReachError, SimulatorError
+from exactprob.harness.verifying import verify
+from exactprob.proving.ranges import Ranges
+from exactprob.proving.tree import UnprovableError
+from exactprob.results.record import Verdict
+from exactprob.symbolic.balls import Expr
+from exactprob.symbolic.formulas import assignments, substituted
+from exactprob.symbolic.printing import plain
+
+_ENGINE_SECONDS = 3
+_TRIALS = 20_000
+_FALSE_ALARM = 1e-12
+_ROUNDING = 1e-9
+
+
+@dataclass
+class Confirmer:
+    """Runs the simulator at single values of its parameters, until a deadline."""
+
+    simulator: Callable[..., Any]
+    measure: dict[str, Any]
+    ranges: Ranges
+    deadline: float
+
+    def _seconds(self) -> float:
+        return min(_ENGINE_SECONDS, (self.deadline - time.monotonic()) / 4)
+
+    def _at(self, point: dict[Expr, Expr]) -> Callable[..., Any]:
+        return functools.partial(self.simulator, **self.ranges.arguments(point))
+
+    def exact(self, point: dict[Expr, Expr]) -> Expr | None:
+        """The engine's mean, which it has checked against real runs. None if it is out of reach."""
+        if self._seconds() <= 0:
+            return None
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                mean = exact_mean(self._at(point), **self.measure, max_seconds=self._seconds())
+        except OutOfReachError:
+            return None
+        return sympy.S(mean)
+
+    def require_agreement(self, formula: Expr) -> str:
+        """Says what it was compared with. A difference means that the code was misread."""
+        compared = []
+        for point in {tuple(x.items()): x for x in self.ranges.points()}.values():
+            value = substituted(formula, point).doit()
+            try:
+                how = self._compare(point, value)
+            except SimulatorError as error:
+                raise UnprovableError(f"{_where(point)}the simulator itself fails. {error}") from None
+            compared += [f"{how}{f' at {_text(point)}' if point else ''}"] if how else []
+        return f"It also matches {' and '.join(compared)}." if compared else ""
+
+    def _compare(self, point: dict[Expr, Expr], value: Expr) -> str | None:
+        if (mean := self.exact(point)) is not None:
+            if not _is_near(mean, value):
+                raise _misread(point, value, f"the engine finds {plain(mean)}")
+            return "the engine's exact mean"
+        if self._seconds() <= 0:
+            return None
+        options = {"alpha": _FALSE_ALARM, "max_trials": _TRIALS, "max_seconds": self._seconds()}
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                found = verify(self._at(point), value, **self.measure, **options, variance="estimate")
+        except SimulatorError:
+            raise
+        except ExactProbError:
+            return None
+        if found.verdict is Verdict.DISAGREES:
+            raise _misread(point, value, "real runs disagree")
+        return "real runs"
+
+    def refutation(self, claimed: Expr, point: dict[Expr, Expr], proved: Expr | None) -> Exception | None:
+        """The error for a claim that is false at this point. `proved` is the mean, if known."""
+        said, mean = substituted(claimed, point).doit(), self.exact(point)
+        if proved is None and (mean is None or _is_near(mean, said)):
+            return None
+        if proved is not None:
+            value = substituted(proved, point).doit()
+            if mean is not None and not _is_near(mean, value):
+                return _misread(point, value, f"the engine finds {plain(mean)}")
+        witness = "The engine cannot follow it there." if mean is None else "The engine confirms that."
+        truth = plain(mean if proved is None else value)
+        return DerivationError(
+            f"The formula is false. {_where(point)}it gives {plain(said)}, and the simulator's mean "
+            f"is {truth}. {witness}" + ("" if proved is None else f"\nThe mean is {plain(proved)}.")
+        )
+
+
+def _is_near(mean: Expr, value: Expr) -> bool:
+    """The engine reads the floats that the simulator returns, which may be rounded."""
+    gap = sympy.N(mean - value, 30)
+    return bool(gap.is_Number and gap.is_finite and abs(gap) <= _ROUNDING * abs(mean))
+
+
+def _text(point: dict[Expr, Expr]) -> str:
+    return assignments({symbol.name: value for symbol, value in point.items()})
+
+
+def _where(point: dict[Expr, Expr]) -> str:
+    return f"At {_text(point)} " if point else "Here "
+
+
+def _misread(point: dict[Expr, Expr], value: Expr, found: str) -> UnprovableError:
+    return UnprovableError(
+        f"The simulator does something that its source does not show. {_where(point)}the source "
+        f"gives {plain(value)}, but {found}."
+    )

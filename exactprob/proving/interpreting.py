@@ -1,0 +1,279 @@
+"""Reads a function's statements into a tree. A loop is read once, with a symbol for each variable."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy
+
+from exactprob.core.source import find_definition
+from exactprob.proving.built_in_calls import Steps, is_sequence
+from exactprob.proving.evaluating import Bindings, Evaluator
+from exactprob.proving.operands import Operand, Then, truth_value
+from exactprob.proving.tree import (
+    Again,
+    Head,
+    Loop,
+    Node,
+    SourceLine,
+    UnprovableError,
+    nodes_in,
+    sources_of,
+    steering_in,
+    with_values,
+)
+from exactprob.symbolic.step import Quote
+
+Go = Callable[[Bindings], Node]
+_UNROLLED = 3
+"""A loop over so few items is written out."""
+_DEEPEST_CALL = 40
+_INDEX, _RESULT = ".index", ".result"
+
+
+@dataclass(frozen=True)
+class Exits:
+    """Where the statements of a block lead."""
+
+    onward: Go
+    returning: Then
+    breaking: Go | None = None
+    continuing: Go | None = None
+
+
+class _OtherKind(Exception):
+    """A loop gives a variable a wider kind of number than it had on entry."""
+
+    def __init__(self, head: Head, name: str, kind: Operand, is_whole: bool) -> None:
+        self.head, self.name, self.kind, self.is_whole = head, name, kind, is_whole
+
+
+class Interpreter(Evaluator):
+    """Builds the tree of one simulator."""
+
+    _calls: tuple[Any, ...] = ()
+
+    def run_function(self, function: Any, values: dict[str, Any], at: Quote | None, then: Then) -> Node:
+        definition, callers = find_definition(function), self._calls
+        if definition is None:
+            raise UnprovableError(f"The source of {function.__name__} cannot be read.", at)
+        if function in callers or len(callers) > _DEEPEST_CALL:
+            raise UnprovableError("prove does not read recursion. Write it as a loop.", at)
+        scope = Bindings(function, values)
+        for node in ast.walk(definition):
+            if isinstance(node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal):
+                raise UnprovableError(f"prove does not read `{ast.unparse(node)}`.", scope.quote(node))
+        body: Any = definition.body
+        if isinstance(body, ast.expr):
+            body = [ast.copy_location(ast.Return(body), body)]
+
+        def returning(value: Any) -> Node:
+            return self._with_calls(callers, lambda: then(value))
+
+        exits = Exits(lambda _: returning(None), returning)
+        return self._with_calls((*callers, function), lambda: self._block(body, scope, exits))
+
+    def _with_calls(self, calls: tuple[Any, ...], build: Callable[[], Node]) -> Node:
+        before, self._calls = self._calls, calls
+        try:
+            return build()
+        finally:
+            self._calls = before
+
+    def _block(self, statements: list[ast.stmt], scope: Bindings, exits: Exits) -> Node:
+        if not statements:
+            return exits.onward(scope)
+        first, *rest = statements
+        onward = replace(exits, onward=lambda after: self._block(rest, after, exits))
+        if _does_nothing(first, scope):
+            return onward.onward(scope)
+        return SourceLine(scope.quote(first), self._statement(first, scope, onward))
+
+    def _statement(self, node: ast.stmt, scope: Bindings, exits: Exits) -> Node:
+        at, onward = scope.quote(node), exits.onward
+        match node:
+            case ast.Assign(targets, value):
+                return self.value(value, scope, lambda x, s: onward(_assigned(targets, x, s)))
+            case ast.AnnAssign(target, _, value) if value is not None:
+                return self.value(value, scope, lambda x, s: onward(_assigned([target], x, s)))
+            case ast.AugAssign(ast.Name(name) as target, operator, value):
+                whole = ast.copy_location(ast.BinOp(target, operator, value), node)
+                return self.value(whole, scope, lambda x, s: onward(s.binding(**{name: x})))
+            case ast.Expr(value):
+                return self.value(value, scope, lambda _, s: onward(s))
+            case ast.Return(value):
+                if value is None:
+                    return exits.returning(None)
+                return self.value(value, scope, lambda x, _: exits.returning(x))
+            case ast.If(test, yes, no):
+                return self.test(test, scope, lambda x, s: self._block(yes if x else no, s, exits))
+            case ast.Assert(test):
+                failing = self.fail("Cannot show that this assertion always holds.", at)
+                return self.test(test, scope, lambda x, s: onward(s) if x else failing)
+            case ast.Raise():
+                return self.fail("Cannot show that this error is never raised.", at)
+            case ast.Break() if exits.breaking:
+                return exits.breaking(scope)
+            case ast.Continue() if exits.continuing:
+                return exits.continuing(scope)
+            case ast.While():
+                return self._while(node, scope, exits)
+            case ast.For():
+                return self.value(node.iter, scope, lambda x, s: self._for(node, x, s, exits))
+        raise UnprovableError("prove does not read this kind of statement.", at)
+
+    def _turn(self, node: Any, scope: Bindings, exits: Exits, again: Go) -> Node:
+        return self._block(node.body, scope, Exits(again, exits.returning, exits.onward, again))
+
+    def _while(self, node: ast.While, scope: Bindings, exits: Exits) -> Node:
+        """In a rejection loop nothing is carried over from the top of the body, so its head is put
+        there. Any other has its head before the test.
+        """
+
+        def tested(at: Bindings, passed: Go) -> Node:
+            failed = lambda after: self._block(node.orelse, after, exits)  # noqa: E731
+            tree = self.test(node.test, at, lambda x, s: passed(s) if x else failed(s))
+            return SourceLine(scope.quote(node), tree)
+
+        def from_the_body(at: Bindings) -> Node:
+            return self._loop(
+                node, at, lambda s, again: self._turn(node, s, exits, lambda x: tested(x, again))
+            )
+
+        taken = self.do.taken()
+        tree = tested(scope, from_the_body)
+        loops = (part for part in nodes_in(tree) if isinstance(part, Loop))
+        if all(_is_memoryless(loop) for loop in loops if loop.entry.head.quote == scope.quote(node)):
+            return tree
+        self.do.release(taken)
+        return self._loop(
+            node, scope, lambda s, again: tested(s, lambda x: self._turn(node, x, exits, again))
+        )
+
+    def _for(self, node: ast.For, items: Any, scope: Bindings, exits: Exits) -> Node:
+        if isinstance(items, Steps) and items.size.is_number and items.size <= _UNROLLED:
+            items = [Operand(items.start + items.step * k) for k in range(items.size)]
+        if is_sequence(items):
+            if not items:
+                return self._block(node.orelse, scope, exits)
+            first = _assigned([node.target], items[0], scope)
+            return self._turn(node, first, exits, lambda s: self._for(node, list(items[1:]), s, exits))
+        if not isinstance(items, Steps):
+            raise UnprovableError("prove loops only over a range or a list.", scope.quote(node))
+        at, size, index = scope.quote(node), Operand(items.size), f"{_INDEX}{id(node)}"
+
+        def turn(inside: Bindings, again: Go) -> Node:
+            done = inside.values[index]
+
+            def decided(is_left: bool) -> Node:
+                if not is_left:
+                    return self._block(node.orelse, inside, exits)
+                item = Operand(items.start + items.step * done.expr)
+                ready = _assigned([node.target], item, inside).binding(**{index: Operand(done.expr + 1)})
+                return self._turn(node, ready, exits, again)
+
+            return self.do.compare(done, "<", size, at, decided)
+
+        def begun(is_empty: bool) -> Node:
+            if is_empty:
+                return self._block(node.orelse, scope, exits)
+            return self._loop(node, scope.binding(**{index: Operand(sympy.S.Zero)}), turn, index)
+
+        return self.do.compare(size, "<", Operand(sympy.S.Zero), at, begun)
+
+    def _loop(self, node: Any, scope: Bindings, turn: Any, index: str | None = None) -> Node:
+        """A variable that is not a number on entry has no value at the top, if the loop sets it."""
+        stored = (n for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store)
+        changed = dict.fromkeys([*filter(None, [index]), *(name.id for name in stored)])
+        kept = {name: value for name, value in scope.values.items() if name not in changed}
+        entry = {n: x for n in changed if isinstance(x := scope.values.get(n), Operand)}
+        kinds = {name: (x, self.do.is_whole(x.expr)) for name, x in entry.items()}
+        taken, at = self.do.taken(), scope.quote(node)
+        while True:
+            symbols = {n: self.do.symbol(_shown(n), is_whole) for n, (_, is_whole) in kinds.items()}
+            whole = frozenset(symbols[name] for name, (_, is_whole) in kinds.items() if is_whole)
+            head = Head(at, tuple(symbols.values()), whole, symbols[index] if index else None)
+            top = {name: kinds[name][0]._replace(expr=symbol) for name, symbol in symbols.items()}
+            again = lambda s, head=head: self._again(head, kinds, s)  # noqa: E731
+            try:
+                body = turn(Bindings(scope.function, kept | top), again)
+            except _OtherKind as wider:
+                if wider.head is not head:
+                    raise
+                kinds[wider.name] = wider.kind, wider.is_whole
+                self.do.release(taken)
+            else:
+                return Loop(Again(head, tuple(x.expr for x in entry.values())), body)
+
+    def _again(self, head: Head, kinds: dict[str, tuple[Operand, bool]], scope: Bindings) -> Node:
+        for name, (kind, is_whole) in kinds.items():
+            if not isinstance(value := scope.values.get(name), Operand):
+                reason = f"{name} must stay a number or a boolean throughout this loop."
+                raise UnprovableError(reason, head.quote)
+            wider = Operand(kind.expr, kind.is_bool and value.is_bool, kind.is_rounded or value.is_rounded)
+            stays_whole = is_whole and self.do.is_whole(value.expr)
+            if wider != kind or stays_whole != is_whole:
+                raise _OtherKind(head, name, wider, stays_whole)
+        return Again(head, tuple(scope.values[name].expr for name in kinds))
+
+    def fold(self, builtin: Any, node: Any, scope: Bindings, then: Then) -> Node:
+        """`sum`, `any` or `all` of a comprehension, as the loop that it is."""
+        is_lazy = isinstance(node, ast.GeneratorExp)
+        is_read = builtin is sum or (is_lazy and (builtin is any or builtin is all))
+        if not is_read or any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
+            reason = "prove reads a comprehension only in sum(), and a generator in any() or all()."
+            raise UnprovableError(reason, scope.quote(node))
+        total = ast.Name(f"{_RESULT}{id(node)}", ast.Store())
+        step: ast.stmt = ast.AugAssign(total, ast.Add(), node.elt)
+        if builtin is not sum:
+            stop: list[ast.stmt] = [ast.Return(ast.Constant(builtin is any))]
+            step = ast.If(node.elt, stop, []) if builtin is any else ast.If(node.elt, [], stop)
+        for loop in reversed(node.generators):
+            for test in reversed(loop.ifs):
+                step = ast.If(test, [step], [])
+            step = ast.For(loop.target, loop.iter, [step], [])
+        for part in ast.walk(step):
+            if not hasattr(part, "lineno"):
+                ast.copy_location(part, node)
+        start = Operand(sympy.S.Zero) if builtin is sum else truth_value(builtin is all)
+        exits = Exits(lambda after: then(after.values[total.id]), then)
+        return self._statement(step, scope.binding(**{total.id: start}), exits)
+
+
+def _shown(name: str) -> str:
+    return "i" if name.startswith(_INDEX) else "total" if name.startswith(_RESULT) else name
+
+
+def _is_memoryless(loop: Loop) -> bool:
+    head = loop.entry.head
+    turns = with_values(loop.then, head, None, leaving=sympy.S.Zero)
+    steering = {symbol for node in nodes_in(turns) for symbol in steering_in(node)}
+    return sources_of(steering, turns).isdisjoint(head.symbols)
+
+
+def _does_nothing(node: ast.stmt, scope: Bindings) -> bool:
+    """A docstring, or a `print` of what takes no work that could fail."""
+    match node:
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
+            return True
+        case ast.Expr(ast.Call(ast.Name("print"), shown, [])):
+            plain = ast.Name | ast.Constant | ast.JoinedStr | ast.FormattedValue | ast.Load
+            is_builtin = "print" not in scope.values and "print" not in scope.function.__globals__
+            return is_builtin and all(isinstance(n, plain) for x in shown for n in ast.walk(x))
+    return False
+
+
+def _assigned(targets: list[ast.expr], value: Any, scope: Bindings) -> Bindings:
+    for target in targets:
+        match target:
+            case ast.Name(name):
+                scope = scope.binding(**{name: value})
+            case ast.Tuple(parts) | ast.List(parts) if is_sequence(value) and len(parts) == len(value):
+                for part, item in zip(parts, value, strict=True):
+                    scope = _assigned([part], item, scope)
+            case _:
+                raise UnprovableError("prove assigns only to plain variables.", scope.quote(target))
+    return scope

@@ -1,0 +1,196 @@
+"""Python's arithmetic and comparisons on numbers that are symbols.
+
+Each operation takes `then`, which builds the rest of the tree from its result, since it may have
+to split the tree in two.
+"""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import sympy
+
+from exactprob.core.numerals import intended_number
+from exactprob.proving.tree import Mixture, Needs, Node, Test, UnprovableError, Variate
+from exactprob.symbolic.algebra import NOT_NEGATIVE, POSITIVE, Signs
+from exactprob.symbolic.balls import Expr
+from exactprob.symbolic.region import Region, constant_sign
+from exactprob.symbolic.step import Quote
+
+Then = Callable[[Any], Node]
+NOT_ZERO = Signs({-1, 1})
+_CONSTANTS = {math.pi: sympy.pi, math.tau: 2 * sympy.pi, math.e: sympy.E}
+_BINARY_PLACES = 2**20
+_LARGEST_POWER = 1000
+
+
+class Operand(NamedTuple):
+    """A number. Where it `is_rounded`, Python's float may differ a little from the expression."""
+
+    expr: Expr
+    is_bool: bool = False
+    is_rounded: bool = False
+
+
+def truth_value(value: bool) -> Operand:
+    return Operand(sympy.Integer(value), is_bool=True)
+
+
+def operand_of(value: Any) -> Operand | None:
+    """For a real number of Python's own."""
+    if type(value) is bool:
+        return truth_value(value)
+    if type(value) is float and value in _CONSTANTS:
+        return Operand(_CONSTANTS[value], is_rounded=True)
+    if type(value) in (int, Fraction) or (type(value) is float and math.isfinite(value)):
+        # A float that is a long decimal was worked out, and may differ from a literal of its value.
+        is_long = type(value) is float and float(f"{value:.12g}") != value
+        return Operand(sympy.Rational(intended_number(value)), is_rounded=is_long)
+    return None
+
+
+class Arithmetic:
+    """It also names the symbols of one tree, and knows which are whole and which continuous."""
+
+    def __init__(self, parameters: Region, names: Iterable[str]) -> None:
+        self.whole, self.continuous = set(parameters.whole), set[Expr]()
+        self._taken = set(names)
+
+    def symbol(self, name: str, is_whole: bool) -> Expr:
+        options = (f"{name}{number or ''}" for number in itertools.count())
+        self._taken.add(name := next(option for option in options if option not in self._taken))
+        if is_whole:
+            self.whole.add(sympy.Symbol(name))
+        return sympy.Symbol(name)
+
+    def release(self, taken: set[str]) -> None:
+        """Free the names that were given out since `taken` was copied, for another try."""
+        freed = set(map(sympy.Symbol, self._taken - taken))
+        self.whole -= freed
+        self.continuous -= freed
+        self._taken = set(taken)
+
+    def taken(self) -> set[str]:
+        return set(self._taken)
+
+    def is_whole(self, expr: Expr) -> bool:
+        return Region(whole=frozenset(self.whole)).is_whole(expr)
+
+    def is_spread(self, expr: Expr) -> bool:
+        """Whether it takes no one value with any chance, since it moves with a continuous draw."""
+        for draw in expr.free_symbols & self.continuous:
+            if expr.is_polynomial(draw) and sympy.Poly(expr, draw).LC().is_number:
+                return True
+        return False
+
+    def result(self, expr: Expr, *operands: Operand) -> Operand:
+        is_exact = self.is_whole(sympy.expand_mul(expr * _BINARY_PLACES))
+        # Such as 0.1 * 10, whose ideal value is exact though one of its operands is not.
+        are_exact = all(
+            not x.is_rounded and self.is_whole(sympy.expand_mul(x.expr * _BINARY_PLACES))
+            for x in operands
+        )
+        return Operand(expr, is_rounded=not (is_exact and are_exact))
+
+    def needs(self, value: Expr, signs: Signs, reason: str, at: Quote, then: Callable[[], Node]) -> Node:
+        if signs == NOT_ZERO and self.is_spread(value):
+            return then()
+        if value.is_number and constant_sign(value) in signs:
+            return then()
+        # What follows a line that is sure to raise cannot be read, and is never run.
+        return Needs(value, signs, reason, at, Mixture(()) if value.is_number else then())
+
+    def compare(self, a: Operand, operator: str, b: Operand, at: Quote, then: Then) -> Node:
+        """`then` is given True or False."""
+        if operator in ("<", "<="):
+            return self.compare(b, operator.replace("<", ">"), a, at, then)
+        if operator == "!=":
+            return self.compare(a, "==", b, at, lambda is_equal: then(not is_equal))
+        gap = a.expr - b.expr
+        if operator == "==" and self.is_spread(gap):
+            return then(False)
+
+        def test() -> Node:
+            if gap.is_number:
+                sign = constant_sign(gap)
+                return then(sign == 0 if operator == "==" else sign >= (operator == ">"))
+            return Test(a.expr, operator, b.expr, then(True), then(False))
+
+        if not (a.is_rounded or b.is_rounded) or _moves_with(gap, self.continuous):
+            return test()
+        reason = "Cannot show that rounding never decides this comparison. Compare whole numbers."
+        return self.needs(gap, NOT_ZERO, reason, at, test)
+
+    def truth(self, a: Operand, at: Quote, then: Then) -> Node:
+        return self.compare(a, "!=", Operand(sympy.S.Zero), at, then)
+
+    def binary(self, operator: ast.operator, a: Operand, b: Operand, at: Quote, then: Then) -> Node:
+        x, y = a.expr, b.expr
+        match operator:
+            case ast.Add():
+                return then(self.result(x + y, a, b))
+            case ast.Sub():
+                return then(self.result(x - y, a, b))
+            case ast.Mult():
+                return then(self.result(x * y, a, b))
+            case ast.Div():
+                reason = "Cannot show that this never divides by zero."
+                return self.needs(y, NOT_ZERO, reason, at, lambda: then(self.result(x / y, a, b)))
+            case ast.Pow():
+                return self._power(a, b, at, then)
+            case ast.Mod() if y == 2 and self.is_whole(x) and not (x.is_number or a.is_rounded):
+                sign = sympy.S.NegativeOne**x
+                return Mixture(
+                    tuple(((1 + s * sign) / 2, then(Operand(sympy.S(r)))) for r, s in ((0, 1), (1, -1)))
+                )
+            case ast.FloorDiv():
+                return self._quotient(a, b, at, then)
+            case ast.Mod():
+                return self._quotient(a, b, at, lambda q: then(self.result(x - y * q.expr, a, b)))
+            case ast.BitAnd() | ast.BitOr() | ast.BitXor() if a.is_bool and b.is_bool:
+                both = {ast.BitAnd: x * y, ast.BitOr: x + y - x * y, ast.BitXor: x + y - 2 * x * y}
+                return then(Operand(both[type(operator)], is_bool=True))
+        raise UnprovableError("This operator is not one that prove reads.", at)
+
+    def _power(self, a: Operand, b: Operand, at: Quote, then: Then) -> Node:
+        x, y = a.expr, b.expr
+        if y.is_number and abs(y) > _LARGEST_POWER:
+            raise UnprovableError("This power is too large.", at)
+
+        def power() -> Node:
+            is_sign = x == -1 and not b.is_rounded
+            return then(Operand(x**y) if is_sign else self.result(x**y, a, b))
+
+        reason = "Cannot show that this power is always a real number."
+        if self.is_whole(y):
+            is_plain = y.is_number and y >= 0
+            return power() if is_plain else self.needs(x, NOT_ZERO, reason, at, power)
+        return self.needs(x, NOT_NEGATIVE if y.is_positive else POSITIVE, reason, at, power)
+
+    def _quotient(self, a: Operand, b: Operand, at: Quote, then: Then) -> Node:
+        """Python divides whole numbers exactly."""
+        is_exact = all(self.is_whole(x.expr) and not x.is_rounded for x in (a, b))
+
+        def divide() -> Node:
+            return self.floor(Operand(a.expr / b.expr, is_rounded=not is_exact), at, then)
+
+        return self.needs(b.expr, NOT_ZERO, "Cannot show that this never divides by zero.", at, divide)
+
+    def floor(self, a: Operand, at: Quote, then: Then) -> Node:
+        if _moves_with(a.expr, self.continuous):
+            # The whole part is a variable of its own, which takes just the value that fits.
+            k = self.symbol("k", is_whole=True)
+            fits = Test(k + 1, ">", a.expr, then(Operand(k)), Mixture(()))
+            return Variate(k, True, -sympy.oo, sympy.oo, sympy.S.One, Test(a.expr, ">=", k, fits, Mixture(())))
+        if a.is_rounded:
+            raise UnprovableError("Rounding may decide this whole part. Use // on whole numbers.", at)
+        return then(Operand(a.expr if self.is_whole(a.expr) else sympy.floor(a.expr)))
+
+
+def _moves_with(expr: Expr, continuous: set[Expr]) -> bool:
+    return not continuous.isdisjoint(expr.free_symbols)
