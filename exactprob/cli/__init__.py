@@ -25,6 +25,7 @@ _COMMANDS = {
     "check": ("check", "check a simulator, or recorded outcomes, against a claim"),
     "estimate": ("estimator", "estimate a probability or a mean, with an interval"),
     "exact": ("exact", "compute the exact law of a simulator"),
+    "prove": ("prove", "derive a simulator's mean from its source, and prove it"),
     "report": ("redraw", "draw a report again from its JSON"),
 }
 _FLAGS = {

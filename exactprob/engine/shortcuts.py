@@ -133,6 +133,11 @@ class Shortcut(StrEnum):
     Sound when the loop gives what the built-in would. For `sum` the items must be numbers, and from
     Python 3.12 not floats, which `sum` adds with extra precision.
     """
+    GENERATOR_LOOPS = "generator loops"
+    """A generator expression that calls a function runs as such a loop too.
+
+    Sound when no StopIteration is raised, which a generator would turn into another error.
+    """
     REPETITION = "repetition"
     """An expression that is repeated n times, and then only summed or counted, is one draw.
 
@@ -183,12 +188,12 @@ class Overwritten(NamedTuple):
 
 
 class Bookkeeping(NamedTuple):
-    """The guess that what one place holds never steers the game, beyond a few `Fact`s of it."""
+    """The guess that what one place holds never steers the game, beyond a few inquiries of it."""
 
     place: str
 
 
-class Fact(NamedTuple):
+class Inquiry(NamedTuple):
     """Something that the code asks of a history, such as its "sum", or its "tail" of 2 items."""
 
     of: Bookkeeping
@@ -203,7 +208,7 @@ class Ranking(NamedTuple):
     of: Literal["cards", "uniforms"]
 
 
-Droppable = Shortcut | LocalShortcut | Drift | Overwritten | Bookkeeping | Fact | Ranking
+Droppable = Shortcut | LocalShortcut | Drift | Overwritten | Bookkeeping | Inquiry | Ranking
 _Guess = TypeVar("_Guess")
 
 
@@ -226,6 +231,9 @@ class Shortcuts:
     _ruled_out: dict[Shortcut, Dropped] = field(default_factory=dict)
 
     def allows(self, shortcut: Droppable) -> bool:
+        """One that is dropped everywhere is dropped at each place."""
+        if type(shortcut) is LocalShortcut and shortcut.shortcut in self._dropped:
+            return False
         return shortcut not in self._dropped
 
     def drop(self, *shortcuts: Droppable) -> None:

@@ -15,6 +15,7 @@ from exactprob.engine.shortcuts import Droppable, LocalShortcut, Shortcut, Short
 from exactprob.errors import OutOfReachError
 
 USE_VERIFY = "Check it by sampling instead, with verify()."
+PROVE_OR_VERIFY = "Derive its mean with prove(), or check it by sampling with verify()."
 ENGINE_FOLDER = os.path.dirname(__file__)
 _CALLS_SHOWN = 12
 _TRIAL_BEGINS = ("run_path", "play_trial")

@@ -23,7 +23,7 @@ _SMOOTH = {math.sin: sympy.sin, math.cos: sympy.cos, math.exp: sympy.exp}
 _MOST_BITS = 64
 
 
-class Steps(NamedTuple):
+class IntegerRange(NamedTuple):
     """`range(start, stop)`, or with the step -1 `range(start, stop, -1)`."""
 
     start: Expr
@@ -57,7 +57,9 @@ class Calls:
     def built_in(self, function: Any, args: list[Any], options: dict[str, Any]) -> Node | None:
         """None if it is not one that is read."""
         if any(function is each for each in _SMOOTH):
-            return self._called(function.__name__, self._smooth, [_SMOOTH[function], *args], options)
+            return self._called(
+                function.__name__, self._smooth, [_SMOOTH[function], *args], options
+            )
         known = (abs, min, max, sum, int, float, bool, len, range, Fraction)
         known += (math.sqrt, math.log, math.hypot, math.floor, math.ceil, math.fabs)
         if not any(function is each for each in known):
@@ -88,7 +90,9 @@ class Calls:
     def _needs(self, value: Expr, signs: Signs, what: str, then: Callable[[], Node]) -> Node:
         return self._do.needs(value, signs, f"Cannot show that {what}.", self._at, then)
 
-    def _continuous(self, name: str, low: Expr, high: Expr, density: Any, value: Any = None) -> Node:
+    def _continuous(
+        self, name: str, low: Expr, high: Expr, density: Any, value: Any = None
+    ) -> Node:
         self._do.continuous.add(x := self._do.symbol(name, is_whole=False))
         result = Operand(x if value is None else value(x), is_rounded=True)
         return Variate(x, False, low, high, density(x), self._then(result))
@@ -116,7 +120,9 @@ class Calls:
         rate = self._number(lambd).expr
 
         def draw() -> Node:
-            return self._continuous("t", sympy.S.Zero, sympy.oo, lambda t: rate * sympy.exp(-rate * t))
+            return self._continuous(
+                "t", sympy.S.Zero, sympy.oo, lambda t: rate * sympy.exp(-rate * t)
+            )
 
         return self._needs(rate, POSITIVE, "the rate is positive", draw)
 
@@ -132,7 +138,7 @@ class Calls:
         return self._needs(spread, POSITIVE, "sigma is positive", draw)
 
     def _draw_randint(self, a: Any, b: Any) -> Node:
-        return self._draw_choice(Steps(self._whole(a), self._whole(b) + 1))
+        return self._draw_choice(IntegerRange(self._whole(a), self._whole(b) + 1))
 
     def _draw_randrange(self, start: Any, stop: Any = None) -> Node:
         return self._draw_choice(self._steps(*([start] if stop is None else [start, stop])))
@@ -140,10 +146,10 @@ class Calls:
     def _draw_getrandbits(self, k: Any, /) -> Node:
         if not ((bits := self._whole(k)).is_number and 0 <= bits <= _MOST_BITS):
             raise UnprovableError("prove reads getrandbits only of a few bits.", self._at)
-        return self._draw_choice(Steps(sympy.S.Zero, 2**bits))
+        return self._draw_choice(IntegerRange(sympy.S.Zero, 2**bits))
 
     def _draw_choice(self, seq: Any) -> Node:
-        if not isinstance(seq, Steps):
+        if not isinstance(seq, IntegerRange):
             items = self._items(seq)
             return self._weighted(items, [_ONE] * len(items), self._then)
 
@@ -167,27 +173,31 @@ class Calls:
 
         def checked_from(place: int) -> Node:
             if place == len(shares):
-                return Mixture(tuple((w / total, then(x)) for w, x in zip(shares, items, strict=True)))
+                return Mixture(
+                    tuple((w / total, then(x)) for w, x in zip(shares, items, strict=True))
+                )
             what = "no weight is negative"
             return self._needs(shares[place], NOT_NEGATIVE, what, lambda: checked_from(place + 1))
 
         return self._needs(total, POSITIVE, "there is something to choose", lambda: checked_from(0))
 
     def _items(self, sequence: Any) -> list[Any]:
-        if type(sequence) is Steps and sequence.size.is_number and sequence.start.is_number:
-            return [Operand(sympy.S(x)) for x in range(sequence.start, sequence.stop, sequence.step)]
+        if type(sequence) is IntegerRange and sequence.size.is_number and sequence.start.is_number:
+            return [
+                Operand(sympy.S(x)) for x in range(sequence.start, sequence.stop, sequence.step)
+            ]
         if not is_sequence(sequence):
             raise UnprovableError("prove reads only a list, a tuple or a string here.", self._at)
         return list(sequence)
 
-    def _steps(self, *ends: Any) -> Steps:
+    def _steps(self, *ends: Any) -> IntegerRange:
         match list(map(self._whole, ends)):
             case [stop]:
-                return Steps(sympy.S.Zero, stop)
+                return IntegerRange(sympy.S.Zero, stop)
             case [start, stop]:
-                return Steps(start, stop)
+                return IntegerRange(start, stop)
             case [start, stop, step] if step in (1, -1):
-                return Steps(start, stop, int(step))
+                return IntegerRange(start, stop, int(step))
         raise UnprovableError("prove reads only ranges with the step 1 or -1.", self._at)
 
     def _range(self, *ends: Any) -> Node:
@@ -225,7 +235,9 @@ class Calls:
             chosen = other if is_better else best
             return self._extreme([chosen._replace(is_rounded=is_rounded), *rest], operator)
 
-        return self._do.compare(Operand(other.expr), operator, Operand(best.expr), self._at, decided)
+        return self._do.compare(
+            Operand(other.expr), operator, Operand(best.expr), self._at, decided
+        )
 
     def _bool(self, x: Any, /) -> Node:
         return self._do.truth(self._number(x), self._at, lambda x: self._then(truth_value(x)))
@@ -249,7 +261,10 @@ class Calls:
         if self._do.is_whole(number.expr):
             return self._floor(number)
         return self._do.compare(
-            Operand(number.expr), ">=", _ZERO, self._at,
+            Operand(number.expr),
+            ">=",
+            _ZERO,
+            self._at,
             lambda is_up: self._floor(number) if is_up else self._ceil(number),
         )
 
@@ -258,19 +273,25 @@ class Calls:
 
     def _sqrt(self, x: Any, /) -> Node:
         what = "this is never the root of a negative number"
-        return self._needs(self._number(x).expr, NOT_NEGATIVE, what, lambda: self._smooth(sympy.sqrt, x))
+        return self._needs(
+            self._number(x).expr, NOT_NEGATIVE, what, lambda: self._smooth(sympy.sqrt, x)
+        )
 
     def _log(self, x: Any, /) -> Node:
         what = "this is always the logarithm of a positive number"
         return self._needs(self._number(x).expr, POSITIVE, what, lambda: self._smooth(sympy.log, x))
 
     def _hypot(self, *sides: Any) -> Node:
-        return self._smooth(sympy.sqrt, Operand(sympy.Add(*(self._number(x).expr ** 2 for x in sides))))
+        return self._smooth(
+            sympy.sqrt, Operand(sympy.Add(*(self._number(x).expr ** 2 for x in sides)))
+        )
 
 
 def is_sequence(value: Any) -> bool:
     """Our own named tuples are not the simulator's."""
-    return isinstance(value, list | tuple | str) and not isinstance(value, Operand | Steps | Drawing)
+    return isinstance(value, list | tuple | str) and not isinstance(
+        value, Operand | IntegerRange | Drawing
+    )
 
 
 def drawing_of(value: Any) -> Drawing | None:

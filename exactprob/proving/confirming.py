@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,16 +13,18 @@ from typing import Any
 import sympy
 
 from exactprob.engine.answers import exact_mean
+from exactprob.engine.limits import MAX_STATES
 from exactprob.errors import DerivationError, ExactProbError, OutOfReachError, SimulatorError
 from exactprob.harness.verifying import verify
-from exactprob.proving.ranges import Ranges
+from exactprob.proving.parameter_ranges import Ranges
 from exactprob.proving.tree import UnprovableError
 from exactprob.results.record import Verdict
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.formulas import assignments, substituted
 from exactprob.symbolic.printing import plain
 
-_ENGINE_SECONDS = 3
+_ENGINE_SECONDS = 2
+_FEW_STATES = 1100
 _TRIALS = 20_000
 _FALSE_ALARM = 1e-12
 _ROUNDING = 1e-9
@@ -42,31 +45,40 @@ class Confirmer:
     def _at(self, point: dict[Expr, Expr]) -> Callable[..., Any]:
         return functools.partial(self.simulator, **self.ranges.arguments(point))
 
-    def exact(self, point: dict[Expr, Expr]) -> Expr | None:
+    def exact(self, point: dict[Expr, Expr], max_states: int = MAX_STATES) -> Expr | None:
         """The engine's mean, which it has checked against real runs. None if it is out of reach."""
         if self._seconds() <= 0:
             return None
         try:
             with warnings.catch_warnings(action="ignore"):
-                mean = exact_mean(self._at(point), **self.measure, max_seconds=self._seconds())
+                mean = exact_mean(
+                    self._at(point),
+                    **self.measure,
+                    max_states=max_states,
+                    max_seconds=self._seconds(),
+                )
         except OutOfReachError:
             return None
         return sympy.S(mean)
 
     def require_agreement(self, formula: Expr) -> str:
         """Says what it was compared with. A difference means that the code was misread."""
-        compared = []
+        compared = defaultdict[str, list[str]](list)
         for point in {tuple(x.items()): x for x in self.ranges.points()}.values():
             value = substituted(formula, point).doit()
             try:
                 how = self._compare(point, value)
             except SimulatorError as error:
-                raise UnprovableError(f"{_where(point)}the simulator itself fails. {error}") from None
-            compared += [f"{how}{f' at {_text(point)}' if point else ''}"] if how else []
-        return f"It also matches {' and '.join(compared)}." if compared else ""
+                raise UnprovableError(
+                    f"{_where(point)}the simulator itself fails. {error}"
+                ) from None
+            if how is not None:
+                compared[how] += [f" at {_text(point)}"] if point else []
+        matches = " and ".join(how + " and".join(places) for how, places in compared.items())
+        return f"It also matches {matches}." if matches else ""
 
     def _compare(self, point: dict[Expr, Expr], value: Expr) -> str | None:
-        if (mean := self.exact(point)) is not None:
+        if (mean := self.exact(point, _FEW_STATES)) is not None:
             if not _is_near(mean, value):
                 raise _misread(point, value, f"the engine finds {plain(mean)}")
             return "the engine's exact mean"
@@ -75,7 +87,9 @@ class Confirmer:
         options = {"alpha": _FALSE_ALARM, "max_trials": _TRIALS, "max_seconds": self._seconds()}
         try:
             with warnings.catch_warnings(action="ignore"):
-                found = verify(self._at(point), value, **self.measure, **options, variance="estimate")
+                found = verify(
+                    self._at(point), value, **self.measure, **options, variance="estimate"
+                )
         except SimulatorError:
             raise
         except ExactProbError:
@@ -84,7 +98,9 @@ class Confirmer:
             raise _misread(point, value, "real runs disagree")
         return "real runs"
 
-    def refutation(self, claimed: Expr, point: dict[Expr, Expr], proved: Expr | None) -> Exception | None:
+    def refutation(
+        self, claimed: Expr, point: dict[Expr, Expr], proved: Expr | None
+    ) -> Exception | None:
         """The error for a claim that is false at this point. `proved` is the mean, if known."""
         said, mean = substituted(claimed, point).doit(), self.exact(point)
         if proved is None and (mean is None or _is_near(mean, said)):
@@ -93,7 +109,9 @@ class Confirmer:
             value = substituted(proved, point).doit()
             if mean is not None and not _is_near(mean, value):
                 return _misread(point, value, f"the engine finds {plain(mean)}")
-        witness = "The engine cannot follow it there." if mean is None else "The engine confirms that."
+        witness = (
+            "The engine cannot follow it there." if mean is None else "The engine confirms that."
+        )
         truth = plain(mean if proved is None else value)
         return DerivationError(
             f"The formula is false. {_where(point)}it gives {plain(said)}, and the simulator's mean "

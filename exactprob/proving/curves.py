@@ -45,7 +45,11 @@ def _solved(bound: Bound, x: Expr, region: Region) -> list[Case]:
         return []
     top, bottom = sympy.fraction(sympy.together(gap))
     if bottom.has(x):
-        return [(*case, Bound(sign * top, bound.strict)) for sign, case in _by_sign(bottom, region) if sign]
+        return [
+            (*case, Bound(sign * top, bound.strict))
+            for sign, case in _by_sign(bottom, region)
+            if sign
+        ]
     if gap.is_polynomial(x):
         return _polynomial(Bound(sympy.expand(gap), bound.strict), x, region)
     calls = [part for part in gap.atoms(sympy.Function, sympy.Pow) if _is_curve(part, x)]
@@ -97,7 +101,11 @@ def _quadratic(offset: Expr, square: Expr, sign: int, region: Region) -> list[Ca
     possible, root = signs(square, region), sympy.sqrt(square)
     real = () if possible <= POSITIVE else (Bound(square, True),)
     if sign < 0:
-        return [(*real, Bound(root - offset, True), Bound(root + offset, True))] if 1 in possible else []
+        return (
+            [(*real, Bound(root - offset, True), Bound(root + offset, True))]
+            if 1 in possible
+            else []
+        )
     outside = [(*real, Bound(side * offset - root, True)) for side in (1, -1) if 1 in possible]
     return outside + ([] if possible <= POSITIVE else [(Bound(-square),)])
 

@@ -43,7 +43,10 @@ def way_out(
     options += [x for a, b in itertools.permutations(signed, 2) for x in itertools.product(a, b)]
     for ranks in options:
         progress = with_values(
-            loop.then, loop.entry.head, lambda again, r=ranks: _lowers(r, again), sympy.S.One  # type: ignore[misc]
+            loop.then,
+            loop.entry.head,
+            lambda again, r=ranks: _lowers(r, again),
+            sympy.S.One,  # type: ignore[misc]
         )
         try:
             chance = mean(progress, region)

@@ -14,14 +14,21 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from exactprob.proving.built_in_calls import Calls, Drawing, Steps, drawing_of, is_sequence
+from exactprob.proving.built_in_calls import Calls, Drawing, IntegerRange, drawing_of, is_sequence
 from exactprob.proving.operands import Arithmetic, Operand, Then, operand_of, truth_value
 from exactprob.proving.tree import Mixture, Needs, Node, UnprovableError
 from exactprob.symbolic.step import Quote
 
 GENERATOR = object()
 """The value of the simulator's generator."""
-_COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+_COMPARISONS = {
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+}
 _LONGEST_TABLE = 200
 
 
@@ -50,7 +57,9 @@ class Evaluator:
     def __init__(self, arithmetic: Arithmetic) -> None:
         self.do = arithmetic
 
-    def run_function(self, function: Any, values: dict[str, Any], at: Quote | None, then: Then) -> Node:
+    def run_function(
+        self, function: Any, values: dict[str, Any], at: Quote | None, then: Then
+    ) -> Node:
         raise NotImplementedError
 
     def fold(self, builtin: Any, node: Any, scope: Bindings, then: Then) -> Node:
@@ -79,7 +88,9 @@ class Evaluator:
                 )
             case ast.BinOp(left, operator, right):
                 return self.values(
-                    [left, right], scope, lambda xs, s: self.binary(operator, xs, at, lambda x: then(x, s))
+                    [left, right],
+                    scope,
+                    lambda xs, s: self.binary(operator, xs, at, lambda x: then(x, s)),
                 )
             case ast.UnaryOp(operator, operand):
                 return self.value(
@@ -131,7 +142,9 @@ class Evaluator:
         sign = -1 if isinstance(operator, ast.USub) else 1
         return then(value._replace(expr=sign * value.expr, is_bool=False))
 
-    def _short_circuit(self, operator: Any, nodes: list[ast.expr], scope: Bindings, then: Next) -> Node:
+    def _short_circuit(
+        self, operator: Any, nodes: list[ast.expr], scope: Bindings, then: Next
+    ) -> Node:
         def tested(value: Any, after: Bindings) -> Node:
             def decided(is_true: bool) -> Node:
                 if is_true == isinstance(operator, ast.And):
@@ -155,7 +168,9 @@ class Evaluator:
         return self.value(node.comparators[place], scope, compared)
 
     def _compare(self, a: Any, operator: ast.cmpop, b: Any, at: Quote, then: Then) -> Node:
-        opposite = {ast.NotIn: ast.In(), ast.IsNot: ast.Is(), ast.NotEq: ast.Eq()}.get(type(operator))
+        opposite = {ast.NotIn: ast.In(), ast.IsNot: ast.Is(), ast.NotEq: ast.Eq()}.get(
+            type(operator)
+        )
         if opposite is not None:
             return self._compare(a, opposite, b, at, lambda holds: then(not holds))
         if isinstance(operator, ast.Is) and (a is None or b is None):
@@ -208,11 +223,17 @@ class Evaluator:
 
         def called(values: list[Any], after: Bindings) -> Node:
             options = dict(zip(map(str, names), values[len(node.args) :], strict=True))
-            return self.call(function, values[: len(node.args)], options, at, lambda x: then(x, after))
+            return self.call(
+                function, values[: len(node.args)], options, at, lambda x: then(x, after)
+            )
 
-        return self.values([*node.args, *(keyword.value for keyword in node.keywords)], scope, called)
+        return self.values(
+            [*node.args, *(keyword.value for keyword in node.keywords)], scope, called
+        )
 
-    def call(self, function: Any, args: list[Any], options: dict[str, Any], at: Any, then: Then) -> Node:
+    def call(
+        self, function: Any, args: list[Any], options: dict[str, Any], at: Any, then: Then
+    ) -> Node:
         """`at` is None for a function that the user gave to prove."""
         if type(function) is functools.partial:
             bound = [imported(x, at) for x in function.args]
@@ -230,7 +251,9 @@ class Evaluator:
         try:
             given = signature.bind(*args, **options).arguments
         except TypeError as error:
-            raise UnprovableError(f"{function.__name__} cannot be called so: {error}.", at) from None
+            raise UnprovableError(
+                f"{function.__name__} cannot be called so: {error}.", at
+            ) from None
         values = {}
         for name, each in signature.parameters.items():
             if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
@@ -246,7 +269,7 @@ def imported(value: Any, at: Quote | None, depth: int = 0) -> Any:
     if (found := operand_of(value) or drawing_of(value)) is not None:
         return found
     if type(value) is range and abs(value.step) == 1:
-        return Steps(sympy.S(value.start), sympy.S(value.stop), value.step)
+        return IntegerRange(sympy.S(value.start), sympy.S(value.stop), value.step)
     if type(value) in (list, tuple, dict, range) and len(value) <= _LONGEST_TABLE and depth < 5:
         items = [imported(item, at, depth + 1) for item in value]
         if type(value) is dict:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import sympy
 from sympy.core.function import AppliedUndef
@@ -13,6 +15,8 @@ from exactprob.proving.tree import Loop, Needs, Node, Route, UnprovableError, Va
 from exactprob.symbolic.algebra import (
     NOT_NEGATIVE,
     POSITIVE,
+    aligned,
+    is_zero,
     require_defined,
     signs,
     tidy,
@@ -20,7 +24,7 @@ from exactprob.symbolic.algebra import (
 )
 from exactprob.symbolic.balls import Expr, FiniteSum
 from exactprob.symbolic.calculus import GuardedTerm, eliminate, stretches
-from exactprob.symbolic.cases import Fork, Tree, cases, joined
+from exactprob.symbolic.cases import Fork, Tree, cases, joined, leaves
 from exactprob.symbolic.formulas import substituted
 from exactprob.symbolic.region import Bound, Region, linear_form
 
@@ -44,12 +48,54 @@ def mean_of(node: Node, region: Region, loop_mean: LoopMean) -> Expr:
             more = (bound for bound in part.bounds if bound not in inside.bounds)
             term = GuardedTerm((*route.bounds, *more), route.weight * case)
             terms += _without(term, route.draws, region)
-    return joined(_tree_of(terms, region), region, lambda value: _neat(value, region))
+    tree = _tree_of(terms, region)
+    general = [value for part, value in leaves(tree, region) if part.pin(value) == value]
+    return joined(_unified(tree, region, general), region, lambda value: neat(value, region))
 
 
-def _neat(value: Expr, region: Region) -> Expr:
+def _unified(tree: Tree, region: Region, general: list[Expr]) -> Tree:
+    """A case that holds at one value takes a neighbour's formula if that fits, so that they join."""
+    if isinstance(tree, Fork):
+        sides = zip((tree.yes, tree.no), (tree.bound, tree.bound.negated()), strict=True)
+        return Fork(tree.bound, *(_unified(x, region.where(side), general) for x, side in sides))
+    for value in general if region.pin(tree) != tree else ():
+        with suppress(DerivationError):
+            require_defined(value, region)
+            if is_zero(value - tree, region, thorough=False):
+                return value
+    return tree
+
+
+def neat(value: Expr, region: Region) -> Expr:
+    """The same value, as a person would write it."""
     value = with_signs_reduced(value, region)
-    return value if value.has(AppliedUndef) else with_positive_factors(tidy(value), region)
+    if value.has(AppliedUndef):
+        return value
+    value = aligned(value, region) if value.has(sympy.harmonic) else value
+    forms = [tidy(value)]
+    with suppress(DerivationError):
+        require_defined(collected := by_powers(value, region), region)
+        forms.append(collected)
+    value = min(forms, key=sympy.count_ops)
+    value = value.replace(
+        lambda part: part.is_Pow and part.base.is_Add and not part.exp.is_number,
+        lambda part: sympy.Pow(with_positive_factors(sympy.together(part.base), region), part.exp),
+    )
+    return with_positive_factors(value, region)
+
+
+def by_powers(value: Expr, region: Region) -> Expr:
+    """With one term for each power, such as x**n, that has a symbol in its exponent."""
+    terms: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)
+    for term in sympy.Add.make_args(sympy.expand_mul(value)):
+        power, rest = sympy.S.One, sympy.S.One
+        for base, exponent in (factor.as_base_exp() for factor in sympy.Mul.make_args(term)):
+            shift, moving = exponent.as_coeff_Add()
+            if not (shift.is_Integer and region.is_whole(moving)):
+                shift, moving = 0, exponent
+            power, rest = power * base**moving, rest * base**shift
+        terms[power] += rest
+    return sympy.Add(*(sympy.factor(rest) * power for power, rest in terms.items()))
 
 
 def with_signs_reduced(value: Expr, region: Region) -> Expr:
@@ -83,7 +129,9 @@ def _require_integrable(value: Expr, route: Route, region: Region) -> None:
     """The order of the integrals is free if the value has every moment, or has one sign."""
     unbounded = {x.symbol for x in route.draws if x.is_unbounded}
     if not is_tame(value, unbounded) and {-1, 1} <= signs(value, region):
-        raise DerivationError(f"Cannot show that {value} has a mean: it may be large of either sign.")
+        raise DerivationError(
+            f"Cannot show that {value} has a mean: it may be large of either sign."
+        )
 
 
 def _without(term: GuardedTerm, draws: tuple[Variate, ...], region: Region) -> list[GuardedTerm]:
@@ -95,7 +143,11 @@ def _without(term: GuardedTerm, draws: tuple[Variate, ...], region: Region) -> l
     for draw in sorted(reversed(draws), key=lambda each: _difficulty(each, term, draws)):
         others = tuple(other for other in draws if other is not draw)
         try:
-            parts = _summed(term, draw.symbol, inside) if draw.is_whole else _integrated(term, draw.symbol, inside)
+            parts = (
+                _summed(term, draw.symbol, inside)
+                if draw.is_whole
+                else _integrated(term, draw.symbol, inside)
+            )
             return [last for part in parts for last in _without(part, others, region)]
         except DerivationError as error:
             failures.append(error)
@@ -124,6 +176,7 @@ def _integrated(term: GuardedTerm, x: Expr, region: Region) -> list[GuardedTerm]
 
 def _summed(term: GuardedTerm, k: Expr, region: Region) -> list[GuardedTerm]:
     """By a closed form if the bounds allow one, and else value by value."""
+    term = term._replace(bounds=tuple(_cleared(bound, k, region) for bound in term.bounds))
     low, high = region.where(*term.bounds).range_of(k)
     is_short = low.is_finite and high.is_finite and high - low < _MOST_LISTED
     has_unknown = any(call.has(k) for call in term.value.atoms(AppliedUndef))
@@ -143,6 +196,14 @@ def _summed(term: GuardedTerm, k: Expr, region: Region) -> list[GuardedTerm]:
         if not region.where(*bounds).is_empty():
             found.append(GuardedTerm(bounds, substituted(term.value, at)))
     return found
+
+
+def _cleared(bound: Bound, k: Expr, region: Region) -> Bound:
+    """With k/n < 1 as k < n."""
+    top, bottom = sympy.fraction(sympy.together(bound.expr))
+    if is_linear(bound, k) or not signs(bottom, region) <= POSITIVE:
+        return bound
+    return Bound(sympy.expand(top), bound.strict)
 
 
 def _left_as_sums(term: GuardedTerm, k: Expr, region: Region) -> list[GuardedTerm]:

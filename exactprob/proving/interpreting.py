@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 
 from exactprob.core.source import find_definition
-from exactprob.proving.built_in_calls import Steps, is_sequence
+from exactprob.proving.built_in_calls import IntegerRange, is_sequence
 from exactprob.proving.evaluating import Bindings, Evaluator
 from exactprob.proving.operands import Operand, Then, truth_value
 from exactprob.proving.tree import (
@@ -56,7 +56,9 @@ class Interpreter(Evaluator):
 
     _calls: tuple[Any, ...] = ()
 
-    def run_function(self, function: Any, values: dict[str, Any], at: Quote | None, then: Then) -> Node:
+    def run_function(
+        self, function: Any, values: dict[str, Any], at: Quote | None, then: Then
+    ) -> Node:
         definition, callers = find_definition(function), self._calls
         if definition is None:
             raise UnprovableError(f"The source of {function.__name__} cannot be read.", at)
@@ -65,7 +67,9 @@ class Interpreter(Evaluator):
         scope = Bindings(function, values)
         for node in ast.walk(definition):
             if isinstance(node, ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal):
-                raise UnprovableError(f"prove does not read `{ast.unparse(node)}`.", scope.quote(node))
+                raise UnprovableError(
+                    f"prove does not read `{ast.unparse(node)}`.", scope.quote(node)
+                )
         body: Any = definition.body
         if isinstance(body, ast.expr):
             body = [ast.copy_location(ast.Return(body), body)]
@@ -146,7 +150,9 @@ class Interpreter(Evaluator):
         taken = self.do.taken()
         tree = tested(scope, from_the_body)
         loops = (part for part in nodes_in(tree) if isinstance(part, Loop))
-        if all(_is_memoryless(loop) for loop in loops if loop.entry.head.quote == scope.quote(node)):
+        if all(
+            _is_memoryless(loop) for loop in loops if loop.entry.head.quote == scope.quote(node)
+        ):
             return tree
         self.do.release(taken)
         return self._loop(
@@ -154,14 +160,16 @@ class Interpreter(Evaluator):
         )
 
     def _for(self, node: ast.For, items: Any, scope: Bindings, exits: Exits) -> Node:
-        if isinstance(items, Steps) and items.size.is_number and items.size <= _UNROLLED:
+        if isinstance(items, IntegerRange) and items.size.is_number and items.size <= _UNROLLED:
             items = [Operand(items.start + items.step * k) for k in range(items.size)]
         if is_sequence(items):
             if not items:
                 return self._block(node.orelse, scope, exits)
             first = _assigned([node.target], items[0], scope)
-            return self._turn(node, first, exits, lambda s: self._for(node, list(items[1:]), s, exits))
-        if not isinstance(items, Steps):
+            return self._turn(
+                node, first, exits, lambda s: self._for(node, list(items[1:]), s, exits)
+            )
+        if not isinstance(items, IntegerRange):
             raise UnprovableError("prove loops only over a range or a list.", scope.quote(node))
         at, size, index = scope.quote(node), Operand(items.size), f"{_INDEX}{id(node)}"
 
@@ -172,7 +180,9 @@ class Interpreter(Evaluator):
                 if not is_left:
                     return self._block(node.orelse, inside, exits)
                 item = Operand(items.start + items.step * done.expr)
-                ready = _assigned([node.target], item, inside).binding(**{index: Operand(done.expr + 1)})
+                ready = _assigned([node.target], item, inside).binding(
+                    **{index: Operand(done.expr + 1)}
+                )
                 return self._turn(node, ready, exits, again)
 
             return self.do.compare(done, "<", size, at, decided)
@@ -213,7 +223,9 @@ class Interpreter(Evaluator):
             if not isinstance(value := scope.values.get(name), Operand):
                 reason = f"{name} must stay a number or a boolean throughout this loop."
                 raise UnprovableError(reason, head.quote)
-            wider = Operand(kind.expr, kind.is_bool and value.is_bool, kind.is_rounded or value.is_rounded)
+            wider = Operand(
+                kind.expr, kind.is_bool and value.is_bool, kind.is_rounded or value.is_rounded
+            )
             stays_whole = is_whole and self.do.is_whole(value.expr)
             if wider != kind or stays_whole != is_whole:
                 raise _OtherKind(head, name, wider, stays_whole)
@@ -271,7 +283,9 @@ def _assigned(targets: list[ast.expr], value: Any, scope: Bindings) -> Bindings:
         match target:
             case ast.Name(name):
                 scope = scope.binding(**{name: value})
-            case ast.Tuple(parts) | ast.List(parts) if is_sequence(value) and len(parts) == len(value):
+            case ast.Tuple(parts) | ast.List(parts) if is_sequence(value) and len(parts) == len(
+                value
+            ):
                 for part, item in zip(parts, value, strict=True):
                     scope = _assigned([part], item, scope)
             case _:

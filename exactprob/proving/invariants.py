@@ -9,7 +9,17 @@ from collections.abc import Iterator
 
 import sympy
 
-from exactprob.proving.tree import Again, Head, Loop, Node, Test, Variate, nodes_in, routes, with_values
+from exactprob.proving.tree import (
+    Again,
+    Branching,
+    Head,
+    Loop,
+    Node,
+    Variate,
+    nodes_in,
+    routes,
+    with_values,
+)
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.formulas import substituted
 from exactprob.symbolic.region import Bound, Region, linear_form
@@ -58,7 +68,7 @@ def _made_within(node: Node) -> set[Expr]:
 
 def _candidates(loop: Loop, turns: Node, watched: set[Expr]) -> Iterator[Expr]:
     parts, head = list(nodes_in(turns)), loop.entry.head
-    gaps = [part.left - part.right for part in parts if isinstance(part, Test)]
+    gaps = [part.left - part.right for part in parts if isinstance(part, Branching)]
     levels = [end for part in parts if isinstance(part, Variate) for end in (part.low, part.high)]
     levels = [level for level in levels if not level.is_infinite]
     changes = [part.changes() for part in parts if isinstance(part, Again) and part.head is head]

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 import sympy
 
 from exactprob.errors import DerivationError
-from exactprob.proving import ending, moments
-from exactprob.proving.expectation import mean_of
+from exactprob.proving import ending, monomials
+from exactprob.proving.expectation import mean_of, neat
 from exactprob.proving.invariants import invariant_of, is_finite
 from exactprob.proving.tree import (
     Loop,
@@ -26,8 +26,8 @@ from exactprob.proving.tree import (
 )
 from exactprob.proving.writing import Writer
 from exactprob.symbolic.balls import Expr
-from exactprob.symbolic.cases import worked_out
-from exactprob.symbolic.comparing import require_relation
+from exactprob.symbolic.cases import joined, split
+from exactprob.symbolic.comparing import FalseStepError, require_relation
 from exactprob.symbolic.formulas import substituted
 from exactprob.symbolic.region import Region
 
@@ -82,19 +82,26 @@ class Solver:
         with self._doing(loop, "bound the growth in"):
             self._require_moments(loop, region, steering, carried)
         with self._doing(loop, "solve the equation of"):
-            solution = moments.guess(loop, region, _roles(loop, region, used), quiet.mean)
-            solution = worked_out(solution, region, sympy.true)
+            solution = monomials.guess(loop, region, _roles(loop, region, used), quiet.mean)
+            solution = joined(split(solution, region), region, lambda value: neat(value, region))
         if self.writer is not None:
             self.writer.loop(loop, region, outside)
             self.writer.ending(exit_chance, bool(carried))
         with self._doing(loop, "check the solution of"):
-            body = with_values(loop.then, head, lambda again: substituted(solution, again.changes()))
-            require_relation(solution, "=", inner.mean(body, region), region)
+            body = with_values(
+                loop.then, head, lambda again: substituted(solution, again.changes())
+            )
+            try:
+                require_relation(solution, "=", inner.mean(body, region), region)
+            except FalseStepError:
+                raise DerivationError("The one that was found does not fit every state.") from None
         if self.writer is not None:
             self.writer.solution(loop, solution)
         return substituted(solution, loop.entry.changes())
 
-    def _way_out(self, loop: Loop, region: Region, steering: set[Expr]) -> tuple[tuple[Expr, ...], Expr]:
+    def _way_out(
+        self, loop: Loop, region: Region, steering: set[Expr]
+    ) -> tuple[tuple[Expr, ...], Expr]:
         names = sorted(steering, key=str)
         if not is_finite(region, steering, set(loop.entry.head.symbols) - steering):
             listed = " and ".join(map(str, names))
@@ -109,13 +116,17 @@ class Solver:
             )
         return found
 
-    def _require_moments(self, loop: Loop, region: Region, steering: set[Expr], carried: set[Expr]) -> None:
+    def _require_moments(
+        self, loop: Loop, region: Region, steering: set[Expr], carried: set[Expr]
+    ) -> None:
         """A mean may be taken in stages only if all that is averaged has a finite mean size."""
         is_while = loop.entry.head.index is None
         random = set(self.unbounded) | ending.unbounded_draws(loop.then)
         if is_while or self.is_within_a_while:
             if (symbol := ending.growing(loop, region, carried, random)) is not None:
-                raise DerivationError(f"{symbol} is not just added to, so its mean may be infinite.")
+                raise DerivationError(
+                    f"{symbol} is not just added to, so its mean may be infinite."
+                )
             random |= carried
         else:
             random |= {x for x in carried if not random.isdisjoint(sources_of({x}, loop))}
@@ -123,7 +134,11 @@ class Solver:
             raise DerivationError(f"{value} may grow too fast to have a mean.")
         turns = with_values(loop.then, loop.entry.head, None, leaving=sympy.S.Zero)
         guards = sources_of({x for node in nodes_in(turns) for x in steering_in(node)}, loop)
-        if is_while and carried and not self.unbounded.isdisjoint(guards - ending.unbounded_draws(turns)):
+        if (
+            is_while
+            and carried
+            and not self.unbounded.isdisjoint(guards - ending.unbounded_draws(turns))
+        ):
             raise DerivationError("How long it lasts depends on an earlier draw of any size.")
 
 
@@ -151,7 +166,7 @@ def _used(loop: Loop) -> set[Expr]:
     return sources_of(found, loop.then) & set(loop.entry.head.symbols)
 
 
-def _roles(loop: Loop, region: Region, used: set[Expr]) -> moments.Roles:
+def _roles(loop: Loop, region: Region, used: set[Expr]) -> monomials.Roles:
     head, ranges = loop.entry.head, {}
     tested = [symbol for symbol in head.symbols if symbol in _tested(loop) and symbol != head.index]
     for symbol in tested:
@@ -168,4 +183,4 @@ def _roles(loop: Loop, region: Region, used: set[Expr]) -> moments.Roles:
     listed = {x: values for x, values in ranges.items() if x != ranging and len(values) <= most}
     if math.prod(map(len, listed.values())) > _MOST_STATES:
         raise DerivationError(f"Its variables have over {_MOST_STATES} values together.")
-    return moments.Roles(ranging, listed, used - {ranging, *listed})
+    return monomials.Roles(ranging, listed, used - {ranging, *listed})

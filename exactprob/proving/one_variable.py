@@ -8,6 +8,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from exactprob.errors import DerivationError
+from exactprob.proving.expectation import by_powers
 from exactprob.symbolic import recurrences
 from exactprob.symbolic.algebra import tidy
 from exactprob.symbolic.balls import Expr
@@ -33,7 +34,7 @@ def solution_of(unknown: Expr, equation: Expr, region: Region) -> Expr:
     if not linked:
         pieces = [(_alone(unknown, value), _condition(part, region)) for part, value in found]
         return worked_out(Piecewise(*pieces[:-1], (pieces[-1][0], True)), region, sympy.true)
-    inside, rule = min(linked, key=lambda case: case[0].pin(n) != n)
+    inside, rule = min(linked, key=lambda case: _narrowness(case[0]))
     fixed = {call: sympy.Dummy() for call in _calls(rule, f) if not _moves(call, rule, n)}
     general = _general(unknown, rule.xreplace(fixed), inside)
 
@@ -71,15 +72,13 @@ def _alone(unknown: Expr, value: Expr) -> Expr:
 def _solved(conditions: list[Expr], constants: list[Expr]) -> dict[Expr, Expr]:
     if not constants:
         return {}
-    if any(condition.has(sympy.Piecewise) for condition in conditions):
-        conditions = [sympy.piecewise_fold(condition) for condition in conditions]
     matrix = sympy.Matrix(conditions).jacobian(constants)
     rest = sympy.Matrix(conditions).xreplace(dict.fromkeys(constants, sympy.S.Zero))
     return dict(zip(constants, solve_linear(matrix, -rest), strict=True))
 
 
 def solve_linear(matrix: Expr, right: Expr) -> list[Expr]:
-    if matrix.is_Identity or matrix == sympy.eye(matrix.rows):
+    if matrix == sympy.eye(matrix.rows):
         return list(right)
     try:
         left, right = matrix.to_DM().unify(right.to_DM())
@@ -88,13 +87,22 @@ def solve_linear(matrix: Expr, right: Expr) -> list[Expr]:
         raise DerivationError("The equations do not have just one solution.") from None
 
 
+def _narrowness(region: Region) -> int:
+    """How many symbols it fixes."""
+    symbols = sympy.Tuple(*(bound.expr for bound in region.bounds)).free_symbols
+    return sum(region.pin(x) != x for x in symbols)
+
+
 def _at(found: list[tuple[Region, Expr]], n: Expr, place: Expr, outer: Region) -> Expr | None:
     """The right side at one place, for most values of the parameters."""
-    options = [
-        (there.pin(sympy.Tuple(*place.free_symbols)) != sympy.Tuple(*place.free_symbols), value)
-        for part, value in found
-        if not (there := part.where(*outer.bounds, Bound(n - place), Bound(place - n))).is_empty()
-    ]
+    options = []
+    for part, value in found:
+        there = part.where(*outer.bounds, Bound(n - place), Bound(place - n))
+        if not there.is_empty():
+            fixed = Region(
+                tuple(Bound(b.expr.subs(n, place), b.strict) for b in there.bounds), there.whole
+            )
+            options.append((_narrowness(fixed), value))
     return substituted(min(options, key=lambda x: x[0])[1], {n: place}) if options else None
 
 
@@ -106,7 +114,9 @@ def _general(unknown: Expr, rule: Expr, inside: Region) -> _General:
     )
     others = Region(tuple(b for b in inside.bounds if not b.expr.has(n)), inside.whole)
     if rule.has(sympy.Sum):
-        return _General(_solved_by_rule(unknown, _one_sum(rule, f), (), (), others.where(Bound(n - low))), {})
+        return _General(
+            _solved_by_rule(unknown, _one_sum(rule, f), (), (), others.where(Bound(n - low))), {}
+        )
     shifts = sorted({sympy.expand(call.args[0] - n) for call in _calls(rule, f)} - {0}, key=str)
     j = sympy.Symbol("j_")
     region = others.where(Bound(j), whole=[j])
@@ -119,8 +129,8 @@ def _general(unknown: Expr, rule: Expr, inside: Region) -> _General:
         sign, order = (1 if -1 in shifts else -1), len(shifts)
         start = low - order if sign > 0 else high + order
         places = [start + sign * k for k in range(order)]
-        # The range is kept only for the signs of the factors that it decides.
-        region = region.where(Bound(high - low + order - j)) if (high - low).is_finite is not False else region
+        if not (high - low).has(sympy.oo):
+            region = region.where(Bound(high - low + order - j))
         firsts, lasts = constants[:order], ()
     else:
         raise DerivationError(f"Cannot solve a recurrence whose steps are {shifts}.")
@@ -146,4 +156,14 @@ def _solved_by_rule(
     unknown: Expr, rule: Expr, firsts: tuple[Expr, ...], lasts: tuple[Expr, ...], region: Region
 ) -> Expr:
     stated = recurrences.Stated("", unknown, rule, unknown, firsts, lasts, lambda expr, _: expr)
-    return recurrences.solve(stated, region, sympy.true)[-1].sides[-1]
+    solution = recurrences.solve(stated, region, sympy.true)[-1].sides[-1]
+    if not solution.has(sympy.Sum):
+        return solution
+    return by_powers(solution.replace(lambda x: isinstance(x, sympy.Sum), _usual_value), region)
+
+
+def _usual_value(total: Expr) -> Expr:
+    """SymPy's closed form, for the case that it lists last. A guess may be wrong."""
+    value = sympy.Sum(total.function, *total.limits).doit()
+    value = value.replace(lambda part: part.is_Piecewise, lambda part: part.args[-1].expr)
+    return total if value.has(sympy.Sum, sympy.hyper, sympy.lerchphi) else value

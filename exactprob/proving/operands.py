@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import sympy
 
 from exactprob.core.numerals import intended_number
-from exactprob.proving.tree import Mixture, Needs, Node, Test, UnprovableError, Variate
+from exactprob.proving.tree import Branching, Mixture, Needs, Node, UnprovableError, Variate
 from exactprob.symbolic.algebra import NOT_NEGATIVE, POSITIVE, Signs
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.region import Region, constant_sign
@@ -97,7 +97,9 @@ class Arithmetic:
         )
         return Operand(expr, is_rounded=not (is_exact and are_exact))
 
-    def needs(self, value: Expr, signs: Signs, reason: str, at: Quote, then: Callable[[], Node]) -> Node:
+    def needs(
+        self, value: Expr, signs: Signs, reason: str, at: Quote, then: Callable[[], Node]
+    ) -> Node:
         if signs == NOT_ZERO and self.is_spread(value):
             return then()
         if value.is_number and constant_sign(value) in signs:
@@ -119,7 +121,7 @@ class Arithmetic:
             if gap.is_number:
                 sign = constant_sign(gap)
                 return then(sign == 0 if operator == "==" else sign >= (operator == ">"))
-            return Test(a.expr, operator, b.expr, then(True), then(False))
+            return Branching(a.expr, operator, b.expr, then(True), then(False))
 
         if not (a.is_rounded or b.is_rounded) or _moves_with(gap, self.continuous):
             return test()
@@ -146,7 +148,10 @@ class Arithmetic:
             case ast.Mod() if y == 2 and self.is_whole(x) and not (x.is_number or a.is_rounded):
                 sign = sympy.S.NegativeOne**x
                 return Mixture(
-                    tuple(((1 + s * sign) / 2, then(Operand(sympy.S(r)))) for r, s in ((0, 1), (1, -1)))
+                    tuple(
+                        ((1 + s * sign) / 2, then(Operand(sympy.S(r))))
+                        for r, s in ((0, 1), (1, -1))
+                    )
                 )
             case ast.FloorDiv():
                 return self._quotient(a, b, at, then)
@@ -179,16 +184,27 @@ class Arithmetic:
         def divide() -> Node:
             return self.floor(Operand(a.expr / b.expr, is_rounded=not is_exact), at, then)
 
-        return self.needs(b.expr, NOT_ZERO, "Cannot show that this never divides by zero.", at, divide)
+        return self.needs(
+            b.expr, NOT_ZERO, "Cannot show that this never divides by zero.", at, divide
+        )
 
     def floor(self, a: Operand, at: Quote, then: Then) -> Node:
         if _moves_with(a.expr, self.continuous):
             # The whole part is a variable of its own, which takes just the value that fits.
             k = self.symbol("k", is_whole=True)
-            fits = Test(k + 1, ">", a.expr, then(Operand(k)), Mixture(()))
-            return Variate(k, True, -sympy.oo, sympy.oo, sympy.S.One, Test(a.expr, ">=", k, fits, Mixture(())))
+            fits = Branching(k + 1, ">", a.expr, then(Operand(k)), Mixture(()))
+            return Variate(
+                k,
+                True,
+                -sympy.oo,
+                sympy.oo,
+                sympy.S.One,
+                Branching(a.expr, ">=", k, fits, Mixture(())),
+            )
         if a.is_rounded:
-            raise UnprovableError("Rounding may decide this whole part. Use // on whole numbers.", at)
+            raise UnprovableError(
+                "Rounding may decide this whole part. Use // on whole numbers.", at
+            )
         return then(Operand(a.expr if self.is_whole(a.expr) else sympy.floor(a.expr)))
 
 

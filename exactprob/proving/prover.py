@@ -23,7 +23,7 @@ from exactprob.proving.evaluating import GENERATOR, imported
 from exactprob.proving.interpreting import Interpreter
 from exactprob.proving.loops import Solver, Stage
 from exactprob.proving.operands import Arithmetic, Operand, Then
-from exactprob.proving.ranges import Ranges
+from exactprob.proving.parameter_ranges import Ranges
 from exactprob.proving.tree import Mixture, Needs, Node, Returned, UnprovableError, rewritten
 from exactprob.proving.writing import Writer
 from exactprob.symbolic import Derivation, Parameter, Step
@@ -92,7 +92,9 @@ def prove(
     if found.false_at is not None:
         raise confirmer.refutation(claimed, found.false_at, found.formula)  # type: ignore[misc]
     name = name_and_parameters(simulator)[0]
-    summary = f"The mean of {name}{f' ({measure.words})' if measure.words else ''}, from its source."
+    summary = (
+        f"The mean of {name}{f' ({measure.words})' if measure.words else ''}, from its source."
+    )
     return certified(
         Derivation(
             name,
@@ -119,7 +121,7 @@ def _read(simulator: Callable[..., Any], ranges: Ranges) -> Simulator:
     return read
 
 
-class _Found(NamedTuple):
+class _Proved(NamedTuple):
     formula: Expr
     steps: tuple[Step, ...]
     false_at: dict[Expr, Expr] | None = None
@@ -138,19 +140,21 @@ class _Task:
     budget: Budget
     stage: Stage = field(default_factory=Stage)
 
-    def __call__(self, _: Callable[[str], None]) -> _Found:
+    def __call__(self, _: Callable[[str], None]) -> _Proved:
         sys.setrecursionlimit(_DEEPEST)
         try:
             return self.budget.spend(self._found, lambda _: None)
         except Refusal:
-            reason = f"Time or memory ran out while {self.stage.text}. Raise max_seconds, or simplify."
+            reason = (
+                f"Time or memory ran out while {self.stage.text}. Raise max_seconds, or simplify."
+            )
             raise UnprovableError(reason) from None
         except UnprovableError:
             raise
         except DerivationError as error:
             raise UnprovableError(f"This failed while {self.stage.text}. {error}") from None
 
-    def _found(self) -> _Found:
+    def _found(self) -> _Proved:
         tree, region = self._tree(), self.ranges.region
         if not self.measure.is_conditional:
             steps, mean = self._mean(tree, 0, _MEAN, "V")
@@ -163,19 +167,25 @@ class _Task:
             steps += [*more, checked("Some trials are kept.", chance, 0, relation=">")]
             steps.append(computed("Divide the one by the other.", _MEAN, mean))
         if self.claimed is None:
-            return _Found(mean, tuple(steps))
+            return _Proved(mean, tuple(steps))
         self.stage.text = f"comparing the formula with the mean, which is {plain(mean)}"
         for part, gap in cases(mean - self.claimed, region):
             if (point := counterexample(gap, part)) is not None:
                 rest = next(self.ranges.points(), {})
-                return _Found(mean, (), {x: point.get(x, rest.get(x)) for x in self.ranges.symbols.values()})
+                return _Proved(
+                    mean, (), {x: point.get(x, rest.get(x)) for x in self.ranges.symbols.values()}
+                )
         require_relation(mean, "=", self.claimed, region)
         if mean != self.claimed:
-            steps.append(checked("That is the formula which was claimed.", _MEAN, mean, self.claimed))
-        return _Found(self.claimed, tuple(steps))
+            steps.append(
+                checked("That is the formula which was claimed.", _MEAN, mean, self.claimed)
+            )
+        return _Proved(self.claimed, tuple(steps))
 
     def _mean(self, pairs: Node, part: int, name: str, letter: str) -> tuple[list[Step], Expr]:
-        tree = rewritten(pairs, lambda x: Returned(x.value[part]) if isinstance(x, Returned) else None)
+        tree = rewritten(
+            pairs, lambda x: Returned(x.value[part]) if isinstance(x, Returned) else None
+        )
         writer = Writer(tree, letter)
         writer.opening(name, "Average what the code returns over its draws.")
         self.stage.text = "working out the sums and integrals"
@@ -206,7 +216,11 @@ def _measured(reader: Interpreter, kind: str, step: Any, then: Then, outcome: An
         return reader.call(step, [outcome], {}, at, tested)
     if callable(step):
         return reader.call(step, [outcome], {}, at, then)
-    if isinstance(step, str) and step in getattr(outcome, "_fields", ()) and not isinstance(outcome, Operand):
+    if (
+        isinstance(step, str)
+        and step in getattr(outcome, "_fields", ())
+        and not isinstance(outcome, Operand)
+    ):
         return then(getattr(outcome, step))
     return reader.item(outcome, imported(step, at), at, then)
 

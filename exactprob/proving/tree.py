@@ -101,7 +101,7 @@ class Variate:
 
 
 @dataclass(frozen=True)
-class Test:
+class Branching:
     """`left > right`, `left >= right` or `left == right`."""
 
     left: Expr
@@ -126,7 +126,7 @@ class Mixture:
     arms: tuple[tuple[Expr, Node], ...]
 
 
-Node: TypeAlias = Returned | Again | Loop | SourceLine | Needs | Variate | Test | Mixture
+Node: TypeAlias = Returned | Again | Loop | SourceLine | Needs | Variate | Branching | Mixture
 
 
 class Route(NamedTuple):
@@ -154,8 +154,10 @@ def routes(node: Node, region: Region, so_far: Route = _START) -> Iterator[Route
             yield from routes(node.then, region, so_far)
         case Variate():
             draws, bounds = (*so_far.draws, node), (*so_far.bounds, *node.bounds())
-            yield from routes(node.then, region, Route(draws, bounds, so_far.weight * node.density, None))
-        case Test():
+            yield from routes(
+                node.then, region, Route(draws, bounds, so_far.weight * node.density, None)
+            )
+        case Branching():
             for added, arm in node.ways():
                 further = so_far._replace(bounds=(*so_far.bounds, *added))
                 if not further.within(region).is_empty():
@@ -170,7 +172,7 @@ def routes(node: Node, region: Region, so_far: Route = _START) -> Iterator[Route
 
 def children(node: Node) -> list[Node]:
     match node:
-        case Test():
+        case Branching():
             return [node.yes, node.no]
         case Mixture():
             return [arm for _, arm in node.arms]
@@ -191,7 +193,7 @@ def rewritten(node: Node, change: Callable[[Node], Node | None]) -> Node:
     if (new := change(node)) is not None:
         return new
     match node:
-        case Test():
+        case Branching():
             return replace(node, yes=rewritten(node.yes, change), no=rewritten(node.no, change))
         case Mixture():
             return Mixture(tuple((weight, rewritten(arm, change)) for weight, arm in node.arms))
@@ -200,19 +202,28 @@ def rewritten(node: Node, change: Callable[[Node], Node | None]) -> Node:
     return replace(node, then=rewritten(node.then, change))
 
 
-def goes_round(node: Node, head: Head) -> bool:
-    return any(isinstance(part, Again) and part.head is head for part in nodes_in(node))
+def _goes_to(node: Node, heads: set[Head]) -> bool:
+    return any(isinstance(part, Again) and part.head in heads for part in nodes_in(node))
+
+
+def _heads_within(body: Node, head: Head) -> set[Head]:
+    """This head, and that of each inner loop from which the path may come back to it."""
+    heads, loops = {head}, [part for part in nodes_in(body) if isinstance(part, Loop)]
+    while more := {loop.entry.head for loop in loops if _goes_to(loop, heads)} - heads:
+        heads |= more
+    return heads
 
 
 def with_values(
     body: Node, head: Head, again: Callable[[Again], Expr] | None, leaving: Expr | None = None
 ) -> Node:
     """A loop's body with a value for going round, and perhaps one for all that leaves the loop."""
+    heads = _heads_within(body, head)
 
     def change(node: Node) -> Node | None:
         if isinstance(node, Again) and node.head is head:
             return node if again is None else Returned(again(node))
-        return None if leaving is None or goes_round(node, head) else Returned(leaving)
+        return None if leaving is None or _goes_to(node, heads) else Returned(leaving)
 
     return rewritten(body, change)
 
@@ -228,11 +239,13 @@ def at_values(node: Node, values: dict[Expr, Expr]) -> Node:
             return Returned(put(node.value))
         case Again():
             return Again(node.head, tuple(map(put, node.values)))
-        case Test():
+        case Branching():
             yes, no = at_values(node.yes, values), at_values(node.no, values)
-            return Test(put(node.left), node.operator, put(node.right), yes, no)
+            return Branching(put(node.left), node.operator, put(node.right), yes, no)
         case Mixture():
-            return Mixture(tuple((put(weight), at_values(arm, values)) for weight, arm in node.arms))
+            return Mixture(
+                tuple((put(weight), at_values(arm, values)) for weight, arm in node.arms)
+            )
     then = at_values(node.then, values)
     match node:
         case Loop():
@@ -248,7 +261,7 @@ def at_values(node: Node, values: dict[Expr, Expr]) -> Node:
 def steering_in(node: Node) -> set[Expr]:
     """The symbols that decide which way this one node goes."""
     match node:
-        case Test():
+        case Branching():
             return (node.left - node.right).free_symbols
         case Variate():
             return sympy.Tuple(node.low, node.high, node.density).free_symbols

@@ -9,13 +9,13 @@ import sympy
 
 from exactprob.proving.tree import (
     Again,
+    Branching,
     Head,
     Loop,
     Mixture,
     Node,
     Returned,
     SourceLine,
-    Test,
     Variate,
     children,
     nodes_in,
@@ -25,7 +25,6 @@ from exactprob.proving.tree import (
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.cases import indicator
 from exactprob.symbolic.certifying import checked, computed
-from exactprob.symbolic.printing import plain
 from exactprob.symbolic.region import Region
 from exactprob.symbolic.step import Quote, Step
 
@@ -47,7 +46,9 @@ class Writer:
         """With only the variables that matter as its arguments."""
         nodes = list(nodes_in(self._tree))
         found = {symbol for node in nodes for symbol in steering_in(node)}
-        found = found.union(*(node.value.free_symbols for node in nodes if isinstance(node, Returned)))
+        found = found.union(
+            *(node.value.free_symbols for node in nodes if isinstance(node, Returned))
+        )
         used = sources_of(found, self._tree)
         return self._names[again.head](*(x for y, x in again.changes().items() if y in used))
 
@@ -64,12 +65,15 @@ class Writer:
                 return self._call(node.entry)
             case Mixture():
                 return sympy.Add(*(weight * self._written(arm) for weight, arm in node.arms))
-            case Test():
+            case Branching():
                 holds = sympy.Rel(node.left, node.right, node.operator)
                 yes, no = self._written(node.yes), self._written(node.no)
                 return yes if yes == no else indicator(holds) * yes + indicator(~holds) * no
             case Variate():
-                inside, total = self._written(node.then), sympy.Sum if node.is_whole else sympy.Integral
+                inside, total = (
+                    self._written(node.then),
+                    sympy.Sum if node.is_whole else sympy.Integral,
+                )
                 if not inside.has(node.symbol):
                     return inside
                 factor, rest = node.density.as_independent(node.symbol, as_Add=False)
@@ -103,20 +107,21 @@ class Writer:
         ranks, chance = way_out
         moves = [f"raise {-x}" if x.could_extract_minus_sign() else f"lower {x}" for x in ranks]
         moves[1:] = [f"keep that and {move}" for move in moves[1:]]
-        text = f"Each turn may {', or '.join(['leave the loop', *moves])}."
-        if ranks:
-            text += " It has finitely many states, so it ends"
-        else:
-            text += " So it ends"
-        text += ", and its totals grow too slowly to spoil the mean." if has_totals else "."
-        self._add(checked(f"{text} The chance of such a turn is positive.", chance, 0, relation=">"))
+        text = f"With this chance, a turn will {', or '.join(['leave the loop', *moves])}."
+        text += (
+            " The states are finitely many, so the loop ends." if ranks else " So the loop ends."
+        )
+        text += " Its totals grow too slowly to spoil the mean." if has_totals else ""
+        self._add(checked(text, chance, 0, relation=">"))
 
     def solution(self, loop: Loop, value: Expr) -> None:
         text = "This meets the loop's equation in every state, so it is the mean from there."
         self._add(checked(text, self._top(loop.entry.head), value))
 
     def closing(self, name: str, value: Expr) -> None:
-        text = "Put that into the first step." if self._names else "Work out the sums and integrals."
+        text = (
+            "Put that into the first step." if self._names else "Work out the sums and integrals."
+        )
         self._add(computed(text, name, value))
 
 

@@ -35,7 +35,9 @@ class Stretch(NamedTuple):
     inside: Region
 
 
-def stretches(bounds: tuple[Bound, ...], x: Expr, region: Region, discrete: bool) -> Iterator[Stretch]:
+def stretches(
+    bounds: tuple[Bound, ...], x: Expr, region: Region, discrete: bool
+) -> Iterator[Stretch]:
     """The range of x, for each choice of the bounds on it that bind."""
     cell = region.where(*bounds)
     lows: list[Expr] = []

@@ -146,7 +146,42 @@ def decay(rng):
     return weight
 
 
+def later_error_comes_first(rng):
+    """A list is made whole before `max` compares its items."""
+    try:
+        max([rng.choice([1, "a"]) if rng.randrange(10) else 1 // 0 for _ in range(3)])
+    except TypeError:
+        return False
+    except ZeroDivisionError:
+        return True
+    return False
+
+
+def stop_in_a_generator(rng):
+    """A generator expression turns StopIteration into RuntimeError."""
+    try:
+        return sum(next(iter([1] * rng.randint(0, 1))) for _ in range(3))
+    except StopIteration:
+        return 100
+    except RuntimeError:
+        return 0
+
+
+def _first_of(items):
+    return next(iter(items))
+
+
+def stop_that_is_not_named(rng):
+    try:
+        return max(_first_of([0] * rng.randint(0, 1)) for _ in range(2))
+    except Exception as error:
+        return isinstance(error, RuntimeError)
+
+
 MEANS = {
+    later_error_comes_first: F(271, 1000),
+    stop_in_a_generator: F(3, 8),
+    stop_that_is_not_named: F(3, 4),
     iterator: F(19, 8),
     object_array: F(5, 6),
     object_nan: F(37, 64),

@@ -119,7 +119,7 @@ def any_cell(domain):
 
 def labels_from_any_cell(monkeypatch):
     monkeypatch.setattr("exactprob.engine.explore.graph.CHECKPOINTS", (48,))
-    monkeypatch.setattr(domains.Domain, "draw_one", any_cell)
+    monkeypatch.setattr(domains.LabelRange, "draw_one", any_cell)
 
 
 def last_is_best(rng):

@@ -322,6 +322,17 @@ def cards_to_the_first_ace(rng):
             return count
 
 
+@has_mean(F(53, 5) + F(1, 4))
+def cards_as_words(rng):
+    deck = [
+        f"{rank} of {suit}" for rank in RANKS for suit in ("Spades", "Hearts", "Diamonds", "Clubs")
+    ]
+    rng.shuffle(deck)
+    ace = next(place for place, card in enumerate(deck, 1) if card.startswith("A"))
+    rng.shuffle(deck)
+    return ace + ("Hearts" in deck[0])
+
+
 @has_mean(F(13, 4))
 def hearts_in_a_bridge_hand(rng):
     return sum(1 for card in rng.sample(range(52), 13) if card // 13 == 0)

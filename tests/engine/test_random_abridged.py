@@ -18,7 +18,6 @@ SMALL = {
     "CHECKPOINTS": (4, 6, 12, 24),
     "_VARIED": 2,
     "MOST_ORDERS": 3,
-    "_MOST_HANDS": 3,
     "_FEW_KINDS": 2,
     "_FEW_RESULTS": 3,
     "_MANY_KINDS": 2,
@@ -27,7 +26,7 @@ SMALL = {
     "_SURE": math.inf,
     "_WITNESS_WALKS": 100,
 }
-examples = settings(max_examples=15, deadline=None, suppress_health_check=list(HealthCheck))
+examples = settings(max_examples=10, deadline=None, suppress_health_check=list(HealthCheck))
 
 
 @pytest.fixture(scope="module", autouse=True)

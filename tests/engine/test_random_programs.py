@@ -289,12 +289,13 @@ class Exhausted(BaseException):
 
 class Scripted:
     def __init__(self, script):
-        self.script = iter(script)
+        self.script, self.wanted = iter(script), None
 
     def randrange(self, size):
         for value in self.script:
             return value
-        raise Exhausted(size)
+        self.wanted = self.wanted or size
+        raise Exhausted
 
     def randint(self, low, high):
         return low + self.randrange(high - low + 1)
@@ -326,13 +327,18 @@ def brute_force(play, most_runs=3000):
         if not waiting:
             return law
         script, chance = waiting.pop()
+        rng = Scripted(script)
         try:
-            law[play(Scripted(script))] += chance
-        except Exhausted as more:
-            size = more.args[0]
+            outcome = play(rng)
+        except (Exception, Exhausted):
+            outcome = None
+        # A `with` or a `finally` may have swallowed the request for another draw.
+        if size := rng.wanted:
             waiting += [((*script, value), chance / size) for value in range(size)]
-        except Exception:
+        elif outcome is None:
             return None
+        else:
+            law[outcome] += chance
 
 
 def load(source, readable):

@@ -311,7 +311,7 @@ def test_a_dropped_shortcut_is_named_with_its_line_and_reason():
 
 def forgets_to_stop(rng):
     rolls = []
-    while sorted(rolls) != [7]:
+    while rolls != [7]:
         rolls.append(rng.randint(1, 6))
     return len(rolls)
 

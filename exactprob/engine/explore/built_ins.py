@@ -18,10 +18,10 @@ from exactprob.engine.replay.multisets import sortable
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.values.abridged import ABRIDGED
 from exactprob.engine.values.bags import bag_for, set_of_all
+from exactprob.engine.values.dice_pools import DicePool
 from exactprob.engine.values.face_down import FaceDown, suggest_ranking, turned_over
 from exactprob.engine.values.order_statistics import presorted
 from exactprob.engine.values.path_bound import PathBound
-from exactprob.engine.values.pools import Pool
 from exactprob.engine.values.ranks import Ranked, best_of
 from exactprob.engine.values.running_totals import RunningTotal
 from exactprob.engine.values.stand_ins import real_type
@@ -29,7 +29,7 @@ from exactprob.engine.values.uniform import LazyUniform
 from exactprob.engine.values.unordered import Unordered
 from exactprob.engine.values.wide_draws import WideDraw
 
-_BLIND_TO_LAZINESS = (abs, bool, divmod, enumerate, next, range, reversed, tuple)
+_BLIND_TO_LAZINESS = (abs, bool, divmod, enumerate, range, reversed, tuple)
 """These use an integer only through its operators, as do the built-ins that are replaced."""
 
 
@@ -157,7 +157,7 @@ def _unread_each_time(unread: Callable[[Any], Any], function: Any) -> Callable[.
 
 
 def _extremes(unread: Callable[[Any], Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if len(args) != 2 or kwargs or type(args[0]) is not int or type(args[1]) is not Pool:
+    if len(args) != 2 or kwargs or type(args[0]) is not int or type(args[1]) is not DicePool:
         return unread(function)(*args, **kwargs)
     return args[1]._given_to(sorted, reverse=function is heapq.nlargest)[: max(args[0], 0)]
 

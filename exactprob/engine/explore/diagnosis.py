@@ -13,7 +13,7 @@ from exactprob.core.source import Place
 from exactprob.engine.explore.graph import Graph
 from exactprob.engine.explore.retelling import calls_to_change
 from exactprob.engine.limits import NO_LIMIT_HELPS, raise_limit
-from exactprob.engine.lowering.program import place_of, position_of, variables_of
+from exactprob.engine.lowering.program import RUNNER, place_of, position_of, variables_of
 from exactprob.engine.shortcuts import Dropped
 from exactprob.engine.signals import Refusal
 from exactprob.engine.values.stand_ins import is_stand_in
@@ -25,7 +25,8 @@ _WINDOW = 40
 _STAGES = (0.5, 0.75, 1)
 """Where each window ends, as a power of the number of states, which may grow exponentially."""
 _BOUND_IT = (
-    "Bound it, keep only a count in a local variable, or check it by sampling with verify()."
+    "Bound it, keep only what the game needs in plain variables, or check it by sampling with "
+    "verify()."
 )
 _REASONS_SHOWN = 4
 _HOPELESS_SECONDS, _HOPELESS_STATES = 86_400, 20_000_000
@@ -73,7 +74,7 @@ def explain(refusal: Refusal, graph: Graph, is_full: bool) -> None:
         refusal.place, refusal.calls = kept.place, calls_to_change(graph, kept) if kept.move else []
         return
     if is_full and (graph.cut is not None or graph.attempt.walker.depth > _DEEP):
-        refusal.reason += " Its paths do not merge, and seem to have no end."
+        refusal.reason += " Its paths are long, and do not merge."
         refusal.remedy = NO_LIMIT_HELPS
     growth = growth_in(graph) if is_full else None
     if growth is not None and not growth.is_bounded:
@@ -167,7 +168,8 @@ def _variables(graph: Graph, node: int) -> Iterator[tuple[_Seen, Any]]:
     yield _Seen(place_of(frames[0]), False, False, "the depth of the recursion"), len(frames)
     for frame in frames[-3:] if len(frames) > 3 else frames:
         variables = variables_of(frame)
-        is_bounded = any(
+        has_loop = any(each.is_loop for each in frame[RUNNER].program.positions.values())
+        is_bounded = (not has_loop and len(frames) <= 3) or any(
             name[0] == "." and hasattr(type(x), "__length_hint__") for name, x in variables.items()
         )
         is_loop = position_of(frame).is_loop

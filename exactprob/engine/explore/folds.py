@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import sys
+from contextlib import suppress
 from fractions import Fraction
 from numbers import Number
 from typing import Any
@@ -59,11 +60,12 @@ class Folds:
                 self._attempt.retry(LocalShortcut.from_key(key), why)
         return item
 
-    def comparand(self, key: LocalKey, item: Any) -> Any:
-        """`max([...])` compares its items only once all are made, by when one may have changed."""
-        if not _is_fixed(item):
-            self._attempt.retry(LocalShortcut.from_key(key), "an item could change meanwhile")
-        return item
+    def compare_early(self, key: LocalKey, step: Any, best: list[Any], item: Any) -> list[Any]:
+        """`max([...])` compares only once all are made. One may change by then, or raise first."""
+        if _is_fixed(item):
+            with suppress(Exception):
+                return step(best, item)
+        self._attempt.retry(LocalShortcut.from_key(key), "its items must all be made first")
 
 
 def _is_fixed(item: Any) -> bool:

@@ -369,6 +369,8 @@ def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
     if _sees_lifetimes(survey):
         for shortcut in (Shortcut.MERGING, Shortcut.FACE_DOWN):
             shortcuts.rule_out(shortcut, "the code can tell when an object is freed", None)
+    if not habits.names.isdisjoint(("StopIteration", "__next__", "send")):
+        shortcuts.rule_out(Shortcut.GENERATOR_LOOPS, "the code may raise StopIteration", None)
     if "f_locals" in habits.names:
         shortcuts.rule_out(Shortcut.MERGING, "the code reads the variables of other calls", None)
     if not _ARITHMETIC.isdisjoint(habits.names | survey.function_names):

@@ -24,10 +24,10 @@ from exactprob.engine.replay.multisets import WeightedValues, multisets, sortabl
 from exactprob.engine.replay.recording import Deferred
 from exactprob.engine.shortcuts import LocalKey, LocalShortcut, Shortcut
 from exactprob.engine.signals import Restart, Signal
+from exactprob.engine.values.dice_pools import DicePool, can_pool, is_large_pool
 from exactprob.engine.values.faces import Faces, faces_of
 from exactprob.engine.values.handfuls import Dice, Die, die_with
 from exactprob.engine.values.points import Recording
-from exactprob.engine.values.pools import Pool, can_pool, is_large_pool
 
 _MAX_PATHS = 20_000
 _MAX_DEPTH = 12
@@ -93,7 +93,7 @@ class Repetitions:
         _, faces = self._die(LocalShortcut.from_key(key), once)
         return is_large_pool(len(faces), len(times), is_unseen)
 
-    def pool(self, key: LocalKey, once: Callable[[], Any], times: range) -> Pool:
+    def pool(self, key: LocalKey, once: Callable[[], Any], times: range) -> DicePool:
         shortcut = LocalShortcut.from_key(key)
         die, faces = self._die(shortcut, once)
         dice = Dice(self._attempt, shortcut, die, len(times))
@@ -102,7 +102,7 @@ class Repetitions:
             for path in self._paths(shortcut, once):
                 ways[path.result].append(self._recorded(once, path))
             dice._record(lambda face, chance: chance.choice(ways[faces[face][1]]).draws(chance))
-        return Pool(dice, faces)
+        return DicePool(dice, faces)
 
     def _die(self, shortcut: LocalShortcut, once: Callable[[], Any]) -> tuple[Die, Faces]:
         if (known := self._copy_of_state(shortcut, once)) not in self._dice:

@@ -72,7 +72,8 @@ class Runtime(Folds):
         self.MISSING, self.Entry, self.NameError = MISSING, Entry, NameError
         self.type, self.next, self.locals, self.set = type, next, locals, set
         self.Thrown, self.BaseException, self.StopIteration = Thrown, BaseException, StopIteration
-        self.advance, self.item_or, self.exhaust = advance, item_or, exhaust
+        self.advance, self.item_or = self._stopping(advance), self._stopping(item_or)
+        self.exhaust = exhaust
         self.exc_info = sys.exc_info
         self._pauses_generators = sandbox.survey.habits.has_generators and all(
             map(attempt.shortcuts.allows, (Shortcut.MERGING, Shortcut.GENERATORS))
@@ -90,11 +91,25 @@ class Runtime(Folds):
         self._callees = BuiltIns(attempt, self._unread).table
         if attempt.shortcuts.has_guessed(Shortcut.SYMMETRY):
             self.set = self._callees[id(set)]
+        self._callees[id(next)] = self._stopping(next)
         shuffles = PartialShuffles(sandbox, self.callee)
         self.shuffle_top, self.pop_any = shuffles.shuffle_top, shuffles.pop_any
         if "type" not in sandbox.survey.habits.names:
             self._callees[id(itertools.cycle)] = self._shared[id(Cycle)] = Cycle
         self._shared[id(self)] = self
+
+    def _stopping(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The function, which may raise StopIteration only if generator expressions are real."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return function(*args, **kwargs)
+            except StopIteration:
+                if self._attempt.shortcuts.allows(Shortcut.GENERATOR_LOOPS):
+                    self._attempt.retry(Shortcut.GENERATOR_LOOPS, "StopIteration is raised")
+                raise
+
+        return call
 
     def callee(self, function: Any) -> Any:
         """What to call in place of the function: its instrumented copy, where it has one."""

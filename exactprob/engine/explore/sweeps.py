@@ -11,12 +11,12 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Shortcut
 from exactprob.engine.signals import shortcut_here
 from exactprob.engine.values.abridged import ABRIDGED
+from exactprob.engine.values.dice_pools import DicePool, PoolCounter, PoolSet
 from exactprob.engine.values.duels import Duel
 from exactprob.engine.values.face_down import FaceDown, is_decided, part_of_card, underside
 from exactprob.engine.values.faces import LEFT, are_same, mapped
 from exactprob.engine.values.handfuls import Hand
 from exactprob.engine.values.inert import are_alike, as_tuple, field_of_card, is_constant, is_inert
-from exactprob.engine.values.pools import Pool, PoolCounter, PoolSet
 
 _FEWEST_CARDS = 3
 
@@ -47,7 +47,7 @@ def swept(
     return pool._given_to(set) if result == "set" else pool
 
 
-def hand_of(attempt: Attempt, cards: Any, function: Any = None) -> Pool | None:
+def hand_of(attempt: Attempt, cards: Any, function: Any = None) -> DicePool | None:
     """A pool of the function's values, if these are face-down cards that can be made one."""
     if not _is_hand(attempt, cards):
         return None
@@ -64,9 +64,9 @@ def hand_of(attempt: Attempt, cards: Any, function: Any = None) -> Pool | None:
         return None
     if all(side.hand is None for side in sides):
         here = shortcut_here(attempt.shortcuts, Shortcut.POOLS)
-        return None if here is None else Pool(Hand(attempt, here, sides), faces)
+        return None if here is None else DicePool(Hand(attempt, here, sides), faces)
     is_same = type(hand) is Hand and set(hand._sides) == set(sides)
-    return Pool(hand, faces) if is_same else None
+    return DicePool(hand, faces) if is_same else None
 
 
 def _is_hand(attempt: Attempt, cards: Any) -> bool:
@@ -88,6 +88,6 @@ def _reads_only_data(run: Any, names: tuple[str, ...]) -> bool:
     for name in names:
         outer = run.__globals__.get(name, getattr(builtins, name, MISSING))
         value = read_cell(cells[name]) if name in cells else outer
-        if not (type(value) in (Pool, PoolSet, PoolCounter) or is_inert(value)):
+        if not (type(value) in (DicePool, PoolSet, PoolCounter) or is_inert(value)):
             return False
     return True

@@ -15,7 +15,7 @@ from exactprob.core.numerals import is_sympy
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import WeightedValues
 from exactprob.engine.replay.walker import Walker
-from exactprob.engine.signals import Refusal
+from exactprob.engine.signals import PROVE_OR_VERIFY, USE_VERIFY, Refusal
 from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.traps import trap_every_use
 from exactprob.engine.values.uniform import LazyUniform
@@ -117,7 +117,10 @@ def blocked(name: str) -> Callable[..., NoReturn]:
         walker: Walker = self._walker
         if name.startswith("__") or name in ("seed", "setstate", "set_state"):
             walker.refuse(_NOT_INDEPENDENT, _SEED_OUTSIDE)
-        walker.refuse(f"{name}() is not a draw that can be followed exactly.")
+        remedy = (
+            PROVE_OR_VERIFY if name in ("expovariate", "gauss", "normalvariate") else USE_VERIFY
+        )
+        walker.refuse(f"{name}() is not a draw that can be followed exactly.", remedy)
 
     return refuse
 

@@ -27,13 +27,13 @@ from exactprob.engine.replay.recording import Choice, Deferred, Positions, RealR
 from exactprob.engine.replay.tape import Tape
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
 from exactprob.engine.signals import ENGINE_FOLDER, shortcut_here
+from exactprob.engine.values.dice_pools import DicePool, can_pool, is_large_pool
 from exactprob.engine.values.faces import faces_of
 from exactprob.engine.values.handfuls import Dice, die_with
 from exactprob.engine.values.integers import draw_integers
 from exactprob.engine.values.polytope import Polytope
-from exactprob.engine.values.pools import Pool, can_pool, is_large_pool
 from exactprob.engine.values.ranks import ranked_uniform, ranking_in
-from exactprob.engine.values.shuffling import sample_cards, shuffle_list
+from exactprob.engine.values.shuffling import MOST_ORDERS, sample_cards, shuffle_list
 from exactprob.engine.values.stale import in_any_order
 from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.tokens import FEWEST_LABELS, draw_token, draw_word
@@ -45,8 +45,6 @@ _LAZY = Shortcut.LAZY_INTEGERS
 _LAZY_FROM = 40
 """Narrower ranges are quicker to walk value by value."""
 _MAX_LAZY_SAMPLE = 4
-_MOST_HANDS = 300_000
-"""Up to so many sorted hands, listing them is never much slower than a pool."""
 _RELIABLE_WIDTH = 1000
 """Between ends that are much larger than the width, rounding would make ties."""
 
@@ -199,7 +197,7 @@ class IdealRandom(random.Random):
         if not _can_group(population) or k < 2 or (_is_wide(population) and k <= _MAX_LAZY_SAMPLE):
             return self.sample(population, k)
         kinds, shortcuts = len(set(population)), self._attempt.shortcuts
-        is_large = min(comb(kinds + k - 1, k), comb(len(population), k)) > _MOST_HANDS
+        is_large = min(comb(kinds + k - 1, k), comb(len(population), k)) > MOST_ORDERS
         if is_large and all(map(shortcuts.allows, (Shortcut.FACE_DOWN, Shortcut.POOLS))):
             return self.sample(population, k)
         return self._hand(population, None, k, replace=False)
@@ -223,7 +221,7 @@ class IdealRandom(random.Random):
             return None
         dice = Dice(self._attempt, here, die_with(tuple(shares)), k)
         dice._record(lambda face, _: [Choice(len(places), face)])
-        return Pool(dice, faces_of(values))
+        return DicePool(dice, faces_of(values))
 
     def _hand(self, items: Any, shares: list[int] | None, size: int, replace: bool) -> list[Any]:
         copies = Counter(items if shares is None else ())

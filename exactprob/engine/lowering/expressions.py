@@ -204,6 +204,8 @@ class Expressions:
 
     def _fold(self, call: ast.Call) -> Any:
         """The builtin, if this call feeds it a comprehension that is best run as a loop."""
+        if call.args and self._may_stop(call.args[0]):
+            return None
         match call.args:
             case [ast.GeneratorExp()] | [ast.GeneratorExp(), ast.Constant()] if self.scope.calls(
                 call, next
@@ -231,6 +233,14 @@ class Expressions:
         if lazy and (function is list or function is tuple):
             return function if self._is_loop(source, False) else None
         return None
+
+    def _may_stop(self, node: ast.expr) -> bool:
+        if not isinstance(node, ast.GeneratorExp) or self._shortcuts.allows(
+            Shortcut.GENERATOR_LOOPS
+        ):
+            return False
+        calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
+        return not all(self.scope.kind(x) == "draw" or self.scope.calls(x, range) for x in calls)
 
     def _is_loop(self, node: Any, merges: bool) -> bool:
         inner = [part for child in ast.iter_child_nodes(node) for part in ast.walk(child)]
@@ -283,9 +293,11 @@ class Expressions:
             checked = helper("summand", constant(self._at(call, Shortcut.FOLD).key), value)
             self.emit(assign(result, ast.BinOp(load(result), ast.Add(), checked)))
         elif function in (min, max):
+            step = helper(function.__name__, load(result), value)
             if isinstance(node, ast.ListComp):
-                value = helper("comparand", constant(self._at(call, Shortcut.FOLD).key), value)
-            self.emit(assign(result, helper(function.__name__, load(result), value)))
+                key = constant(self._at(call, Shortcut.FOLD).key)
+                step = helper("compare_early", key, step.func, *step.args)
+            self.emit(assign(result, step))
         else:
             method = "insert" if function is set else "append_unseen" if unseen else "append"
             self.emit(ast.Expr(helper(method, load(result), value)))

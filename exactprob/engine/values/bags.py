@@ -9,8 +9,8 @@ from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.shortcuts import Droppable, Shortcut
 from exactprob.engine.signals import shortcut_here
 from exactprob.engine.values.abridged import Abridged
-from exactprob.engine.values.domains import Cell, Domain, Marking
-from exactprob.engine.values.pools import Aggregated, Pool, ValuesView, known_pool
+from exactprob.engine.values.dice_pools import Aggregated, DicePool, ValuesView, known_pool
+from exactprob.engine.values.domains import Cell, LabelRange, Marking
 from exactprob.engine.values.tokens import FEWEST_LABELS, Token, as_labels
 
 
@@ -118,7 +118,7 @@ class LabelDict(_Bag, real=(dict,)):
     def values(self) -> ValuesView:
         return ValuesView(self)
 
-    def _pool(self) -> Pool:
+    def _pool(self) -> DicePool:
         return known_pool(self._attempt, self._shortcut, self._marks())
 
 
@@ -152,7 +152,7 @@ class LabelList(Aggregated, real=(list,)):
         else:
             self._entries._put(token, value)
 
-    def _pool(self) -> Pool:
+    def _pool(self) -> DicePool:
         counts = [*self._entries._marks(), (self._size - len(self._entries), self._fill)]
         return known_pool(self._attempt, self._shortcut, counts)
 
@@ -187,7 +187,7 @@ def set_of_all(attempt: Attempt, values: Any) -> LabelSet | None:
     here, labels = shortcut_here(attempt.shortcuts, Shortcut.SYMMETRY, column=1), as_labels(values)
     if here is None or labels is None:
         return None
-    bag, domain = LabelSet(attempt, here), Domain.of(attempt, labels)
+    bag, domain = LabelSet(attempt, here), LabelRange.of(attempt, labels)
     bag._marking = Marking(domain)
     for cell in domain.cells:
         cell.marks[bag._marking] = True

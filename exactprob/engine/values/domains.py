@@ -19,7 +19,7 @@ class Marking:
 
     __slots__ = ("domain",)
 
-    def __init__(self, domain: Domain) -> None:
+    def __init__(self, domain: LabelRange) -> None:
         self.domain = domain
 
 
@@ -39,7 +39,7 @@ Signature = tuple[tuple[int, bool, int], ...]
 """A cell's marks: the number of each marking, whether the mark is a bool, and its value."""
 
 
-class Domain:
+class LabelRange:
     """The cells of one range or tuple of values on the current path."""
 
     __slots__ = ("attempt", "cells", "key", "values")
@@ -48,7 +48,7 @@ class Domain:
         self.attempt, self.key, self.values, self.cells = attempt, key, key[1], cells
 
     @classmethod
-    def of(cls, attempt: Attempt, values: Sequence[Any], kind: str = "labels") -> Domain:
+    def of(cls, attempt: Attempt, values: Sequence[Any], kind: str = "labels") -> LabelRange:
         walker, size = attempt.walker, len(values)
         if walker.domains is None:
             walker.domains = {}
@@ -98,7 +98,7 @@ class Domain:
 
 def frozen_domains(live: dict[Marking, int]) -> Any:
     """The part of a state's encoding that holds the domains of these numbered markings."""
-    numbers: dict[Domain, list[int]] = {}
+    numbers: dict[LabelRange, list[int]] = {}
     for marking, number in live.items():
         numbers.setdefault(marking.domain, []).append(number)
     return tuple(
@@ -117,7 +117,7 @@ def thawed_domains(attempt: Attempt, codes: Any) -> dict[int, Marking]:
     markings: dict[int, Marking] = {}
     domains = attempt.walker.domains = {}
     for numbers, key, cells in codes:
-        domain = domains[key] = Domain(attempt, key, [])
+        domain = domains[key] = LabelRange(attempt, key, [])
         markings |= {number: Marking(domain) for number in numbers}
         for signature, size in cells:
             domain.cells.append(Cell(size, {markings[n]: mark for n, _, mark in signature}))

@@ -6,6 +6,7 @@ another such stand-in. Any other use turns it over, and goes to the real card.
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 import types
@@ -29,6 +30,8 @@ from exactprob.engine.values.ranks import guess_ranking
 from exactprob.engine.values.traps import ARITHMETIC, COMPARISONS, set_fields, trap_every_use
 from exactprob.engine.values.unordered import members_of
 
+_TEXT_METHODS = frozenset({"startswith", "endswith", "partition", "rpartition", "count", "find"})
+
 
 class FaceDown:
     """Stands in for one card, or with `part` for the value that the card has there."""
@@ -46,6 +49,8 @@ class FaceDown:
             fields = mapped(faces, lambda card: field_of_card(card, name), ("field", name))
             if fields is not None:
                 return _part(self, fields)
+            if name in _TEXT_METHODS and all(type(card) is str for _, card in faces):
+                return functools.partial(_of_text, self, name)
             if (bound := _bound(self, faces, name)) is not MISSING:
                 return bound
         return getattr(turned_over(self), name)
@@ -61,6 +66,11 @@ class FaceDown:
         is_plain = type(key) in (int, slice) and is_discrete(name)
         items = _of_sequences(self, operator.itemgetter(key), ("item", name)) if is_plain else None
         return turned_over(self)[turned_over(key)] if items is None else _part(self, items)
+
+    def __contains__(self, item: Any) -> bool:
+        item = turned_over(item)
+        answer = _asked(self, lambda card: item in card) if is_constant(item) else MISSING
+        return item in turned_over(self) if answer is MISSING else answer
 
     def __bool__(self) -> bool:
         answer = _asked(self, bool, "bool")
@@ -134,6 +144,12 @@ def _bound(card: FaceDown, faces: Faces, name: str) -> Any:
         return MISSING
     pile.attempt.shortcuts.note_stand_in(Shortcut.CARD_PARTS)
     return function(card) if type(found) is property else types.MethodType(function, card)
+
+
+def _of_text(card: FaceDown, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    call = operator.methodcaller(name, *args, **kwargs)
+    faces = _of_discrete(card, call, None) if is_discrete((*args, *kwargs.values())) else None
+    return call(turned_over(card)) if faces is None else _part(card, faces)
 
 
 def _of_sequences(card: FaceDown, function: Callable[[Any], Any], name: Hashable) -> Faces | None:
@@ -230,7 +246,7 @@ for _name in ARITHMETIC:
 for _name in COMPARISONS:
     setattr(FaceDown, f"__{_name}__", _comparison(getattr(operator, _name)))
 for _name in (
-    *("neg", "pos", "abs", "invert", "index", "contains", "setitem"),
+    *("neg", "pos", "abs", "invert", "index", "setitem"),
     *(f"i{name}" for name in ARITHMETIC if name != "divmod"),
 ):
     setattr(FaceDown, f"__{_name}__", face_up(getattr(operator, _name)))

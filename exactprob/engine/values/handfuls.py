@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import splitter, totals
-from exactprob.engine.replay.occupancy import distinct_cards, distinct_counts, partitions
 from exactprob.engine.replay.recording import Deferred, Point
+from exactprob.engine.replay.repeat_patterns import distinct_cards, distinct_counts, partitions
 from exactprob.engine.shortcuts import Droppable, LocalShortcut, Shortcut
 from exactprob.engine.values.abridged import Abridged
 from exactprob.engine.values.faces import Faces, bits_of, mask_of

@@ -12,7 +12,7 @@ from typing import Any
 
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.replay.multisets import sortable
-from exactprob.engine.shortcuts import Bookkeeping, Fact, Shortcut
+from exactprob.engine.shortcuts import Bookkeeping, Inquiry, Shortcut
 from exactprob.engine.signals import Guess
 from exactprob.engine.values.abridged import Abridged
 from exactprob.engine.values.inert import is_constant
@@ -37,12 +37,12 @@ class _Growing(Abridged):
 
     def __init__(self, attempt: Attempt, guess: Bookkeeping, items: Any) -> None:
         super().__init__(attempt, guess)
-        facts = attempt.shortcuts.guessed(Fact)
+        facts = attempt.shortcuts.guessed(Inquiry)
         self._facts = tuple(fact for fact in facts if fact.of == guess)
         self._kept = tuple(self._of_nothing(fact) for fact in self._facts)
         self._kept = self._after(items)
 
-    def _of_nothing(self, fact: Fact) -> Any:
+    def _of_nothing(self, fact: Inquiry) -> Any:
         if fact.name in _TOTALS:
             guess = Bookkeeping(f"{fact.name}({self._shortcut.place}, {fact.argument!r})")
             is_total = self._attempt.shortcuts.allows(guess)
@@ -67,7 +67,7 @@ class _Growing(Abridged):
         if not (type(item) is RunningTotal or is_constant(item)):
             self._give_up()
 
-    def _updated(self, fact: Fact, kept: Any, items: Any) -> Any:
+    def _updated(self, fact: Inquiry, kept: Any, items: Any) -> Any:
         match fact.name:
             case "len":
                 return kept + len(items)
@@ -94,7 +94,7 @@ class _Growing(Abridged):
         return total
 
     def _fact(self, name: str, argument: Any = None) -> Any:
-        if (fact := Fact(self._shortcut, name, argument)) in self._facts:
+        if (fact := Inquiry(self._shortcut, name, argument)) in self._facts:
             return self._kept[self._facts.index(fact)]
         if len(self._facts) >= _MOST_FACTS:
             self._give_up()

@@ -12,7 +12,7 @@ from exactprob.engine.replay.recording import Choice
 from exactprob.engine.shortcuts import Droppable, Shortcut
 from exactprob.engine.signals import shortcut_here
 from exactprob.engine.values.abridged import Abridged
-from exactprob.engine.values.domains import Cell, Domain, Marking
+from exactprob.engine.values.domains import Cell, LabelRange, Marking
 
 FEWEST_LABELS = 10
 _MOST_LABELS = 10**6
@@ -70,7 +70,7 @@ def draw_token(attempt: Attempt, values: Sequence[Any]) -> Token | None:
     if (labels := as_labels(values)) is None:
         return None
     attempt.has_lazy_draws = True
-    domain = Domain.of(attempt, labels)
+    domain = LabelRange.of(attempt, labels)
     cell, marking = domain.draw_one(), Marking(domain)
     cell.marks[marking] = True
     if attempt.walker.log is not None and cell.members:
@@ -92,7 +92,7 @@ class Word(Abridged, real=(int,)):
     _held = ("_marking",)
     _why = "the bits are not all treated alike"
 
-    def __init__(self, shortcut: Droppable, domain: Domain, ones: list[Cell]) -> None:
+    def __init__(self, shortcut: Droppable, domain: LabelRange, ones: list[Cell]) -> None:
         super().__init__(domain.attempt, shortcut)
         self._marking = Marking(domain)
         for cell in ones:
@@ -145,7 +145,7 @@ def draw_word(attempt: Attempt, bits: int) -> Word | None:
     if here is None or not 1 < bits <= _MOST_BITS:
         return None
     attempt.has_lazy_draws = True
-    domain = Domain.of(attempt, range(bits), "bits")
+    domain = LabelRange.of(attempt, range(bits), "bits")
     ones = domain.draw_subset()
     if attempt.walker.log is not None:
         value = sum(1 << position for cell in ones for position in cell.members or ())

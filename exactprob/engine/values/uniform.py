@@ -20,7 +20,7 @@ from exactprob.engine.replay.attempt import FINEST_CHANCE, Attempt
 from exactprob.engine.replay.recording import Deferred
 from exactprob.engine.replay.tape import Tape
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
-from exactprob.engine.signals import Refusal
+from exactprob.engine.signals import PROVE_OR_VERIFY, Refusal
 from exactprob.engine.values.face_down import turned_over
 from exactprob.engine.values.integers import LazyInteger
 from exactprob.engine.values.polytope import Polytope
@@ -115,7 +115,8 @@ class LazyUniform:
     def _refuse(self, use: str) -> NoReturn:
         self.polytope.attempt.walker.refuse(
             f"A uniform draw is used in {use}. Only linear arithmetic, comparisons and "
-            "rounding have exact answers."
+            "rounding have exact answers.",
+            PROVE_OR_VERIFY,
         )
 
     def _new(self, form: LinearForm, mark: int | None, reach: float, other: Any = None) -> Any:

@@ -72,7 +72,7 @@ class _View(Abridged):
         return Unordered(self._attempt, members)
 
 
-class Pool(_View, real=(list,)):
+class DicePool(_View, real=(list,)):
     """Stands in for the list. Once it is sorted, it is decided from the end that is read."""
 
     __slots__ = ("_sign",)
@@ -83,12 +83,12 @@ class Pool(_View, real=(list,)):
         super().__init__(source, faces)
         self._sign = sign
 
-    def _swept(self, function: Callable[[Any], Any]) -> Pool:
+    def _swept(self, function: Callable[[Any], Any]) -> DicePool:
         """A comprehension over it. The function gives one item's value, or leaves it out."""
         faces = mapped(self._faces, function)
         if faces is None or not are_alike([value for _, value in faces]):
             self._give_up()
-        return Pool(self._source, faces)
+        return DicePool(self._source, faces)
 
     def _first(self, count: int, sign: int) -> list[Any]:
         """The lowest values in order, or with the sign -1 the highest."""
@@ -116,7 +116,7 @@ class Pool(_View, real=(list,)):
         return PoolIterator(self)
 
     def __reversed__(self) -> Iterator[Any]:
-        return PoolIterator(Pool(self._source, self._faces, -self._sign))
+        return PoolIterator(DicePool(self._source, self._faces, -self._sign))
 
     def __getitem__(self, key: Any) -> Any:
         ends = (key.start, key.stop, key.step) if type(key) is slice else (key,)
@@ -151,8 +151,8 @@ class Pool(_View, real=(list,)):
     def count(self, value: Any, /) -> int:
         return self._copies(value, self._source._size)
 
-    def copy(self) -> Pool:
-        return Pool(self._source, self._faces, self._sign)
+    def copy(self) -> DicePool:
+        return DicePool(self._source, self._faces, self._sign)
 
     def sort(self, *, key: Any = None, reverse: Any = False) -> None:
         self._require_an_order()
@@ -169,7 +169,7 @@ class Pool(_View, real=(list,)):
             return ordered._whole() if type(self._source) is Known else ordered
         if (builtin is min or builtin is max) and not args and kwargs.keys() <= {"default"}:
             return builtin(self._first(1, 1 if builtin is min else -1), **kwargs)
-        if builtin is zip and len(args) == 1 and type(args[0]) is Pool:
+        if builtin is zip and len(args) == 1 and type(args[0]) is DicePool:
             is_even = self._source._size == args[0]._source._size
             is_plain = (
                 not kwargs
@@ -196,7 +196,7 @@ class Pool(_View, real=(list,)):
             return PoolCounter(source, faces)
         return self.copy() if builtin is list else NotImplemented
 
-    def _against(self, other: Pool, strict: bool = False) -> Any:
+    def _against(self, other: DicePool, strict: bool = False) -> Any:
         mine, theirs = self._source, other._source
         if type(mine) is not Dice or type(theirs) is not Dice or mine is theirs:
             return NotImplemented
@@ -214,7 +214,7 @@ class PoolIterator(Abridged):
     _real: ClassVar[type] = type(iter([]))
     _why = Handful._why
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: DicePool) -> None:
         super().__init__(pool._attempt, pool._shortcut)
         self._pool, self._position = pool, 0
 
@@ -236,10 +236,10 @@ class PoolSet(_View, real=(set,)):
 
     def __len__(self) -> int:
         if type(self._source) is Hand and _are_single(self._faces):
-            return len(Pool(self._source, self._faces))
+            return len(DicePool(self._source, self._faces))
         return self._source._distinct(self._faces)
 
-    def _swept(self, function: Callable[[Any], Any]) -> Pool:
+    def _swept(self, function: Callable[[Any], Any]) -> DicePool:
         members = known_pool(self._attempt, self._shortcut, [(1, x) for x in self._members()])
         return members._swept(function)
 
@@ -249,7 +249,7 @@ class PoolSet(_View, real=(set,)):
         if builtin is sorted or builtin is sum:
             return self._swept(lambda value: value)._given_to(builtin, *args, **kwargs)
         if builtin is min or builtin is max:
-            return Pool(self._source, self._faces)._given_to(builtin, *args, **kwargs)
+            return DicePool(self._source, self._faces)._given_to(builtin, *args, **kwargs)
         return NotImplemented
 
     def intersection(self, other: Any, /) -> Any:
@@ -335,7 +335,7 @@ class PoolCounter(_View, real=(Counter,)):
     def values(self) -> ValuesView:
         return ValuesView(self)
 
-    def _pool(self) -> Pool:
+    def _pool(self) -> DicePool:
         repeats = Counter(self._source._multiplicities(self._faces))
         return known_pool(self._attempt, self._shortcut, [(n, x) for x, n in repeats.items()])
 
@@ -374,7 +374,7 @@ class Aggregated(Abridged):
     __slots__ = ()
     _why = "the order of a collection's values is looked at"
 
-    def _pool(self) -> Pool:
+    def _pool(self) -> DicePool:
         raise NotImplementedError
 
     def __len__(self) -> int:
@@ -383,7 +383,7 @@ class Aggregated(Abridged):
     def __contains__(self, value: Any) -> bool:
         return value in self._pool()
 
-    def _swept(self, function: Callable[[Any], Any]) -> Pool:
+    def _swept(self, function: Callable[[Any], Any]) -> DicePool:
         return self._pool()._swept(function)
 
     def _given_to(self, builtin: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -400,11 +400,11 @@ class ValuesView(Aggregated, real=(type({}.values()),)):
         super().__init__(owner._attempt, owner._shortcut)
         self._owner = owner
 
-    def _pool(self) -> Pool:
+    def _pool(self) -> DicePool:
         return self._owner._pool()
 
 
-def known_pool(attempt: Attempt, shortcut: Droppable, counts: list[tuple[int, Any]]) -> Pool:
+def known_pool(attempt: Attempt, shortcut: Droppable, counts: list[tuple[int, Any]]) -> DicePool:
     """Of so many copies of each value, in an order that is not known."""
     merged: Counter[Any] = Counter()
     for count, value in counts:
@@ -413,7 +413,7 @@ def known_pool(attempt: Attempt, shortcut: Droppable, counts: list[tuple[int, An
     for value, count in sorted((+merged).items(), key=lambda pair: repr(pair[0])):
         faces.append((((1 << count) - 1) << size, value))
         size += count
-    pool = Pool(Known(attempt, shortcut, size), Faces(faces))
+    pool = DicePool(Known(attempt, shortcut, size), Faces(faces))
     if not are_alike([value for count, value in counts if count]):
         pool._give_up()
     return pool

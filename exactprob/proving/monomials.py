@@ -57,13 +57,15 @@ Mean = Callable[[Node, Region], Expr]
 
 def guess(loop: Loop, region: Region, roles: Roles, mean: Mean) -> Expr:
     try:
-        return _System(loop, region, roles, mean).solved()
+        return _Equations(loop, region, roles, mean).solved()
     except _Splits as cause:
-        yes, no = (guess(loop, region.where(x), roles, mean) for x in (cause.bound, cause.bound.negated()))
+        yes, no = (
+            guess(loop, region.where(x), roles, mean) for x in (cause.bound, cause.bound.negated())
+        )
         return Piecewise((yes, cause.bound.relation()), (no, True))
 
 
-class _System:
+class _Equations:
     """The equations of one loop, within one case of the parameters."""
 
     def __init__(self, loop: Loop, region: Region, roles: Roles, mean: Mean) -> None:
@@ -105,7 +107,9 @@ class _System:
         for state in self._states:
             terms = (x.monomial * weight for x, weight in weights.items() if x.state == state)
             value = worked_out(sympy.Add(*terms), self._within(state), sympy.true)
-            pieces.append((value, sympy.And(*itertools.starmap(sympy.Eq, self._values(state).items()))))
+            pieces.append(
+                (value, sympy.And(*itertools.starmap(sympy.Eq, self._values(state).items())))
+            )
         return Piecewise(*pieces[:-1], (pieces[-1][0], True))
 
     def _onward(self, monomial: Expr, again: Again) -> Expr:
@@ -128,7 +132,9 @@ class _System:
         if isinstance(tree, Fork):
             symbols = tree.bound.expr.free_symbols
             if not symbols.isdisjoint(self._roles.carried):
-                raise DerivationError(f"The mean has cases by {tree.bound.relation()}, so it is no polynomial.")
+                raise DerivationError(
+                    f"The mean has cases by {tree.bound.relation()}, so it is no polynomial."
+                )
             if self._n not in symbols:
                 raise _Splits(tree.bound)
             self._require_plain_cases(tree.yes)
@@ -138,7 +144,9 @@ class _System:
         def named(*places: Expr) -> Expr:
             state = places[: len(self._roles.listed)]
             if not all(x.is_Integer for x in state):
-                raise DerivationError(f"Cannot list the values that {list(self._roles.listed)} take.")
+                raise DerivationError(
+                    f"Cannot list the values that {list(self._roles.listed)} take."
+                )
             return self._weight(_Unknown(tuple(map(int, state)), monomial), *places[len(state) :])
 
         carried, found = self._roles.carried, defaultdict[Expr, Expr](lambda: sympy.S.Zero)
@@ -172,7 +180,9 @@ class _System:
         for group in reversed(components(links, links)):
             calls = [self._weight(unknowns[i], *place) for i in group]
             regions = [self._within(unknowns[i].state) for i in group]
-            rights = [self._filled(sides[i], known, part) for i, part in zip(group, regions, strict=True)]
+            rights = [
+                self._filled(sides[i], known, part) for i, part in zip(group, regions, strict=True)
+            ]
             solutions = self._group(calls, rights, regions[0])
             known |= {call.func: value for call, value in zip(calls, solutions, strict=True)}
         return {unknown: known[function] for unknown, function in self._unknowns.items()}
@@ -204,7 +214,11 @@ class _System:
     def _by_powers(self, calls: list[Expr], rights: list[Expr], region: Region) -> list[Expr]:
         """For a loop over a range whose turns are all alike: a power of the matrix of one turn."""
         n = self._n
-        last = next(b.expr + n for b in region.bounds if b.expr.diff(n) == -1 and not (b.expr + n).has(*self._head.symbols))
+        last = next(
+            b.expr + n
+            for b in region.bounds
+            if b.expr.diff(n) == -1 and not (b.expr + n).has(*self._head.symbols)
+        )
         inner = region.where(Bound(last - n - 1))
         rules = [value for right in rights for _, value in cases(right, inner)]
         ends = [worked_out(right.subs(n, last), region, sympy.true) for right in rights]

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from exactprob.core.numerals import is_sympy, parse_number
+from exactprob.core.numerals import parse_number
 from exactprob.errors import InputError
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.derivation import Requirement
@@ -39,7 +39,9 @@ class Ranges:
         )
         self.region = region_of(*self.parameters).where(*self._links)
         if self.region.is_empty():
-            raise InputError("No value is in the parameters' ranges. Check the order of their ends.")
+            raise InputError(
+                "No value is in the parameters' ranges. Check the order of their ends."
+            )
 
     def _unlinked(self, parameter: Parameter) -> Parameter:
         if parameter.choices or parameter.default is not None:

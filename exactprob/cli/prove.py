@@ -1,0 +1,131 @@
+"""`exactprob prove FILE.py:FUNCTION RANGE... [--formula TEXT]`."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import sympy
+
+from exactprob.cli.exits import ExitCode
+from exactprob.cli.loading import load_function, python_value, split_assignments
+from exactprob.cli.printing_aside import output_aside
+from exactprob.cli.targets import field
+from exactprob.core.numerals import parse_number
+from exactprob.engine.limits import MAX_SECONDS
+from exactprob.errors import DerivationError, InputError, OutOfReachError
+from exactprob.proving import prove
+from exactprob.symbolic import Parameter
+from exactprob.symbolic.presenting import as_latex
+
+_ENDS = {
+    "<=": ("high", "low"),
+    "<": ("below", "above"),
+    ">=": ("low", "high"),
+    ">": ("above", "below"),
+}
+"""For `a <= b`: what b is to a, and what a is to b."""
+_KIND = re.compile(r"\s*(whole|real)\s+(.*)", re.S)
+_ANNOTATIONS = {"int": "whole", "float": "real"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "example: exactprob prove game.py:ruin '0 <= start <= goal' '0 < p < 1/2'"
+    parser.add_argument("simulator", metavar="FILE.py:FUNCTION")
+    parser.add_argument(
+        "ranges",
+        nargs="*",
+        metavar="RANGE",
+        help="such as 'd >= 2', 'whole 1 <= a <= b' or 'real z'; or NAME=VALUE to fix an argument",
+    )
+    parser.add_argument("--formula", metavar="TEXT", help="the mean to prove or refute")
+    parser.add_argument("--of", metavar="FIELD", help="the field of the outcome, or its index")
+    parser.add_argument("--max-seconds", type=float, default=MAX_SECONDS, metavar="S")
+    parser.add_argument("--latex", action="store_true", help="print LaTeX")
+
+
+def run(arguments: argparse.Namespace) -> ExitCode:
+    fixed = [word for word in arguments.ranges if re.fullmatch(r"\w+=[^=<>]+", word)]
+    values = {name: python_value(text) for name, text in split_assignments(fixed).items()}
+    with output_aside(True):
+        function = load_function(arguments.simulator)
+        parameters = _parameters(function, [word for word in arguments.ranges if word not in fixed])
+        options = {"formula": arguments.formula, "max_seconds": arguments.max_seconds}
+        try:
+            proof = prove(partial(function, **values), *parameters, of=field(arguments), **options)
+        except OutOfReachError:
+            raise
+        except DerivationError as refuted:
+            print("exactprob:", refuted, file=sys.stderr)
+            return ExitCode.DISAGREES
+    print(as_latex(proof) if arguments.latex else proof)
+    return ExitCode.OK
+
+
+def _parameters(function: Callable[..., Any], words: list[str]) -> list[Parameter]:
+    ends: dict[str, dict[str, str]] = {}
+    kinds: dict[str, str] = {}
+    for group in (group for word in words for group in word.split(";")):
+        kind, text = found.groups() if (found := _KIND.fullmatch(group)) else (None, group)
+        for chain in text.split(","):
+            names = _read_chain(chain, ends)
+            kinds |= dict.fromkeys(names, kind) if kind else {}
+    for name, annotation in getattr(function, "__annotations__", {}).items():
+        if (kind := _ANNOTATIONS.get(getattr(annotation, "__name__", annotation))) is not None:
+            kinds.setdefault(name, kind)
+    linked = {name: _linked(name, ends) for name in ends}
+    is_whole = {name: kinds.get(name, _likely_kind(linked[name])) == "whole" for name in ends}
+    return [Parameter(name, **own, whole=is_whole[name]) for name, own in ends.items()]  # type: ignore[arg-type]
+
+
+def _read_chain(chain: str, ends: dict[str, dict[str, str]]) -> list[str]:
+    """Adds what a chain such as `0 <= a <= b` says to the ends, and gives the names in it."""
+    parts = [
+        part.strip()
+        for part in re.split(r"(<=|>=|<|>)", chain.replace("≤", "<=").replace("≥", ">="))
+    ]
+    names = [part for part in parts[::2] if part.isidentifier() and part not in ("pi", "e")]
+    if not (names and all(parts)):
+        raise InputError(f"Write a range such as 'd >= 2' or '0 < p < 1', not {chain.strip()!r}.")
+    for name in names:
+        ends.setdefault(name, {})
+    for (left, right), operator in zip(itertools.pairwise(parts[::2]), parts[1::2], strict=True):
+        options = zip((left, right), _ENDS[operator], (right, left), strict=True)
+        free = [
+            option for option in options if option[0] in names and option[1] not in ends[option[0]]
+        ]
+        if not free:
+            raise InputError(
+                f"Cannot use {left} {operator} {right}. Give each name one end on each side."
+            )
+        name, end, value = free[0]
+        ends[name][end] = value
+    return names
+
+
+def _linked(name: str, ends: dict[str, dict[str, str]]) -> list[dict[str, str]]:
+    """Its own ends, and those of each parameter that it is an end of, or that is an end of it."""
+    return [
+        own
+        for other, own in ends.items()
+        if other == name or name in own.values() or other in ends[name].values()
+    ]
+
+
+def _likely_kind(ranges: list[dict[str, str]]) -> str:
+    """A range is of whole numbers if it has only closed, whole ends, other than 0 and 1."""
+    texts = [
+        (end, text)
+        for own in ranges
+        for end, text in own.items()
+        if not re.search("[a-zA-Z]", text)
+    ]
+    is_open = any(end in ("above", "below") for end, _ in texts)
+    is_share = ("low", "0") in texts and ("high", "1") in texts
+    is_whole = all(sympy.S(parse_number(text)).is_Integer and "." not in text for _, text in texts)
+    return "whole" if texts and is_whole and not (is_open or is_share) else "real"
