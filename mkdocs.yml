@@ -6,7 +6,7 @@ theme:
 nav:
   - index.md
   - tutorial.md
-  - Manual: [testing.md, claims.md, recipes.md, exact.md, recorded.md, deriving.md, command.md, reports.md, speed.md]
+  - Manual: [testing.md, claims.md, recipes.md, exact.md, recorded.md, deriving.md, proving.md, command.md, reports.md, speed.md]
   - Background: [statistics.md, problems.md, benchmarks.md, design.md]
   - reference.md
 validation:

@@ -7,6 +7,7 @@ import difflib
 import os
 import shlex
 import sys
+import textwrap
 from typing import Any
 
 from exactprob.cli.exits import ExitCode, exit_code
@@ -24,10 +25,12 @@ from exactprob.core.seeds import fresh_seed
 from exactprob.errors import InputError
 from exactprob.harness.agreement import Agreement
 from exactprob.problems import Problem, problems_in
+from exactprob.problems.exhibiting import IllustratedProblem
 from exactprob.problems.problem import ProblemClaim, claims_of
 from exactprob.problems.running import run_claim
 from exactprob.report.terminal_table import print_table
 from exactprob.results.document import make_document, to_json
+from exactprob.symbolic import Derivation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,6 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     agreements: list[Agreement] = []
     sections: list[dict[str, Any]] = []
+    proofs: dict[str, dict[str, Derivation]] = {}
     interrupted = False
     # Whatever a user's code prints must not spoil the one JSON document.
     with output_aside(arguments.json):
@@ -67,10 +71,15 @@ def run(arguments: argparse.Namespace) -> int:
         claims = _chosen(claims_of(problems), names)
         shown = [p for p in problems if any(c.name.startswith(f"{p.name}.") for c in claims)]
         shown = shown if arguments.report else []
+        proving = [
+            problem
+            for problem in problems
+            if isinstance(problem, IllustratedProblem) and (not names or problem.name in names)
+        ]
         try:
             with (
                 run_options_of(arguments, seed=seed) as run_options,
-                watching(len(claims + shown)) as start,
+                watching(len(claims + proving + shown)) as start,
             ):
                 for index, claim in enumerate(claims):
                     progress, replay = start(index, claim.label), command(claim.label)
@@ -79,18 +88,23 @@ def run(arguments: argparse.Namespace) -> int:
                             claim, run_options, replay=replay, tol=arguments.tol, progress=progress
                         )
                     )
-                for index, problem in enumerate(shown, len(claims)):
+                for index, each in enumerate(proving, len(claims)):
+                    start(index, f"proofs of {each.name}")
+                    proofs[each.name] = {x.name: x.checked() for x in each.source_proofs}
+                for index, problem in enumerate(shown, len(claims + proving)):
                     from exactprob.problems.sections import section
 
                     start(index, f"pictures of {problem.name}")
+                    proved, workers = proofs.get(problem.name, {}).values(), arguments.workers
                     sections.append(
-                        section(problem, agreements, seed=seed, workers=arguments.workers)
+                        section(problem, agreements, seed=seed, workers=workers, proofs=proved)
                     )
         except KeyboardInterrupt:
             interrupted = True
         finally:
             # What is finished is shown even when a later claim raises.
             if not arguments.json and (agreements or interrupted):
+                _print_proved([pair for found in proofs.values() for pair in found.items()])
                 print_table(agreements, len(claims), seed)
     if interrupted and arguments.report:
         print(f"Interrupted, so {arguments.report} is left as it was.", file=sys.stderr)
@@ -105,6 +119,12 @@ def run(arguments: argparse.Namespace) -> int:
     publish(arguments, document)
     code = exit_code(agreement.verdict for agreement in agreements)
     return ExitCode.INCONCLUSIVE if interrupted and code is ExitCode.OK else code
+
+
+def _print_proved(proofs: list[tuple[str, Derivation]]) -> None:
+    if names := ", ".join(name for name, proof in proofs if proof.proved):
+        text = "Proved from the simulators' source, and equal to the formulas derived by hand: "
+        print(textwrap.fill(f"{text}{names}.", 100), end="\n\n")
 
 
 def _problems(files: list[str]) -> list[Problem]:

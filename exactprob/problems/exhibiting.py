@@ -15,7 +15,9 @@ from exactprob.core.seeds import derived_seed
 from exactprob.harness.agreement import Agreement
 from exactprob.harness.observing import simulate
 from exactprob.plots.charts import Chart, Role, Series, Table
+from exactprob.problems.from_source import SourceProof
 from exactprob.problems.problem import Problem
+from exactprob.symbolic import Derivation
 from exactprob.symbolic.catalogue import Catalogue
 
 
@@ -43,7 +45,7 @@ class ExhibitContext:
 
 
 class IllustratedProblem(Problem):
-    """A problem whose part of a report has pictures of its own."""
+    """A problem with pictures of its own, and with results that are proved from its source."""
 
     def __init__(
         self,
@@ -54,6 +56,12 @@ class IllustratedProblem(Problem):
     ) -> None:
         super().__init__(name, rules=rules, derivations=formulas.by_short_name())
         self.exhibits = exhibits
+        self.source_proofs: list[SourceProof] = []
+
+    def proves(self, name: str, from_source: Callable[[], Derivation]) -> None:
+        """Claim that the derivation with this name also follows from a simulator's source."""
+        by_hand = partial(self._derive, name, {})
+        self.source_proofs.append(SourceProof(f"{self.name}.{name}", from_source, by_hand))
 
 
 def as_function(formula: Any, *names: str) -> Callable[..., float]:

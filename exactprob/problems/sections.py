@@ -18,7 +18,12 @@ _LONGEST_EXACT = 400
 
 
 def section(
-    problem: Problem, agreements: Iterable[Agreement], *, seed: int, workers: int | None = None
+    problem: Problem,
+    agreements: Iterable[Agreement],
+    *,
+    seed: int,
+    workers: int | None = None,
+    proofs: Iterable[Derivation] = (),
 ) -> dict[str, Any]:
     """One of a document's `sections`. The same seed gives the same section on any workers."""
     exhibits = []
@@ -28,7 +33,7 @@ def section(
     return {
         "name": problem.name,
         "rules": problem.rules,
-        "derivations": [written_out(derivation) for derivation in problem.shown()],
+        "derivations": [written_out(derivation) for derivation in (*problem.shown(), *proofs)],
         "exhibits": [asdict(exhibit) for exhibit in exhibits],
     }
 

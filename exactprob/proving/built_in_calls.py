@@ -20,6 +20,10 @@ from exactprob.symbolic.step import Quote
 
 _ZERO, _ONE = Operand(sympy.S.Zero), Operand(sympy.S.One)
 _SMOOTH = {math.sin: sympy.sin, math.cos: sympy.cos, math.exp: sympy.exp}
+_FUNCTIONS = (
+    *(abs, min, max, sum, int, float, bool, len, range, Fraction),
+    *(math.sqrt, math.log, math.hypot, math.floor, math.ceil, math.fabs),
+)
 _MOST_BITS = 64
 
 
@@ -60,9 +64,7 @@ class Calls:
             return self._called(
                 function.__name__, self._smooth, [_SMOOTH[function], *args], options
             )
-        known = (abs, min, max, sum, int, float, bool, len, range, Fraction)
-        known += (math.sqrt, math.log, math.hypot, math.floor, math.ceil, math.fabs)
-        if not any(function is each for each in known):
+        if not any(function is each for each in _FUNCTIONS):
             return None
         name = function.__name__
         return self._called(name, getattr(self, f"_{name.lower()}"), args, options)

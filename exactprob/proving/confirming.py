@@ -84,7 +84,11 @@ class Confirmer:
             return "the engine's exact mean"
         if self._seconds() <= 0:
             return None
-        options = {"alpha": _FALSE_ALARM, "max_trials": _TRIALS, "max_seconds": self._seconds()}
+        options: dict[str, Any] = {
+            "alpha": _FALSE_ALARM,
+            "max_trials": _TRIALS,
+            "max_seconds": self._seconds(),
+        }
         try:
             with warnings.catch_warnings(action="ignore"):
                 found = verify(
@@ -113,10 +117,9 @@ class Confirmer:
             "The engine cannot follow it there." if mean is None else "The engine confirms that."
         )
         truth = plain(mean if proved is None else value)
-        return DerivationError(
-            f"The formula is false. {_where(point)}it gives {plain(said)}, and the simulator's mean "
-            f"is {truth}. {witness}" + ("" if proved is None else f"\nThe mean is {plain(proved)}.")
-        )
+        text = f"The formula is false. {_where(point)}it gives {plain(said)}, and the simulator's"
+        text += f" mean is {truth}. {witness}"
+        return DerivationError(text if proved is None else f"{text}\nThe mean is {plain(proved)}.")
 
 
 def _is_near(mean: Expr, value: Expr) -> bool:

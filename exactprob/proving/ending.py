@@ -8,6 +8,7 @@ those variables grow like a power of it, so the error after many turns goes to z
 
 from __future__ import annotations
 
+import functools
 import graphlib
 import itertools
 from collections.abc import Callable
@@ -42,12 +43,8 @@ def way_out(
     options = [(), *((rank,) for pair in signed for rank in pair)]
     options += [x for a, b in itertools.permutations(signed, 2) for x in itertools.product(a, b)]
     for ranks in options:
-        progress = with_values(
-            loop.then,
-            loop.entry.head,
-            lambda again, r=ranks: _lowers(r, again),
-            sympy.S.One,  # type: ignore[misc]
-        )
+        lowers = functools.partial(_lowers, ranks)
+        progress = with_values(loop.then, loop.entry.head, lowers, leaving=sympy.S.One)
         try:
             chance = mean(progress, region)
         except DerivationError:

@@ -84,7 +84,9 @@ class Evaluator:
                 return self.value(owner, scope, lambda x, s: then(_attribute(x, name, at), s))
             case ast.Subscript(owner, key):
                 return self.values(
-                    [owner, key], scope, lambda xs, s: self.item(*xs, at, lambda x: then(x, s))
+                    [owner, key],
+                    scope,
+                    lambda xs, s: self.item(xs[0], xs[1], at, lambda x: then(x, s)),
                 )
             case ast.BinOp(left, operator, right):
                 return self.values(
@@ -92,9 +94,9 @@ class Evaluator:
                     scope,
                     lambda xs, s: self.binary(operator, xs, at, lambda x: then(x, s)),
                 )
-            case ast.UnaryOp(operator, operand):
+            case ast.UnaryOp(sign, operand):
                 return self.value(
-                    operand, scope, lambda x, s: self._unary(operator, x, at, lambda y: then(y, s))
+                    operand, scope, lambda x, s: self._unary(sign, x, at, lambda y: then(y, s))
                 )
             case ast.IfExp(test, yes, no):
                 return self.test(test, scope, lambda x, s: self.value(yes if x else no, s, then))

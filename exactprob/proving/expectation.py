@@ -54,7 +54,7 @@ def mean_of(node: Node, region: Region, loop_mean: LoopMean) -> Expr:
 
 
 def _unified(tree: Tree, region: Region, general: list[Expr]) -> Tree:
-    """A case that holds at one value takes a neighbour's formula if that fits, so that they join."""
+    """A case that holds at one value takes another's formula if that fits, so that they join."""
     if isinstance(tree, Fork):
         sides = zip((tree.yes, tree.no), (tree.bound, tree.bound.negated()), strict=True)
         return Fork(tree.bound, *(_unified(x, region.where(side), general) for x, side in sides))
@@ -140,7 +140,7 @@ def _without(term: GuardedTerm, draws: tuple[Variate, ...], region: Region) -> l
         return [term]
     inside = region.where(whole=(draw.symbol for draw in draws if draw.is_whole))
     failures = []
-    for draw in sorted(reversed(draws), key=lambda each: _difficulty(each, term, draws)):
+    for draw in sorted(draws[::-1], key=lambda each: _difficulty(each, term, draws)):
         others = tuple(other for other in draws if other is not draw)
         try:
             parts = (

@@ -1,4 +1,4 @@
-"""Reads a function's statements into a tree. A loop is read once, with a symbol for each variable."""
+"""Reads a function's statements into a tree. A loop is read once, on symbols."""
 
 from __future__ import annotations
 

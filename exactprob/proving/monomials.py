@@ -213,7 +213,7 @@ class _Equations:
 
     def _by_powers(self, calls: list[Expr], rights: list[Expr], region: Region) -> list[Expr]:
         """For a loop over a range whose turns are all alike: a power of the matrix of one turn."""
-        n = self._n
+        n: Expr = self._n
         last = next(
             b.expr + n
             for b in region.bounds

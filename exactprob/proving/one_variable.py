@@ -20,7 +20,7 @@ from exactprob.symbolic.region import Bound, Region
 
 
 class _General(NamedTuple):
-    """A solution inside the range, with an unknown constant for its value at each of some places."""
+    """A solution inside the range, with an unknown constant for its value at some places."""
 
     formula: Expr
     anchors: dict[Expr, Expr]
@@ -120,7 +120,7 @@ def _general(unknown: Expr, rule: Expr, inside: Region) -> _General:
     shifts = sorted({sympy.expand(call.args[0] - n) for call in _calls(rule, f)} - {0}, key=str)
     j = sympy.Symbol("j_")
     region = others.where(Bound(j), whole=[j])
-    constants = sympy.Dummy(), sympy.Dummy()
+    constants: tuple[Expr, ...] = sympy.Dummy(), sympy.Dummy()
     if set(shifts) == {-1, 1}:
         start, sign, places = low - 1, 1, [low - 1, high + 1]
         region = region.where(Bound(high - low + 2 - j), Bound(high - low + 1))

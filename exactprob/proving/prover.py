@@ -228,5 +228,6 @@ def _measured(reader: Interpreter, kind: str, step: Any, then: Then, outcome: An
 def _ended(outcome: Any) -> Node:
     if isinstance(outcome, Operand):
         return Returned((outcome.expr, sympy.S.One))
-    reason = f"It may return {'None' if outcome is None else f'a {type(outcome).__name__}'}, and a mean needs a number. Use of= or given=."
+    shown = "None" if outcome is None else f"a {type(outcome).__name__}"
+    reason = f"The simulator may return {shown}, but a mean needs a number. Use of= or given=."
     return Needs(sympy.S.Zero, frozenset(), reason, None, Mixture(()))

@@ -70,7 +70,7 @@ class FaceDown:
     def __contains__(self, item: Any) -> bool:
         item = turned_over(item)
         answer = _asked(self, lambda card: item in card) if is_constant(item) else MISSING
-        return item in turned_over(self) if answer is MISSING else answer
+        return item in turned_over(self) if answer is MISSING else bool(answer)
 
     def __bool__(self) -> bool:
         answer = _asked(self, bool, "bool")

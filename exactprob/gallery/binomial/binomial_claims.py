@@ -10,6 +10,8 @@ from exactprob.gallery.binomial.binomial_exhibits import exhibits
 from exactprob.gallery.tolerances import ONE_GAME
 from exactprob.problems import Problem
 from exactprob.problems.exhibiting import IllustratedProblem
+from exactprob.proving import prove
+from exactprob.symbolic import Parameter
 from exactprob_sims import binomial
 
 
@@ -47,4 +49,6 @@ def make_problem() -> Problem:
         "minimum", binomial.worst_season, {"n": 10, "p": 0.59, "seasons": 3}, tol=0.001, **rate
     )
     problem.claim("maximum", binomial.best_season, seasons, tol=0.0005, **rate)
+    games, chance = Parameter("n", low=1, whole=True), Parameter("p", 0, 1)
+    problem.proves("mean", partial(prove, binomial.win_rate, games, chance))
     return problem

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from exactprob.gallery.cutoff import FORMULAS
 from exactprob.gallery.cutoff.cutoff_exhibits import exhibits
 from exactprob.gallery.tolerances import ONE_GAME
 from exactprob.problems import Problem
 from exactprob.problems.exhibiting import IllustratedProblem
+from exactprob.proving import prove
+from exactprob.symbolic import Derivation, Parameter, Proof
 from exactprob_sims import cutoff
 
 
@@ -32,4 +36,17 @@ def make_problem() -> Problem:
     )
     for A, B in pairs:
         problem.claim("win", cutoff.a_wins, {"A": A, "B": B}, **ONE_GAME)
+    problem.proves("win", _payoff)
+    problem.proves("equilibrium", _equilibrium)
     return problem
+
+
+@cache
+def _payoff() -> Derivation:
+    return prove(cutoff.a_wins, Parameter("A", 0, 1), Parameter("B", 0, 1))
+
+
+def _equilibrium() -> Derivation:
+    proof = Proof()
+    mine, theirs = proof.variable("A", 0, 1), proof.variable("B", 0, 1)
+    return proof.conclude("cutoff.equilibrium", proof.equilibrium(_payoff(), mine, theirs))

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from exactprob.gallery.roll1 import FORMULAS
 from exactprob.gallery.roll1.roll1_exhibits import exhibits
 from exactprob.gallery.tolerances import ONE_GAME
 from exactprob.problems import Problem
 from exactprob.problems.exhibiting import IllustratedProblem
+from exactprob.proving import prove
+from exactprob.symbolic import Parameter
 from exactprob_sims import roll1
 
 
@@ -25,4 +29,7 @@ def make_problem() -> Problem:
         variance = FORMULAS.derive("roll1.length_variance")
         problem.claim("length", roll1.game_length, {"d": d}, variance=variance, tol=0.005, jit=True)
     problem.claim("length_law", roll1.game_length, {"d": 6}, tol=0.002, jit=True)
+    sides = Parameter("d", low=2, whole=True)
+    problem.proves("win", partial(prove, roll1.first_player_wins, sides))
+    problem.proves("length", partial(prove, roll1.game_length, sides))
     return problem

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
 from exactprob.gallery.tolerances import ONE_GAME
 from exactprob.gallery.two_slip import FORMULAS
 from exactprob.gallery.two_slip.two_slip_exhibits import exhibits
+from exactprob.gallery.two_slip.two_slip_formulas import limit_of_fixed, limit_of_random
 from exactprob.problems import Problem
 from exactprob.problems.exhibiting import IllustratedProblem
+from exactprob.proving import prove
+from exactprob.symbolic import Derivation, Parameter, Proof
 from exactprob_sims import two_slip
 
 
@@ -25,4 +32,18 @@ def make_problem() -> Problem:
         problem.claim("fixed", two_slip.wins_fixed, {"N": N, "z": z}, **ONE_GAME)
     normal = {"N": 1000, "mu": 500, "sigma": 100}
     problem.claim("normal", two_slip.wins_normal, normal, engine=False, **ONE_GAME)
+    numbers = Parameter("N", low=2, whole=True)
+    random = cache(partial(prove, two_slip.wins_random, numbers))
+    fixed = cache(partial(prove, two_slip.wins_fixed, numbers, Parameter("z")))
+    problem.proves("random", random)
+    problem.proves("random_limit", partial(_limit, limit_of_random, random))
+    problem.proves("fixed", fixed)
+    problem.proves("fixed_limit", partial(_limit, limit_of_fixed, fixed))
     return problem
+
+
+def _limit(
+    take: Callable[[Proof, Derivation, str], Any], chance: Callable[[], Derivation]
+) -> Derivation:
+    proof = Proof()
+    return proof.conclude("the limit", take(proof, chance(), "Work out the mean, as above."))

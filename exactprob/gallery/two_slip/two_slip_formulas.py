@@ -11,7 +11,7 @@ from dataclasses import replace
 import sympy
 from sympy import Function, Limit, Sum, oo
 
-from exactprob.symbolic import Parameter, Proof, derives, indicator
+from exactprob.symbolic import Derivation, Parameter, Proof, derives, indicator
 from exactprob.symbolic.balls import Expr, FiniteSum
 
 NUMBERS, THRESHOLD = Parameter("N", low=2, whole=True), Parameter("z")
@@ -91,8 +91,12 @@ def random(proof: Proof, N: Expr) -> Expr:
 @derives()
 def random_limit(proof: Proof) -> Expr:
     """The limit of two_slip.random as N grows."""
+    return limit_of_random(proof, random(), "Add up, as in two_slip.random.")
+
+
+def limit_of_random(proof: Proof, chance: Derivation, cite: str) -> Expr:
     N = proof.variable("N", low=2, whole=True)
-    proof.use(random(), R(N), cite="Add up, as in two_slip.random.")
+    proof.use(chance, R(N), cite=cite)
     proof.define("Let N grow.", "the limit", Limit(R(N), N, oo))
     return proof.compute("Take the limit.", "the limit")
 
@@ -100,9 +104,13 @@ def random_limit(proof: Proof) -> Expr:
 @derives()
 def fixed_limit(proof: Proof) -> Expr:
     """The limit of two_slip.fixed at z = N/2 as N grows."""
+    return limit_of_fixed(proof, fixed(), "Count the pairs, as in two_slip.fixed.")
+
+
+def limit_of_fixed(proof: Proof, chance: Derivation, cite: str) -> Expr:
     N, m = NUMBERS.symbol, proof.variable("m", low=1, whole=True)
     even, odd = Function("even"), Function("odd")
-    proof.use(fixed(), W(N, THRESHOLD.symbol), cite="Count the pairs, as in two_slip.fixed.")
+    proof.use(chance, W(N, THRESHOLD.symbol), cite=cite)
     for name, size in ((even, 2 * m), (odd, 2 * m + 1)):
         proof.define(f"Take z = N/2 for an {name} N.", name(m), W(size, size / 2))
         proof.compute("Put it into W.", name(m), around=_HALF)
