@@ -6,7 +6,13 @@ from nbclient import NotebookClient
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
-    "from_simulator_to_report": ["Fraction(25, 3)", "n*harmonic(n)", "disagrees", "index.html"],
+    "from_simulator_to_report": [
+        "Fraction(25, 3)",
+        "n*harmonic(n)",
+        "top of the loop",
+        "disagrees",
+        "index.html",
+    ],
     "five_problems": ["0.618033988750", "0.532524694227", "1/2 - 1/(d*(d + 1))", " agrees"],
 }
 

@@ -140,7 +140,7 @@ def _without(term: GuardedTerm, draws: tuple[Variate, ...], region: Region) -> l
         return [term]
     inside = region.where(whole=(draw.symbol for draw in draws if draw.is_whole))
     failures = []
-    for draw in sorted(draws[::-1], key=lambda each: _difficulty(each, term, draws)):
+    for draw in sorted(draws, key=lambda x: (_difficulty(x, term, draws), -draws.index(x))):
         others = tuple(other for other in draws if other is not draw)
         try:
             parts = (

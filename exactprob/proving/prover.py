@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import sympy
 
 from exactprob.core.measure import Measure
-from exactprob.core.simulator import Simulator, name_and_parameters, read_simulator
+from exactprob.core.simulator import Simulator, name_and_parameters, read_simulator, with_parameters
 from exactprob.engine.isolation.child import run_in_child
 from exactprob.engine.limits import MAX_SECONDS, Budget
 from exactprob.engine.signals import Refusal
@@ -112,6 +112,10 @@ def _read(simulator: Callable[..., Any], ranges: Ranges) -> Simulator:
         name, bound = name_and_parameters(simulator)
         for clash in sorted(bound.keys() & ranges.symbols.keys()):
             raise InputError(f"{name} already has a value for {clash}. Leave out one of the two.")
+        for unknown in (
+            key for key in ranges.symbols if with_parameters(simulator, {key: 1}) is simulator
+        ):
+            raise InputError(f"{name} has no parameter {unknown}. Check its name.")
         simulator = functools.partial(simulator, **dict.fromkeys(ranges.symbols, 1))
     read = read_simulator(simulator)
     if read.is_batch or read.generator not in (None, "python"):
