@@ -210,7 +210,8 @@ def _call(name: str, values: list[Exact], text: str) -> Exact:
     elif _COUNTING_FUNCTIONS.get(name) == len(values):
         if any(not has_symbols(value) and abs(value) > _MAX_COUNT for value in values):
             raise _too_large(text)
-        if not all(isinstance(value, Fraction) and value.denominator == 1 for value in values):
+        fixed = (value for value in values if not has_symbols(value))
+        if not all(isinstance(value, Fraction) and value.denominator == 1 for value in fixed):
             raise InputError(f"In {text!r:.80}, {name} needs whole numbers.")
     else:
         raise _unreadable(text)

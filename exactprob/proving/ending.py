@@ -20,9 +20,10 @@ from exactprob.proving.expectation import is_tame
 from exactprob.proving.tree import (
     Again,
     Head,
-    Loop,
+    LoopEntry,
     Node,
     Returned,
+    UnprovableError,
     Variate,
     nodes_in,
     sources_of,
@@ -36,7 +37,7 @@ from exactprob.symbolic.region import Region
 
 
 def way_out(
-    loop: Loop, region: Region, steering: list[Expr], mean: Callable[[Node, Region], Expr]
+    loop: LoopEntry, region: Region, steering: list[Expr], mean: Callable[[Node, Region], Expr]
 ) -> tuple[tuple[Expr, ...], Expr] | None:
     """Ranks, and the positive chance that a turn leaves the loop or lowers them, in that order."""
     signed = [[sign * x for sign in (1, -1)] for x in steering]
@@ -47,7 +48,9 @@ def way_out(
         progress = with_values(loop.then, loop.entry.head, lowers, leaving=sympy.S.One)
         try:
             chance = mean(progress, region)
-        except DerivationError:
+        except DerivationError as error:
+            if isinstance(error, UnprovableError) and not ranks:
+                raise  # A line or an inner loop is at fault, whatever the ranks.
             continue
         if all(signs(part.pin(value), part) <= POSITIVE for part, value in cases(chance, region)):
             return ranks, chance
@@ -62,11 +65,13 @@ def _lowers(ranks: tuple[Expr, ...], again: Again) -> Expr:
     return indicator(lower)
 
 
-def growing(loop: Loop, region: Region, carried: set[Expr], unbounded: set[Expr]) -> Expr | None:
+def growing(
+    loop: LoopEntry, region: Region, carried: set[Expr], unbounded: set[Expr]
+) -> Expr | None:
     """One of the carried symbols that may grow faster than a power of the number of turns."""
     head = loop.entry.head
     turns = with_values(loop.then, head, None, leaving=sympy.S.Zero)
-    inner = (part.entry.head.symbols for part in nodes_in(turns) if isinstance(part, Loop))
+    inner = (part.entry.head.symbols for part in nodes_in(turns) if isinstance(part, LoopEntry))
     wild = carried.union(unbounded, *inner)
     needs: dict[Expr, set[Expr]] = {symbol: set() for symbol in carried}
     for again in _returns_to(head, turns):
@@ -92,7 +97,7 @@ def _returns_to(head: Head, node: Node) -> list[Again]:
 
 def _from_the_top(value: Expr, turns: Node, carried: set[Expr]) -> Expr | None:
     """With each symbol of an inner loop as its value on entry, plus what that loop adds to it."""
-    for inner in reversed([part for part in nodes_in(turns) if isinstance(part, Loop)]):
+    for inner in reversed([part for part in nodes_in(turns) if isinstance(part, LoopEntry)]):
         changes = [again.changes() for again in _returns_to(inner.entry.head, inner.then)]
         for symbol, start in inner.entry.changes().items():
             if value.has(symbol) and not carried.isdisjoint(sources_of({symbol}, inner)):
@@ -110,7 +115,7 @@ def unbounded_draws(node: Node) -> set[Expr]:
 def wild_value(node: Node, symbols: set[Expr]) -> Expr | None:
     """A value that the tree returns or passes on, and that may outgrow every power of these."""
     for part in nodes_in(node):
-        again = part.entry if isinstance(part, Loop) else part
+        again = part.entry if isinstance(part, LoopEntry) else part
         values = again.values if isinstance(again, Again) else ()
         for value in (part.value,) if isinstance(part, Returned) else values:
             pieces = [x for x, _ in value.args] if isinstance(value, sympy.Piecewise) else [value]

@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from exactprob.errors import DerivationError
 from exactprob.proving.curves import is_linear, straightened
-from exactprob.proving.tree import Loop, Needs, Node, Route, UnprovableError, Variate, routes
+from exactprob.proving.tree import LoopEntry, Needs, Node, Route, UnprovableError, Variate, routes
 from exactprob.symbolic.algebra import (
     NOT_NEGATIVE,
     POSITIVE,
@@ -28,7 +28,7 @@ from exactprob.symbolic.cases import Fork, Tree, cases, joined, leaves
 from exactprob.symbolic.formulas import substituted
 from exactprob.symbolic.region import Bound, Region, linear_form
 
-LoopMean = Callable[[Loop, Region], Expr]
+LoopMean = Callable[[LoopEntry, Region], Expr]
 """The mean from where a loop is entered, within a region."""
 _MOST_LISTED = 120
 
@@ -42,7 +42,9 @@ def mean_of(node: Node, region: Region, loop_mean: LoopMean) -> Expr:
             if not signs(route.end.value, inside) <= route.end.signs:
                 raise UnprovableError(route.end.reason, route.end.quote)
             continue
-        value = loop_mean(route.end, inside) if isinstance(route.end, Loop) else route.end.value
+        value = (
+            loop_mean(route.end, inside) if isinstance(route.end, LoopEntry) else route.end.value
+        )
         for part, case in cases(value, inside) if value != 0 else ():
             _require_integrable(case, route, part)
             more = (bound for bound in part.bounds if bound not in inside.bounds)

@@ -16,7 +16,7 @@ from exactprob.proving.operands import Operand, Then, truth_value
 from exactprob.proving.tree import (
     Again,
     Head,
-    Loop,
+    LoopEntry,
     Node,
     SourceLine,
     UnprovableError,
@@ -149,7 +149,7 @@ class Interpreter(Evaluator):
 
         taken = self.do.taken()
         tree = tested(scope, from_the_body)
-        loops = (part for part in nodes_in(tree) if isinstance(part, Loop))
+        loops = (part for part in nodes_in(tree) if isinstance(part, LoopEntry))
         if all(
             _is_memoryless(loop) for loop in loops if loop.entry.head.quote == scope.quote(node)
         ):
@@ -216,7 +216,7 @@ class Interpreter(Evaluator):
                 kinds[wider.name] = wider.kind, wider.is_whole
                 self.do.release(taken)
             else:
-                return Loop(Again(head, tuple(x.expr for x in entry.values())), body)
+                return LoopEntry(Again(head, tuple(x.expr for x in entry.values())), body)
 
     def _again(self, head: Head, kinds: dict[str, tuple[Operand, bool]], scope: Bindings) -> Node:
         for name, (kind, is_whole) in kinds.items():
@@ -259,7 +259,7 @@ def _shown(name: str) -> str:
     return "i" if name.startswith(_INDEX) else "total" if name.startswith(_RESULT) else name
 
 
-def _is_memoryless(loop: Loop) -> bool:
+def _is_memoryless(loop: LoopEntry) -> bool:
     head = loop.entry.head
     turns = with_values(loop.then, head, None, leaving=sympy.S.Zero)
     steering = {symbol for node in nodes_in(turns) for symbol in steering_in(node)}

@@ -13,7 +13,7 @@ from exactprob.proving.tree import (
     Again,
     Branching,
     Head,
-    Loop,
+    LoopEntry,
     Node,
     Variate,
     nodes_in,
@@ -28,7 +28,7 @@ _SLACKS = (0, 1, -1, 2)
 """A loop often stops a step or two past the number that it is tested against."""
 
 
-def invariant_of(loop: Loop, region: Region, watched: set[Expr]) -> Region:
+def invariant_of(loop: LoopEntry, region: Region, watched: set[Expr]) -> Region:
     """The region at the loop's top, with bounds on the watched symbols."""
     head = loop.entry.head
     turns = with_values(loop.then, head, None, leaving=sympy.S.Zero)
@@ -55,7 +55,7 @@ def arrivals(node: Node, head: Head, region: Region) -> Iterator[tuple[Again, Re
         end, there = route.end, route.within(region)
         if isinstance(end, Again) and end.head is head:
             yield end, there
-        elif isinstance(end, Loop):
+        elif isinstance(end, LoopEntry):
             inside = invariant_of(end, there, set(end.entry.head.symbols))
             yield from arrivals(end.then, head, inside)
 
@@ -63,10 +63,10 @@ def arrivals(node: Node, head: Head, region: Region) -> Iterator[tuple[Again, Re
 def _made_within(node: Node) -> set[Expr]:
     parts = list(nodes_in(node))
     draws = {part.symbol for part in parts if isinstance(part, Variate)}
-    return draws.union(*(part.entry.head.symbols for part in parts if isinstance(part, Loop)))
+    return draws.union(*(part.entry.head.symbols for part in parts if isinstance(part, LoopEntry)))
 
 
-def _candidates(loop: Loop, turns: Node, watched: set[Expr]) -> Iterator[Expr]:
+def _candidates(loop: LoopEntry, turns: Node, watched: set[Expr]) -> Iterator[Expr]:
     parts, head = list(nodes_in(turns)), loop.entry.head
     gaps = [part.left - part.right for part in parts if isinstance(part, Branching)]
     levels = [end for part in parts if isinstance(part, Variate) for end in (part.low, part.high)]

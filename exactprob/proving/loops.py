@@ -14,7 +14,7 @@ from exactprob.proving import ending, monomials
 from exactprob.proving.expectation import mean_of, neat
 from exactprob.proving.invariants import invariant_of, is_finite
 from exactprob.proving.tree import (
-    Loop,
+    LoopEntry,
     Needs,
     Node,
     Returned,
@@ -55,7 +55,7 @@ class Solver:
         return mean_of(node, region, self._loop_mean)
 
     @contextmanager
-    def _doing(self, loop: Loop, what: str) -> Iterator[None]:
+    def _doing(self, loop: LoopEntry, what: str) -> Iterator[None]:
         quote = loop.entry.head.quote
         self.stage.text = f"trying to {what} the loop at line {quote.line}"
         try:
@@ -65,7 +65,7 @@ class Solver:
         except DerivationError as error:
             raise UnprovableError(f"Cannot {what} this loop. {error}", quote) from None
 
-    def _loop_mean(self, loop: Loop, outside: Region) -> Expr:
+    def _loop_mean(self, loop: LoopEntry, outside: Region) -> Expr:
         head = loop.entry.head
         steering, used = _steering(loop), _used(loop)
         region = invariant_of(loop, outside, steering | _tested(loop))
@@ -100,7 +100,7 @@ class Solver:
         return substituted(solution, loop.entry.changes())
 
     def _way_out(
-        self, loop: Loop, region: Region, steering: set[Expr]
+        self, loop: LoopEntry, region: Region, steering: set[Expr]
     ) -> tuple[tuple[Expr, ...], Expr]:
         names = sorted(steering, key=str)
         if not is_finite(region, steering, set(loop.entry.head.symbols) - steering):
@@ -117,7 +117,7 @@ class Solver:
         return found
 
     def _require_moments(
-        self, loop: Loop, region: Region, steering: set[Expr], carried: set[Expr]
+        self, loop: LoopEntry, region: Region, steering: set[Expr], carried: set[Expr]
     ) -> None:
         """A mean may be taken in stages only if all that is averaged has a finite mean size."""
         is_while = loop.entry.head.index is None
@@ -142,14 +142,14 @@ class Solver:
             raise DerivationError("How long it lasts depends on an earlier draw of any size.")
 
 
-def _steering(loop: Loop) -> set[Expr]:
+def _steering(loop: LoopEntry) -> set[Expr]:
     """The variables that decide whether it goes round again, or how."""
     turns = with_values(loop.then, loop.entry.head, None, leaving=sympy.S.Zero)
     found = {symbol for node in nodes_in(turns) for symbol in steering_in(node)}
     return sources_of(found, turns) & set(loop.entry.head.symbols)
 
 
-def _tested(loop: Loop) -> set[Expr]:
+def _tested(loop: LoopEntry) -> set[Expr]:
     """Those that any line tests, in the loop or after it."""
     nodes = list(nodes_in(loop.then))
     found = {symbol for node in nodes for symbol in steering_in(node)}
@@ -160,13 +160,13 @@ def _tested(loop: Loop) -> set[Expr]:
     return sources_of(found, loop.then) & set(loop.entry.head.symbols)
 
 
-def _used(loop: Loop) -> set[Expr]:
+def _used(loop: LoopEntry) -> set[Expr]:
     returned = (node.value for node in nodes_in(loop.then) if isinstance(node, Returned))
     found = _tested(loop).union(*(value.free_symbols for value in returned))
     return sources_of(found, loop.then) & set(loop.entry.head.symbols)
 
 
-def _roles(loop: Loop, region: Region, used: set[Expr]) -> monomials.Roles:
+def _roles(loop: LoopEntry, region: Region, used: set[Expr]) -> monomials.Roles:
     head, ranges = loop.entry.head, {}
     tested = [symbol for symbol in head.symbols if symbol in _tested(loop) and symbol != head.index]
     for symbol in tested:

@@ -19,7 +19,7 @@ from exactprob.errors import DerivationError
 from exactprob.markov.structure import components
 from exactprob.proving.expectation import with_signs_reduced
 from exactprob.proving.one_variable import solution_of, solve_linear
-from exactprob.proving.tree import Again, Loop, Node, at_values, with_values
+from exactprob.proving.tree import Again, LoopEntry, Node, at_values, with_values
 from exactprob.symbolic.balls import Expr, FiniteSum
 from exactprob.symbolic.cases import Fork, Tree, cases, joined, split, worked_out
 from exactprob.symbolic.formulas import substituted
@@ -55,7 +55,7 @@ class _Splits(Exception):
 Mean = Callable[[Node, Region], Expr]
 
 
-def guess(loop: Loop, region: Region, roles: Roles, mean: Mean) -> Expr:
+def guess(loop: LoopEntry, region: Region, roles: Roles, mean: Mean) -> Expr:
     try:
         return _Equations(loop, region, roles, mean).solved()
     except _Splits as cause:
@@ -68,7 +68,7 @@ def guess(loop: Loop, region: Region, roles: Roles, mean: Mean) -> Expr:
 class _Equations:
     """The equations of one loop, within one case of the parameters."""
 
-    def __init__(self, loop: Loop, region: Region, roles: Roles, mean: Mean) -> None:
+    def __init__(self, loop: LoopEntry, region: Region, roles: Roles, mean: Mean) -> None:
         self._loop, self._head, self._region, self._roles = loop, loop.entry.head, region, roles
         self._mean, self._n = mean, roles.ranging
         self._next = sympy.Function(f"next_{id(self)}")

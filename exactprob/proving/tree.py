@@ -53,7 +53,7 @@ class Again:
 
 
 @dataclass(frozen=True)
-class Loop:
+class LoopEntry:
     """The first arrival at a loop. `then` goes round once, or on through the rest of the trial."""
 
     entry: Again
@@ -126,7 +126,7 @@ class Mixture:
     arms: tuple[tuple[Expr, Node], ...]
 
 
-Node: TypeAlias = Returned | Again | Loop | SourceLine | Needs | Variate | Branching | Mixture
+Node: TypeAlias = Returned | Again | LoopEntry | SourceLine | Needs | Variate | Branching | Mixture
 
 
 class Route(NamedTuple):
@@ -208,7 +208,7 @@ def _goes_to(node: Node, heads: set[Head]) -> bool:
 
 def _heads_within(body: Node, head: Head) -> set[Head]:
     """This head, and that of each inner loop from which the path may come back to it."""
-    heads, loops = {head}, [part for part in nodes_in(body) if isinstance(part, Loop)]
+    heads, loops = {head}, [part for part in nodes_in(body) if isinstance(part, LoopEntry)]
     while more := {loop.entry.head for loop in loops if _goes_to(loop, heads)} - heads:
         heads |= more
     return heads
@@ -248,8 +248,8 @@ def at_values(node: Node, values: dict[Expr, Expr]) -> Node:
             )
     then = at_values(node.then, values)
     match node:
-        case Loop():
-            return Loop(Again(node.entry.head, tuple(map(put, node.entry.values))), then)
+        case LoopEntry():
+            return LoopEntry(Again(node.entry.head, tuple(map(put, node.entry.values))), then)
         case Needs():
             return replace(node, value=put(node.value), then=then)
         case Variate():
@@ -272,7 +272,7 @@ def steering_in(node: Node) -> set[Expr]:
 
 def sources_of(symbols: set[Expr], node: Node) -> set[Expr]:
     """These symbols, and all that the values which a loop gives them are made from."""
-    parts = (part.entry if isinstance(part, Loop) else part for part in nodes_in(node))
+    parts = (part.entry if isinstance(part, LoopEntry) else part for part in nodes_in(node))
     changes = [pair for part in parts if isinstance(part, Again) for pair in part.changes().items()]
     found = set(symbols)
     while more := {x for y, value in changes if y in found for x in value.free_symbols} - found:

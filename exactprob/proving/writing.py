@@ -11,7 +11,7 @@ from exactprob.proving.tree import (
     Again,
     Branching,
     Head,
-    Loop,
+    LoopEntry,
     Mixture,
     Node,
     Returned,
@@ -35,7 +35,7 @@ class Writer:
     def __init__(self, tree: Node, letter: str) -> None:
         self.steps: list[Step] = []
         self._tree = tree
-        loops = [node for node in nodes_in(tree) if isinstance(node, Loop)]
+        loops = [node for node in nodes_in(tree) if isinstance(node, LoopEntry)]
         self._loops = {loop.entry.head: loop for loop in loops}
         self._names = {
             head: sympy.Function(letter if len(loops) == 1 else f"{letter}{number}")
@@ -61,7 +61,7 @@ class Writer:
                 return node.value
             case Again():
                 return self._call(node)
-            case Loop():
+            case LoopEntry():
                 return self._call(node.entry)
             case Mixture():
                 return sympy.Add(*(weight * self._written(arm) for weight, arm in node.arms))
@@ -89,7 +89,7 @@ class Writer:
         sides = name, self._written(self._tree)
         self._add(Step(text, sides, premise=True, quotes=_quotes(self._tree)))
 
-    def loop(self, loop: Loop, region: Region, outside: Region) -> None:
+    def loop(self, loop: LoopEntry, region: Region, outside: Region) -> None:
         head = loop.entry.head
         body, name = self._loops[head].then, self._names[head]
         turns = "" if head.index is None else f", after {head.index} turns"
@@ -114,7 +114,7 @@ class Writer:
         text += " Its totals grow too slowly to spoil the mean." if has_totals else ""
         self._add(checked(text, chance, 0, relation=">"))
 
-    def solution(self, loop: Loop, value: Expr) -> None:
+    def solution(self, loop: LoopEntry, value: Expr) -> None:
         text = "This meets the loop's equation in every state, so it is the mean from there."
         self._add(checked(text, self._top(loop.entry.head), value))
 
@@ -131,7 +131,7 @@ def _quotes(node: Node) -> tuple[Quote, ...]:
     def lines(part: Any) -> Iterator[Quote]:
         if isinstance(part, SourceLine):
             yield part.quote
-        for child in () if isinstance(part, Loop) else children(part):
+        for child in () if isinstance(part, LoopEntry) else children(part):
             yield from lines(child)
 
     return tuple(sorted(set(lines(node))))

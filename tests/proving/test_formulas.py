@@ -463,7 +463,7 @@ def test_time_runs_out_with_the_step_that_it_was_at(monkeypatch):
 
 def test_it_serves_as_an_exact_answer_and_in_a_problem():
     found = prove(provable.roll1_win, whole("d", 2))
-    assert_agrees(partial(provable.roll1_win, d=3), found, tol=0.05)
+    assert_agrees(partial(provable.roll1_win, d=3), found.at(d=3), tol=0.05)
     (shown,) = Problem("mine", derivations={"win": found.at}).shown()
     assert shown.proved
     assert "while (d := rng.randint(1, d)) != 1:" in shown._repr_html_()
