@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from exactprob.proving.operands import Arithmetic, Operand, Then, operand_of, truth_value
+from exactprob.proving.operands import Arithmetic, Operand, Then, operand_of, rounded, truth_value
 from exactprob.proving.tree import Mixture, Node, UnprovableError, Variate
 from exactprob.symbolic.algebra import NOT_NEGATIVE, POSITIVE, Signs
 from exactprob.symbolic.balls import Expr
@@ -84,8 +84,8 @@ class Calls:
 
     def _whole(self, value: Any) -> Expr:
         number = self._number(value)
-        if number.is_rounded or not self._do.is_whole(number.expr):
-            reason = f"{number.expr} must be a whole number. For a parameter, pass whole=True."
+        if number.is_float or not self._do.is_whole(number.expr):
+            reason = f"{number.expr} must be an int. For a parameter, pass whole=True."
             raise UnprovableError(reason, self._at)
         return number.expr
 
@@ -96,7 +96,7 @@ class Calls:
         self, name: str, low: Expr, high: Expr, density: Any, value: Any = None
     ) -> Node:
         self._do.continuous.add(x := self._do.symbol(name, is_whole=False))
-        result = Operand(x if value is None else value(x), is_rounded=True)
+        result = rounded(x if value is None else value(x))
         return Variate(x, False, low, high, density(x), self._then(result))
 
     def _draw_random(self) -> Node:
@@ -109,7 +109,7 @@ class Calls:
             return self._continuous("u", low, high, lambda _: 1 / (high - low))
 
         def reversed_or_equal(is_reversed: bool) -> Node:
-            return between(y.expr, x.expr) if is_reversed else self._then(a)
+            return between(y.expr, x.expr) if is_reversed else self._float(a)
 
         def ordered(is_rising: bool) -> Node:
             if is_rising:
@@ -120,6 +120,8 @@ class Calls:
 
     def _draw_expovariate(self, lambd: Any) -> Node:
         rate = self._number(lambd).expr
+        if not self._do.continuous.isdisjoint(rate.free_symbols):
+            raise UnprovableError("A rate that is itself continuous may leave no mean.", self._at)
 
         def draw() -> Node:
             return self._continuous(
@@ -218,7 +220,8 @@ class Calls:
         number = self._number(x)._replace(is_bool=False)
         return self._extreme([number, number._replace(expr=-number.expr)], ">")
 
-    _fabs = _abs
+    def _fabs(self, x: Any, /) -> Node:
+        return self._abs(self._number(x)._replace(is_float=True))
 
     def _max(self, *items: Any) -> Node:
         return self._extreme(self._items(*items) if len(items) == 1 else list(items), ">")
@@ -245,7 +248,7 @@ class Calls:
         return self._do.truth(self._number(x), self._at, lambda x: self._then(truth_value(x)))
 
     def _float(self, x: Any, /) -> Node:
-        return self._then(self._number(x)._replace(is_bool=False))
+        return self._then(self._number(x)._replace(is_bool=False, is_float=True))
 
     def _fraction(self, numerator: Any, denominator: Any = _ONE) -> Node:
         a, b = (Operand(self._whole(part)) for part in (numerator, denominator))
@@ -271,7 +274,7 @@ class Calls:
         )
 
     def _smooth(self, function: Any, x: Any, /) -> Node:
-        return self._then(Operand(function(self._number(x).expr), is_rounded=True))
+        return self._then(rounded(function(self._number(x).expr)))
 
     def _sqrt(self, x: Any, /) -> Node:
         what = "this is never the root of a negative number"

@@ -199,11 +199,11 @@ class Evaluator:
     def item(self, owner: Any, key: Any, at: Quote, then: Then) -> Node:
         if type(owner) is dict:
             pairs = list(owner.items())
-        elif is_sequence(owner):
+        elif is_sequence(owner) and isinstance(key, Operand) and not key.is_float:
             places = [*range(len(owner)), *range(-len(owner), 0)]
             pairs = [(operand_of(place), owner[place]) for place in places]
         else:
-            raise UnprovableError("prove indexes only a list, a tuple, a string or a dict.", at)
+            raise UnprovableError("prove indexes only a dict, or a sequence by an int.", at)
 
         def found(place: int | None) -> Node:
             if place is None:

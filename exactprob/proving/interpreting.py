@@ -223,9 +223,11 @@ class Interpreter(Evaluator):
             if not isinstance(value := scope.values.get(name), Operand):
                 reason = f"{name} must stay a number or a boolean throughout this loop."
                 raise UnprovableError(reason, head.quote)
-            wider = Operand(
-                kind.expr, kind.is_bool and value.is_bool, kind.is_rounded or value.is_rounded
+            is_rounded, is_float = (
+                kind.is_rounded or value.is_rounded,
+                kind.is_float or value.is_float,
             )
+            wider = Operand(kind.expr, kind.is_bool and value.is_bool, is_rounded, is_float)
             stays_whole = is_whole and self.do.is_whole(value.expr)
             if wider != kind or stays_whole != is_whole:
                 raise _OtherKind(head, name, wider, stays_whole)

@@ -80,7 +80,7 @@ class Solver:
         with self._doing(loop, "find the end of"):
             exit_chance = quiet._way_out(loop, region, steering) if is_while else None
         with self._doing(loop, "bound the growth in"):
-            self._require_moments(loop, region, steering, carried)
+            self._require_moments(loop, region, carried)
         with self._doing(loop, "solve the equation of"):
             solution = monomials.guess(loop, region, _roles(loop, region, used), quiet.mean)
             solution = joined(split(solution, region), region, lambda value: neat(value, region))
@@ -116,13 +116,16 @@ class Solver:
             )
         return found
 
-    def _require_moments(
-        self, loop: LoopEntry, region: Region, steering: set[Expr], carried: set[Expr]
-    ) -> None:
+    def _require_moments(self, loop: LoopEntry, region: Region, carried: set[Expr]) -> None:
         """A mean may be taken in stages only if all that is averaged has a finite mean size."""
-        is_while = loop.entry.head.index is None
+        head = loop.entry.head
+        turns = with_values(loop.then, head, None, leaving=sympy.S.Zero)
+        guards = sources_of({x for node in nodes_in(turns) for x in steering_in(node)}, loop)
+        has_any_length = not self.unbounded.isdisjoint(guards - ending.unbounded_draws(turns))
+        if head.index is None and carried and has_any_length:
+            raise DerivationError("How long it lasts depends on an earlier draw of any size.")
         random = set(self.unbounded) | ending.unbounded_draws(loop.then)
-        if is_while or self.is_within_a_while:
+        if head.index is None or self.is_within_a_while or has_any_length:
             if (symbol := ending.growing(loop, region, carried, random)) is not None:
                 raise DerivationError(
                     f"{symbol} is not just added to, so its mean may be infinite."
@@ -132,14 +135,6 @@ class Solver:
             random |= {x for x in carried if not random.isdisjoint(sources_of({x}, loop))}
         if (value := ending.wild_value(loop, random)) is not None:
             raise DerivationError(f"{value} may grow too fast to have a mean.")
-        turns = with_values(loop.then, loop.entry.head, None, leaving=sympy.S.Zero)
-        guards = sources_of({x for node in nodes_in(turns) for x in steering_in(node)}, loop)
-        if (
-            is_while
-            and carried
-            and not self.unbounded.isdisjoint(guards - ending.unbounded_draws(turns))
-        ):
-            raise DerivationError("How long it lasts depends on an earlier draw of any size.")
 
 
 def _steering(loop: LoopEntry) -> set[Expr]:

@@ -17,7 +17,7 @@ import sympy
 
 from exactprob.core.numerals import intended_number
 from exactprob.proving.tree import Branching, Mixture, Needs, Node, UnprovableError, Variate
-from exactprob.symbolic.algebra import NOT_NEGATIVE, POSITIVE, Signs
+from exactprob.symbolic.algebra import NOT_NEGATIVE, POSITIVE, Signs, signs
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.region import Region, constant_sign
 from exactprob.symbolic.step import Quote
@@ -26,6 +26,7 @@ Then = Callable[[Any], Node]
 NOT_ZERO = Signs({-1, 1})
 _CONSTANTS = {math.pi: sympy.pi, math.tau: 2 * sympy.pi, math.e: sympy.E}
 _BINARY_PLACES = 2**20
+_ROUNDING = sympy.Rational(1, 10**12)
 _LARGEST_POWER = 1000
 
 
@@ -35,10 +36,16 @@ class Operand(NamedTuple):
     expr: Expr
     is_bool: bool = False
     is_rounded: bool = False
+    is_float: bool = False
+    """Whether it may be a float or a Fraction, which no range or index takes, even if whole."""
 
 
 def truth_value(value: bool) -> Operand:
     return Operand(sympy.Integer(value), is_bool=True)
+
+
+def rounded(expr: Expr) -> Operand:
+    return Operand(expr, is_rounded=True, is_float=True)
 
 
 def operand_of(value: Any) -> Operand | None:
@@ -46,11 +53,14 @@ def operand_of(value: Any) -> Operand | None:
     if type(value) is bool:
         return truth_value(value)
     if type(value) is float and value in _CONSTANTS:
-        return Operand(_CONSTANTS[value], is_rounded=True)
+        return rounded(_CONSTANTS[value])
     if type(value) in (int, Fraction) or (type(value) is float and math.isfinite(value)):
         # A float that is a long decimal was worked out, and may differ from a literal of its value.
         is_long = type(value) is float and float(f"{value:.12g}") != value
-        return Operand(sympy.Rational(intended_number(value)), is_rounded=is_long)
+        # A Fraction differs from the float that is written with its digits.
+        is_rounded = is_long or (type(value) is Fraction and float(value) != value)
+        expr = sympy.Rational(intended_number(value))
+        return Operand(expr, is_rounded=is_rounded, is_float=type(value) is not int)
     return None
 
 
@@ -59,7 +69,7 @@ class Arithmetic:
 
     def __init__(self, parameters: Region, names: Iterable[str]) -> None:
         self.whole, self.continuous = set(parameters.whole), set[Expr]()
-        self._taken = set(names)
+        self._parameters, self._taken = parameters, set(names)
 
     def symbol(self, name: str, is_whole: bool) -> Expr:
         options = (f"{name}{number or ''}" for number in itertools.count())
@@ -84,28 +94,31 @@ class Arithmetic:
     def is_spread(self, expr: Expr) -> bool:
         """Whether it takes no one value with any chance, since it moves with a continuous draw."""
         for draw in expr.free_symbols & self.continuous:
-            if expr.is_polynomial(draw) and sympy.Poly(expr, draw).LC().is_number:
+            slope = sympy.factor_terms(expr.diff(draw))
+            factor, rest = slope.as_independent(*self.continuous, as_Add=False)
+            if rest.free_symbols <= self.continuous and 0 not in signs(factor, self._parameters):
                 return True
         return False
 
-    def result(self, expr: Expr, *operands: Operand) -> Operand:
+    def result(self, expr: Expr, *operands: Operand, is_float: bool = False) -> Operand:
         is_exact = self.is_whole(sympy.expand_mul(expr * _BINARY_PLACES))
         # Such as 0.1 * 10, whose ideal value is exact though one of its operands is not.
         are_exact = all(
             not x.is_rounded and self.is_whole(sympy.expand_mul(x.expr * _BINARY_PLACES))
             for x in operands
         )
-        return Operand(expr, is_rounded=not (is_exact and are_exact))
+        is_float = is_float or any(operand.is_float for operand in operands)
+        return Operand(expr, is_rounded=not (is_exact and are_exact), is_float=is_float)
 
     def needs(
-        self, value: Expr, signs: Signs, reason: str, at: Quote, then: Callable[[], Node]
+        self, value: Expr, allowed: Signs, reason: str, at: Quote, then: Callable[[], Node]
     ) -> Node:
-        if signs == NOT_ZERO and self.is_spread(value):
+        if allowed == NOT_ZERO and self.is_spread(value):
             return then()
-        if value.is_number and constant_sign(value) in signs:
+        if value.is_number and constant_sign(value) in allowed:
             return then()
         # What follows a line that is sure to raise cannot be read, and is never run.
-        return Needs(value, signs, reason, at, Mixture(()) if value.is_number else then())
+        return Needs(value, allowed, reason, at, Mixture(()) if value.is_number else then())
 
     def compare(self, a: Operand, operator: str, b: Operand, at: Quote, then: Then) -> Node:
         """`then` is given True or False."""
@@ -123,10 +136,11 @@ class Arithmetic:
                 return then(sign == 0 if operator == "==" else sign >= (operator == ">"))
             return Branching(a.expr, operator, b.expr, then(True), then(False))
 
-        if not (a.is_rounded or b.is_rounded) or _moves_with(gap, self.continuous):
+        if not (a.is_rounded or b.is_rounded):
             return test()
+        is_close = gap.is_number and a.expr.is_number and abs(gap) <= _ROUNDING * abs(a.expr)
         reason = "Cannot show that rounding never decides this comparison. Compare whole numbers."
-        return self.needs(gap, NOT_ZERO, reason, at, test)
+        return self.needs(sympy.S.Zero if is_close else gap, NOT_ZERO, reason, at, test)
 
     def truth(self, a: Operand, at: Quote, then: Then) -> Node:
         return self.compare(a, "!=", Operand(sympy.S.Zero), at, then)
@@ -142,10 +156,13 @@ class Arithmetic:
                 return then(self.result(x * y, a, b))
             case ast.Div():
                 reason = "Cannot show that this never divides by zero."
-                return self.needs(y, NOT_ZERO, reason, at, lambda: then(self.result(x / y, a, b)))
+                quotient = self.result(x / y, a, b, is_float=True)
+                return self.needs(y, NOT_ZERO, reason, at, lambda: then(quotient))
             case ast.Pow():
                 return self._power(a, b, at, then)
-            case ast.Mod() if y == 2 and self.is_whole(x) and not (x.is_number or a.is_rounded):
+            case ast.Mod() if (
+                y == 2 and self.is_whole(x) and not (x.is_number or a.is_float or b.is_float)
+            ):
                 sign = sympy.S.NegativeOne**x
                 return Mixture(
                     tuple(
@@ -168,8 +185,9 @@ class Arithmetic:
             raise UnprovableError("This power is too large.", at)
 
         def power() -> Node:
-            is_sign = x == -1 and not b.is_rounded
-            return then(Operand(x**y) if is_sign else self.result(x**y, a, b))
+            is_sign = x == -1 and not (a.is_rounded or b.is_rounded)
+            result = self.result(x**y, a, b, is_float=not (y.is_number and y >= 0))
+            return then(result._replace(is_rounded=False) if is_sign else result)
 
         reason = "Cannot show that this power is always a real number."
         if self.is_whole(y):
@@ -182,14 +200,16 @@ class Arithmetic:
         is_exact = all(self.is_whole(x.expr) and not x.is_rounded for x in (a, b))
 
         def divide() -> Node:
-            return self.floor(Operand(a.expr / b.expr, is_rounded=not is_exact), at, then)
+            quotient = Operand(a.expr / b.expr, is_rounded=not is_exact)
+            is_float = a.is_float or b.is_float
+            return self.floor(quotient, at, lambda k: then(k._replace(is_float=is_float)))
 
         return self.needs(
             b.expr, NOT_ZERO, "Cannot show that this never divides by zero.", at, divide
         )
 
     def floor(self, a: Operand, at: Quote, then: Then) -> Node:
-        if _moves_with(a.expr, self.continuous):
+        if self.is_spread(a.expr):
             # The whole part is a variable of its own, which takes just the value that fits.
             k = self.symbol("k", is_whole=True)
             fits = Branching(k + 1, ">", a.expr, then(Operand(k)), Mixture(()))
@@ -206,7 +226,3 @@ class Arithmetic:
                 "Rounding may decide this whole part. Use // on whole numbers.", at
             )
         return then(Operand(a.expr if self.is_whole(a.expr) else sympy.floor(a.expr)))
-
-
-def _moves_with(expr: Expr, continuous: set[Expr]) -> bool:
-    return not continuous.isdisjoint(expr.free_symbols)

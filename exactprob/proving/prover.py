@@ -202,7 +202,8 @@ class _Task:
         """Each trial ends in its measured value and 1, or in two zeros if it is left out."""
         reader = Interpreter(Arithmetic(self.ranges.region, self.ranges.symbols))
         positional, named = self.read.arguments(*([GENERATOR] if self.read.generator else []))
-        named |= {name: Operand(symbol) for name, symbol in self.ranges.symbols.items()}
+        for name, symbol in self.ranges.symbols.items():
+            named[name] = Operand(symbol, is_float=symbol not in self.ranges.region.whole)
         then: Then = _ended
         for kind, step in reversed(self.measure.steps):
             then = functools.partial(_measured, reader, kind, step, then)

@@ -284,6 +284,29 @@ def forgets_to_return(rng, n):
         return 1
 
 
+def range_of_a_float(rng, n):
+    return rng.randrange(2 * n / 2)
+
+
+def tie_behind_a_zero(rng):
+    return rng.randrange(2) * rng.random() + 0.1 * 3 <= 0.3
+
+
+def too_small_to_add(rng):
+    return rng.randrange(2) and 1 + 1e-20 > 1
+
+
+def heavy_tail(rng):
+    return rng.randint(-1, 1) * rng.expovariate(rng.random())
+
+
+def doubles_for_a_random_time(rng):
+    size = 1
+    for _ in range(int(rng.expovariate(0.1))):
+        size *= rng.choice([-2, 2])
+    return size
+
+
 def recurs(rng):
     return rng.randrange(2) and 1 + recurs(rng)
 
@@ -348,6 +371,11 @@ REFUSED = {
     never_leaves_the_inner_loop: ("go on for ever",),
     signs_hide_an_infinite_mean: ("not just added to",),
     forgets_to_return: ("may return None", whole("n", 1)),
+    range_of_a_float: ("must be an int", whole("n", 1)),
+    tie_behind_a_zero: ("rounding",),
+    too_small_to_add: ("rounding",),
+    heavy_tail: ("may leave no mean",),
+    doubles_for_a_random_time: ("not just added to",),
     recurs: ("recursion",),
     provable.roll1_win: ("never empty", whole("d", 0)),
     provable.die_beats_die: ("whole=True", Parameter("a", 1), whole("b", 1)),
