@@ -85,19 +85,20 @@ class Calls:
     def _whole(self, value: Any) -> Expr:
         number = self._number(value)
         if number.is_float or not self._do.is_whole(number.expr):
-            reason = f"{number.expr} must be an int. For a parameter, pass whole=True."
-            raise UnprovableError(reason, self._at)
+            reason = f"Cannot show that {number.expr} is an int, and not a float or a Fraction."
+            remedy = "If it is a parameter, declare it whole."
+            raise UnprovableError(f"{reason} {remedy}", self._at)
         return number.expr
 
     def _needs(self, value: Expr, signs: Signs, what: str, then: Callable[[], Node]) -> Node:
         return self._do.needs(value, signs, f"Cannot show that {what}.", self._at, then)
 
     def _continuous(
-        self, name: str, low: Expr, high: Expr, density: Any, value: Any = None
+        self, name: str, low: Expr, high: Expr, density: Any, value: Any = None, scale: Any = 1
     ) -> Node:
         self._do.continuous.add(x := self._do.symbol(name, is_whole=False))
         result = rounded(x if value is None else value(x))
-        return Variate(x, False, low, high, density(x), self._then(result))
+        return Variate(x, False, low, high, density(x), self._then(result), sympy.S(scale))
 
     def _draw_random(self) -> Node:
         return self._draw_uniform(_ZERO, _ONE)
@@ -120,12 +121,10 @@ class Calls:
 
     def _draw_expovariate(self, lambd: Any) -> Node:
         rate = self._number(lambd).expr
-        if not self._do.continuous.isdisjoint(rate.free_symbols):
-            raise UnprovableError("A rate that is itself continuous may leave no mean.", self._at)
 
         def draw() -> Node:
             return self._continuous(
-                "t", sympy.S.Zero, sympy.oo, lambda t: rate * sympy.exp(-rate * t)
+                "t", sympy.S.Zero, sympy.oo, lambda t: rate * sympy.exp(-rate * t), scale=1 / rate
             )
 
         return self._needs(rate, POSITIVE, "the rate is positive", draw)

@@ -68,7 +68,7 @@ class Confirmer:
             value = substituted(formula, point).doit()
             try:
                 how = self._compare(point, value)
-            except SimulatorError as error:
+            except (SimulatorError, ArithmeticError, AssertionError) as error:
                 raise UnprovableError(
                     f"{_where(point)}the simulator itself fails. {error}"
                 ) from None

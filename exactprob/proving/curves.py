@@ -118,30 +118,36 @@ def _through(call: Expr, slope: Expr, rest: Bound, x: Expr, region: Region) -> l
             found.append((*case, rest))
         else:
             level = sympy.expand(-rest.expr / slope)
-            found += [case + each for each in _beyond(call, sign, level, x, region.where(*case))]
+            beyond = _beyond(call, sign, level, rest.strict, x, region.where(*case))
+            found += [case + each for each in beyond]
     return found
 
 
-def _beyond(call: Expr, sign: int, level: Expr, x: Expr, region: Region) -> list[Case]:
+def _beyond(
+    call: Expr, sign: int, level: Expr, strict: bool, x: Expr, region: Region
+) -> list[Case]:
     """Where the call is above the level, or with the sign -1 below it."""
     inner = call.args[0]
     if call.is_Pow and call.exp == sympy.S.Half:
-        inverse, is_positive = level**2, True
+        inverse, least = level**2, 0
     elif isinstance(call, sympy.exp) and not level.has(x):
-        inverse, is_positive = sympy.log(level), True
+        inverse, least = sympy.log(level), 1
     elif isinstance(call, sympy.log) and not level.has(x):
-        inverse, is_positive = sympy.exp(level), False
+        inverse, least = sympy.exp(level), -1
     elif isinstance(call, sympy.sin | sympy.cos) and not level.has(x):
         return _wave(call, sign, level, x, region)
     else:
         raise _unsolved(Bound(sign * (call - level)), x)
     if sympy.expand(inner - inverse) == 0:
         raise _unsolved(Bound(sign * (call - level)), x)
-    crossing = Bound(sympy.expand(sign * (inner - inverse)), True)
-    if not is_positive:
+    crossing = Bound(sympy.expand(sign * (inner - inverse)), strict)
+    if least < 0:
         return [(crossing,)]
+    # The call is above any level whose sign is less than the least that it has itself.
     cases = _by_sign(level, region)
-    return [(*case, crossing) if s > 0 else case for s, case in cases if s > 0 or sign > 0]
+    return [
+        (*case, crossing) if s >= least else case for s, case in cases if s >= least or sign > 0
+    ]
 
 
 def _wave(call: Expr, sign: int, level: Expr, x: Expr, region: Region) -> list[Case]:

@@ -108,8 +108,11 @@ def _from_the_top(value: Expr, turns: Node, carried: set[Expr]) -> Expr | None:
     return value
 
 
-def unbounded_draws(node: Node) -> set[Expr]:
-    return {x.symbol for x in nodes_in(node) if isinstance(x, Variate) and x.is_unbounded}
+def require_light_tails(node: Node, unbounded: set[Expr]) -> None:
+    """Each draw must have every moment, given that the unbounded symbols have."""
+    for size in (size for x in nodes_in(node) if isinstance(x, Variate) for size in x.sizes):
+        if not is_tame(size, unbounded):
+            raise DerivationError(f"A draw is of the size of {size}, which may leave no mean.")
 
 
 def wild_value(node: Node, symbols: set[Expr]) -> Expr | None:

@@ -299,7 +299,9 @@ def _look_up(name: str, scope: Bindings, at: Quote) -> Any:
     if name in code.co_freevars:
         return imported(function.__closure__[code.co_freevars.index(name)].cell_contents, at)
     if name in (*code.co_varnames, *code.co_cellvars):
-        raise UnprovableError(f"{name} may have no value here. Set it before the loop.", at)
+        raise UnprovableError(
+            f"{name} may have no value here, or is changed by a loop and is no number.", at
+        )
     for namespace in (function.__globals__, vars(builtins)):
         if name in namespace:
             return imported(namespace[name], at)

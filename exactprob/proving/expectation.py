@@ -11,7 +11,16 @@ from sympy.core.function import AppliedUndef
 
 from exactprob.errors import DerivationError
 from exactprob.proving.curves import is_linear, straightened
-from exactprob.proving.tree import LoopEntry, Needs, Node, Route, UnprovableError, Variate, routes
+from exactprob.proving.tree import (
+    LoopEntry,
+    Needs,
+    Node,
+    Route,
+    UnprovableError,
+    Variate,
+    routes,
+    unbounded_among,
+)
 from exactprob.symbolic.algebra import (
     NOT_NEGATIVE,
     POSITIVE,
@@ -129,8 +138,7 @@ def is_tame(value: Expr, symbols: set[Expr]) -> bool:
 
 def _require_integrable(value: Expr, route: Route, region: Region) -> None:
     """The order of the integrals is free if the value has every moment, or has one sign."""
-    unbounded = {x.symbol for x in route.draws if x.is_unbounded}
-    if not is_tame(value, unbounded) and {-1, 1} <= signs(value, region):
+    if not is_tame(value, unbounded_among(route.draws)) and {-1, 1} <= signs(value, region):
         raise DerivationError(
             f"Cannot show that {value} has a mean: it may be large of either sign."
         )

@@ -237,7 +237,9 @@ class Interpreter(Evaluator):
         """`sum`, `any` or `all` of a comprehension, as the loop that it is."""
         is_lazy = isinstance(node, ast.GeneratorExp)
         is_read = builtin is sum or (is_lazy and (builtin is any or builtin is all))
-        if not is_read or any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
+        if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
+            raise UnprovableError("prove does not read := in a comprehension.", scope.quote(node))
+        if not is_read:
             reason = "prove reads a comprehension only in sum(), and a generator in any() or all()."
             raise UnprovableError(reason, scope.quote(node))
         total = ast.Name(f"{_RESULT}{id(node)}", ast.Store())

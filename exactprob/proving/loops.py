@@ -19,9 +19,11 @@ from exactprob.proving.tree import (
     Node,
     Returned,
     UnprovableError,
+    Variate,
     nodes_in,
     sources_of,
     steering_in,
+    unbounded_among,
     with_values,
 )
 from exactprob.proving.writing import Writer
@@ -48,7 +50,8 @@ class Solver:
     writer: Writer | None
     unbounded: frozenset[Expr]
     """The symbols from outside that are random and of any size, though they have every moment."""
-    is_within_a_while: bool = False
+    is_repeated: bool = False
+    """Whether this is in or after a loop whose number of turns has no bound."""
     stage: Stage = field(default_factory=Stage)
 
     def mean(self, node: Node, region: Region) -> Expr:
@@ -71,16 +74,14 @@ class Solver:
         region = invariant_of(loop, outside, steering | _tested(loop))
         is_while = head.index is None
         carried = used - steering if is_while else used - {head.index}
-        inner = replace(
-            self,
-            unbounded=self.unbounded | (carried if is_while or self.is_within_a_while else set()),
-            is_within_a_while=self.is_within_a_while or is_while,
-        )
+        inner = self._within(loop, carried)
         quiet = replace(inner, writer=None)
         with self._doing(loop, "find the end of"):
             exit_chance = quiet._way_out(loop, region, steering) if is_while else None
         with self._doing(loop, "bound the growth in"):
-            self._require_moments(loop, region, carried)
+            if is_while and carried and self._has_any_length(loop):
+                raise DerivationError("How long it lasts depends on an earlier draw of any size.")
+            inner._require_moments(loop, region, carried)
         with self._doing(loop, "solve the equation of"):
             solution = monomials.guess(loop, region, _roles(loop, region, used), quiet.mean)
             solution = joined(split(solution, region), region, lambda value: neat(value, region))
@@ -116,25 +117,33 @@ class Solver:
             )
         return found
 
+    def _has_any_length(self, loop: LoopEntry) -> bool:
+        """Whether its number of turns depends on an unbounded symbol from before it."""
+        turns = list(nodes_in(with_values(loop.then, loop.entry.head, None, leaving=sympy.S.Zero)))
+        draws = {node.symbol for node in turns if isinstance(node, Variate)}
+        guards = sources_of({x for node in turns for x in steering_in(node)}, loop)
+        return not self.unbounded.isdisjoint(guards - draws)
+
+    def _within(self, loop: LoopEntry, carried: set[Expr]) -> Solver:
+        """The solver for the loop's body and all that follows it."""
+        index, unbounded = loop.entry.head.index, set(self.unbounded)
+        has_any_length = self._has_any_length(loop)
+        is_repeated = index is None or self.is_repeated or has_any_length
+        unbounded |= {index} if index is not None and has_any_length else set()
+        while True:
+            fed = {x for x in carried if is_repeated or unbounded & sources_of({x}, loop)}
+            if (more := unbounded_among(nodes_in(loop.then), unbounded | fed)) == unbounded:
+                return replace(self, unbounded=frozenset(unbounded), is_repeated=is_repeated)
+            unbounded = more
+
     def _require_moments(self, loop: LoopEntry, region: Region, carried: set[Expr]) -> None:
         """A mean may be taken in stages only if all that is averaged has a finite mean size."""
-        head = loop.entry.head
-        turns = with_values(loop.then, head, None, leaving=sympy.S.Zero)
-        guards = sources_of({x for node in nodes_in(turns) for x in steering_in(node)}, loop)
-        has_any_length = not self.unbounded.isdisjoint(guards - ending.unbounded_draws(turns))
-        if head.index is None and carried and has_any_length:
-            raise DerivationError("How long it lasts depends on an earlier draw of any size.")
-        random = set(self.unbounded) | ending.unbounded_draws(loop.then)
-        if head.index is None or self.is_within_a_while or has_any_length:
-            if (symbol := ending.growing(loop, region, carried, random)) is not None:
-                raise DerivationError(
-                    f"{symbol} is not just added to, so its mean may be infinite."
-                )
-            random |= carried
-        else:
-            random |= {x for x in carried if not random.isdisjoint(sources_of({x}, loop))}
+        random = set(self.unbounded)
+        if self.is_repeated and (x := ending.growing(loop, region, carried, random)) is not None:
+            raise DerivationError(f"{x} is not just added to, so its mean may be infinite.")
         if (value := ending.wild_value(loop, random)) is not None:
             raise DerivationError(f"{value} may grow too fast to have a mean.")
+        ending.require_light_tails(loop, random)
 
 
 def _steering(loop: LoopEntry) -> set[Expr]:

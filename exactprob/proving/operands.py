@@ -70,10 +70,13 @@ class Arithmetic:
     def __init__(self, parameters: Region, names: Iterable[str]) -> None:
         self.whole, self.continuous = set(parameters.whole), set[Expr]()
         self._parameters, self._taken = parameters, set(names)
+        self._born: dict[Expr, int] = {}
+        self._clock = itertools.count()
 
     def symbol(self, name: str, is_whole: bool) -> Expr:
         options = (f"{name}{number or ''}" for number in itertools.count())
         self._taken.add(name := next(option for option in options if option not in self._taken))
+        self._born[sympy.Symbol(name)] = next(self._clock)
         if is_whole:
             self.whole.add(sympy.Symbol(name))
         return sympy.Symbol(name)
@@ -93,12 +96,28 @@ class Arithmetic:
 
     def is_spread(self, expr: Expr) -> bool:
         """Whether it takes no one value with any chance, since it moves with a continuous draw."""
-        for draw in expr.free_symbols & self.continuous:
-            slope = sympy.factor_terms(expr.diff(draw))
-            factor, rest = slope.as_independent(*self.continuous, as_Add=False)
-            if rest.free_symbols <= self.continuous and 0 not in signs(factor, self._parameters):
-                return True
-        return False
+        # A loop's variable may be a copy of an earlier draw, so only later draws move freely.
+        states = expr.free_symbols - self.continuous - self.whole
+        since = max((self._born.get(x, -1) for x in states), default=-1)
+        draws = {x for x in expr.free_symbols & self.continuous if self._born[x] > since}
+        return any(self._is_hardly_ever_zero(expr.diff(x), draws) for x in draws)
+
+    def _is_hardly_ever_zero(self, expr: Expr, draws: set[Expr]) -> bool:
+        """Whether it is zero with chance 0 over these draws, whatever the other symbols are."""
+        if draws.isdisjoint(expr.free_symbols):
+            return 0 not in signs(expr, self._parameters)
+        if expr.is_polynomial(*draws):
+            parts = sympy.Poly(expr, *draws).coeffs()
+        elif expr.is_Mul or expr.is_Pow:
+            factors = expr.args if expr.is_Mul else [expr.base]
+            return all(self._is_hardly_ever_zero(factor, draws) for factor in factors)
+        elif isinstance(expr, sympy.sin | sympy.cos | sympy.log):
+            parts = [expr.args[0].diff(x) for x in draws]
+        elif expr.is_Add and not (factored := sympy.factor(expr)).is_Add:
+            parts = [factored]
+        else:
+            return isinstance(expr, sympy.exp)
+        return any(self._is_hardly_ever_zero(part, draws) for part in parts)
 
     def result(self, expr: Expr, *operands: Operand, is_float: bool = False) -> Operand:
         is_exact = self.is_whole(sympy.expand_mul(expr * _BINARY_PLACES))
@@ -213,14 +232,8 @@ class Arithmetic:
             # The whole part is a variable of its own, which takes just the value that fits.
             k = self.symbol("k", is_whole=True)
             fits = Branching(k + 1, ">", a.expr, then(Operand(k)), Mixture(()))
-            return Variate(
-                k,
-                True,
-                -sympy.oo,
-                sympy.oo,
-                sympy.S.One,
-                Branching(a.expr, ">=", k, fits, Mixture(())),
-            )
+            within = Branching(a.expr, ">=", k, fits, Mixture(()))
+            return Variate(k, True, -sympy.oo, sympy.oo, sympy.S.One, within, a.expr)
         if a.is_rounded:
             raise UnprovableError(
                 "Rounding may decide this whole part. Use // on whole numbers.", at

@@ -18,13 +18,22 @@ from exactprob.engine.limits import MAX_SECONDS, Budget
 from exactprob.engine.signals import Refusal
 from exactprob.errors import DerivationError, InputError
 from exactprob.proving.confirming import Confirmer
-from exactprob.proving.ending import unbounded_draws
+from exactprob.proving.ending import require_light_tails
 from exactprob.proving.evaluating import GENERATOR, imported
 from exactprob.proving.interpreting import Interpreter
 from exactprob.proving.loops import Solver, Stage
 from exactprob.proving.operands import Arithmetic, Operand, Then
 from exactprob.proving.parameter_ranges import Ranges
-from exactprob.proving.tree import Mixture, Needs, Node, Returned, UnprovableError, rewritten
+from exactprob.proving.tree import (
+    Mixture,
+    Needs,
+    Node,
+    Returned,
+    UnprovableError,
+    nodes_in,
+    rewritten,
+    unbounded_among,
+)
 from exactprob.proving.writing import Writer
 from exactprob.symbolic import Derivation, Parameter, Step
 from exactprob.symbolic.algebra import counterexample
@@ -193,7 +202,8 @@ class _Task:
         writer = Writer(tree, letter)
         writer.opening(name, "Average what the code returns over its draws.")
         self.stage.text = "working out the sums and integrals"
-        solver = Solver(writer, frozenset(unbounded_draws(tree)), stage=self.stage)
+        require_light_tails(tree, unbounded := unbounded_among(nodes_in(tree)))
+        solver = Solver(writer, frozenset(unbounded), stage=self.stage)
         mean = solver.mean(tree, self.ranges.region)
         writer.closing(name, mean)
         return writer.steps, mean

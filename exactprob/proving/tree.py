@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -89,11 +89,13 @@ class Variate:
     high: Expr
     density: Expr
     then: Node
+    scale: Expr = sympy.S.One
+    """About how large it is, where its ends do not tell."""
 
     @property
-    def is_unbounded(self) -> bool:
-        """Whether it has infinitely many values, among which a function of it may have no bound."""
-        return not self.is_whole or self.high == sympy.oo
+    def sizes(self) -> sympy.Tuple:
+        """It has every moment if these have."""
+        return sympy.Tuple(self.low, self.high, self.scale)
 
     def bounds(self) -> list[Bound]:
         gaps = (self.symbol - self.low, self.high - self.symbol)
@@ -188,6 +190,17 @@ def nodes_in(node: Node) -> Iterator[Node]:
         waiting += reversed(children(node))
 
 
+def unbounded_among(nodes: Iterable[Node], known: Iterable[Expr] = ()) -> set[Expr]:
+    """The known symbols, and each draw that has infinitely many values. The earlier come first."""
+    found = set(known)
+    for x in nodes:
+        if isinstance(x, Variate) and (
+            not x.is_whole or x.high == sympy.oo or found & x.sizes.free_symbols
+        ):
+            found.add(x.symbol)
+    return found
+
+
 def rewritten(node: Node, change: Callable[[Node], Node | None]) -> Node:
     """With each topmost node that `change` gives another for replaced by that."""
     if (new := change(node)) is not None:
@@ -253,8 +266,8 @@ def at_values(node: Node, values: dict[Expr, Expr]) -> Node:
         case Needs():
             return replace(node, value=put(node.value), then=then)
         case Variate():
-            low, high, density = map(put, (node.low, node.high, node.density))
-            return replace(node, low=low, high=high, density=density, then=then)
+            low, high, scale, density = map(put, (*node.sizes, node.density))
+            return replace(node, low=low, high=high, density=density, then=then, scale=scale)
     return replace(node, then=then)
 
 

@@ -358,7 +358,80 @@ MORE = {
     flips_to_k_heads: ("k/p", whole("k", 0), CHANCE),
     fourth_power: ("n/5 + n*(n - 1)/3", whole("n", 0)),
 }
+
+
+def root_of_nothing(rng, a):
+    return math.sqrt(a * rng.random()) > 0
+
+
+def coin_in_an_exponent(rng):
+    return math.exp(rng.randint(0, 1) * rng.random()) <= 1
+
+
+def same_square(rng):
+    x, y = rng.random(), rng.random()
+    return (x - y) ** 2 != (y - x) ** 2
+
+
+def size_equals_gap(rng):
+    x, y = rng.random(), rng.random()
+    return math.sqrt((x - y) ** 2) == x - y
+
+
+def copy_of_a_draw(rng, n):
+    x = copy = rng.random()
+    ties = 0
+    for _ in range(n):
+        ties += copy == x
+        copy = copy * 1
+    return ties
+
+
+def heavy_ends(rng):
+    x = rng.random()
+    return rng.uniform(-1 / x, 1 / x)
+
+
+def heavy_ends_after_a_loop(rng):
+    turns = 0
+    while rng.random() < 0.5:
+        turns += 1
+    return rng.uniform(-(4**turns), 4**turns)
+
+
+def heavy_steps(rng):
+    total = 0
+    for turn in range(int(rng.expovariate(0.5))):
+        total += rng.choice([-1, 1]) * 4**turn
+    return total
+
+
+def doubles_for_a_drawn_time(rng):
+    product = 1
+    for _ in range(rng.randint(0, int(rng.expovariate(0.5)))):
+        product *= rng.choice([-4, 4])
+    return product
+
+
+def doubles_for_a_summed_time(rng, n):
+    turns = sum(int(rng.expovariate(0.5)) for _ in range(n))
+    product = 1
+    for _ in range(turns):
+        product *= rng.choice([-4, 4])
+    return product
+
+
 REFUSED = {
+    root_of_nothing: ("rounding", Parameter("a", 0, 1)),
+    coin_in_an_exponent: ("rounding",),
+    same_square: ("rounding",),
+    size_equals_gap: ("rounding",),
+    copy_of_a_draw: ("rounding", whole("n", 1)),
+    heavy_ends: ("may leave no mean",),
+    heavy_ends_after_a_loop: ("grow too fast",),
+    heavy_steps: ("not just added to",),
+    doubles_for_a_drawn_time: ("not just added to",),
+    doubles_for_a_summed_time: ("not just added to", whole("n", 1)),
     provable.doubling: ("not just added to", whole("stake", 1)),
     provable.walk_to_zero: ("finitely many values", whole("x", 0)),
     geometric: ("go on for ever", Parameter("p", 0, 1)),
@@ -371,14 +444,14 @@ REFUSED = {
     never_leaves_the_inner_loop: ("go on for ever",),
     signs_hide_an_infinite_mean: ("not just added to",),
     forgets_to_return: ("may return None", whole("n", 1)),
-    range_of_a_float: ("must be an int", whole("n", 1)),
+    range_of_a_float: ("is an int", whole("n", 1)),
     tie_behind_a_zero: ("rounding",),
     too_small_to_add: ("rounding",),
     heavy_tail: ("may leave no mean",),
     doubles_for_a_random_time: ("not just added to",),
     recurs: ("recursion",),
     provable.roll1_win: ("never empty", whole("d", 0)),
-    provable.die_beats_die: ("whole=True", Parameter("a", 1), whole("b", 1)),
+    provable.die_beats_die: ("declare it whole", Parameter("a", 1), whole("b", 1)),
 }
 
 
@@ -435,6 +508,14 @@ def test_a_false_formula_is_refuted_where_no_true_one_is_found():
 
     with pytest.raises(DerivationError, match=r"false.*engine confirms"):
         prove(highest, whole("n", 1), formula="n - 1")
+
+
+@pytest.mark.usefixtures("unconfirmed")
+def test_a_tie_that_has_a_chance_keeps_it():
+    def larger(rng):
+        return max(math.exp(rng.randint(0, 1) * rng.random()), 1)
+
+    assert prove(larger).formula == sympy.E / 2
 
 
 def test_the_fair_case_is_a_case_of_its_own():
