@@ -120,4 +120,4 @@ def test_a_proved_formula_equals_the_engines_values(loop, steps, ending):
 def test_each_expression_is_read_as_python_runs_it(numbers):
     for number in numbers:
         ending = "x" if "wait" in number else "x * (x + 3)"  # The engine squares no counter.
-        assert check(program(LOOPS[0], [f"x = {number}"], ending)), number
+        assert check(program(LOOPS[0], [f"x += {number}"], ending)), number
