@@ -305,19 +305,22 @@ class Attempts:
     def _checker(self, graph: Graph, seconds: float) -> Checker:
         return Checker(graph, self._real_runs(), seconds)
 
-    def _require_an_end(self, graph: Graph) -> None:
-        """Refuse a game whose states grow steadily, if a real trial of it does not end either."""
+    def _require_an_end(self, graph: Graph) -> bool:
+        """Refuse a game whose states grow steadily, if a real trial of it does not end either.
+
+        False if there was no cause to play any.
+        """
         growth = growth_in(graph)
         is_growing = growth is not None and growth.is_in_every_state and not growth.is_bounded
         if self.question.states() or not (is_growing or (graph.cut and not graph.has_ended)):
-            return
+            return False
         runs, seconds = self._real_runs(), self.budget.patience / 4
         with graph.sandbox.suspended():
             try:
                 trials = itertools.repeat((), _ENDING_TRIALS)
                 runs.play(trials, type, seconds / 10, seconds * 1.1, Valuation({}))
             except RealError:
-                return  # The paths will find it, with the draws that lead there.
+                return True  # The paths will find it, with the draws that lead there.
         if runs.stuck is not None:
             refusal = never_ends(seconds)
             refusal.calls = calls_of_error(runs.stuck)
@@ -325,6 +328,7 @@ class Attempts:
                 refusal.reason += f" The states never repeat, since {growth.name} keeps growing."
             graph.refused = None
             raise refusal
+        return True
 
     def _report(self, crash: Crash) -> SimulatorRaised:
         graph = self._graph

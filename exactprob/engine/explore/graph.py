@@ -124,8 +124,11 @@ class Graph:
         self._unsummable = False
         self._tracer = self.machine.runtime.tracer
         self.on_outcome: Callable[[int, Any], None] | None = None
-        self.on_long: Callable[[], None] | None = None
-        """Called once, between two paths, if the exploration is taking long."""
+        self.on_long: Callable[[], bool] | None = None
+        """Called between two paths if the exploration is taking long, and again whenever the
+        states have doubled, until it returns True.
+        """
+        self._next_stock = 0
 
     def add_start(self, start: Start) -> int:
         node = self._add_state(start)
@@ -266,7 +269,7 @@ class Graph:
             budget.paths += 1
             if not budget.paths % 4096 or budget.paths > budget.max_paths:
                 self._check_rarely()
-            if budget.is_long and self.on_long is not None:
+            if budget.is_long and self.on_long is not None and len(self.queue) >= self._next_stock:
                 self._take_stock()
             if not walker.advance():
                 return self._row(tops, visits)
@@ -308,7 +311,8 @@ class Graph:
         self._budget.is_walking = False
         self._tracer.stop()
         with self._walker.aside():
-            on_long()
+            if not on_long():
+                self.on_long, self._next_stock = on_long, 2 * len(self.queue)
         self._tracer.start(id(self.machine.pause_of(self.states[self._current])))
         self._budget.is_walking = True
 

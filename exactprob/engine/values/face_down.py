@@ -6,7 +6,6 @@ another such stand-in. Any other use turns it over, and goes to the real card.
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
 import types
@@ -50,7 +49,7 @@ class FaceDown:
             if fields is not None:
                 return _part(self, fields)
             if name in _TEXT_METHODS and all(type(card) is str for _, card in faces):
-                return functools.partial(_of_text, self, name)
+                return lambda *args, **kwargs: _of_text(self, name, *args, **kwargs)
             if (bound := _bound(self, faces, name)) is not MISSING:
                 return bound
         return getattr(turned_over(self), name)
