@@ -16,6 +16,7 @@ from exactprob.proving import monomials
 from exactprob.proving.confirming import Confirmer
 from exactprob.symbolic import Parameter
 from tests.cases import provable
+from tests.cases.published import craps
 
 
 def whole(name, low=None, high=None):
@@ -67,20 +68,6 @@ def two_heads(rng, p):
         flips += 1
         run = run + 1 if rng.random() < p else 0
     return flips
-
-
-def craps(rng):
-    point = rng.randint(1, 6) + rng.randint(1, 6)
-    if point in (7, 11):
-        return True
-    if point in (2, 3, 12):
-        return False
-    while True:
-        roll = rng.randint(1, 6) + rng.randint(1, 6)
-        if roll == point:
-            return True
-        if roll == 7:
-            return False
 
 
 def records(rng, n):
