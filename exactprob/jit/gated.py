@@ -27,10 +27,12 @@ class GatedLower(lowering.Lower):
             raise errors.UnsupportedError(fault, loc=self.loc)
         if isinstance(inst, ir.Branch):
             test, kind = self.loadvar(inst.cond.name), self.typeof(inst.cond.name)
-            self._gate(self.context.cast(self.builder, test, kind, types.boolean))
-        if isinstance(inst, ir.Branch | ir.Jump) and self._may_go_round(inst):
-            with self._if_set(cgutils.intp_t(HALT)):
-                self._leave((HALT, ""))
+            holds = self.context.cast(self.builder, test, kind, types.boolean)
+            self._gate(holds)
+            self._heed_halt(inst, inst.truebr, holds)
+            self._heed_halt(inst, inst.falsebr, self.builder.not_(holds))
+        elif isinstance(inst, ir.Jump):
+            self._heed_halt(inst, inst.target, cgutils.true_bit)
         super().lower_inst(inst)
 
     @property
@@ -69,14 +71,17 @@ class GatedLower(lowering.Lower):
     def _leave(self, edge: Edge) -> None:
         self.return_exception(AtEdge, edge, loc=self.loc)
 
-    def _may_go_round(self, step: Any) -> bool:
-        return self._gates.is_recursive or id(step) in self._ends_of_loops
+    def _heed_halt(self, step: Any, target: int, is_taken: Any) -> None:
+        """It comes after a loop's test, whose way out is hard to predict and must not wait."""
+        if self._gates.is_recursive or (id(step), target) in self._ways_back:
+            with self.builder.if_then(is_taken), self._if_set(cgutils.intp_t(HALT)):
+                self._leave((HALT, ""))
 
     @cached_property
-    def _ends_of_loops(self) -> set[int]:
-        """The steps that lead back in a depth-first walk, of which every loop has one."""
-        graph = analysis.compute_cfg_from_blocks(self.blocks)
-        return {id(self.blocks[source].terminator) for source, _ in graph._find_back_edges()}
+    def _ways_back(self) -> set[tuple[int, int]]:
+        """Each step and target that lead back in a depth-first walk. Every loop has one."""
+        edges = analysis.compute_cfg_from_blocks(self.blocks)._find_back_edges()
+        return {(id(self.blocks[source].terminator), target) for source, target in edges}
 
     def _faults(self, inst: Any) -> Iterator[str | None]:
         if isinstance(inst, ir.SetItem | ir.StaticSetItem):

@@ -90,10 +90,30 @@ def loops_by_a_value(rng):
     return rng.random() < 0.5
 
 
+def loops_until_a_break(rng):
+    step, left = min(rng.randrange(100_000), 1), 2
+    while True:
+        left -= step
+        if left <= 0:
+            break
+    return rng.random() < 0.5
+
+
+def loops_by_either_way(rng):
+    step, left = min(rng.randrange(100_000), 1), 9
+    while not (left <= 0 or left > 9):
+        left -= step
+        if rng.random() < 0.5:
+            continue
+        left -= step
+    return rng.random() < 0.5
+
+
 @pytest.mark.parametrize("workers", [1, 2])
-def test_compiled_code_is_stopped_too(workers):
+@pytest.mark.parametrize("game", [loops_by_a_value, loops_until_a_break, loops_by_either_way])
+def test_compiled_code_is_stopped_too(game, workers):
     before = set(threading.enumerate())
-    result = verify(loops_by_a_value, "1/2", tol=1e-4, jit=True, workers=workers, max_seconds=1)
+    result = verify(game, "1/2", tol=1e-4, jit=True, workers=workers, max_seconds=1)
     assert result.verdict == "inconclusive"
     stuck = int(re.search(r"still in trial ([\d,]+)", result.notes[-1])[1].replace(",", ""))
     assert result.trials < stuck
