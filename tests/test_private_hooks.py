@@ -8,6 +8,7 @@ import importlib
 import inspect
 import math
 import pkgutil
+import platform
 import random
 import re
 import sys
@@ -16,6 +17,7 @@ from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import hypothesis
+import llvmlite.binding as llvm
 import numba
 import pytest
 from hypothesis import strategies as st
@@ -26,6 +28,7 @@ from exactprob import simulate
 from exactprob.core.source import find_definition
 from exactprob.harness.under_hypothesis import no_constants_from_source, off_the_clock
 from exactprob.jit.checked import CheckedLower
+from exactprob.jit.kernel import _padded_jumps
 from exactprob.jit.pipeline import CheckedCompiler
 
 
@@ -221,6 +224,28 @@ def test_numbas_types_have_the_attributes_that_are_read_with_a_fallback():
     assert types.Array(number, 2, "C").ndim == 2
     for row in (types.UniTuple(number, 2), types.List(number), types.Array(number, 1, "C")):
         assert row.dtype == number
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only LLVM for x86 has the option")
+def test_llvm_pads_jumps_for_skylake_and_then_stops(monkeypatch):
+    def size_of_many_jumps():
+        tests = "".join(
+            f"t{i}: %x{i} = load volatile i8, i8* %p\n %c{i} = icmp eq i8 %x{i}, 0\n"
+            f" br i1 %c{i}, label %t0, label %t{i + 1}\n"
+            for i in range(200)
+        )
+        module = llvm.parse_assembly(
+            f"define void @f(i8* %p) {{ br label %t0\n{tests}t200: ret void }}"
+        )
+        return len(llvm.Target.from_default_triple().create_target_machine().emit_object(module))
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    plain = size_of_many_jumps()
+    monkeypatch.setattr(llvm, "get_host_cpu_name", lambda: "skylake")
+    with _padded_jumps():
+        assert size_of_many_jumps() > plain
+    assert size_of_many_jumps() == plain
 
 
 def test_a_dispatcher_gives_back_its_python_function():

@@ -9,12 +9,14 @@ import random
 import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+import llvmlite.binding
 import numba
 import numpy as np
 
@@ -46,6 +48,7 @@ def kernel(state, most, reached, {parameters}):
 """
 _GENERATOR = object()
 _LOCK = threading.Lock()
+_SKYLAKES = {"skylake", "skylake-avx512", "cascadelake", "cooperlake"}
 
 
 def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
@@ -143,13 +146,26 @@ def _compile(
     )
     try:
         exec(compile(text, str(file or name), "exec"), vars(module))
-        with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
+        with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning), _padded_jumps():
             vars(module)["kernel"] = disk_cache.compiled(module.kernel, signature, bool(file))
     except BaseException as error:
         del sys.modules[name]
         if isinstance(error, Exception):
             raise explain(error, home) from None
         raise
+
+
+@contextmanager
+def _padded_jumps() -> Iterator[None]:
+    """Skylake decodes a jump slowly if it lies across a multiple of 32 bytes."""
+    if llvmlite.binding.get_host_cpu_name() not in _SKYLAKES:
+        yield
+        return
+    llvmlite.binding.set_option("exactprob", "-x86-branches-within-32B-boundaries=true")
+    try:
+        yield
+    finally:
+        llvmlite.binding.set_option("exactprob", "-x86-branches-within-32B-boundaries=false")
 
 
 @functools.cache
