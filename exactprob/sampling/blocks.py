@@ -13,6 +13,7 @@ _FIRST = 16
 _FEWEST = 3
 _SMALL = 128
 _LARGEST = 2**18
+_LARGEST_COMPILED = 2**20
 _GROWTH = 50
 """A block adds 1/50 to the trials so far, so stopping overshoots by about 1%."""
 _EARLY_GROWTH = 25
@@ -31,7 +32,16 @@ class Block(NamedTuple):
 
 
 def for_cheap_trials(start: int) -> int:
-    return min(max(start // _GROWTH, min(max(start, _FIRST), _SMALL)), _LARGEST)
+    return min(max(start // _GROWTH, _least(start)), _LARGEST)
+
+
+def for_compiled_trials(start: int) -> int:
+    """Half as many blocks, since to start and judge one takes as long as 10,000 trials may."""
+    return min(max(2 * start // _GROWTH, _least(start)), _LARGEST_COMPILED)
+
+
+def _least(start: int) -> int:
+    return min(max(start, _FIRST), _SMALL)
 
 
 def for_any_trials(start: int) -> int:
@@ -49,8 +59,10 @@ def in_calls_of(size: int) -> Sizing:
     return lambda start: size * max(2, for_cheap_trials(start) // size)
 
 
-def sizing_for(simulator: Simulator, is_short: bool, is_judged: bool) -> Sizing:
+def sizing_for(simulator: Simulator, is_compiled: bool, is_short: bool, is_judged: bool) -> Sizing:
     """It depends on the arguments alone, and never on a timing, so that a seed decides a run."""
+    if is_compiled:
+        return for_compiled_trials
     if simulator.batch_size is not None:
         return in_calls_of(simulator.batch_size)
     if is_judged and simulator.is_batch:

@@ -73,7 +73,7 @@ class Run:
         self._limit = trials if max_trials is None else self._limit_within(max_trials)
         self._foreseen = self._limit or foreseen
         may_be_slow = max_seconds is not None or (self._foreseen or 0) < _LONG_RUN
-        sizing = sizing_for(job.simulator, may_be_slow and not job.jit, is_judged)
+        sizing = sizing_for(job.simulator, job.jit, may_be_slow, is_judged)
         self._plan = blocks(self._limit, sizing)
         self._issued = 0
         self._own_randomness = self._was_audited = False
