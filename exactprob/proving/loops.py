@@ -74,12 +74,13 @@ class Solver:
         region = invariant_of(loop, outside, steering | _tested(loop))
         is_while = head.index is None
         carried = used - steering if is_while else used - {head.index}
-        inner = self._within(loop, carried)
+        has_any_length = self._has_any_length(loop)
+        inner = self._within(loop, carried, has_any_length)
         quiet = replace(inner, writer=None)
         with self._doing(loop, "find the end of"):
             exit_chance = quiet._way_out(loop, region, steering) if is_while else None
         with self._doing(loop, "bound the growth in"):
-            if is_while and carried and self._has_any_length(loop):
+            if is_while and carried and has_any_length:
                 raise DerivationError("How long it lasts depends on an earlier draw of any size.")
             inner._require_moments(loop, region, carried)
         with self._doing(loop, "solve the equation of"):
@@ -124,10 +125,9 @@ class Solver:
         guards = sources_of({x for node in turns for x in steering_in(node)}, loop)
         return not self.unbounded.isdisjoint(guards - draws)
 
-    def _within(self, loop: LoopEntry, carried: set[Expr]) -> Solver:
+    def _within(self, loop: LoopEntry, carried: set[Expr], has_any_length: bool) -> Solver:
         """The solver for the loop's body and all that follows it."""
         index, unbounded = loop.entry.head.index, set(self.unbounded)
-        has_any_length = self._has_any_length(loop)
         is_repeated = index is None or self.is_repeated or has_any_length
         unbounded |= {index} if index is not None and has_any_length else set()
         while True:

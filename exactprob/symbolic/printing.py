@@ -10,6 +10,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter, latex_escape
 from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 from exactprob.symbolic.balls import Expr, approximate
@@ -75,7 +76,9 @@ def _with_surd_whole(expr: Expr) -> Expr | None:
     return rest + sign * _Surd(sign * top, bottom)
 
 
-class _Plain(StrPrinter):
+class _HumanSums(Printer):
+    """Sums as a person writes them."""
+
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
         return _terms(super()._as_ordered_terms(expr, order))
 
@@ -83,6 +86,8 @@ class _Plain(StrPrinter):
         whole = _with_surd_whole(expr)
         return super()._print_Add(expr, order) if whole is None else self._print(whole)
 
+
+class _Plain(_HumanSums, StrPrinter):
     def _print__Surd(self, expr: Expr) -> str:
         return "({})/{}".format(*map(self._print, expr.args))
 
@@ -157,14 +162,7 @@ class _Plain(StrPrinter):
         return "∞"
 
 
-class _Latex(LatexPrinter):
-    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        return _terms(super()._as_ordered_terms(expr, order))
-
-    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
-        whole = _with_surd_whole(expr)
-        return super()._print_Add(expr, order) if whole is None else self._print(whole)
-
+class _Latex(_HumanSums, LatexPrinter):
     def _print__Surd(self, expr: Expr) -> str:
         return r"\frac{{{}}}{{{}}}".format(*map(self._print, expr.args))
 
