@@ -1,0 +1,190 @@
+"""Simulators of textbook problems, whose means are known formulas."""
+
+import math
+import random
+
+
+def geometric(rng, p):
+    n = 1
+    while rng.random() >= p:
+        n += 1
+    return n
+
+
+def squared_wait(rng, d):
+    n = 1
+    roll = rng.randint(1, d)
+    while roll != d:
+        roll = rng.randint(1, d)
+        n += 1
+    return n * n
+
+
+def first_wins(rng, p):
+    turn = 0
+    while True:
+        turn += 1
+        if rng.random() < p:
+            return turn % 2 == 1
+
+
+def streak(rng, k, p):
+    run = flips = 0
+    while run < k:
+        flips += 1
+        run = run + 1 if rng.random() < p else 0
+    return flips
+
+
+def two_heads(rng, p):
+    run = flips = 0
+    while run < 2:
+        flips += 1
+        run = run + 1 if rng.random() < p else 0
+    return flips
+
+
+def records(rng, n):
+    return sum(rng.randint(1, i) == 1 for i in range(1, n + 1))
+
+
+def any_six(n):
+    return any(random.randint(1, 6) == 6 for _ in range(n))
+
+
+def distinct(rng, n, m):
+    seen = 0
+    for _ in range(n):
+        if rng.randrange(m) >= seen:
+            seen += 1
+    return seen
+
+
+def polya(rng, n):
+    red = 1
+    for i in range(n):
+        if rng.randrange(2 + i) < red:
+            red += 1
+    return red
+
+
+def weather(rng, n, p):
+    sunny = True
+    for _ in range(n):
+        if rng.random() < p:
+            sunny = not sunny
+    return sunny
+
+
+def markov(rng, n):
+    s = 0
+    for _ in range(n):
+        if s == 0:
+            s = rng.choice([0, 1])
+        else:
+            s = rng.choice([0, 0, 0, 1])
+    return s
+
+
+def compound(rng, n):
+    money = 1
+    for _ in range(n):
+        money *= rng.choice([1.5, 0.6])
+    return money
+
+
+def many_waits(rng, n, p):
+    total = 0
+    for _ in range(n):
+        total += geometric(rng, p)
+    return total
+
+
+def meet(rng, w):
+    return abs(rng.random() - rng.random()) <= w
+
+
+def higher_die(rng, d):
+    return max(rng.randint(1, d), rng.randint(1, d))
+
+
+def normal_is_positive(rng, mu, s):
+    return rng.gauss(mu, s) > 0
+
+
+def normal_squared(rng, mu, s):
+    return rng.gauss(mu, s) ** 2
+
+
+def small_product(rng):
+    return rng.random() * rng.random() < 0.5
+
+
+def scaled(rng, n):
+    return int(rng.random() * n)
+
+
+def needle_of_any_length(rng, L):
+    return rng.uniform(0, 0.5) <= L / 2 * math.sin(rng.uniform(0, math.pi))
+
+
+def ruin_tested_last(rng, a, b):
+    x = 0
+    while True:
+        x += rng.choice([-1, 1])
+        if x == b:
+            return True
+        if x == -a:
+            return False
+
+
+def ruin_at_any_odds(rng, a, N, p):
+    while 0 < a < N:
+        a += 1 if rng.random() < p else -1
+    return a == N
+
+
+def family(rng, p):
+    return rng.random() < p, rng.random() < p
+
+
+def random_number_of_dice(rng, d):
+    return sum(rng.randint(1, 6) for _ in range(rng.randint(1, d)))
+
+
+def random_number_of_uniforms(rng, p):
+    n = geometric(rng, p)
+    return sum(rng.random() for _ in range(n))
+
+
+def first_arrival(rng, a, b):
+    return min(rng.expovariate(a), rng.expovariate(b))
+
+
+def shared_birthday(rng, n, m):
+    for i in range(n):
+        if rng.randrange(m) < i:
+            return True
+    return False
+
+
+def pig(rng):
+    t = 0
+    while (r := rng.randint(1, 6)) != 1:
+        t += r
+    return t
+
+
+def flips_to_k_heads(rng, k, p):
+    n = w = 0
+    while w < k:
+        n += 1
+        w += rng.random() < p
+    return n
+
+
+def fourth_power(rng, n):
+    s = 0
+    for _ in range(n):
+        s += rng.uniform(-1, 1)
+    return s**4
