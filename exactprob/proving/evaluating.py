@@ -299,9 +299,8 @@ def _look_up(name: str, scope: Bindings, at: Quote) -> Any:
     if name in code.co_freevars:
         return imported(function.__closure__[code.co_freevars.index(name)].cell_contents, at)
     if name in (*code.co_varnames, *code.co_cellvars):
-        raise UnprovableError(
-            f"{name} may have no value here, or is changed by a loop and is no number.", at
-        )
+        reason = f"{name} may have no value here. If a loop sets it, give it a number before that."
+        raise UnprovableError(reason, at)
     for namespace in (function.__globals__, vars(builtins)):
         if name in namespace:
             return imported(namespace[name], at)

@@ -8,18 +8,20 @@ that the result needs are followed until no new one comes up, which leaves linea
 from __future__ import annotations
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
 import sympy
 from sympy.core.function import AppliedUndef
+from sympy.matrices.exceptions import MatrixError
 
 from exactprob.errors import DerivationError
 from exactprob.markov.structure import components
 from exactprob.proving.expectation import with_signs_reduced
 from exactprob.proving.one_variable import solution_of, solve_linear
-from exactprob.proving.tree import Again, LoopEntry, Node, at_values, with_values
+from exactprob.proving.tree import Again, LoopEntry, Node, UnprovableError, at_values, with_values
 from exactprob.symbolic.balls import Expr, FiniteSum
 from exactprob.symbolic.cases import Fork, Tree, cases, joined, split, worked_out
 from exactprob.symbolic.formulas import substituted
@@ -28,6 +30,7 @@ from exactprob.symbolic.region import Bound, Region
 
 _MOST_UNKNOWNS = 150
 _HIGHEST_DEGREE = 8
+_OWN_NAME = re.compile(r"\b(w\d+|next)_\d+")
 
 
 class Roles(NamedTuple):
@@ -63,6 +66,10 @@ def guess(loop: LoopEntry, region: Region, roles: Roles, mean: Mean) -> Expr:
             guess(loop, region.where(x), roles, mean) for x in (cause.bound, cause.bound.negated())
         )
         return Piecewise((yes, cause.bound.relation()), (no, True))
+    except UnprovableError:
+        raise
+    except DerivationError as error:
+        raise DerivationError(_OWN_NAME.sub("V", str(error))) from None
 
 
 class _Equations:
@@ -227,12 +234,23 @@ class _Equations:
             raise DerivationError("Cannot solve several recurrences whose turns are not alike.")
         step = sympy.Matrix.vstack(matrix.row_join(rest), sympy.Matrix([[0] * len(calls) + [1]]))
         try:
-            vectors, roots = step.diagonalize()
-        except (sympy.MatrixError, NotImplementedError):
+            vectors, form = step.jordan_form()
+        except (MatrixError, NotImplementedError):
             raise DerivationError("Cannot write the power of one turn's matrix.") from None
-        powers = sympy.diag(*(root ** (last - n) for root in roots.diagonal()))
+        powers = sympy.diag(*(_jordan_power(block, last - n) for block in form.get_diag_blocks()))
         mix = (vectors.inv() * sympy.Matrix([*ends, 1])).applyfunc(sympy.factor)
         return list(vectors * powers * mix)[:-1]
+
+
+def _jordan_power(block: Expr, m: Expr) -> Expr:
+    def entry(row: int, column: int) -> Expr:
+        if (k := column - row) < 0:
+            return sympy.S.Zero
+        if block[0, 0] == 0:
+            return Piecewise((1, sympy.Eq(m, k)), (0, True))
+        return sympy.ff(m, k) / sympy.factorial(k) * block[0, 0] ** (m - k)
+
+    return sympy.Matrix(*block.shape, entry)
 
 
 def _is_given(symbol: Expr | None) -> bool:

@@ -18,6 +18,8 @@ from exactprob.symbolic.formulas import substituted
 from exactprob.symbolic.piecewise import Piecewise
 from exactprob.symbolic.region import Bound, Region
 
+_MOST_ENDS = 12
+
 
 class _General(NamedTuple):
     """A solution inside the range, with an unknown constant for its value at some places."""
@@ -35,15 +37,21 @@ def solution_of(unknown: Expr, equation: Expr, region: Region) -> Expr:
         pieces = [(_alone(unknown, value), _condition(part, region)) for part, value in found]
         return worked_out(Piecewise(*pieces[:-1], (pieces[-1][0], True)), region, sympy.true)
     inside, rule = min(linked, key=lambda case: _narrowness(case[0]))
+    outer = Region(tuple(b for b in inside.bounds if not b.expr.has(n)), region.whole)
+    rule = _summed_from(inside.range_of(n)[0], rule, f)
     fixed = {call: sympy.Dummy() for call in _calls(rule, f) if not _moves(call, rule, n)}
     general = _general(unknown, rule.xreplace(fixed), inside)
 
+    def value_at(place: Expr) -> Expr:
+        is_outside = inside.where(Bound(n - place), Bound(place - n)).is_empty()
+        end = _at(found, n, place, outer) if is_outside else None
+        return substituted(general.formula, {n: place}) if end is None or end.has(f) else end
+
     def filled(value: Expr) -> Expr:
-        return value.replace(f, lambda place: substituted(general.formula, {n: place}))
+        return value.replace(f, value_at)
 
     conditions = [constant - filled(call) for call, constant in fixed.items()]
     for place, constant in general.anchors.items():
-        outer = Region(tuple(b for b in inside.bounds if not b.expr.has(n)), region.whole)
         value = _at(found, n, place, outer)
         conditions.append(constant - (0 if value is None else filled(value)))
     constants = [*fixed.values(), *general.anchors.values()]
@@ -54,6 +62,19 @@ def solution_of(unknown: Expr, equation: Expr, region: Region) -> Expr:
 
 def _calls(value: Expr, f: Expr) -> set[Expr]:
     return {call for call in value.atoms(AppliedUndef) if call.func == f}
+
+
+def _summed_from(lowest: Expr, rule: Expr, f: Expr) -> Expr:
+    """With the terms that come before the lowest place taken out of each sum of the unknown."""
+
+    def split(total: Expr) -> Expr:
+        k, low, high = total.limits[0]
+        if not (total.has(f) and (lowest - low).is_Integer and 0 < lowest - low <= _MOST_ENDS):
+            return total
+        before = (total.function.subs(k, low + i) for i in range(lowest - low))
+        return sympy.Add(*before, total.func(total.function, (k, lowest, high)))
+
+    return rule.replace(lambda part: isinstance(part, sympy.Sum), split)
 
 
 def _moves(call: Expr, rule: Expr, n: Expr) -> bool:

@@ -245,6 +245,8 @@ def _structural_signs(expr: Expr, region: Region) -> Signs:
         return signs(simpler, region)
     if isinstance(expr, sympy.exp | sympy.factorial | sympy.gamma | sympy.erfc):
         return POSITIVE
+    if isinstance(expr, sympy.log):
+        return signs(expr.args[0] - 1, region)
     if isinstance(expr, sympy.binomial):
         n, k = expr.args
         return POSITIVE if all(region.implies(Bound(x)) for x in (k, n - k)) else NOT_NEGATIVE

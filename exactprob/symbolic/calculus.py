@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -70,8 +71,12 @@ def eliminate(term: GuardedTerm, x: Expr, region: Region, discrete: bool) -> Ite
             if primitive is None:
                 find = antidifference if discrete else _antiderivative
                 primitive = find(term.value, x, region.where(*term.bounds))
-            start = low - 1 if discrete else low
-            value = _at(primitive, x, high, inside) - _at(primitive, x, start, inside)
+            if discrete:
+                value = _at(primitive, x, high, inside) - _at(primitive, x, low - 1, inside)
+            else:
+                value = _near(primitive, x, high, "-", inside) - _near(
+                    primitive, x, low, "+", inside
+                )
         yield GuardedTerm(bounds, value)
 
 
@@ -141,7 +146,9 @@ def _antiderivative(value: Expr, x: Expr, region: Region) -> Expr:
     if value.is_polynomial(x):
         return sympy.Poly(value, x).integrate().as_expr()
     if _is_smooth(value, x):
-        primitive = sympy.integrate(value, x, conds="none")
+        primitive = sympy.integrate(value, x, conds="none").replace(
+            sympy.log, lambda y: sympy.log(-y if signs(-y, region) <= POSITIVE else y)
+        )
         # A primitive with a jump has the right derivative and still gives a wrong integral.
         if not primitive.has(sympy.Integral) and _is_smooth(primitive, x):
             require_defined(primitive, region)
@@ -179,6 +186,21 @@ def _at(primitive: Expr, x: Expr, end: Expr, region: Region) -> Expr:
     return value
 
 
+def _near(primitive: Expr, x: Expr, end: Expr, side: str, region: Region) -> Expr:
+    """Its value at an end, or else its limit from within, as for x log x at 0."""
+    if not primitive.subs(x, end).has(sympy.nan, sympy.zoo) or end.is_infinite:
+        return _at(primitive, x, end, region)
+    terms: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)
+    for term in sympy.Add.make_args(sympy.expand_mul(primitive)):
+        multiple, rest = term.as_independent(x, as_Add=False)
+        number, symbols = multiple.as_coeff_Mul()
+        terms[symbols] += number * rest
+    limits = {symbols: _steady_limit(rest, x, end, side) for symbols, rest in terms.items()}
+    if None in limits.values():
+        raise DerivationError(f"The integral over {x} may be infinite near {end}.")
+    return _at(sympy.Add(*(symbols * value for symbols, value in limits.items())), x, end, region)
+
+
 def limit(expr: Expr, x: Expr, end: Expr, region: Region) -> Expr:
     """A finite limit at infinity. With further symbols, only forms whose limit is uniform."""
     value = _steady_limit(expr, x, end)
@@ -192,7 +214,7 @@ def limit(expr: Expr, x: Expr, end: Expr, region: Region) -> Expr:
     return value
 
 
-def _steady_limit(expr: Expr, x: Expr, end: Expr) -> Expr | None:
+def _steady_limit(expr: Expr, x: Expr, end: Expr, side: str = "+") -> Expr | None:
     """SymPy's limit, where it is reliable: with no other symbol, and nothing that oscillates."""
     if not expr.has(x):
         return expr
@@ -200,7 +222,7 @@ def _steady_limit(expr: Expr, x: Expr, end: Expr) -> Expr | None:
     if expr.free_symbols != {x} or alternates or expr.has(sympy.sin, sympy.cos, sympy.Product):
         return None
     try:
-        value = sympy.limit(expr, x, end)
+        value = sympy.limit(expr, x, end, side)
     except NotImplementedError:
         return None
     found = value.is_number and value.is_finite and not value.has(sympy.Limit, sympy.AccumBounds)

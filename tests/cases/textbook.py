@@ -188,3 +188,45 @@ def fourth_power(rng, n):
     for _ in range(n):
         s += rng.uniform(-1, 1)
     return s**4
+
+
+def rolls_down_to_one(rng, n):
+    rolls = 0
+    while n > 1:
+        n = rng.randint(1, n)
+        rolls += 1
+    return rolls
+
+
+def last_flip(rng, n):
+    flip = 0
+    for _ in range(n):
+        flip = rng.randint(0, 1)
+    return flip
+
+
+def runs(rng, n, p):
+    last, count = rng.random() < p, 1
+    for _ in range(n - 1):
+        flip = rng.random() < p
+        count += flip != last
+        last = flip
+    return count
+
+
+def two_sixes(rng, n):
+    sixes = 0
+    for _ in range(n):
+        if rng.randint(1, 6) == 6:
+            sixes += 1
+            if sixes == 2:
+                return True
+    return False
+
+
+def inverse_transform(rng, a):
+    return -math.log(1 - rng.random()) / a
+
+
+def squared_logarithm(rng):
+    return math.log(rng.random()) ** 2

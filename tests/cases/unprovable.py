@@ -146,3 +146,13 @@ def doubles_for_a_summed_time(rng, n):
     for _ in range(turns):
         product *= rng.choice([-4, 4])
     return product
+
+
+def slowly_infinite(rng):
+    u = rng.random()
+    return 1 / (u * (1 - math.log(u)))
+
+
+def two_infinite_parts(rng):
+    u = rng.random()
+    return 1 / u + 1 / (1 - u)
