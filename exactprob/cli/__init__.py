@@ -36,6 +36,7 @@ _FLAGS = {
     "leave out jit=True": "leave out --jit",
 }
 _PARTIAL = re.compile(r"as in functools\.partial\(\S+, (\w+)=\.\.\.\)")
+_BINDING = re.compile(rf"Bind it first, {_PARTIAL.pattern}.*")
 _EXIT_CODES = (
     "exit codes: 0 all agree, 1 something disagrees, 2 bad usage or an error, "
     "3 inconclusive or out of reach"
@@ -78,6 +79,8 @@ def _in_flags(message: str, command: str) -> str:
         message = message.replace(argument, flag)
     if command in ("check", "estimate", "exact"):
         message = _PARTIAL.sub(r"as NAME=VALUE, like \1=...", message)
+    if command == "prove":
+        message = _BINDING.sub(r"Give its range, as in '\1 >= 1', or fix it, as in \1=6.", message)
     return message
 
 

@@ -15,7 +15,7 @@ import sympy
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import load_function, python_value, split_assignments
 from exactprob.cli.printing_aside import output_aside
-from exactprob.cli.targets import field
+from exactprob.cli.targets import allow_negative_numbers, field
 from exactprob.core.numerals import parse_number
 from exactprob.engine.limits import MAX_SECONDS
 from exactprob.errors import DerivationError, InputError, OutOfReachError
@@ -36,6 +36,7 @@ _ANNOTATIONS = {"int": "whole", "float": "real"}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example: exactprob prove game.py:ruin '0 <= start <= goal' '0 < p < 1/2'"
+    allow_negative_numbers(parser)
     parser.add_argument("simulator", metavar="FILE.py:FUNCTION")
     parser.add_argument(
         "ranges",

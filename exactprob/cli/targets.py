@@ -21,9 +21,13 @@ FOR_FILES = ("column", "counts", "decimal", "header", "out_of")
 FOR_FUNCTIONS = ("seed", "jit", "rng", "max_trials", "max_seconds", "workers", "scheduler")
 
 
-def add_target(parser: argparse.ArgumentParser) -> None:
-    # Otherwise argparse takes -7/495 or -1e3 for an option.
+def allow_negative_numbers(parser: argparse.ArgumentParser) -> None:
+    """Otherwise argparse takes -7/495 or -1e3 for an option."""
     parser._negative_number_matcher = re.compile(r"-[\d.(]|-(sqrt|log|pi|exp)\b")
+
+
+def add_target(parser: argparse.ArgumentParser) -> None:
+    allow_negative_numbers(parser)
     parser.add_argument(
         "target", help="FILE.py:FUNCTION, a file of outcomes, or - for standard input"
     )

@@ -15,6 +15,7 @@ def prove(name, *words):
         ("die_beats_die", ["1 <= a <= b"], "a is a whole number, at least 1; b is a whole number"),
         ("even_heads", ["whole n >= 1; 0 <= p <= 1"], "p is a number from 0 to 1"),
         ("even_heads", ["n >= 1", "p=0.5", "--formula", "1/2"], "even_heads = 1/2"),
+        ("squared_distance", ["-0<=n<=9"], "squared_distance = n"),
         ("race", ["a > 0, b > 0", "--latex"], r"\frac{a}{a + b}"),
     ],
 )
@@ -29,7 +30,7 @@ def test_a_proof_is_printed(name, words, shown, capsys):
         ("wrong_when_large", ["n >= 1", "--formula", "1/n"], 1, "At n=1001"),
         ("walk_to_zero", ["x >= 0"], 3, "while x > 0:"),
         ("roll1_win", ["2 <= "], 2, "Write a range such as"),
-        ("roll1_win", [], 2, "needs a value for d"),
+        ("roll1_win", [], 2, "needs a value for d. Give its range, as in 'd >= 1'"),
         ("roll1_win", ["d >= 2", "k >= 1"], 2, "no parameter k"),
         ("roll1_win", ["d >= 2", "--formula", "1/k"], 2, "Cannot read"),
     ],
