@@ -30,6 +30,10 @@ _MOST_PLAYED_A_KEPT = 100
 _COMPILED = "The compiled code plays every trial as the Python code would."
 
 
+class SlowSimulatorError(SimulatorError):
+    """The time ran out before a pilot had one outcome."""
+
+
 class LiveTrials:
     """Each stream has a seed of its own. Each simulator's streams share the check's limits."""
 
@@ -158,7 +162,7 @@ class LiveTrials:
                     break
         if stuck := stream.stuck_note(self._seeding.seed, "the pilot's "):
             if not all(kept):
-                raise SimulatorError(stuck)
+                raise SlowSimulatorError(stuck)
             self._notes.append(stuck)
         return kept, most
 

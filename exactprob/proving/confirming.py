@@ -15,6 +15,7 @@ import sympy
 from exactprob.engine.answers import exact_mean
 from exactprob.engine.limits import MAX_STATES
 from exactprob.errors import DerivationError, ExactProbError, OutOfReachError, SimulatorError
+from exactprob.harness.playing import SlowSimulatorError
 from exactprob.harness.verifying import verify
 from exactprob.proving.parameter_ranges import Ranges
 from exactprob.proving.tree import UnprovableError
@@ -25,7 +26,7 @@ from exactprob.symbolic.printing import plain
 
 _ENGINE_SECONDS = 2
 _FEW_STATES = 1100
-_TRIALS = 20_000
+_FEWEST_TRIALS, _TRIALS = 1000, 20_000
 _FALSE_ALARM = 1e-12
 _ROUNDING = 1e-9
 
@@ -94,13 +95,17 @@ class Confirmer:
                 found = verify(
                     self._at(point), value, **self.measure, **options, variance="estimate"
                 )
+        except SlowSimulatorError:
+            return None
         except SimulatorError:
             raise
         except ExactProbError:
             return None
         if found.verdict is Verdict.DISAGREES:
-            raise _misread(point, value, "real runs disagree")
-        return "real runs"
+            raise _misread(
+                point, value, "real runs disagree. Or else its mean rests on rare outcomes"
+            )
+        return "real runs" if found.trials >= _FEWEST_TRIALS else None
 
     def refutation(
         self, claimed: Expr, point: dict[Expr, Expr], proved: Expr | None

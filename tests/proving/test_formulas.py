@@ -229,6 +229,12 @@ def test_code_that_does_not_do_what_its_source_says_is_caught(monkeypatch):
         prove(lambda rng, n: 5 if rng.randrange(n) else 0, whole("n", 2))
 
 
+def test_a_simulator_too_slow_to_run_is_proved_and_not_said_to_match():
+    found = prove(textbook.last_flip, whole("n", 10**12), max_seconds=8)
+    assert (found.formula, found.proved) == (sympy.S.Half, True)
+    assert "real runs" not in found.summary
+
+
 def test_time_runs_out_with_the_step_that_it_was_at(monkeypatch):
     def for_ever(*_):
         while True:
