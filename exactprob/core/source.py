@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 Definition = ast.FunctionDef | ast.Lambda
 FUTURE_FLAGS = __future__.annotations.compiler_flag
+_NAMING = ("attr", "id", "arg")
 PYTEST_HELPERS = "@pytest_ar"
 """A global that pytest adds to each module whose `assert` statements it rewrites."""
 
@@ -57,6 +58,15 @@ def find_definition(function: Any) -> Definition | None:
         linecache.checkcache(code.co_filename)  # The module may have been edited and reloaded.
         found = _find(code, namespace)
     return found
+
+
+def has_mangled_names(definition: Definition, code: CodeType) -> bool:
+    """Within a class, `__x` means another name, which the function's text does not show."""
+    parts = (getattr(node, part, None) for node in ast.walk(definition) for part in _NAMING)
+    private = {x for x in parts if isinstance(x, str) and x[:2] == "__" and x[-2:] != "__"}
+    for inner in nested_codes(code):
+        private -= {*inner.co_names, *inner.co_varnames, *inner.co_cellvars, *inner.co_freevars}
+    return bool(private)
 
 
 def definition_within(tree: ast.AST, code: CodeType) -> Definition | None:

@@ -7,7 +7,7 @@ import builtins
 import pickle
 from types import FunctionType
 
-from exactprob.core.source import PYTEST_HELPERS, find_definition, nested_codes
+from exactprob.core.source import PYTEST_HELPERS, find_definition, has_mangled_names, nested_codes
 from exactprob.jit.commentary import Commentary
 from exactprob.jit.idioms import Idioms
 from exactprob.jit.outer_names import OuterNames
@@ -22,7 +22,7 @@ def rewritten(original: FunctionType) -> FunctionType:
     """
     # The tree is shared. This copies it several times faster than `deepcopy` does.
     code, node = original.__code__, pickle.loads(pickle.dumps(find_definition(original)))
-    if node is None:
+    if node is None or has_mangled_names(node, code):
         return original
     if isinstance(node, ast.Lambda):
         body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]

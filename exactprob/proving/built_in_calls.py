@@ -84,10 +84,12 @@ class Calls:
 
     def _whole(self, value: Any) -> Expr:
         number = self._number(value)
-        if number.is_float or not self._do.is_whole(number.expr):
-            reason = f"Cannot show that {number.expr} is an int, and not a float or a Fraction."
+        if not self._do.is_whole(number.expr):
             remedy = "If it is a parameter, declare it whole."
-            raise UnprovableError(f"{reason} {remedy}", self._at)
+            raise UnprovableError(f"Cannot show that {number.expr} is an int. {remedy}", self._at)
+        if number.is_float:
+            reason = "This needs an int, and may get a float or a Fraction. Use // or int()."
+            raise UnprovableError(reason, self._at)
         return number.expr
 
     def _needs(self, value: Expr, signs: Signs, what: str, then: Callable[[], Node]) -> Node:

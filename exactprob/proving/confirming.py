@@ -28,7 +28,7 @@ _ENGINE_SECONDS = 2
 _FEW_STATES = 1100
 _FEWEST_TRIALS, _TRIALS = 1000, 20_000
 _FALSE_ALARM = 1e-12
-_ROUNDING = 1e-9
+_ROUNDING, _NEAR_ZERO = 1e-9, 1e-14
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Confirmer:
     def _compare(self, point: dict[Expr, Expr], value: Expr) -> str | None:
         if (mean := self.exact(point, _FEW_STATES)) is not None:
             if not _is_near(mean, value):
-                raise _misread(point, value, f"the engine finds {plain(mean)}")
+                raise _misread(point, value, mean)
             return "the engine's exact mean"
         if self._seconds() <= 0:
             return None
@@ -102,8 +102,9 @@ class Confirmer:
         except ExactProbError:
             return None
         if found.verdict is Verdict.DISAGREES:
-            raise _misread(
-                point, value, "real runs disagree. Or else its mean rests on rare outcomes"
+            raise UnprovableError(
+                f"{_where(point)}the source gives {plain(value)}, but real runs disagree. Its mean "
+                "rests on rare outcomes, or it does something that its source does not show."
             )
         return "real runs" if found.trials >= _FEWEST_TRIALS else None
 
@@ -117,7 +118,7 @@ class Confirmer:
         if proved is not None:
             value = substituted(proved, point).doit()
             if mean is not None and not _is_near(mean, value):
-                return _misread(point, value, f"the engine finds {plain(mean)}")
+                return _misread(point, value, mean)
         witness = (
             "The engine cannot follow it there." if mean is None else "The engine confirms that."
         )
@@ -130,7 +131,7 @@ class Confirmer:
 def _is_near(mean: Expr, value: Expr) -> bool:
     """The engine reads the floats that the simulator returns, which may be rounded."""
     gap = sympy.N(mean - value, 30)
-    return bool(gap.is_Number and gap.is_finite and abs(gap) <= _ROUNDING * abs(mean))
+    return bool(gap.is_Number and gap.is_finite and abs(gap) <= _ROUNDING * abs(mean) + _NEAR_ZERO)
 
 
 def _text(point: dict[Expr, Expr]) -> str:
@@ -141,8 +142,8 @@ def _where(point: dict[Expr, Expr]) -> str:
     return f"At {_text(point)} " if point else "Here "
 
 
-def _misread(point: dict[Expr, Expr], value: Expr, found: str) -> UnprovableError:
+def _misread(point: dict[Expr, Expr], value: Expr, mean: Expr) -> UnprovableError:
     return UnprovableError(
         f"The simulator does something that its source does not show. {_where(point)}the source "
-        f"gives {plain(value)}, but {found}."
+        f"gives {plain(value)}, but the engine finds {plain(mean)}."
     )

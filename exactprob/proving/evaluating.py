@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import functools
 import inspect
 import linecache
@@ -71,7 +70,7 @@ class Evaluator:
             case ast.Constant(constant):
                 return then(imported(constant, at), scope)
             case ast.Name(name):
-                return then(_look_up(name, scope, at), scope)
+                return then(look_up(name, scope, at), scope)
             case ast.NamedExpr(ast.Name(name), source):
                 return self.value(source, scope, lambda x, s: then(x, s.binding(**{name: x})))
             case ast.Tuple(items) | ast.List(items):
@@ -249,7 +248,7 @@ class Evaluator:
         if not (is_record or type(function) is types.FunctionType):
             name = getattr(function, "__name__", "this")
             raise UnprovableError(f"prove does not read a call of {name}.", at)
-        signature = inspect.signature(function, follow_wrapped=False)
+        signature = inspect.signature(function if is_record else _bare(function))
         try:
             given = signature.bind(*args, **options).arguments
         except TypeError as error:
@@ -264,6 +263,15 @@ class Evaluator:
         if is_record:
             return then(tuple.__new__(function, values.values()))
         return self.run_function(function, values, at, then)
+
+
+def _bare(function: Any) -> Any:
+    """A copy without the attributes by which a decorator may claim another signature."""
+    copy = types.FunctionType(
+        function.__code__, {}, None, function.__defaults__, function.__closure__
+    )
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
 
 
 def imported(value: Any, at: Quote | None, depth: int = 0) -> Any:
@@ -291,7 +299,7 @@ def _table(keys: list[Any], values: list[Any], at: Quote | None) -> dict[Any, An
     return dict(zip(plain, values, strict=True))
 
 
-def _look_up(name: str, scope: Bindings, at: Quote) -> Any:
+def look_up(name: str, scope: Bindings, at: Quote) -> Any:
     if name in scope.values:
         return scope.values[name]
     function = scope.function
@@ -301,7 +309,7 @@ def _look_up(name: str, scope: Bindings, at: Quote) -> Any:
     if name in (*code.co_varnames, *code.co_cellvars):
         reason = f"{name} may have no value here. If a loop sets it, give it a number before that."
         raise UnprovableError(reason, at)
-    for namespace in (function.__globals__, vars(builtins)):
+    for namespace in (function.__globals__, function.__builtins__):
         if name in namespace:
             return imported(namespace[name], at)
     raise UnprovableError(f"{name} is not defined.", at)

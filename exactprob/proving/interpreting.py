@@ -9,9 +9,9 @@ from typing import Any
 
 import sympy
 
-from exactprob.core.source import find_definition
+from exactprob.core.source import find_definition, has_mangled_names
 from exactprob.proving.built_in_calls import IntegerRange, is_sequence
-from exactprob.proving.evaluating import Bindings, Evaluator
+from exactprob.proving.evaluating import Bindings, Evaluator, look_up
 from exactprob.proving.operands import Operand, Then, truth_value
 from exactprob.proving.tree import (
     Again,
@@ -61,7 +61,10 @@ class Interpreter(Evaluator):
     ) -> Node:
         definition, callers = find_definition(function), self._calls
         if definition is None:
-            raise UnprovableError(f"The source of {function.__name__} cannot be read.", at)
+            remedy = "Put it in a file. If that has been edited, import it again."
+            raise UnprovableError(f"The source of {function.__name__} cannot be read. {remedy}", at)
+        if has_mangled_names(definition, function.__code__):
+            raise UnprovableError("prove does not read a name such as __x within a class.", at)
         if function in callers or len(callers) > _DEEPEST_CALL:
             raise UnprovableError("prove does not read recursion. Write it as a loop.", at)
         scope = Bindings(function, values)
@@ -277,7 +280,7 @@ def _does_nothing(node: ast.stmt, scope: Bindings) -> bool:
             return True
         case ast.Expr(ast.Call(ast.Name("print"), shown, [])):
             plain = ast.Name | ast.Constant | ast.JoinedStr | ast.FormattedValue | ast.Load
-            is_builtin = "print" not in scope.values and "print" not in scope.function.__globals__
+            is_builtin = look_up("print", scope, scope.quote(node)) is print
             return is_builtin and all(isinstance(n, plain) for x in shown for n in ast.walk(x))
     return False
 

@@ -5,7 +5,7 @@ Many are tried at once, and each that a turn could break is dropped, until the r
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import sympy
 
@@ -78,8 +78,18 @@ def _candidates(loop: LoopEntry, turns: Node, watched: set[Expr]) -> Iterator[Ex
             gaps += [symbol - change[symbol] for change in changes]
             if head.index is not None:
                 gaps += [symbol - start - sign * head.index for sign in (1, -1)]
+    steps = (x[symbol] - symbol for x in changes for symbol in head.symbols if symbol in watched)
+    slacks = dict.fromkeys([*_SLACKS, *_overshoots(steps, parts)])
     for gap in dict.fromkeys(gaps):
-        yield from (sign * gap + slack for sign in (1, -1) for slack in _SLACKS)
+        yield from (sign * gap + slack for sign in (1, -1) for slack in slacks)
+
+
+def _overshoots(steps: Iterable[Expr], nodes: list[Node]) -> list[Expr]:
+    """How far a step, such as the roll of a die, may carry a total past its goal."""
+    draws = [node for node in nodes if isinstance(node, Variate) and node.is_whole]
+    ends = {x.symbol: x.low for x in draws}, {x.symbol: x.high for x in draws}
+    sizes = {substituted(step, end) for step in steps for end in ends}
+    return sorted({abs(size) - less for size in sizes if size.is_Integer for less in (0, 1)})
 
 
 def _is_linear_in(gap: Expr, symbols: set[Expr]) -> bool:

@@ -37,6 +37,7 @@ def solution_of(unknown: Expr, equation: Expr, region: Region) -> Expr:
         pieces = [(_alone(unknown, value), _condition(part, region)) for part, value in found]
         return worked_out(Piecewise(*pieces[:-1], (pieces[-1][0], True)), region, sympy.true)
     inside, rule = min(linked, key=lambda case: _narrowness(case[0]))
+    inside = _hull([part for part, value in linked if value == rule])
     outer = Region(tuple(b for b in inside.bounds if not b.expr.has(n)), region.whole)
     rule = _summed_from(inside.range_of(n)[0], rule, f)
     fixed = {call: sympy.Dummy() for call in _calls(rule, f) if not _moves(call, rule, n)}
@@ -75,6 +76,12 @@ def _summed_from(lowest: Expr, rule: Expr, f: Expr) -> Expr:
         return sympy.Add(*before, total.func(total.function, (k, lowest, high)))
 
     return rule.replace(lambda part: isinstance(part, sympy.Sum), split)
+
+
+def _hull(parts: list[Region]) -> Region:
+    """A test such as `abs(x) < n` gives several cases with one rule."""
+    bounds = dict.fromkeys(bound for part in parts for bound in part.bounds)
+    return Region(tuple(b for b in bounds if all(x.implies(b) for x in parts)), parts[0].whole)
 
 
 def _moves(call: Expr, rule: Expr, n: Expr) -> bool:

@@ -56,7 +56,7 @@ def operand_of(value: Any) -> Operand | None:
         return rounded(_CONSTANTS[value])
     if type(value) in (int, Fraction) or (type(value) is float and math.isfinite(value)):
         # A float that is a long decimal was worked out, and may differ from a literal of its value.
-        is_long = type(value) is float and float(f"{value:.12g}") != value
+        is_long = type(value) is float and (float(f"{value:.12g}") != value or abs(value) > 2**53)
         # A Fraction differs from the float that is written with its digits.
         is_rounded = is_long or (type(value) is Fraction and float(value) != value)
         expr = sympy.Rational(intended_number(value))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -101,9 +102,8 @@ def prove(
     if found.false_at is not None:
         raise confirmer.refutation(claimed, found.false_at, found.formula)  # type: ignore[misc]
     name = name_and_parameters(simulator)[0]
-    summary = (
-        f"The mean of {name}{f' ({measure.words})' if measure.words else ''}, from its source."
-    )
+    words = f" ({measure.words})" if measure.words else ""
+    summary = f"The mean of {name}{words}, from its source, for ideal draws and exact arithmetic."
     return certified(
         Derivation(
             name,
@@ -166,6 +166,12 @@ class _Task:
             raise
         except DerivationError as error:
             raise UnprovableError(f"This failed while {self.stage.text}. {error}") from None
+        except Exception as error:
+            frame = list(traceback.walk_tb(error.__traceback__))[-1][0]
+            if not frame.f_globals["__name__"].startswith("sympy."):
+                raise
+            cause = f"{type(error).__name__}: {error!s:.200}"
+            raise UnprovableError(f"SymPy failed while {self.stage.text}. {cause}") from None
 
     def _found(self) -> _Proved:
         tree, region = self._tree(), self.ranges.region
@@ -174,8 +180,7 @@ class _Task:
         else:
             steps, joint = self._mean(tree, 0, _JOINT, "V")
             more, chance = self._mean(tree, 1, _CHANCE, "K")
-            self.stage.text = "showing that some trials are kept"
-            require_relation(chance, ">", sympy.S.Zero, region)
+            self._require_some_kept(chance)
             mean = worked_out(joint / chance, region, sympy.true)
             steps += [*more, checked("Some trials are kept.", chance, 0, relation=">")]
             steps.append(computed("Divide the one by the other.", _MEAN, mean))
@@ -194,6 +199,15 @@ class _Task:
                 checked("That is the formula which was claimed.", _MEAN, mean, self.claimed)
             )
         return _Proved(self.claimed, tuple(steps))
+
+    def _require_some_kept(self, chance: Expr) -> None:
+        self.stage.text = "showing that some trials are kept"
+        try:
+            require_relation(chance, ">", sympy.S.Zero, self.ranges.region)
+        except DerivationError:
+            raise DerivationError(
+                f"Their chance is {plain(chance)}. Leave out any values for which that is 0."
+            ) from None
 
     def _mean(self, pairs: Node, part: int, name: str, letter: str) -> tuple[list[Step], Expr]:
         tree = rewritten(

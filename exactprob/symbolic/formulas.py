@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import sympy
@@ -103,7 +104,25 @@ def _rebuilt(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
     if isinstance(expr, sympy.Derivative):
         # The derivative at a point is not the derivative of the value at that point.
         return expr.subs(values, simultaneous=True)
+    if isinstance(expr, sympy.Piecewise):
+        return expr.func(*_reached_cases(expr, values))
+    if isinstance(expr, sympy.And | sympy.Or):
+        settled = sympy.S(isinstance(expr, sympy.Or))
+        for part in expr.args:
+            # One that compares a root of a negative number raises, and another may rule it out.
+            with suppress(TypeError):
+                if substituted(part, values) is settled:
+                    return settled
     return expr.func(*(substituted(part, values) for part in expr.args))
+
+
+def _reached_cases(expr: Expr, values: Mapping[Expr, Expr]) -> Iterator[tuple[Expr, Expr]]:
+    """A case may have no value where it does not hold, or where an earlier one does."""
+    for value, when in expr.args:
+        holds = substituted(when, values)
+        yield sympy.nan if holds is sympy.false else substituted(value, values), holds
+        if holds is sympy.true:
+            return
 
 
 def assignments(values: Mapping[str, Any]) -> str:

@@ -230,3 +230,24 @@ def inverse_transform(rng, a):
 
 def squared_logarithm(rng):
     return math.log(rng.random()) ** 2
+
+
+def steps_to_either_wall(rng, n):
+    place = steps = 0
+    while abs(place) < n:
+        place += rng.choice([-1, 1])
+        steps += 1
+    return steps
+
+
+def rolls_to_reach_six(rng):
+    total = rolls = 0
+    while total < 6:
+        total += rng.randint(1, 6)
+        rolls += 1
+    return rolls
+
+
+def beyond_a_parabola(rng, t):
+    x = rng.uniform(-3, 3)
+    return t * x * x + x > 1

@@ -156,3 +156,16 @@ def slowly_infinite(rng):
 def two_infinite_parts(rng):
     u = rng.random()
     return 1 / u + 1 / (1 - u)
+
+
+def float_that_is_not_its_digits(rng):
+    return rng.randrange(2) and 1e23 == 10**23
+
+
+__CAP, _Game__CAP = 100, 40
+
+
+class Game:
+    @staticmethod
+    def with_a_mangled_name(rng, n):
+        return min(n, __CAP)

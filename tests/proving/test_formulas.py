@@ -1,8 +1,10 @@
 """Formulas that are known otherwise, and simulators that must get none."""
 
+import inspect
 import math
 from collections import namedtuple
 from functools import partial
+from types import FunctionType
 
 import pytest
 import sympy
@@ -82,6 +84,8 @@ MORE = {
     textbook.two_sixes: ("1 - (5/6)^n - n/5*(5/6)^n", whole("n", 0)),
     textbook.inverse_transform: ("1/a", positive("a")),
     textbook.squared_logarithm: ("2",),
+    textbook.steps_to_either_wall: ("n^2", whole("n", 1)),
+    textbook.rolls_to_reach_six: ("(7/6)^5",),
     textbook.pig: ("20",),
     textbook.flips_to_k_heads: ("k/p", whole("k", 0), CHANCE),
     textbook.fourth_power: ("n/5 + n*(n - 1)/3", whole("n", 0)),
@@ -111,13 +115,15 @@ REFUSED = {
     unprovable.never_leaves_the_inner_loop: ("go on for ever",),
     unprovable.signs_hide_an_infinite_mean: ("not just added to",),
     unprovable.forgets_to_return: ("may return None", whole("n", 1)),
-    unprovable.range_of_a_float: ("is an int", whole("n", 1)),
+    unprovable.range_of_a_float: ("needs an int", whole("n", 1)),
     unprovable.tie_behind_a_zero: ("rounding",),
     unprovable.too_small_to_add: ("rounding",),
     unprovable.heavy_tail: ("may leave no mean",),
     unprovable.doubles_for_a_random_time: ("not just added to",),
     unprovable.slowly_infinite: ("may be infinite near 0",),
     unprovable.two_infinite_parts: ("may be infinite near",),
+    unprovable.float_that_is_not_its_digits: ("rounding",),
+    unprovable.Game.with_a_mangled_name: ("within a class", whole("n", 0)),
     unprovable.recurs: ("recursion",),
     provable.roll1_win: ("never empty", whole("d", 0)),
     provable.die_beats_die: ("declare it whole", Parameter("a", 1), whole("b", 1)),
@@ -185,6 +191,31 @@ def test_a_tie_that_has_a_chance_keeps_it():
         return max(math.exp(rng.randint(0, 1) * rng.random()), 1)
 
     assert prove(larger).formula == sympy.E / 2
+
+
+@pytest.mark.usefixtures("unconfirmed")
+def test_a_function_is_read_as_python_calls_it():
+    def capped(rng, n, cap=40):
+        return abs(min(n, cap))
+
+    capped.__signature__ = inspect.signature(lambda rng, n, cap=100: None)
+    assert prove(capped, whole("n", 200)).formula == 40
+    space = {"__builtins__": {"min": min, "abs": lambda x: x + 1}}
+    assert prove(FunctionType(capped.__code__, space, None, (40,)), whole("n", 200)).formula == 41
+
+
+def test_a_case_may_have_no_real_value_outside_its_range():
+    found = prove(textbook.beyond_a_parabola, Parameter("t", -3, 3))
+    assert [found.at(t=t).formula for t in (-1, 0, 2)] == [0, sympy.S(1) / 3, sympy.S(3) / 4]
+
+
+def test_a_failure_of_sympys_is_a_refusal_and_one_of_ours_is_not(monkeypatch):
+    monkeypatch.setattr(monomials, "guess", lambda *_: sympy.minimal_polynomial(sympy.pi))
+    with pytest.raises(OutOfReachError, match="SymPy failed while trying to solve"):
+        prove(textbook.geometric, CHANCE)
+    monkeypatch.setattr(monomials, "guess", lambda *_: [][0])
+    with pytest.raises(IndexError):
+        prove(textbook.geometric, CHANCE)
 
 
 def test_the_fair_case_is_a_case_of_its_own():

@@ -16,6 +16,7 @@ from exactprob.core.source import (
     Place,
     definition_within,
     find_definition,
+    has_mangled_names,
     nested_codes,
 )
 from exactprob.engine.isolation.survey import Survey
@@ -166,7 +167,7 @@ class Compiler:
             body = [ast.copy_location(ast.Return(body), body)]
         scope = Scope(function, body, self._survey, self._classify, self._is_rebound)
         scope.every_loop_draws = bool(self._attempt.shortcuts.guessed(Ranking))
-        if _has_private_names(definition) or not _spell_out_super(scope, code):
+        if has_mangled_names(definition, code) or not _spell_out_super(scope, code):
             if any(isinstance(node, ast.For | ast.While) for node in ast.walk(definition)):
                 self._note_obstacle(function, "uses a private name, or super() in an unusual way")
             return None
@@ -286,14 +287,3 @@ def _located(module: ast.Module) -> ast.Module:
             above = node if hasattr(node, "lineno") else ast.copy_location(node, above)
         waiting += [(child, above) for child in ast.iter_child_nodes(node)]
     return module
-
-
-def _has_private_names(definition: Definition) -> bool:
-    """Inside a class these are mangled, and the function alone does not say how."""
-    for node in ast.walk(definition):
-        name = (
-            getattr(node, "attr", None) or getattr(node, "id", None) or getattr(node, "arg", None)
-        )
-        if isinstance(name, str) and name.startswith("__") and not name.endswith("__"):
-            return True
-    return False
