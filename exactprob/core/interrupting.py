@@ -19,6 +19,6 @@ def is_users(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
     generated = package.startswith("namedtuple_")
-    if generated or file.startswith((_OURS, "<frozen")) or package in {"numpy", "sympy"}:
+    if generated or file.startswith((_OURS, "<frozen")) or package in {"numba", "numpy", "sympy"}:
         return False
     return not (file.startswith(_STANDARD) and package in sys.stdlib_module_names)

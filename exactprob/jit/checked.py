@@ -14,6 +14,7 @@ from numba.core import cgutils, errors, ir
 
 from exactprob.jit.counters import READERS
 from exactprob.jit.gated import GatedLower
+from exactprob.jit.stack_depth import is_too_deep
 
 _SUMS = {operator.add: "sadd", operator.iadd: "sadd", operator.sub: "ssub", operator.isub: "ssub"}
 _WITH_OVERFLOW = _SUMS | {operator.mul: "smul", operator.imul: "smul"}
@@ -26,6 +27,7 @@ _TOO_BIG = OverflowError, "an integer operation does not fit in 64 bits"
 _BAD_POWER = OverflowError, "a whole power is negative, or does not fit in 64 bits"
 _NOT_FINITE = ValueError, "a result is not a finite real number"
 _UNBOUND = UnboundLocalError, "a variable was read before it was set"
+_TOO_DEEP = RecursionError, "the recursion is too deep"
 
 _SMALL_STEP = 16
 _FAR_FROM_OVERFLOW = 2**63 - 2**56
@@ -39,7 +41,7 @@ class CheckedLower(GatedLower):
 
     def lower_inst(self, inst: Any) -> None:
         assigns = isinstance(inst, ir.Assign)
-        value = inst.value if assigns else None
+        value: Any = inst.value if assigns else None
         name = inst.target.unversioned_name if assigns else None
         # Where paths meet, Numba copies between versions of one variable, set or not.
         joins = getattr(value, "op", None) == "null" or (
@@ -49,6 +51,8 @@ class CheckedLower(GatedLower):
             for variable in _read_by(inst):
                 if (is_set := self._is_set.get(variable.unversioned_name)) is not None:
                     self._raise_if(self.builder.not_(self.builder.load(is_set)), _UNBOUND)
+        if getattr(value, "op", None) == "unary" and value.fn is operator.neg:
+            self._require_negatable([value.value])
         super().lower_inst(inst)
         if name in self._is_set and not joins:
             self.builder.store(cgutils.true_bit, self._is_set[name])
@@ -57,6 +61,10 @@ class CheckedLower(GatedLower):
 
     def lower_call(self, resty: Any, expr: Any) -> Any:
         function = getattr(self.typeof(expr.func.name), "typing_key", None)
+        if self._gates.is_recursive:
+            self._raise_if(is_too_deep(self.builder), _TOO_DEEP)
+        if function is abs or function is math.gcd:
+            self._require_negatable(expr.args)
         if function is pow and len(expr.args) == 2:
             return self._result_of(operator.pow, expr.args, resty, super().lower_call(resty, expr))
         if function in _TO_INTEGER and len(expr.args) == 1:
@@ -74,6 +82,8 @@ class CheckedLower(GatedLower):
             isinstance(k, types.Number) for k in kinds
         ):
             raise errors.UnsupportedError("`is` between numbers. Use ==", loc=self.loc)
+        if expr.op == "inplace_binop" and all(isinstance(k, types.Array) for k in kinds):
+            return self._with_a_copy(resty, expr, op)
         result = super().lower_binop(resty, expr, op)
         return self._result_of(op, sides, resty, result, id(expr) in self._counting[0])
 
@@ -85,6 +95,23 @@ class CheckedLower(GatedLower):
         signature = kind.value_type(kind, kind.key_type)
         count = self.context.compile_internal(self.builder, read, signature, given)
         return self.context.cast(self.builder, count, kind.value_type, resty)
+
+    def _with_a_copy(self, resty: Any, expr: Any, op: Any) -> Any:
+        """In `a[1:] += a[:-1]` NumPy reads the old values, and Numba would read the new."""
+        signature = self.fndesc.calltypes[expr]
+        sides = [
+            self._as(x, kind) for x, kind in zip((expr.lhs, expr.rhs), signature.args, strict=True)
+        ]
+        result = self.context.compile_internal(
+            self.builder, lambda a, b: op(a, b.copy()), signature, sides
+        )
+        return self.context.cast(self.builder, result, signature.return_type, resty)
+
+    def _require_negatable(self, variables: Any) -> None:
+        for variable in variables:
+            if self.typeof(variable.name) in (types.int64, types.Optional(types.int64)):
+                x = self._as(variable, types.int64)
+                self._raise_if(self.builder.icmp_signed("==", x, x.type(-(2**63))), _TOO_BIG)
 
     def _result_of(
         self, op: Any, sides: Any, resty: Any, result: Any, is_a_count: bool = False

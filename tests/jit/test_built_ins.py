@@ -43,7 +43,7 @@ GROUPS = {
         | pow(m, i) | pow(x, i) | pow(x, y) | m ** i | x ** y | x ** i | m // n | m % n | m / n
         | x // y | x % y | x / y | m * n | m + n | m - n | -m | m << i | m >> i | m & n | m ^ n
         | m < x | m == x | (x > 0) + (y > 0) | len(range(i, 9, n)) | sum([m, n, m]) | sum([x, y])
-        | print(); 0""",
+        | -(2 * m) | abs(2 * m) | math.gcd(2 * m, 0) | print(); 0""",
     ),
     "math": (
         "pass",
@@ -86,7 +86,9 @@ GROUPS = {
         | <np.sort(a)> | np.sqrt(abs(x)) | np.sum(a) | <np.unique(a)> | np.zeros(i)[1]
         | np.searchsorted(np.sort(a), i, "right") | np.searchsorted(np.sort(a), x)
         | a.all() | a.any() | a.argmax() | a.argmin() | <a.copy()> | a.fill(i); <a> | a.max()
-        | np.arange(6 + i).mean() | a.min() | a.sort(); <a>""",
+        | np.arange(6 + i).mean() | a.min() | a.sort(); <a>
+        | a[1:] += a[:-1]; <a> | a -= a[::-1]; <a> | a[1:] *= a[:-1]; <a> | a //= 5 + a; <a>
+        | b = a * 0.5; b /= a + 9; <b>""",
     ),
 }
 

@@ -221,6 +221,19 @@ def test_a_rare_integer_overflow_is_an_error(which):
         simulate(partial(wraps, which=which), 10**7, jit=True)
 
 
+def steps_down(rng, n):
+    return 0 if n == 0 else 1 + steps_down(rng, n - 1) * rng.randint(0, 1)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_rare_endless_recursion_is_an_error_and_no_crash(workers):
+    def game(rng):
+        return steps_down(rng, 2 - 3 * (rng.randrange(50_000) // 49_999))
+
+    with pytest.raises(RecursionError):
+        simulate(game, 10**7, jit=True, workers=workers)
+
+
 def test_compiled_code_is_compared_with_python():
     with pytest.raises(CompileError, match=r"compiled, but .* in Python"):
         simulate(lambda rng: [2**53 + 1, rng.random()][0] % 2, 10, jit=True)

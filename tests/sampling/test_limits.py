@@ -117,6 +117,7 @@ def test_compiled_code_is_stopped_too(game, workers):
     assert result.verdict == "inconclusive"
     stuck = int(re.search(r"still in trial ([\d,]+)", result.notes[-1])[1].replace(",", ""))
     assert result.trials < stuck
+    assert ".py, line" not in result.notes[-1]
     for thread in set(threading.enumerate()) - before:
         thread.join(PATIENCE)
         assert not thread.is_alive()
