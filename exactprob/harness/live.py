@@ -43,9 +43,10 @@ class LiveStream:
         name: str,
         progress: Progress | None = None,
         trials: int | None = None,
+        is_pilot: bool = False,
     ) -> None:
         """With `trials` it plays just so many, and the guards' own come on top."""
-        self._trials = trials
+        self._trials, self._is_pilot = trials, is_pilot
         self._is_capped = trials is not None or not run_options.unlimited
         self._first_cost = 0.0
         self._simulator, self._seed, self._run_options = simulator, seed, run_options
@@ -72,11 +73,11 @@ class LiveStream:
         self._run = Run(
             Job(self._simulator, tally, self._seed, compiled),
             trials=trials,
-            max_trials=run_options.max_trials if trials is None else None,
+            max_trials=run_options.max_trials,
             max_seconds=run_options.max_seconds,
             workers=run_options.workers,
             executor=run_options.executor,
-            is_judged=trials is None,
+            is_judged=trials is None or self._is_pilot,
             foreseen=round_up(max(_CAP * cost, _LEAST_PLAYED))
             if cost and not self._is_capped
             else None,

@@ -143,16 +143,16 @@ class LiveTrials:
         """What each measure gave, and the most trials that this can have taken."""
         options, unit = self._options_for(simulator), simulator.batch_size or 1
         is_conditional = any(measure.is_conditional for measure in measures)
-        most = max(wanted * (_MOST_PLAYED_A_KEPT if is_conditional else 1), unit)
-        if options.max_trials is not None:
-            most = min(most + most // 9, options.max_trials // _PILOT_SHARE)
+        trials = max(wanted * (_MOST_PLAYED_A_KEPT if is_conditional else 1), unit)
+        most = options.max_trials and min(trials + trials // 9, options.max_trials // _PILOT_SHARE)
         kept: list[list[Any]] = [[] for _ in measures]
-        if most < unit:
+        if most is not None and most < unit:
             return kept, 0
         seconds = options.max_seconds and options.max_seconds / _PILOT_SHARE
         options = replace(options, max_trials=most, max_seconds=seconds)
         seed = derived_seed(self._seeding.seed, key)
-        stream = LiveStream(simulator, seed, options, simulator.label)
+        trials -= trials % unit
+        stream = LiveStream(simulator, seed, options, simulator.label, trials=trials, is_pilot=True)
         tally = JointTally(keepers, measures)
         with closing(stream.summaries(tally, None)) as summaries:
             for parts in summaries:
@@ -164,7 +164,7 @@ class LiveTrials:
             if not all(kept):
                 raise SlowSimulatorError(stuck)
             self._notes.append(stuck)
-        return kept, most
+        return kept, most or trials
 
     def _check_replay(self, stream: LiveStream, judgements: list[Judgement]) -> None:
         unreplayable = noting_replay(self._seeding, stream.own_randomness_warning)

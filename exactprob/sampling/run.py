@@ -50,7 +50,7 @@ class Run:
         is_judged: bool = True,
         foreseen: int | None = None,
     ) -> None:
-        """It plays `trials` to be judged, or else at most `max_trials` with the guards' own.
+        """It plays `trials` to be judged, but at most `max_trials` with the guards' own.
 
         Without either, `foreseen` is the most that it is likely to play.
         """
@@ -70,7 +70,8 @@ class Run:
         self._unit = job.simulator.batch_size or 1
         self._allowance = Allowance(max_trials, self._unit)
         self._is_shared = bool(executor) or self._workers != 1
-        self._limit = trials if max_trials is None else self._limit_within(max_trials)
+        most = None if max_trials is None else self._limit_within(max_trials)
+        self._limit = min((x for x in (trials, most) if x is not None), default=None)
         self._foreseen = self._limit or foreseen
         may_be_slow = max_seconds is not None or (self._foreseen or 0) < _LONG_RUN
         sizing = sizing_for(job.simulator, job.jit, may_be_slow, is_judged)

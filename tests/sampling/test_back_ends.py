@@ -19,6 +19,7 @@ import pytest
 from scipy import stats
 
 from exactprob import ExactProbError, batch, simulate, verify
+from exactprob.claims import same_as
 from exactprob.cli import main
 from exactprob.sampling.blocks import blocks
 from exactprob.sampling.pools import cores, default_workers
@@ -30,6 +31,8 @@ CHECKS = [
     partial(verify, lambda rng: rng.choice("HT"), {"H": 0.5, "T": 0.5}, tol=0.02),
     partial(verify, batch(lambda rng, n: rng.normal(size=n)), stats.norm(), tol=0.02),
     partial(verify, partial(game_length, d=6), "197/60", variance=3.75, jit=True),
+    partial(verify, lambda rng: rng.random(), same_as(lambda rng: 1 - rng.random()), tol=0.1),
+    partial(verify, lambda rng: rng.gauss(0, 1), 0, variance="estimate", tol=0.1, max_trials=10**6),
     partial(simulate, lambda rng: (rng.randint(1, 3), rng.choice("ab")), 12_345),
 ]
 
