@@ -14,12 +14,17 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from exactprob.core.numerals import counted
-from exactprob.recorded.ambiguities import refuse_gaps, refuse_split_decimals
+from exactprob.recorded.ambiguities import (
+    refuse_appended_headers,
+    refuse_gaps,
+    refuse_split_decimals,
+)
 from exactprob.recorded.cells import is_outcome
 from exactprob.recorded.comments import Comments
-from exactprob.recorded.layout import WHOLE_LINE, Layout, Line, csv_reader, filled, find_layout
+from exactprob.recorded.layout import Layout, find_layout
 from exactprob.recorded.lines import Lines, split_lines
 from exactprob.recorded.request import CellError, Request, Rows, Sheet, option
+from exactprob.recorded.separators import WHOLE_LINE, Line, csv_reader, filled
 from exactprob.recorded.totals import LAST_ROWS, refuse_subtotals, refuse_totals
 
 
@@ -29,6 +34,7 @@ def delimited_sheet(lines: Lines, request: Request) -> Sheet:
     layout = find_layout(head, comments, request)
     refuse_gaps(head, layout, request)
     refuse_split_decimals(layout, request)
+    refuse_appended_headers(layout, request)
     body = _Body(lines, layout, comments, request)
     names = body.header[: body.width] or [""] * body.width
     place = request.place((layout.header or layout.rows[0]).line)

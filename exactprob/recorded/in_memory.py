@@ -55,7 +55,11 @@ def _from_a_frame(frame: Any, fields: list[str] | None, note: Note) -> Any:
     if fields is None and _is_a_tally(frame, names):
         note(f"Read as a table of how often each {names[0]!r:.60} occurred.")
         return dict(zip(*(np.asarray(frame[name]).tolist() for name in names), strict=True))
-    return np.asarray(frame.to_records(index=False)) if hasattr(frame, "to_records") else frame
+    if hasattr(frame, "to_records"):
+        return np.asarray(frame.to_records(index=False))
+    columns = [np.asarray(frame[name]) for name in names]
+    kinds = [(name, x.dtype, x.shape[1:]) for name, x in zip(names, columns, strict=True)]
+    return np.asarray(np.rec.fromarrays(columns, dtype=kinds))
 
 
 def _is_a_tally(frame: Any, names: list[Any]) -> bool:

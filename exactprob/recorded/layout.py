@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from exactprob.errors import InputError
 from exactprob.recorded.cells import is_missing, is_number, is_outcome, is_truth_letter
 from exactprob.recorded.columns import folded, is_index, is_position, no_such_column
 from exactprob.recorded.comments import Comments
 from exactprob.recorded.request import Request, option
+from exactprob.recorded.separators import (
+    SEPARATORS,
+    WHOLE_LINE,
+    Line,
+    filled,
+    likeliest_separator,
+    rows_of,
+    usual_width,
+)
 
-WHOLE_LINE = "\x1f"
-"""The separator of a table with one column."""
-_SEPARATORS = ("\t", ";", "|", ",", " ")
 _HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)
 MAX_TITLE_ROWS = 100
 _TITLES_ABOVE_A_COMMENT = 5
 _HOLDS_A_NUMBER = re.compile(r"(?<![\w])\d")
-
-
-class Line(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 class Layout(NamedTuple):
@@ -38,18 +37,6 @@ class Layout(NamedTuple):
     titles: list[Line]
     is_declared: bool = False
     """Excel lets a first line such as `sep=;` name the separator."""
-
-
-def csv_reader(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
-    if separator == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    elif separator == WHOLE_LINE:
-        lines = ("\n" if line.isspace() else line for line in lines)
-    if separator not in {"\t", " "}:
-        # Space that pads a quoted cell out to its column is not a stray character.
-        padding = re.compile(rf'(?<=[^"]") +(?=[{re.escape(separator)}\n]|$)')
-        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def find_layout(head: Sequence[str], comments: Comments, request: Request) -> Layout:
@@ -113,8 +100,8 @@ def _names(request: Request) -> list[str]:
 
 
 def _layout(head: Sequence[str], declared: str | None, request: Request) -> Layout:
-    separators = [declared] if declared else [WHOLE_LINE, *_SEPARATORS]
-    tables = {separator: list(_rows(head, separator)) for separator in separators}
+    separators = [declared] if declared else [WHOLE_LINE, *SEPARATORS]
+    tables = {separator: list(rows_of(head, separator)) for separator in separators}
     if not any(tables.values()):
         _refuse_unreadable(head, request)
     names, layout = _names(request), None
@@ -122,7 +109,7 @@ def _layout(head: Sequence[str], declared: str | None, request: Request) -> Layo
         layout = _with_row_names(head, tables, request)
         layout = layout or (_by_name(tables, names, request) if names else None)
     if layout is None:
-        separator = _likeliest_separator(tables, request)
+        separator = likeliest_separator(tables, request)
         if request.has_header is not None:
             layout = _as_told(separator, tables[separator], request.has_header)
         elif names:
@@ -141,7 +128,7 @@ def _as_told(separator: str, rows: list[Line], has_header: bool) -> Layout:
     """A header is the first row that is as wide as the table."""
     if not (has_header and rows):
         return Layout(separator, None, rows, [])
-    width = _usual_width(rows)
+    width = usual_width(rows)
     place = next(i for i, row in enumerate(rows) if len(row.cells) >= width)
     return Layout(separator, rows[place], rows[place + 1 :], rows[:place])
 
@@ -168,34 +155,11 @@ def _with_row_names(
     return None
 
 
-def filled(cells: Sequence[str]) -> int:
-    """The number of cells, up to the last that is not empty."""
-    return max((i + 1 for i, cell in enumerate(cells) if cell.strip()), default=0)
-
-
-def _rows(head: Sequence[str], separator: str) -> Iterator[Line]:
-    reader, line = csv_reader(head, separator, strict=False), 1
-    try:
-        for cells in reader:
-            if filled(cells):
-                yield Line(line, cells)
-            line = reader.line_num + 1
-    except csv.Error:
-        # If this is the right separator, the strict reading meets the same fault and reports it.
-        return
-
-
 def _refuse_unreadable(head: Sequence[str], request: Request) -> None:
     line = next((i for i, text in enumerate(head, 1) if text.strip(' \t\n",;')), None)
     if line is None:
         raise request.empty()
     raise request.error(line, "this is too long to be a row of a table. Write one trial a line.")
-
-
-def _usual_width(rows: Sequence[Line]) -> int:
-    """The commonest number of cells. A tie goes to the last rows, as titles come first."""
-    widths = Counter(len(row.cells) for row in reversed(rows))
-    return widths.most_common(1)[0][0] if rows else 0
 
 
 def _by_name(tables: dict[str, list[Line]], names: list[str], request: Request) -> Layout | None:
@@ -206,7 +170,7 @@ def _by_name(tables: dict[str, list[Line]], names: list[str], request: Request) 
         for i, row in enumerate(rows[:MAX_TITLE_ROWS]):
             if wanted <= {folded(cell) for cell in row.cells}:
                 below = rows[i + 1 :]
-                usual = _usual_width(below)
+                usual = usual_width(below)
                 is_data = bool(below) and any(is_outcome(x, request) for x in below[0].cells)
                 rank = (is_data, filled(row.cells) <= usual <= len(row.cells), usual > 1)
                 if separator != WHOLE_LINE and len(row.cells) == 1:
@@ -228,7 +192,7 @@ def _by_name(tables: dict[str, list[Line]], names: list[str], request: Request) 
 
 
 def _name_not_found(rows: list[Line], names: list[str], request: Request) -> InputError:
-    width = _usual_width(rows)
+    width = usual_width(rows)
     first = next((row for row in rows if filled(row.cells) == width), rows[0])
     header = [""] * width if all(is_outcome(x, request) for x in first.cells) else first.cells
     present = {folded(cell) for cell in header}
@@ -236,44 +200,9 @@ def _name_not_found(rows: list[Line], names: list[str], request: Request) -> Inp
     return request.error(first.line, no_such_column(missing, header))
 
 
-def _likeliest_separator(tables: dict[str, list[Line]], request: Request) -> str:
-    if WHOLE_LINE not in tables:
-        return next(iter(tables))
-    lines = [row.cells[0] for row in tables[WHOLE_LINE]]
-    one_column = request.counts is None and request.column in {None, "1"}
-    others = [line for line in lines if not is_outcome(line, request)]
-    if one_column and 2 * len(others) <= len(lines) and is_outcome(lines[-1], request):
-        # 0,5 on each line is one number or two, and "1 250" likewise.
-        marked = [line for line in lines if is_number(line) and re.search("[, ]", line.strip())]
-        if not marked or request.decimal or _is_one_number_a_line(tables, others, request):
-            return WHOLE_LINE
-    for separator in _SEPARATORS:
-        rows = tables[separator]
-        if _usual_width(rows) > 1 and (
-            separator != " " or any(is_outcome(cell, request) for cell in rows[-1].cells)
-        ):
-            return separator
-    return WHOLE_LINE
-
-
-def _is_one_number_a_line(
-    tables: dict[str, list[Line]], titles: list[str], request: Request
-) -> bool:
-    """Whether something shows that the commas and spaces lie within numbers."""
-    for separator in (",", " "):
-        rows = [row for row in tables[separator] if is_outcome(row.cells[0], request)]
-        split = sum(len(row.cells) > 1 for row in rows)
-        if split and is_index([row.cells[0] for row in rows]):
-            return False
-        # One line without the mark may be a row that was cut off.
-        if split and split >= len(rows) - 1:
-            return bool(titles) and separator not in titles[-1].strip()
-    return True
-
-
 def _by_content(separator: str, rows: list[Line], request: Request) -> Layout:
     """Without a name to look for, the header is the row just above the first outcome."""
-    width = _usual_width(rows)
+    width = usual_width(rows)
     wanted = request.column or request.counts
     position = int(wanted) - 1 if wanted and is_position(wanted) else -1
     letters = request.numeric or not request.labels

@@ -14,8 +14,10 @@ from exactprob.errors import InputError
 from exactprob.recorded.cells import Cells
 from exactprob.recorded.columns import choose, is_position
 from exactprob.recorded.request import WHOLE_ROW, CellError, Chunk, Request, Rows, Sheet
+from exactprob.recorded.totals import RunningSum
 
 _NEIGHBOURING_ROWS = 50
+_FEW_ROWS = 20
 _HEADER = {True: True, False: False, "yes": True, "no": False, None: None}
 
 
@@ -80,6 +82,7 @@ def _chunks(source: str | os.PathLike[str], request: Request, wants_rows: bool) 
                 yield chunk
     if not found:
         raise request.empty()
+    reader.refuse_a_total()
 
 
 class _SheetReader:
@@ -91,6 +94,8 @@ class _SheetReader:
             raise InputError(f"{sheet.place}: {cause}") from None
         self.columns = outcomes if counts is None else [*outcomes, counts]
         self._cells = [self._cells_of(column) for column in self.columns]
+        self._sums = [RunningSum() for _ in self.columns]
+        self._last_place = sheet.place
         self._fields = None
         if wants_rows and (request.columns or len(outcomes) > 1):
             self._fields = request.columns or [sheet.names[i].strip() for i in outcomes]
@@ -108,6 +113,21 @@ class _SheetReader:
         others = (cell for row in rows for i, cell in enumerate(row) if i != place)
         return Cells(self._request, own, others, semicolons=self._sheet.has_semicolons)
 
+    def refuse_a_total(self) -> None:
+        are_sums = [one.ends_in_its_sum() for one in self._sums]
+        is_long = self._request.counts is None and self._sums[0].rows > _FEW_ROWS
+        if all(are_sums) if self._request.is_out_of else is_long and any(are_sums):
+            raise InputError(
+                f"{self._last_place}: this last row is the sum of the others, so it looks like a "
+                "total. Remove it, or if it is no total, move it up."
+            )
+
+    def _add_up(self, columns: list[Any], rows: Rows) -> None:
+        for running, column in zip(self._sums, columns, strict=False):
+            running.add(column)
+        if count := len(columns[0]):
+            self._last_place = rows.where(count - 1)
+
     def chunk(self, rows: Rows) -> Chunk:
         if self._request.counts is None:
             return Chunk(self._outcomes(rows), None, rows.where)
@@ -124,6 +144,7 @@ class _SheetReader:
     def _outcomes(self, rows: Rows) -> Any:
         pairs = zip(self._cells, rows.columns, strict=False)
         columns = [_located(cells.outcomes, column, rows.where) for cells, column in pairs]
+        self._add_up(columns, rows)
         if self._fields is None:
             return columns[0]
         return named_rows(dict(zip(self._fields, columns, strict=True)), "Row")
@@ -136,6 +157,7 @@ class _SheetReader:
                 f"{rows.where(row)}: {successes[row]:,} successes out of {trials[row]:,} trials is "
                 "too many. Give the successes as the column, and the trials as --out-of."
             )
+        self._add_up([successes, trials], rows)
         counts = np.column_stack([successes, trials - successes]).ravel()
         kept = np.flatnonzero(counts)
         return Chunk(kept % 2 == 0, counts[kept].tolist(), lambda i: rows.where(kept[i] // 2))

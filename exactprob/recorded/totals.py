@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
-from exactprob.recorded.layout import Line
+import numpy as np
+
 from exactprob.recorded.request import Request
+from exactprob.recorded.separators import Line
 
 LAST_ROWS = 8
 _SUMMARY = re.compile(
@@ -48,6 +52,31 @@ def refuse_subtotals(first: list[Line], columns: list[int], request: Request) ->
                     f"{cell!r} looks like a summary of other rows, not a trial. Remove every such "
                     "row, or relabel it.",
                 )
+
+
+class RunningSum:
+    """Shows a total that has no label, at the foot of one column."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._sum = self._last = self._largest = 0.0
+
+    def add(self, column: Any) -> None:
+        if not len(column):
+            return
+        self.rows += len(column)
+        if not isinstance(column, np.ndarray) or column.ndim > 1 or column.dtype.kind not in "iuf":
+            self._sum = math.nan
+            return
+        ends = (self._last, column[:-1].min(initial=0), column[:-1].max(initial=0))
+        self._largest = max(self._largest, *(abs(float(end)) for end in ends))
+        with np.errstate(all="ignore"):
+            self._sum += float(column.sum(dtype=float))
+        self._last = float(column[-1])
+
+    def ends_in_its_sum(self) -> bool:
+        """Small numbers often do by chance, so the last must stand out too."""
+        return math.isclose(self._sum, 2 * self._last) and abs(self._last) > 2 * self._largest
 
 
 def _are_ids(cells: Sequence[str]) -> bool:

@@ -7,9 +7,11 @@ import re
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from exactprob import estimate, verify_samples
+from exactprob.claims import same_as
 from exactprob.errors import InputError
 from exactprob.recorded import read_outcomes
 
@@ -92,6 +94,52 @@ def test_a_first_row_that_may_be_a_header_decides_nothing(tmp_path):
     assert verify_samples(path, FAIR, header="no").verdict == "disagrees"
     path.write_text("0\n" + "1\n" * 100)
     assert verify_samples(path, "1/2").verdict == "disagrees"
+
+
+@pytest.mark.parametrize("header", [None, "yes"])
+def test_a_numbered_header_that_comes_with_each_batch_is_refused(header, tmp_path):
+    wins = (np.random.default_rng(0).random((300, 10)) < 0.55).astype(int)
+    path = tmp_path / "wins.csv"
+    path.write_text("".join(pd.Series(batch).to_csv(index=False) for batch in wins))
+    with pytest.raises(InputError, match=r"line 12.* again every 11 rows"):
+        verify_samples(path, "1/2", header=header)
+    path.write_text("0\n1\n1\n" * 900)
+    assert verify_samples(path, "2/3", header="no").trials == 2700
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_spaces_between_numbers_with_decimal_commas(decimal, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(0, 10, (50, 2))).round(2)
+    frame.to_csv(path := tmp_path / "runs.txt", sep=" ", decimal=",", index=False, header=False)
+    for column in frame:
+        (chunk,) = read_outcomes(path, column=column + 1, decimal=decimal)
+        assert list(chunk.values) == list(frame[column])
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "runs.parquet"])
+def test_a_total_with_no_label_is_refused(name, tmp_path):
+    def saved(**columns):
+        frame = pd.DataFrame(columns)
+        frame.loc["Total"] = frame.sum()
+        (frame.to_csv if "csv" in name else frame.to_parquet)(tmp_path / name, index=False)
+        return tmp_path / name
+
+    with pytest.raises(InputError, match="is the sum of the others"):
+        verify_samples(saved(roll=[1, 2, 3, 4, 5, 6] * 5), FAIR)
+    with pytest.raises(InputError, match="is the sum of the others"):
+        verify_samples(saved(won=[4, 6, 5], games=10), "1/2", column="won", out_of="games")
+    assert verify_samples(saved(step=[1, -1] * 20 + [1]), 0, bounds=(-1, 1)).trials == 42
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pa.table])
+def test_columns_go_by_their_names(frame):
+    rare, common = np.arange(20_000) % 5 == 0, np.arange(20_000) % 5 != 1
+    data, terms = frame({"a": rare, "b": common}), {"bounds": (0, 1), "tol": 0.1}
+    assert verify_samples(data, {"b": 0.8, "a": 0.2}, **terms).verdict == "agrees"
+    assert verify_samples(data, {"b": 0.2, "a": 0.8}, **terms).verdict == "disagrees"
+    assert verify_samples(data, 0.2, of="a", tol=0.1).verdict == "agrees"
+    with pytest.raises(InputError, match="in one order"):
+        verify_samples(data, same_as(frame({"b": rare, "a": common})), tol=0.1)
 
 
 def test_successes_out_of_trials(tmp_path):
