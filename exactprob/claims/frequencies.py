@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactprob.claims.counting import as_list, refuse
+from exactprob.core.fields import positions_of, require_one_order
 from exactprob.core.outcomes import OutcomeIndex, is_missing, read_outcome
 from exactprob.core.tally import Locate, Outcomes
 
@@ -21,6 +22,8 @@ class Frequencies(NamedTuple):
     others: Counter[Any]
     first_other: dict[Any, str]
     """Where the first few outcomes that are not listed came from."""
+    positions: tuple[Any, ...]
+    """The names of the outcomes' parts, where those are compared by position."""
 
 
 class OutcomeTally:
@@ -30,7 +33,8 @@ class OutcomeTally:
         self._law = law
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Frequencies:
-        found = Frequencies(Counter(), Counter(), {})
+        found = Frequencies(Counter(), Counter(), {}, positions_of(outcomes))
+        require_one_order(found.positions, positions_of(self._law.outcomes))
         for outcome, count in _count(outcomes, locate, counts).items():
             if (position := self._law.find(outcome)) is not None:
                 found.listed[position] += count

@@ -14,6 +14,7 @@ from exactprob.claims.exact_tables import as_float, differences, finding, requir
 from exactprob.core.arguments import rational
 from exactprob.core.equality import IRRATIONAL_ERROR, all_hold, within
 from exactprob.core.expected import ExpectedLaw
+from exactprob.core.fields import positions_of, require_one_order
 from exactprob.core.numerals import Exact, counted, decimal_text, has_symbols, is_sympy
 from exactprob.core.outcomes import OutcomeIndex
 
@@ -30,6 +31,7 @@ class LawComparison:
     def __init__(self, expected: ExpectedLaw, answers: ExactAnswers, slack: Fraction) -> None:
         law = answers.law()
         chances = {x: p for x, p in expected.exactly(law).items() if p != 0}
+        require_one_order(positions_of(law), positions_of(chances))
         self._answers, self._slack = answers, slack
         self._size, self._unexplored = len(law), law.unexplored
         self._rounding = max(expected.rounding, answers.rounding)

@@ -40,7 +40,21 @@ def is_continuous(counts: Counter[Any]) -> bool:
 def edges_of(pilot: list[Any], tol: Fraction) -> Floats:
     """About 20 / tol quantiles. An outcome that often repeats is among them."""
     points = np.sort(as_floats(pilot, in_the_pilot, "a CDF"))
+    _refuse_merging(pilot, tol)
     return np.unique(points[np.linspace(0, len(points) - 1, math.ceil(20 / tol)).astype(int)])
+
+
+def _refuse_merging(pilot: list[Any], tol: Fraction) -> None:
+    """A gap between whole numbers that round to one float could not be seen."""
+    large = Counter(x for x in pilot if type(x) is int and abs(x) > 2**53)
+    shared = Counter(map(float, large))
+    merged = Counter(float(x) for x in large.elements() if shared[float(x)] > 1)
+    for value, count in merged.most_common(1):
+        if count > len(pilot) * tol / 20:
+            raise InputError(
+                f"Many different outcomes near {value:.3g} are one float, so their CDFs cannot be "
+                "compared. Subtract a constant from them, with of=."
+            )
 
 
 def spans_between(edges: Floats) -> Any:

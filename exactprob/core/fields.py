@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from exactprob.errors import InputError
+
 
 class Fields(dict[Any, Any]):
     """A dict or a dataclass that was an outcome, in a form that can be counted."""
@@ -56,7 +58,7 @@ class ShapeError(Exception):
 
 def names_in(outcome: Any) -> list[Any] | None:
     """None for an outcome whose parts have only positions."""
-    kind = type(outcome)
+    kind = type(outcome := _by_labels(outcome))
     if issubclass(kind, Mapping):
         return list(outcome)
     if dataclasses.is_dataclass(kind):
@@ -64,8 +66,30 @@ def names_in(outcome: Any) -> list[Any] | None:
     return list(kind._fields) if hasattr(kind, "_fields") else None
 
 
+def _by_labels(outcome: Any) -> Any:
+    """A pandas series is a row whose fields are its index."""
+    is_series = type(outcome).__name__ == "Series" and hasattr(outcome, "index")
+    return Fields(outcome.items(), "Row") if is_series else outcome
+
+
+def positions_of(outcomes: Any) -> tuple[Any, ...]:
+    """The names by position, if these are named tuples or the rows of a structured array."""
+    names = getattr(getattr(outcomes, "dtype", None), "names", None)
+    return tuple(names or getattr(type(next(iter(outcomes), None)), "_fields", ()))
+
+
+def require_one_order(ours: tuple[Any, ...], theirs: tuple[Any, ...]) -> None:
+    """Tuples are equal by position, whatever their names are."""
+    if any(name in theirs and theirs.index(name) != place for place, name in enumerate(ours)):
+        raise InputError(
+            f"The outcomes have the fields {ours!r:.80}, but those that they are compared with "
+            f"have {theirs!r:.80}. Put the fields, or the columns, in one order."
+        )
+
+
 def field_of(outcome: Any, key: Any) -> Any:
     """By its key, its name or its position."""
+    outcome = _by_labels(outcome) if isinstance(key, str) else outcome
     names = names_in(outcome)
     if isinstance(outcome, Mapping):
         is_counter = isinstance(outcome, Counter) or getattr(outcome, "_kind", "") == "Counter"
@@ -112,7 +136,7 @@ class EntryOrder(NamedTuple):
     """The keys of the answer, if it is a mapping."""
 
     def entries(self, outcome: Any) -> list[Any]:
-        names = names_in(outcome)
+        names = names_in(outcome := _by_labels(outcome))
         if names is not None and self._goes_by_name(outcome, names):
             return [field_of(outcome, key) for key in self.keys or ()]
         if names is not None and not isinstance(outcome, tuple):

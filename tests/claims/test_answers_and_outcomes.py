@@ -1,11 +1,14 @@
 """The forms that outcomes and exact answers may take, and the claims that are refused."""
 
+import itertools
 import statistics
+from collections import namedtuple
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy.stats
 from scipy import stats
@@ -172,3 +175,47 @@ def test_a_claim_that_cannot_be_checked_is_refused_before_any_trial(make, messag
 def test_a_claim_alone_asserts_nothing():
     with pytest.raises(InputError, match="assert_agrees"):
         assert at_most(0.5)
+
+
+AB, BA = namedtuple("AB", "a b"), namedtuple("BA", "b a")
+
+
+@pytest.mark.parametrize("check", [verify, assert_exact])
+@pytest.mark.parametrize(
+    "exact", [same_as(lambda rng: BA(0, rng.randrange(2))), {BA(0, 0): 0.5, BA(0, 1): 0.5}]
+)
+def test_named_tuples_in_another_order_are_refused(check, exact):
+    with pytest.raises(InputError, match="in one order"):
+        check(lambda rng: AB(0, rng.randrange(2)), exact)
+
+
+def test_a_series_goes_by_its_labels():
+    def game(rng):
+        return pd.Series({"a": rng.random() / 5, "count": 1 - rng.random() / 5})
+
+    terms = {"bounds": (0, 1), "tol": 0.2}
+    assert verify(game, {"count": 0.9, "a": 0.1}, **terms).verdict == "agrees"
+    assert verify(game, {"count": 0.1, "a": 0.9}, **terms).verdict == "disagrees"
+    assert verify(game, 0.9, of="count", bounds=(0, 1), tol=0.05).verdict == "agrees"
+
+
+def test_whole_numbers_that_are_one_float_are_not_called_the_same():
+    def near(offset, width):
+        return lambda rng: offset + rng.randrange(width)
+
+    with pytest.raises(InputError, match="are one float"):
+        verify(near(2**70, 10**5), same_as(near(2**70, 10**4)), tol=0.1)
+    assert verify(near(0, 2**64), same_as(near(0, 2**64)), tol=0.1).verdict == "agrees"
+
+
+def test_a_histogram_need_not_be_frozen():
+    histogram = stats.rv_histogram(([1, 0, 3], [0, 1, 2, 3]), density=False)
+    game = lambda rng: rng.random() + 2 * (rng.random() < 0.75)  # noqa: E731
+    assert verify(game, histogram, tol=0.05).verdict == "agrees"
+
+
+def test_a_law_that_sympy_never_works_out_is_refused(monkeypatch):
+    monkeypatch.setattr("exactprob.core.expected.sympy_laws._SYMPYS_SECONDS", 1)
+    monkeypatch.setattr(sympy.stats, "cdf", lambda _: any(False for _ in itertools.count()))
+    with pytest.raises(InputError, match=r"cannot work out the law of x in 1 seconds"):
+        verify(lambda rng: rng.random(), sympy.stats.Uniform("x", 0, 1))

@@ -33,6 +33,7 @@ from exactprob.claims.sums import (
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.expected import Expected, ExpectedLaw, read_expected
 from exactprob.core.expected.forms import NumberReader
+from exactprob.core.fields import require_one_order
 from exactprob.core.numerals import decimal_text
 from exactprob.core.outcomes import OutcomeIndex, as_float_outcome
 from exactprob.core.simulator import assignments, name_and_parameters
@@ -212,6 +213,7 @@ class SameLawClaim(_RivalClaim):
     def _joined(self, ours: Any, theirs: Any) -> Tables:
         if not isinstance(ours, Frequencies):
             return Tables(ours, theirs)
+        require_one_order(ours.positions, theirs.positions)
         sides: list[Counter[Any]] = [Counter(), Counter()]
         for side, found in zip(sides, (ours, theirs), strict=True):
             for outcome, count in found.others.items():

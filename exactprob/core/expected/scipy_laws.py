@@ -197,7 +197,7 @@ def _on_a_circle(frozen: Any, text: str) -> ExpectedCdf:
 
 def _draw(frozen: Any, size: int, generator: Any) -> Any:
     if hasattr(frozen, "rvs"):
-        return frozen.rvs(size, random_state=generator)
+        return frozen.rvs(size=size, random_state=generator)
     return frozen.sample(size, rng=generator)
 
 

@@ -22,11 +22,13 @@ from exactprob.core.expected.forms import (
     with_neighbours,
 )
 from exactprob.core.expected.listed_laws import from_mapping
+from exactprob.core.interrupting import OutOfTime, within
 from exactprob.core.numerals import Exact, decimal_text, exact_number
 from exactprob.core.outcomes import number_in
 from exactprob.errors import InputError
 
 _MOST_LISTED = 2000
+_SYMPYS_SECONDS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,25 +75,29 @@ class FormulaLaw(ExpectedLaw):
 
 def from_sympy(given: Any, read: NumberReader) -> Expected | None:
     """None for an expression that is not random."""
+    import sympy
+
+    if not (isinstance(given, sympy.Lambda) or _variables_in(given)):
+        return None
     try:
-        return _read(given, read)
+        with within(_SYMPYS_SECONDS):
+            return _read(given, read)
     except InputError:
         raise
-    except (AttributeError, NotImplementedError, ValueError) as error:
+    except (AttributeError, NotImplementedError, ValueError, OutOfTime) as error:
+        cause = f"in {_SYMPYS_SECONDS} seconds" if type(error) is OutOfTime else f"({error!s:.80})"
         raise InputError(
-            f"SymPy cannot work out the law of {given} ({error!s:.80}). Give it from SciPy, or "
+            f"SymPy cannot work out the law of {given} {cause}. Give it from SciPy, or "
             "write its CDF and give that as exactprob.claims.cdf(function)."
         ) from error
 
 
-def _read(given: Any, read: NumberReader) -> Expected | None:
+def _read(given: Any, read: NumberReader) -> Expected:
     import sympy
 
     if isinstance(given, sympy.Lambda):
         text = "a law with infinite support"
         return FormulaLaw(value=given, text=text, formula=given, support=sympy.S.Integers)
-    if not _variables_in(given):
-        return None
     from sympy import stats
 
     if isinstance(given, stats.Probability | stats.Expectation | stats.Variance):
