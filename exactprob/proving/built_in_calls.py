@@ -278,9 +278,9 @@ class Calls:
         return self._then(rounded(function(self._number(x).expr)))
 
     def _sqrt(self, x: Any, /) -> Node:
-        what = "this is never the root of a negative number"
-        return self._needs(
-            self._number(x).expr, NOT_NEGATIVE, what, lambda: self._smooth(sympy.sqrt, x)
+        reason = "Cannot show that this is never the root of a negative number."
+        return self._do.needs_a_root(
+            self._number(x), reason, self._at, lambda: self._smooth(sympy.sqrt, x)
         )
 
     def _log(self, x: Any, /) -> Node:

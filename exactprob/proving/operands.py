@@ -212,7 +212,18 @@ class Arithmetic:
         if self.is_whole(y):
             is_plain = y.is_number and y >= 0
             return power() if is_plain else self.needs(x, NOT_ZERO, reason, at, power)
-        return self.needs(x, NOT_NEGATIVE if y.is_positive else POSITIVE, reason, at, power)
+        if y.is_positive:
+            return self.needs_a_root(a, reason, at, power)
+        return self.needs(x, POSITIVE, reason, at, power)
+
+    def needs_a_root(self, a: Operand, reason: str, at: Quote, then: Callable[[], Node]) -> Node:
+        """A float such as 0.7 - 70 * 0.01 is just below 0."""
+
+        def clear_of_zero() -> Node:
+            why = "Cannot show that rounding never takes this below 0. Leave out where it is 0."
+            return self.needs(a.expr, NOT_ZERO, why, at, then)
+
+        return self.needs(a.expr, NOT_NEGATIVE, reason, at, clear_of_zero if a.is_rounded else then)
 
     def _quotient(self, a: Operand, b: Operand, at: Quote, then: Then) -> Node:
         """Python divides whole numbers exactly."""

@@ -162,6 +162,14 @@ def float_that_is_not_its_digits(rng):
     return rng.randrange(2) and 1e23 == 10**23
 
 
+def root_of_a_rounded_zero(rng, n):
+    return rng.random() * math.sqrt(0.7 - n * 0.01)
+
+
+def half_power_of_a_rounded_zero(rng, n):
+    return rng.random() * (0.7 - n * 0.01) ** 0.5
+
+
 __CAP, _Game__CAP = 100, 40
 
 

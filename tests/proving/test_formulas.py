@@ -124,6 +124,8 @@ REFUSED = {
     unprovable.two_infinite_parts: ("may be infinite near",),
     unprovable.float_that_is_not_its_digits: ("rounding",),
     unprovable.Game.with_a_mangled_name: ("within a class", whole("n", 0)),
+    unprovable.root_of_a_rounded_zero: ("takes this below 0", whole("n", 0, 70)),
+    unprovable.half_power_of_a_rounded_zero: ("takes this below 0", whole("n", 0, 70)),
     unprovable.recurs: ("recursion",),
     provable.roll1_win: ("never empty", whole("d", 0)),
     provable.die_beats_die: ("declare it whole", Parameter("a", 1), whole("b", 1)),
