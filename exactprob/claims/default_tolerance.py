@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from fractions import Fraction
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,13 @@ class ClaimOfMeans(Claim):
         samples = [cls.spread_of(expected, outcomes) for outcomes in pilots if outcomes]
         with np.errstate(all="ignore"):
             seen = np.array([(rows - rows[0]).var(axis=0) for rows in samples]).ravel()
-        variances = [Fraction(v) for v in seen.tolist() if 0 < v < np.inf]
+        # One jackpot in a pilot can show far more spread than a correct simulator could have.
+        caps = [_most_variance(*means, terms) for means in cls.claimed_ranges(expected)]
+        variances = [
+            Fraction(min(variance, cap))
+            for variance, cap in zip_longest(seen.tolist(), caps, fillvalue=np.inf)
+            if 0 < variance < np.inf
+        ]
         if samples and not seen.any():
             pairs = cls.claimed_and_usual(expected, samples[0][0])
             variances = [_variance_if_rare(*pair, terms) for pair in pairs]
@@ -56,6 +63,11 @@ class ClaimOfMeans(Claim):
         tol = min(one_percent_of_root(max(variances)), 10 * one_percent_of_root(min(variances)))
         low, high = terms.read_bounds()
         return expected, replace(terms, pilot_tol=max(tol, (high - low) * _FINEST))
+
+    @classmethod
+    def claimed_ranges(cls, expected: Any) -> list[tuple[Any, Any]]:
+        """The least and the greatest mean that is claimed for each entry. None is no limit."""
+        return []
 
     @classmethod
     def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
@@ -114,6 +126,17 @@ class ClaimOfMeans(Claim):
             return np.zeros(len(means), dtype=bool)
         is_exact = (spreads == 0) & (self._misses() <= 1e-12 * (np.abs(means) + tol))
         return (spreads < tol) & ~is_exact
+
+
+def _most_variance(least: Any, greatest: Any, terms: Terms) -> Fraction:
+    """That of outcomes at the two bounds, with a mean as claimed (Bhatia and Davis, 2000)."""
+    low, high = terms.read_bounds()
+    mean = (low + high) / 2
+    if least is not None:
+        mean = max(mean, rational(least, "exact") - terms.read_slack())
+    if greatest is not None:
+        mean = min(mean, rational(greatest, "exact") + terms.read_slack())
+    return max((mean - low) * (high - mean), ((high - low) * _FINEST) ** 2)
 
 
 def _variance_if_rare(claimed: Any, usual: float, terms: Terms) -> Fraction:

@@ -15,7 +15,7 @@ from scipy.stats._distr_params import distcont, distdiscrete
 from sympy.stats import Exponential
 
 from exactprob import batch, binomial_interval, estimate, verify, verify_samples
-from exactprob.claims import at_most, cdf, ratio, same_as, variance
+from exactprob.claims import at_least, at_most, cdf, ratio, same_as, variance
 from exactprob.errors import InputError
 from exactprob.stats.neighbours import short_run_note
 
@@ -199,6 +199,19 @@ def test_a_lottery_with_bounds_at_the_default():
 def test_a_lottery_far_above_its_limit():
     for claim in (at_most(0.01), 0.01):
         assert verify(lottery(1e-4), claim, bounds=(0, 1e4)).verdict == "disagrees"
+
+
+def test_a_pilot_cannot_show_more_spread_than_the_claim_allows():
+    """The pilot's standard deviation is near 1,400, and a mean of 0.01 allows one of 10."""
+    jackpots = batch(lambda rng, size: (rng.random(size) < 0.02) * 1e4)
+    for claim in (0.01, at_most(0.01), at_least(10**4 - 0.01)):
+        result = verify(jackpots, claim, bounds=(0, 1e4))
+        assert result.verdict == "disagrees"
+        assert result.tol == pytest.approx(0.1, rel=0.01)
+    for claim in (0, at_most(0)):
+        assert verify(jackpots, claim, bounds=(0, 1e4)).verdict == "disagrees"
+    pairs = batch(lambda rng, size: (rng.random((size, 2)) < 0.02) * 1e4)
+    assert verify(pairs, [0.01, 0.01], bounds=(0, 1e4)).tol == pytest.approx(0.1, rel=0.01)
 
 
 def test_float32_is_rounded_as_float32():

@@ -232,6 +232,10 @@ class BoundClaim(ClaimOfMeans):
         )
 
     @classmethod
+    def claimed_ranges(cls, expected: Any) -> list[tuple[Any, Any]]:
+        return [expected.value]
+
+    @classmethod
     def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
         return [(limit, usual[0]) for limit in expected.value if limit is not None]
 

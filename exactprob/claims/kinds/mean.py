@@ -44,5 +44,9 @@ class MeanClaim(NumberClaim, ClaimOfMeans):
         self.assumptions.append(variance_assumption(what, terms.read_variance()))
 
     @classmethod
+    def claimed_ranges(cls, expected: Any) -> list[tuple[Any, Any]]:
+        return [(expected.value, expected.value)]
+
+    @classmethod
     def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
         return [(expected.value, usual[0])]

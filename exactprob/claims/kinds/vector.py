@@ -81,6 +81,10 @@ class VectorClaim(ClaimOfMeans):
         return Centring(origins, Fraction(1), None, expected.order)(outcomes, in_the_pilot)
 
     @classmethod
+    def claimed_ranges(cls, expected: Any) -> list[tuple[Any, Any]]:
+        return [(mean, mean) for mean in expected.value]
+
+    @classmethod
     def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
         return [(mean, float(mean) + gap) for mean, gap in zip(expected.value, usual, strict=True)]
 
