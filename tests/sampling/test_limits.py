@@ -117,11 +117,25 @@ def test_compiled_code_is_stopped_too(game, workers):
     assert result.verdict == "inconclusive"
     stuck = int(re.search(r"still in trial ([\d,]+)", result.notes[-1])[1].replace(",", ""))
     assert result.trials < stuck
-    assert ".py, line" not in result.notes[-1]
+    # The opening trials are also played in Python, and only Python can name a line.
+    assert (".py, line" in result.notes[-1]) == (result.trials == 0)
     for thread in set(threading.enumerate()) - before:
         thread.join(PATIENCE)
         assert not thread.is_alive()
     assert verify(loops_by_a_value, "1/10", jit=True, seed=0).verdict == "disagrees"
+
+
+def loops_at_once(rng):
+    left = 2
+    while left > 0:
+        left -= rng.randrange(1)
+    return rng.random() < 0.5
+
+
+def test_an_endless_opening_trial_of_compiled_code_is_stopped_in_python():
+    result = verify(loops_at_once, "1/2", jit=True, max_seconds=1)
+    assert (result.verdict, result.trials) == ("inconclusive", 0)
+    assert "still in trial 1 (test_limits.py, line" in result.notes[-1]
 
 
 def swallows(rng):
