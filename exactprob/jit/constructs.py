@@ -40,14 +40,16 @@ def steps_of(function: FunctionType) -> Iterator[tuple[dis.Instruction, Referenc
 def require_plain_statements(function: FunctionType) -> None:
     """For the function as it was written."""
     cells = function.__code__.co_freevars
+    is_in_a_handler = False
     for step, place in steps_of(function):
         if step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and place.name in cells):
             refuse(place, "it is kept between trials", "Make it a local variable")
-        if step.opname == "BEFORE_WITH":
+        if step.opname in ("BEFORE_WITH", "LOAD_SPECIAL"):
             refuse(place._replace(name="with"), _LACKED, "Put it round the check")
-        if step.opname == "PUSH_EXC_INFO":
+        if is_in_a_handler:
             reason = "compiled, it would catch our own checks too"
             refuse(place._replace(name="try"), reason, "Test with `if` instead")
+        is_in_a_handler = step.opname == "PUSH_EXC_INFO"  # That step has no line of its own.
 
 
 def require_plain_expressions(function: FunctionType) -> None:

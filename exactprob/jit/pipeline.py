@@ -1,8 +1,10 @@
 """Numba's pipeline, with checked lowering, a working `:=`, and the global `random`."""
 
 import dis
+import inspect
+import re
 from contextlib import suppress
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numba
@@ -23,10 +25,13 @@ from exactprob.jit.checked import CheckedLower
 
 _INLINED_BYTES = 2000
 _MAY_CHANGE_A_CONTAINER = ("getitem", "static_getitem", "inplace_binop")
+_FIRST_HANDLER = re.compile(rb"[\x80-\xff]?[\x00-\x7f]*")
+"""In an exception table, only the first byte of an entry has its top bit set."""
 
 
 def checked(function: FunctionType, is_on_global: bool) -> Any:
     """The function, to be compiled with our checks when compiled code first calls it."""
+    function.__code__ = _without_handlers(function.__code__)
     if is_on_global:
         global_random.add_parameter(function)
     return numba.njit(
@@ -37,6 +42,18 @@ def checked(function: FunctionType, is_on_global: bool) -> Any:
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
     )
+
+
+def _without_handlers(code: CodeType) -> CodeType:
+    """From Python 3.12 on, a comprehension has a handler that puts its variable back. Numba drops
+    only some of those, and the rest would catch our checks. `try` is refused, so none is needed.
+
+    A generator keeps one entry, which Numba expects there and drops.
+    """
+    first = _FIRST_HANDLER.match(code.co_exceptiontable)
+    table = first[0] if first and code.co_flags & inspect.CO_GENERATOR else b""
+    constants = (_without_handlers(c) if isinstance(c, CodeType) else c for c in code.co_consts)
+    return code.replace(co_exceptiontable=table, co_consts=tuple(constants))
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

@@ -13,6 +13,12 @@ from exactprob import simulate, verify
 from exactprob.errors import CompileError
 from tests.jit.harness import differences, game_of
 
+
+def tallies(dice):
+    for face in range(1, 3):
+        yield len([x for x in dice if x != face and x != 4])
+
+
 SPACE = {
     **{module.__name__: module for module in (collections, itertools, logging, operator, time)},
     "Counter": collections.Counter,
@@ -23,6 +29,7 @@ SPACE = {
     "ROWS": [(5, 0.25), (7, 0.75)],
     "DECK": list(itertools.product(range(3), range(2))),
     "parity": lambda x: x % 2,
+    "tallies": tallies,
 }
 COUNTING = (
     "c = Counter(dice); code(c) + code(c.keys()) + 3 * code(c.values())",
@@ -86,10 +93,24 @@ LOOPS = (
     "if verbose: LOG.info('%s', dice); if verbose: logging.debug(f'{i:d}'); i",
     "assert i, f'{dice}'; if i == 1: raise ValueError(f'{i:d}'); i",
 )
+COMPREHENSIONS = (
+    "code([x for x in dice if x != i and x != 2])",
+    "code([x if x > 2 else -x for x in dice if x != i or rng.random() < 0.5])",
+    "code([6 // (x - i) for x in dice if x > 1 if x < 4])",
+    "code([code([x * y for y in dice if y > x]) for x in dice if x != i])",
+    "code({x: i for x in dice if x != i and x != 1})",
+    "k = 7; t = code([k for k in dice if k != i and k != 1]); k + 10 * t",
+    "code([i for i in range(i) if i != 1]) + 100 * i",
+    "sum(len([y for y in dice if y != x and y != i]) for x in dice)",
+    "odd = lambda n: [y for y in range(n) if y != 2 and y != 0]; code(odd(i))",
+    "code(tallies(dice))",
+)
 
 
 @pytest.mark.parametrize(
-    "cases", [COUNTING, KEYS, LOOPS], ids=["counting", "keys and tables", "loops and printing"]
+    "cases",
+    [COUNTING, KEYS, LOOPS, COMPREHENSIONS],
+    ids=["counting", "keys and tables", "loops and printing", "comprehensions"],
 )
 def test_it_plays_pythons_trials(cases, tmp_path):
     game = game_of(cases, tmp_path, SPACE)

@@ -41,6 +41,8 @@ REFUSED = {
     "x = SINGLES[rng.randrange(2)] <= 0.1": "arithmetic on float32",
     "x = hash(rng.random())": "hash cannot be compiled",
     "try: x = 2**62 * rng.randrange(9)\n    except Exception: x = 0": "catch our own checks",
+    "try: x = rng.random()\n    finally: x = 0": "catch our own checks",
+    "with rng: x = 0": "with cannot be compiled",
 }
 
 
