@@ -26,6 +26,7 @@ from exactprob.core.source import nested_codes
 from exactprob.errors import CompileError
 from exactprob.jit import commentary, counters
 from exactprob.jit.compile_errors import Reference, is_installed, refuse
+from exactprob.jit.comprehensions import require_names_apart
 from exactprob.jit.constructs import require_plain_expressions, require_plain_statements, steps_of
 from exactprob.jit.containers import ConstantDict
 from exactprob.jit.edges import GATES, Gates
@@ -100,12 +101,12 @@ class Reach:
         if any(value is known for known in _PRIMITIVES):
             self.note("primitive", value.__name__)
             return value
+        if isinstance(value, functools.partial):
+            return self._partial(value, place)
         if _is_standard(value) and not _is_bound(value) and not _is_a_record(value):
             _require_vetted(value, place)
         if isinstance(value, FunctionType):
             return self._helper(value, place)
-        if isinstance(value, functools.partial):
-            return self._partial(value, place)
         if isinstance(value, type):
             return self._class(value, place)
         return self._constant(value, place)
@@ -223,6 +224,7 @@ class Reach:
         require_plain_statements(function)
         plain = rewritten(function)
         require_plain_expressions(plain)
+        require_names_apart(plain)
         code, uses = plain.__code__, _uses(plain)
         here = Reference(function.__name__, code.co_filename, code.co_firstlineno)
         self.note("function", function.__name__, [_describe(inner) for inner in nested_codes(code)])

@@ -9,6 +9,7 @@ from types import FunctionType
 
 from exactprob.core.source import PYTEST_HELPERS, find_definition, has_mangled_names, nested_codes
 from exactprob.jit.commentary import Commentary
+from exactprob.jit.comprehensions import name_apart
 from exactprob.jit.idioms import Idioms
 from exactprob.jit.outer_names import OuterNames
 
@@ -40,6 +41,7 @@ def rewritten(original: FunctionType) -> FunctionType:
     for step in (Commentary(names), Idioms(names), _Rewriter(names)):
         step.visit(function)
         ast.fix_missing_locations(function)
+    name_apart(function)
     is_pytests = any(PYTEST_HELPERS in inner.co_names for inner in nested_codes(code))
     if ast.dump(function) == before and not is_pytests:
         return original

@@ -104,6 +104,12 @@ COMPREHENSIONS = (
     "sum(len([y for y in dice if y != x and y != i]) for x in dice)",
     "odd = lambda n: [y for y in range(n) if y != 2 and y != 0]; code(odd(i))",
     "code(tallies(dice))",
+    "x = 9; for x in dice: pass; code([x + 1 for x in range(i)]) + 100 * x",
+    "if i > 1: w = 3; t = code([w for w in dice]); t + w",
+    "code([code([x for x in range(x)]) + x for x in dice])",
+    "code([(lambda x: 2 * x)(x + i) for x in dice])",
+    "code([x for x in dice for x in range(x)])",
+    "while len([x for x in dice if x > 1]): dice.pop(); len(dice)",
 )
 
 
@@ -115,6 +121,18 @@ COMPREHENSIONS = (
 def test_it_plays_pythons_trials(cases, tmp_path):
     game = game_of(cases, tmp_path, SPACE)
     assert differences(cases, game, game) == set()
+
+
+def test_an_unset_name_that_a_comprehension_shares_is_never_read_as_zero():
+    source = (
+        "def game(rng):\n"
+        "    hand, luck = [x for x in range(2)], rng.randrange(10**5)\n"
+        "    if luck > 50_000: x = 1\n"
+        "    return luck >= 50_000 and x == hand[1]\n"
+    )
+    exec(compile(source, "<no source>", "exec"), space := {})
+    with pytest.raises((UnboundLocalError, CompileError), match=r"access local|Rename one"):
+        simulate(space["game"], 10**7, jit=True)
 
 
 LOOT = {"sword": 1, "gold": 3}
