@@ -23,6 +23,8 @@ _CALLED_OPENLY = frozenset(
     {"__init__", "__new__", "__post_init__", "__call__", "__init_subclass__", "__repr__", "__str__"}
 )
 """The engine sees the call that runs these, or they only make text."""
+_INLINED_CALLS = frozenset({"tuple", repr(any), repr(all)})
+"""Python 3.14 writes these as loops, after an `is` that asks whether the name is the built-in."""
 
 
 class Habits:
@@ -115,6 +117,8 @@ class Habits:
         for before, step in pairwise(dis.get_instructions(code)):
             is_constant = before.opname == "LOAD_CONST"
             if step.opname != "IS_OP" or (is_constant and before.argval is None):
+                continue
+            if before.opname == "LOAD_COMMON_CONSTANT" and before.argrepr in _INLINED_CALLS:
                 continue
             line = step.positions and step.positions.lineno
             place = Place(code.co_filename, line or code.co_firstlineno)
