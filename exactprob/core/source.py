@@ -8,7 +8,7 @@ import linecache
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import CodeType
 from typing import Any, NamedTuple
@@ -45,6 +45,23 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from nested_codes(constant)
+
+
+def rename_targets(comprehension: Any, new_name: Callable[[str], str]) -> None:
+    """A comprehension's variables are its own, and must not touch the function's."""
+    loops = comprehension.generators
+    names = {
+        part.id: new_name(part.id)
+        for loop in loops
+        for part in ast.walk(loop.target)
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+    }
+    # The first iterable is worked out in the scope round the comprehension.
+    for part in set(ast.walk(comprehension)) - set(ast.walk(loops[0].iter)):
+        if isinstance(part, ast.Name):
+            part.id = names.get(part.id, part.id)
+        elif isinstance(part, ast.arg):
+            part.arg = names.get(part.arg, part.arg)
 
 
 def find_definition(function: Any) -> Definition | None:

@@ -9,24 +9,19 @@ from __future__ import annotations
 import ast
 from types import FunctionType
 
+from exactprob.core.source import rename_targets
 from exactprob.jit.compile_errors import refuse
 from exactprob.jit.constructs import steps_of
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
+_OWN = "_exactprob_"
 
 
 def name_apart(function: ast.FunctionDef) -> None:
     """Gives each comprehension's variables names of their own."""
     found = [node for node in ast.walk(function) if isinstance(node, _COMPREHENSIONS)]
     for number, node in enumerate(reversed(found)):  # The inner ones first.
-        targets = (part for clause in node.generators for part in ast.walk(clause.target))
-        own = {x.id for x in targets if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
-        # The first iterable is worked out in the scope round the comprehension.
-        for part in set(ast.walk(node)) - set(ast.walk(node.generators[0].iter)):
-            if isinstance(part, ast.Name) and part.id in own:
-                part.id += f"_exactprob_{number}"
-            elif isinstance(part, ast.arg) and part.arg in own:
-                part.arg += f"_exactprob_{number}"
+        rename_targets(node, f"{{}}{_OWN}{number}".format)
 
 
 def require_names_apart(function: FunctionType) -> None:

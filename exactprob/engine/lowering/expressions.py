@@ -10,6 +10,7 @@ import statistics
 from itertools import count
 from typing import Any
 
+from exactprob.core.source import rename_targets
 from exactprob.engine.lowering.basic_blocks import BasicBlock, Branch, Call, Exit, Jump, Pause
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
@@ -308,7 +309,7 @@ class Expressions:
         """Opens a comprehension's loops. Gives its item, and the head of the innermost."""
         iterable = self._flatten(node.generators[0].iter)
         node.generators[0].iter = constant(None)
-        self._rename_targets(node)
+        rename_targets(node, lambda _: self.temporary())
         head = after
         for depth, loop in enumerate(node.generators):
             outer = head
@@ -320,17 +321,3 @@ class Expressions:
             for test in loop.ifs:
                 self.branch(self._flatten(test), passed := BasicBlock(), head, passed)
         return self._flatten(node.elt), head
-
-    def _rename_targets(self, node: Any) -> None:
-        """A comprehension's variables are its own, and must not touch the function's."""
-        targets = (part for loop in node.generators for part in ast.walk(loop.target))
-        names = {
-            part.id: self.temporary()
-            for part in targets
-            if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
-        }
-        for part in ast.walk(node):
-            if isinstance(part, ast.Name):
-                part.id = names.get(part.id, part.id)
-            elif isinstance(part, ast.arg):
-                part.arg = names.get(part.arg, part.arg)
