@@ -167,7 +167,8 @@ class CheckedLower(GatedLower):
     def _is_set(self) -> dict[str, Any]:
         """A flag for each local variable. LLVM removes those that are always true when read."""
         code = self.func_ir.func_id.code
-        names = code.co_varnames[code.co_argcount :]
+        given = code.co_varnames[: code.co_argcount]
+        names = [name for name in code.co_varnames + code.co_cellvars if name not in given]
         return {name: cgutils.alloca_once(self.builder, cgutils.bool_t) for name in names}
 
     @cached_property

@@ -29,6 +29,7 @@ def require_names_apart(function: FunctionType) -> None:
     steps = list(steps_of(function))
     saved = {step.argval for step, _ in steps if step.opname == "LOAD_FAST_AND_CLEAR"}
     for step, place in steps:
-        if step.opname == "LOAD_FAST_CHECK" and step.argval in saved:
-            reason = "it may be unset here, and a comprehension has a variable of that name"
-            refuse(place, reason, "Rename one of them")
+        may_be_unset = step.opname in ("LOAD_FAST_CHECK", "MAKE_CELL")
+        if may_be_unset and step.argval in saved and _OWN not in step.argval:
+            reason = "it may be unset, and a comprehension has a variable of that name"
+            refuse(place, reason, "Rename one of them, or put the simulator in a file")

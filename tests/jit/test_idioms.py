@@ -123,16 +123,37 @@ def test_it_plays_pythons_trials(cases, tmp_path):
     assert differences(cases, game, game) == set()
 
 
-def test_an_unset_name_that_a_comprehension_shares_is_never_read_as_zero():
+@pytest.mark.parametrize("read", ["x", "(lambda: x)()"])
+def test_an_unset_name_that_a_comprehension_shares_is_never_read_as_zero(read):
     source = (
         "def game(rng):\n"
         "    hand, luck = [x for x in range(2)], rng.randrange(10**5)\n"
         "    if luck > 50_000: x = 1\n"
-        "    return luck >= 50_000 and x == hand[1]\n"
+        f"    return luck >= 50_000 and {read} == hand[1]\n"
     )
     exec(compile(source, "<no source>", "exec"), space := {})
-    with pytest.raises((UnboundLocalError, CompileError), match=r"access local|Rename one"):
+    with pytest.raises((NameError, CompileError), match=r"access (local|free)|Rename one"):
         simulate(space["game"], 10**7, jit=True)
+
+
+def unset_in_a_lambda(rng):
+    luck = rng.randrange(10**5)
+    if luck > 50_000:
+        x = 1
+    return luck >= 50_000 and (lambda: x)() == 1
+
+
+def unset_in_a_comprehension(rng):
+    luck = rng.randrange(10**5)
+    if luck > 50_000:
+        x = luck
+    return luck >= 50_000 and sum([x for _ in range(2)]) > 1
+
+
+@pytest.mark.parametrize("game", [unset_in_a_lambda, unset_in_a_comprehension])
+def test_an_unset_name_that_is_captured_is_never_read_as_zero(game):
+    with pytest.raises(NameError, match="variable 'x'"):
+        simulate(game, 10**7, jit=True)
 
 
 LOOT = {"sword": 1, "gold": 3}
