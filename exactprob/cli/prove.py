@@ -7,6 +7,7 @@ import itertools
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,8 +21,9 @@ from exactprob.core.numerals import parse_number
 from exactprob.engine.limits import MAX_SECONDS
 from exactprob.errors import DerivationError, InputError, OutOfReachError
 from exactprob.proving import prove
-from exactprob.symbolic import Parameter
+from exactprob.symbolic import Derivation, Parameter
 from exactprob.symbolic.presenting import as_latex
+from exactprob.symbolic.printing import plain
 
 _ENDS = {
     "<=": ("high", "low"),
@@ -55,20 +57,44 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     values = {name: python_value(text) for name, text in split_assignments(fixed).items()}
     with output_aside(True):
         function = load_function(arguments.simulator)
-        parameters = _parameters(function, [word for word in arguments.ranges if word not in fixed])
-        options = {"formula": arguments.formula, "max_seconds": arguments.max_seconds}
+        ranges = [word for word in arguments.ranges if word not in fixed]
+        parameters, guessed = _parameters(function, ranges)
+        options = {"of": field(arguments), "max_seconds": arguments.max_seconds}
+        attempt = partial(prove, partial(function, **values), **options)
         try:
-            proof = prove(partial(function, **values), *parameters, of=field(arguments), **options)
+            proof = attempt(*parameters, formula=arguments.formula)
         except OutOfReachError:
             raise
         except DerivationError as refuted:
             print("exactprob:", refuted, file=sys.stderr)
             return ExitCode.DISAGREES
+        for name in guessed:
+            _require_one_reading(attempt, parameters, name, proof)
     print(as_latex(proof) if arguments.latex else proof)
     return ExitCode.OK
 
 
-def _parameters(function: Callable[..., Any], words: list[str]) -> list[Parameter]:
+def _require_one_reading(
+    attempt: Callable[..., Derivation], parameters: list[Parameter], name: str, proof: Derivation
+) -> None:
+    """That a parameter is whole was a guess, so it must not be what makes the formula true."""
+    wider = [replace(each, whole=False) if each.name == name else each for each in parameters]
+    try:
+        if attempt(*wider).formula != proof.formula:
+            attempt(*wider, formula=proof.formula)
+    except OutOfReachError:
+        return
+    except DerivationError:
+        raise InputError(
+            f"The mean is {plain(proof.formula)} if {name} is a whole number, but not for every "
+            f"real {name}. Say which it is, with 'whole' or 'real' before its range."
+        ) from None
+
+
+def _parameters(
+    function: Callable[..., Any], words: list[str]
+) -> tuple[list[Parameter], list[str]]:
+    """With the names of those that are only guessed to be whole."""
     ends: dict[str, dict[str, str]] = {}
     kinds: dict[str, str] = {}
     for group in (group for word in words for group in word.split(";")):
@@ -81,7 +107,8 @@ def _parameters(function: Callable[..., Any], words: list[str]) -> list[Paramete
             kinds.setdefault(name, kind)
     linked = {name: _linked(name, ends) for name in ends}
     is_whole = {name: kinds.get(name, _likely_kind(linked[name])) == "whole" for name in ends}
-    return [Parameter(name, **own, whole=is_whole[name]) for name, own in ends.items()]  # type: ignore[arg-type]
+    parameters = [Parameter(name, **own, whole=is_whole[name]) for name, own in ends.items()]  # type: ignore[arg-type]
+    return parameters, [name for name in ends if is_whole[name] and name not in kinds]
 
 
 def _read_chain(chain: str, ends: dict[str, dict[str, str]]) -> list[str]:

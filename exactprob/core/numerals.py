@@ -67,8 +67,14 @@ def has_symbols(value: Exact) -> bool:
     return bool(getattr(value, "free_symbols", None))
 
 
-def parse_number(text: str, names: Mapping[str, Any] | None = None) -> Exact:
-    """Read text as mathematics. It is never run as Python, and absurd sizes are refused."""
+def parse_number(
+    text: str, names: Mapping[str, Any] | None = None, parts: list[Exact] | None = None
+) -> Exact:
+    """Read text as mathematics. It is never run as Python, and absurd sizes are refused.
+
+    SymPy makes `p` of `p^2/p`. A caller that must know where the text has a value gives `parts`,
+    to which each divisor's inverse, each power and each call is added, if it has symbols.
+    """
     if len(text) > 3 * MAX_DIGITS:
         raise _too_large(text)
     used = set(re.findall(r"\w+", text))
@@ -86,7 +92,7 @@ def parse_number(text: str, names: Mapping[str, Any] | None = None) -> Exact:
         raise _unreadable(text)
     source = _NUMBER.sub(set_aside, text.replace("−", "-")).replace("^", "**").strip()
     try:
-        return _evaluate(ast.parse(source, mode="eval").body, literals, text)
+        return _evaluate(ast.parse(source, mode="eval").body, literals, text, parts)
     except InputError:
         raise
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -159,7 +165,9 @@ def _from_sympy(value: Any, what: str) -> Exact:
     return value
 
 
-def _evaluate(node: ast.expr, literals: dict[str, Fraction], text: str) -> Exact:
+def _evaluate(
+    node: ast.expr, literals: dict[str, Fraction], text: str, parts: list[Exact] | None
+) -> Exact:
     match node:
         case ast.Name(id=name) if name in literals:
             return literals[name]
@@ -168,15 +176,26 @@ def _evaluate(node: ast.expr, literals: dict[str, Fraction], text: str) -> Exact
 
             return getattr(sympy, _CONSTANTS[name])
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-            value = _evaluate(operand, literals, text)
+            value = _evaluate(operand, literals, text, parts)
             return -value if isinstance(sign, ast.USub) else value
         case ast.BinOp(left=left, op=op, right=right):
-            a, b = _evaluate(left, literals, text), _evaluate(right, literals, text)
+            a, b = (_evaluate(side, literals, text, parts) for side in (left, right))
+            if isinstance(op, ast.Div | ast.Pow):
+                _note(parts, "Pow", [b, -1] if isinstance(op, ast.Div) else [a, b])
             return _within_limits(_combine(op, a, b, text), text)
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
-            values = [_evaluate(arg, literals, text) for arg in args]
-            return _within_limits(_call(name, values, text), text)
+            values = [_evaluate(arg, literals, text, parts) for arg in args]
+            result = _within_limits(_call(name, values, text), text)
+            _note(parts, name, values)
+            return result
     raise _unreadable(text)
+
+
+def _note(parts: list[Exact] | None, function: str, values: list[Exact]) -> None:
+    if parts is not None and any(map(has_symbols, values)):
+        import sympy
+
+        parts.append(getattr(sympy, function)(*map(sympy.sympify, values), evaluate=False))
 
 
 def _combine(op: ast.operator, a: Exact, b: Exact, text: str) -> Exact:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import math
+import operator
 import random
 from collections.abc import Callable
 from fractions import Fraction
@@ -13,6 +14,8 @@ from typing import Any, NamedTuple
 import sympy
 
 from exactprob.proving.operands import Arithmetic, Operand, Then, operand_of, rounded, truth_value
+from exactprob.proving.rounding import Operation
+from exactprob.proving.showing import can_print
 from exactprob.proving.tree import Mixture, Node, UnprovableError, Variate
 from exactprob.symbolic.algebra import NOT_NEGATIVE, POSITIVE, Signs
 from exactprob.symbolic.balls import Expr
@@ -21,7 +24,7 @@ from exactprob.symbolic.step import Quote
 _ZERO, _ONE = Operand(sympy.S.Zero), Operand(sympy.S.One)
 _SMOOTH = {math.sin: sympy.sin, math.cos: sympy.cos, math.exp: sympy.exp}
 _FUNCTIONS = (
-    *(abs, min, max, sum, int, float, bool, len, range, Fraction),
+    *(abs, min, max, sum, int, float, bool, len, range, Fraction, print),
     *(math.sqrt, math.log, math.hypot, math.floor, math.ceil, math.fabs),
 )
 _MOST_BITS = 64
@@ -99,7 +102,7 @@ class Calls:
         self, name: str, low: Expr, high: Expr, density: Any, value: Any = None, scale: Any = 1
     ) -> Node:
         self._do.continuous.add(x := self._do.symbol(name, is_whole=False))
-        result = rounded(x if value is None else value(x))
+        result = rounded(x) if value is None else value(rounded(x))
         return Variate(x, False, low, high, density(x), self._then(result), sympy.S(scale))
 
     def _draw_random(self) -> Node:
@@ -132,15 +135,18 @@ class Calls:
         return self._needs(rate, POSITIVE, "the rate is positive", draw)
 
     def _draw_gauss(self, mu: Any = _ZERO, sigma: Any = _ONE) -> Node:
-        mean, spread = self._number(mu).expr, self._number(sigma).expr
+        mean, spread = self._number(mu), self._number(sigma)
+
+        def scaled(z: Operand) -> Operand:
+            return self._do.result(operator.add, mean, self._do.result(operator.mul, spread, z))
 
         def density(z: Expr) -> Expr:
             return sympy.exp(-(z**2) / 2) / sympy.sqrt(2 * sympy.pi)
 
         def draw() -> Node:
-            return self._continuous("g", -sympy.oo, sympy.oo, density, lambda z: mean + spread * z)
+            return self._continuous("g", -sympy.oo, sympy.oo, density, scaled)
 
-        return self._needs(spread, POSITIVE, "sigma is positive", draw)
+        return self._needs(spread.expr, POSITIVE, "sigma is positive", draw)
 
     def _draw_randint(self, a: Any, b: Any) -> Node:
         return self._draw_choice(IntegerRange(self._whole(a), self._whole(b) + 1))
@@ -214,15 +220,20 @@ class Calls:
     def _sum(self, sequence: Any, /) -> Node:
         total = _ZERO
         for item in map(self._number, self._items(sequence)):
-            total = self._do.result(total.expr + item.expr, total, item)
+            total = self._do.result(operator.add, total, item)
         return self._then(total)
+
+    def _print(self, *_: Any, **options: Any) -> Node:
+        if not can_print(options):
+            raise UnprovableError("prove reads print() only with sep, end and flush.", self._at)
+        return self._then(None)
 
     def _abs(self, x: Any, /) -> Node:
         number = self._number(x)._replace(is_bool=False)
         return self._extreme([number, number._replace(expr=-number.expr)], ">")
 
     def _fabs(self, x: Any, /) -> Node:
-        return self._abs(self._number(x)._replace(is_float=True))
+        return self._abs(self._as_float(x))
 
     def _max(self, *items: Any) -> Node:
         return self._extreme(self._items(*items) if len(items) == 1 else list(items), ">")
@@ -230,30 +241,45 @@ class Calls:
     def _min(self, *items: Any) -> Node:
         return self._extreme(self._items(*items) if len(items) == 1 else list(items), "<")
 
-    def _extreme(self, items: list[Any], operator: str) -> Node:
+    def _extreme(self, items: list[Any], relation: str) -> Node:
         """Rounding cannot matter, since at a tie both have the same value."""
         if len(items) < 2:
             return self._then(self._number(items[0] if items else None))
         best, other, *rest = map(self._number, items)
         is_rounded = best.is_rounded or other.is_rounded
+        origin = Operation(None, (best.inexact, other.inexact))
 
         def decided(is_better: bool) -> Node:
             chosen = other if is_better else best
-            return self._extreme([chosen._replace(is_rounded=is_rounded), *rest], operator)
+            if is_rounded or best.origin or other.origin:
+                chosen = chosen._replace(is_rounded=is_rounded, origin=origin)
+            return self._extreme([chosen, *rest], relation)
 
         return self._do.compare(
-            Operand(other.expr), operator, Operand(best.expr), self._at, decided
+            Operand(other.expr), relation, Operand(best.expr), self._at, decided
         )
 
     def _bool(self, x: Any, /) -> Node:
         return self._do.truth(self._number(x), self._at, lambda x: self._then(truth_value(x)))
 
     def _float(self, x: Any, /) -> Node:
-        return self._then(self._number(x)._replace(is_bool=False, is_float=True))
+        return self._then(self._as_float(x))
+
+    def _as_float(self, x: Any) -> Operand:
+        number = self._number(x)._replace(is_bool=False)
+        if number.is_fraction or self._do.is_whole(number.expr):
+            number = self._do.result(operator.pos, number, is_float=True)
+        return number._replace(is_float=True, is_fraction=False)
 
     def _fraction(self, numerator: Any, denominator: Any = _ONE) -> Node:
         a, b = (Operand(self._whole(part)) for part in (numerator, denominator))
-        return self._do.binary(ast.Div(), a, b, self._at, self._then)
+        return self._do.binary(
+            ast.Div(),
+            a,
+            b,
+            self._at,
+            lambda x: self._then(x._replace(is_fraction=True, origin=None)),
+        )
 
     def _floor(self, x: Any, /) -> Node:
         return self._do.floor(self._number(x), self._at, self._then)
@@ -275,7 +301,8 @@ class Calls:
         )
 
     def _smooth(self, function: Any, x: Any, /) -> Node:
-        return self._then(rounded(function(self._number(x).expr)))
+        number = self._number(x)
+        return self._then(rounded(function(number.expr), Operation(function, (number.inexact,))))
 
     def _sqrt(self, x: Any, /) -> Node:
         reason = "Cannot show that this is never the root of a negative number."
@@ -288,9 +315,10 @@ class Calls:
         return self._needs(self._number(x).expr, POSITIVE, what, lambda: self._smooth(sympy.log, x))
 
     def _hypot(self, *sides: Any) -> Node:
-        return self._smooth(
-            sympy.sqrt, Operand(sympy.Add(*(self._number(x).expr ** 2 for x in sides)))
-        )
+        total = _ZERO
+        for side in map(self._number, sides):
+            total = self._do.result(operator.add, total, self._do.result(operator.mul, side, side))
+        return self._smooth(sympy.sqrt, total)
 
 
 def is_sequence(value: Any) -> bool:

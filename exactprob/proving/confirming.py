@@ -28,6 +28,8 @@ _ENGINE_SECONDS = 2
 _FEW_STATES = 1100
 _FEWEST_TRIALS, _TRIALS = 1000, 20_000
 _FALSE_ALARM = 1e-12
+_FAR = 20
+"""Further out, the mean of a long product rests on outcomes that are too rare for real runs."""
 _ROUNDING, _NEAR_ZERO = 1e-9, 1e-14
 
 
@@ -63,22 +65,26 @@ class Confirmer:
         return sympy.S(mean)
 
     def require_agreement(self, formula: Expr) -> str:
-        """Says what it was compared with. A difference means that the code was misread."""
+        """Compares inside the ranges and at their closed ends, and says with what.
+
+        A difference means that the code was misread.
+        """
         compared = defaultdict[str, list[str]](list)
-        for point in {tuple(x.items()): x for x in self.ranges.points()}.values():
+        inside = list(self.ranges.points())
+        for point in {tuple(x.items()): x for x in (*inside, *self.ranges.ends())}.values():
             value = substituted(formula, point).doit()
             try:
-                how = self._compare(point, value)
+                how = self._compare(point, value, is_an_end=point not in inside)
             except (SimulatorError, ArithmeticError, AssertionError) as error:
                 raise UnprovableError(
                     f"{_where(point)}the simulator itself fails. {error}"
                 ) from None
             if how is not None:
                 compared[how] += [f" at {_text(point)}"] if point else []
-        matches = " and ".join(how + " and".join(places) for how, places in compared.items())
+        matches = ", and ".join(how + " and".join(places) for how, places in compared.items())
         return f"It also matches {matches}." if matches else ""
 
-    def _compare(self, point: dict[Expr, Expr], value: Expr) -> str | None:
+    def _compare(self, point: dict[Expr, Expr], value: Expr, is_an_end: bool) -> str | None:
         if (mean := self.exact(point, _FEW_STATES)) is not None:
             if not _is_near(mean, value):
                 raise _misread(point, value, mean)
@@ -102,6 +108,8 @@ class Confirmer:
         except ExactProbError:
             return None
         if found.verdict is Verdict.DISAGREES:
+            if is_an_end and any(abs(x) > _FAR for x in point.values()):
+                return None
             raise UnprovableError(
                 f"{_where(point)}the source gives {plain(value)}, but real runs disagree. Its mean "
                 "rests on rare outcomes, or it does something that its source does not show."

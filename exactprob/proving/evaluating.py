@@ -7,15 +7,20 @@ import functools
 import inspect
 import linecache
 import os
+import random
 import types
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sympy
 
 from exactprob.proving.built_in_calls import Calls, Drawing, IntegerRange, drawing_of, is_sequence
 from exactprob.proving.operands import Arithmetic, Operand, Then, operand_of, truth_value
-from exactprob.proving.tree import Mixture, Needs, Node, UnprovableError
+from exactprob.proving.showing import FormattedText, can_format
+from exactprob.proving.tree import Head, Mixture, Needs, Node, UnprovableError
+from exactprob.symbolic.algebra import POSITIVE
+from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.step import Quote
 
 GENERATOR = object()
@@ -46,6 +51,22 @@ class Bindings(NamedTuple):
         return Quote(os.path.basename(file), node.lineno, text)
 
 
+@dataclass(frozen=True)
+class SetInLoop:
+    """A variable that has no value until its loop has taken a turn."""
+
+    head: Head
+    value: Operand | None = None
+    """None until the variable is found to be read, since most need no symbol."""
+
+
+class ReadTooEarly(Exception):
+    """A loop must be read again, with a symbol for a variable that it sets."""
+
+    def __init__(self, head: Head, name: str) -> None:
+        self.head, self.name = head, name
+
+
 Next = Callable[[Any, Bindings], Node]
 """From a value, and the variables after any `:=`, to the rest of the tree."""
 
@@ -70,7 +91,11 @@ class Evaluator:
             case ast.Constant(constant):
                 return then(imported(constant, at), scope)
             case ast.Name(name):
-                return then(look_up(name, scope, at), scope)
+                return self._variable(name, scope, at, lambda x: then(x, scope))
+            case ast.JoinedStr(parts):
+                return self.values(parts, scope, lambda _, s: then(FormattedText(), s))
+            case ast.FormattedValue(shown):
+                return self.value(shown, scope, lambda x, s: then(_formatted(x, node, at), s))
             case ast.NamedExpr(ast.Name(name), source):
                 return self.value(source, scope, lambda x, s: then(x, s.binding(**{name: x})))
             case ast.Tuple(items) | ast.List(items):
@@ -106,6 +131,20 @@ class Evaluator:
             case ast.Call():
                 return self.value(node.func, scope, lambda f, s: self._call(f, node, s, then))
         raise UnprovableError(f"prove does not read `{ast.unparse(node):.60}`.", at)
+
+    def _variable(self, name: str, scope: Bindings, at: Quote, then: Then) -> Node:
+        code, value = scope.function.__code__, scope.values.get(name)
+        unset = f"{name} may have no value here. If a loop sets it, give it a number before that."
+        if isinstance(value, SetInLoop):
+            if value.value is None:
+                raise ReadTooEarly(value.head, name)
+            turns: Expr = value.head.index
+            return self.do.needs(turns, POSITIVE, unset, at, lambda: then(value.value))
+        if name in scope.values:
+            return then(value)
+        if name in (*code.co_varnames, *code.co_cellvars):
+            return self.fail(unset, at)
+        return then(_outer_value(name, scope.function, at))
 
     def values(self, nodes: list[ast.expr], scope: Bindings, then: Next) -> Node:
         if not nodes:
@@ -299,16 +338,20 @@ def _table(keys: list[Any], values: list[Any], at: Quote | None) -> dict[Any, An
     return dict(zip(plain, values, strict=True))
 
 
-def look_up(name: str, scope: Bindings, at: Quote) -> Any:
-    if name in scope.values:
-        return scope.values[name]
-    function = scope.function
+def _formatted(value: Any, node: ast.FormattedValue, at: Quote) -> FormattedText:
+    pieces = getattr(node.format_spec, "values", [])
+    if not all(isinstance(piece, ast.Constant) for piece in pieces):
+        raise UnprovableError("prove reads only a format that is written out.", at)
+    spec = "".join(piece.value for piece in pieces)
+    if not can_format(value if node.conversion < 0 else "", spec):
+        raise UnprovableError(f"Cannot show that the format {spec!r} suits this value.", at)
+    return FormattedText()
+
+
+def _outer_value(name: str, function: Any, at: Quote) -> Any:
     code = function.__code__
     if name in code.co_freevars:
         return imported(function.__closure__[code.co_freevars.index(name)].cell_contents, at)
-    if name in (*code.co_varnames, *code.co_cellvars):
-        reason = f"{name} may have no value here. If a loop sets it, give it a number before that."
-        raise UnprovableError(reason, at)
     for namespace in (function.__globals__, function.__builtins__):
         if name in namespace:
             return imported(namespace[name], at)
@@ -316,7 +359,7 @@ def look_up(name: str, scope: Bindings, at: Quote) -> Any:
 
 
 def _attribute(owner: Any, name: str, at: Quote) -> Any:
-    if owner is GENERATOR:
+    if owner is GENERATOR and hasattr(random.Random, name):
         return Drawing(name)
     if isinstance(owner, types.ModuleType) and hasattr(owner, name):
         return imported(getattr(owner, name), at)

@@ -48,8 +48,7 @@ def mean_of(node: Node, region: Region, loop_mean: LoopMean) -> Expr:
     for route in routes(node, region):
         inside = route.within(region)
         if isinstance(route.end, Needs):
-            if not signs(route.end.value, inside) <= route.end.signs:
-                raise UnprovableError(route.end.reason, route.end.quote)
+            _require(route.end, inside)
             continue
         value = (
             loop_mean(route.end, inside) if isinstance(route.end, LoopEntry) else route.end.value
@@ -62,6 +61,12 @@ def mean_of(node: Node, region: Region, loop_mean: LoopMean) -> Expr:
     tree = _tree_of(terms, region)
     general = [value for part, value in leaves(tree, region) if part.pin(value) == value]
     return joined(_unified(tree, region, general), region, lambda value: neat(value, region))
+
+
+def _require(need: Needs, region: Region) -> None:
+    is_met = signs(need.value, region) <= need.signs
+    if not (is_met and (need.in_floats is None or need.in_floats(region))):
+        raise UnprovableError(need.reason, need.quote)
 
 
 def _unified(tree: Tree, region: Region, general: list[Expr]) -> Tree:

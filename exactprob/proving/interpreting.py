@@ -5,14 +5,16 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import sympy
 
 from exactprob.core.source import find_definition, has_mangled_names
 from exactprob.proving.built_in_calls import IntegerRange, is_sequence
-from exactprob.proving.evaluating import Bindings, Evaluator, look_up
+from exactprob.proving.evaluating import Bindings, Evaluator, ReadTooEarly, SetInLoop
 from exactprob.proving.operands import Operand, Then, truth_value
+from exactprob.proving.rounding import Carried
 from exactprob.proving.tree import (
     Again,
     Head,
@@ -25,6 +27,7 @@ from exactprob.proving.tree import (
     steering_in,
     with_values,
 )
+from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.step import Quote
 
 Go = Callable[[Bindings], Node]
@@ -95,7 +98,7 @@ class Interpreter(Evaluator):
             return exits.onward(scope)
         first, *rest = statements
         onward = replace(exits, onward=lambda after: self._block(rest, after, exits))
-        if _does_nothing(first, scope):
+        if _does_nothing(first):
             return onward.onward(scope)
         return SourceLine(scope.quote(first), self._statement(first, scope, onward))
 
@@ -198,43 +201,62 @@ class Interpreter(Evaluator):
         return self.do.compare(size, "<", Operand(sympy.S.Zero), at, begun)
 
     def _loop(self, node: Any, scope: Bindings, turn: Any, index: str | None = None) -> Node:
-        """A variable that is not a number on entry has no value at the top, if the loop sets it."""
+        """The loop is read again whenever its body shows that more must be kept at its top.
+
+        A variable that is not a number on entry has no value at the top, if the loop sets it. In a
+        loop over a range, it has one after the first turn.
+        """
         stored = (n for n in ast.walk(node) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store)
         changed = dict.fromkeys([*filter(None, [index]), *(name.id for name in stored)])
         kept = {name: value for name, value in scope.values.items() if name not in changed}
         entry = {n: x for n in changed if isinstance(x := scope.values.get(n), Operand)}
+        late = changed.keys() - entry.keys() if index else set()
         kinds = {name: (x, self.do.is_whole(x.expr)) for name, x in entry.items()}
-        taken, at = self.do.taken(), scope.quote(node)
+        taken, at, exact = self.do.taken(), scope.quote(node), set[str]()
         while True:
             symbols = {n: self.do.symbol(_shown(n), is_whole) for n, (_, is_whole) in kinds.items()}
             whole = frozenset(symbols[name] for name, (_, is_whole) in kinds.items() if is_whole)
             head = Head(at, tuple(symbols.values()), whole, symbols[index] if index else None)
-            top = {name: kinds[name][0]._replace(expr=symbol) for name, symbol in symbols.items()}
-            again = lambda s, head=head: self._again(head, kinds, s)  # noqa: E731
+            top = {name: _at_the_top(kinds[name][0], symbol) for name, symbol in symbols.items()}
+            unset = {name: SetInLoop(head, top.get(name)) for name in late}
+            again = partial(self._again, head, kinds, exact)
             try:
-                body = turn(Bindings(scope.function, kept | top), again)
-            except _OtherKind as wider:
-                if wider.head is not head:
+                body = turn(Bindings(scope.function, kept | top | unset), again)
+            except (_OtherKind, ReadTooEarly) as more:
+                if more.head is not head:
                     raise
-                kinds[wider.name] = wider.kind, wider.is_whole
-                self.do.release(taken)
+                start = entry.setdefault(more.name, truth_value(False))
+                is_wider = isinstance(more, _OtherKind)
+                kinds[more.name] = (more.kind, more.is_whole) if is_wider else (start, True)  # type: ignore[union-attr]
             else:
-                return LoopEntry(Again(head, tuple(x.expr for x in entry.values())), body)
+                tested = (name for name, symbol in symbols.items() if symbol in self.do.tested)
+                if not (newly := {name for name in tested if not top[name].is_rounded} - exact):
+                    break
+                exact |= newly
+            self.do.release(taken)
+        loop = LoopEntry(Again(head, tuple(x.expr for x in entry.values())), body)
+        return self.do.exactly([entry[name] for name in sorted(exact)], at, lambda: loop)
 
-    def _again(self, head: Head, kinds: dict[str, tuple[Operand, bool]], scope: Bindings) -> Node:
+    def _again(
+        self, head: Head, kinds: dict[str, tuple[Operand, bool]], exact: set[str], scope: Bindings
+    ) -> Node:
+        """The variables in `exact` are floats that a test takes to be exact."""
         for name, (kind, is_whole) in kinds.items():
             if not isinstance(value := scope.values.get(name), Operand):
-                reason = f"{name} must stay a number or a boolean throughout this loop."
+                reason = f"{name} must be a number or a boolean after each turn of this loop."
                 raise UnprovableError(reason, head.quote)
-            is_rounded, is_float = (
-                kind.is_rounded or value.is_rounded,
-                kind.is_float or value.is_float,
+            wider = kind._replace(
+                is_bool=kind.is_bool and value.is_bool,
+                is_rounded=kind.is_rounded or value.is_rounded,
+                is_float=kind.is_float or value.is_float,
+                is_fraction=kind.is_fraction or value.is_fraction,
             )
-            wider = Operand(kind.expr, kind.is_bool and value.is_bool, is_rounded, is_float)
             stays_whole = is_whole and self.do.is_whole(value.expr)
             if wider != kind or stays_whole != is_whole:
                 raise _OtherKind(head, name, wider, stays_whole)
-        return Again(head, tuple(scope.values[name].expr for name in kinds))
+        again = Again(head, tuple(scope.values[name].expr for name in kinds))
+        floats = [scope.values[name] for name in sorted(exact)]
+        return self.do.exactly(floats, head.quote, lambda: again)
 
     def fold(self, builtin: Any, node: Any, scope: Bindings, then: Then) -> Node:
         """`sum`, `any` or `all` of a comprehension, as the loop that it is."""
@@ -273,15 +295,16 @@ def _is_memoryless(loop: LoopEntry) -> bool:
     return sources_of(steering, turns).isdisjoint(head.symbols)
 
 
-def _does_nothing(node: ast.stmt, scope: Bindings) -> bool:
-    """A docstring, or a `print` of what takes no work that could fail."""
+def _at_the_top(kind: Operand, symbol: Expr) -> Operand:
+    origin = Carried(symbol, kind.is_rounded) if kind.is_float or kind.is_rounded else None
+    return kind._replace(expr=symbol, origin=origin)
+
+
+def _does_nothing(node: ast.stmt) -> bool:
+    """Python runs nothing for these, not even the annotation of a local variable."""
     match node:
-        case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(ast.Name(), value=None):
             return True
-        case ast.Expr(ast.Call(ast.Name("print"), shown, [])):
-            plain = ast.Name | ast.Constant | ast.JoinedStr | ast.FormattedValue | ast.Load
-            is_builtin = look_up("print", scope, scope.quote(node)) is print
-            return is_builtin and all(isinstance(n, plain) for x in shown for n in ast.walk(x))
     return False
 
 

@@ -9,15 +9,18 @@ from __future__ import annotations
 import ast
 import itertools
 import math
+import operator as arithmetic
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 import sympy
 
 from exactprob.core.numerals import intended_number
+from exactprob.proving.rounding import Inexact, Operation, Origin, Precision, carried_in
 from exactprob.proving.tree import Branching, Mixture, Needs, Node, UnprovableError, Variate
-from exactprob.symbolic.algebra import NOT_NEGATIVE, POSITIVE, Signs, signs
+from exactprob.symbolic.algebra import ANY, NOT_NEGATIVE, POSITIVE, Signs, signs
 from exactprob.symbolic.balls import Expr
 from exactprob.symbolic.region import Region, constant_sign
 from exactprob.symbolic.step import Quote
@@ -26,8 +29,8 @@ Then = Callable[[Any], Node]
 NOT_ZERO = Signs({-1, 1})
 _CONSTANTS = {math.pi: sympy.pi, math.tau: 2 * sympy.pi, math.e: sympy.E}
 _BINARY_PLACES = 2**20
-_ROUNDING = sympy.Rational(1, 10**12)
 _LARGEST_POWER = 1000
+_OPERATIONS = {ast.Add: arithmetic.add, ast.Sub: arithmetic.sub, ast.Mult: arithmetic.mul}
 
 
 class Operand(NamedTuple):
@@ -38,14 +41,22 @@ class Operand(NamedTuple):
     is_rounded: bool = False
     is_float: bool = False
     """Whether it may be a float or a Fraction, which no range or index takes, even if whole."""
+    is_fraction: bool = False
+    """Whether it may be a Fraction."""
+    origin: Origin | None = None
+    """How it was worked out, if in floats."""
+
+    @property
+    def inexact(self) -> Inexact:
+        return Inexact(self.expr, self.origin)
 
 
 def truth_value(value: bool) -> Operand:
     return Operand(sympy.Integer(value), is_bool=True)
 
 
-def rounded(expr: Expr) -> Operand:
-    return Operand(expr, is_rounded=True, is_float=True)
+def rounded(expr: Expr, origin: Origin | None = None) -> Operand:
+    return Operand(expr, is_rounded=True, is_float=True, origin=origin)
 
 
 def operand_of(value: Any) -> Operand | None:
@@ -60,7 +71,7 @@ def operand_of(value: Any) -> Operand | None:
         # A Fraction differs from the float that is written with its digits.
         is_rounded = is_long or (type(value) is Fraction and float(value) != value)
         expr = sympy.Rational(intended_number(value))
-        return Operand(expr, is_rounded=is_rounded, is_float=type(value) is not int)
+        return Operand(expr, False, is_rounded, type(value) is not int, type(value) is Fraction)
     return None
 
 
@@ -70,6 +81,9 @@ class Arithmetic:
     def __init__(self, parameters: Region, names: Iterable[str]) -> None:
         self.whole, self.continuous = set(parameters.whole), set[Expr]()
         self._parameters, self._taken = parameters, set(names)
+        self.precision = Precision(parameters, map(sympy.Symbol, sorted(self._taken)))
+        self.tested: set[Expr] = set()
+        """The floats of loops whose exactness a test has relied on."""
         self._born: dict[Expr, int] = {}
         self._clock = itertools.count()
 
@@ -86,6 +100,7 @@ class Arithmetic:
         freed = set(map(sympy.Symbol, self._taken - taken))
         self.whole -= freed
         self.continuous -= freed
+        self.tested -= freed
         self._taken = set(taken)
 
     def taken(self) -> set[str]:
@@ -119,7 +134,10 @@ class Arithmetic:
             return isinstance(expr, sympy.exp)
         return any(self._is_hardly_ever_zero(part, draws) for part in parts)
 
-    def result(self, expr: Expr, *operands: Operand, is_float: bool = False) -> Operand:
+    def result(
+        self, function: Callable[..., Expr], *operands: Operand, is_float: bool = False
+    ) -> Operand:
+        expr = function(*(x.expr for x in operands))
         is_exact = self.is_whole(sympy.expand_mul(expr * _BINARY_PLACES))
         # Such as 0.1 * 10, whose ideal value is exact though one of its operands is not.
         are_exact = all(
@@ -127,7 +145,22 @@ class Arithmetic:
             for x in operands
         )
         is_float = is_float or any(operand.is_float for operand in operands)
-        return Operand(expr, is_rounded=not (is_exact and are_exact), is_float=is_float)
+        is_rounded, is_fraction = not (is_exact and are_exact), any(x.is_fraction for x in operands)
+        is_int = not (is_float or any(x.origin for x in operands))
+        origin = Operation(function, tuple(x.inexact for x in operands), not is_rounded)
+        return Operand(expr, False, is_rounded, is_float, is_fraction, None if is_int else origin)
+
+    def exactly(self, operands: Iterable[Operand], at: Quote, then: Callable[[], Node]) -> Node:
+        """Floats such as `n / 2` are exact only while they fit in 53 bits."""
+        worked_out = [x.inexact for x in operands if x.origin is not None]
+        self.tested.update(carried_in(worked_out))
+        # One that was only copied is as exact as it was.
+        values = [x for x in worked_out if isinstance(x.origin, Operation)]
+        if not values:
+            return then()
+        reason = "Cannot show that this float is short enough to be exact. Use whole numbers."
+        symbols = sympy.Add(*sympy.Tuple(*(x.expr for x in values)).free_symbols)
+        return Needs(symbols, ANY, reason, at, then(), partial(self.precision.is_exact, values))
 
     def needs(
         self, value: Expr, allowed: Signs, reason: str, at: Quote, then: Callable[[], Node]
@@ -156,10 +189,13 @@ class Arithmetic:
             return Branching(a.expr, operator, b.expr, then(True), then(False))
 
         if not (a.is_rounded or b.is_rounded):
+            return self.exactly((a, b), at, test)
+        if self.is_spread(gap):
             return test()
-        is_close = gap.is_number and a.expr.is_number and abs(gap) <= _ROUNDING * abs(a.expr)
+        self.tested.update(carried_in([a.inexact, b.inexact]))
         reason = "Cannot show that rounding never decides this comparison. Compare whole numbers."
-        return self.needs(sympy.S.Zero if is_close else gap, NOT_ZERO, reason, at, test)
+        is_clear = partial(self.precision.is_clear, a.inexact, b.inexact)
+        return Needs(gap, NOT_ZERO, reason, at, test(), is_clear)
 
     def truth(self, a: Operand, at: Quote, then: Then) -> Node:
         return self.compare(a, "!=", Operand(sympy.S.Zero), at, then)
@@ -167,16 +203,12 @@ class Arithmetic:
     def binary(self, operator: ast.operator, a: Operand, b: Operand, at: Quote, then: Then) -> Node:
         x, y = a.expr, b.expr
         match operator:
-            case ast.Add():
-                return then(self.result(x + y, a, b))
-            case ast.Sub():
-                return then(self.result(x - y, a, b))
-            case ast.Mult():
-                return then(self.result(x * y, a, b))
+            case ast.Add() | ast.Sub() | ast.Mult():
+                return then(self.result(_OPERATIONS[type(operator)], a, b))
             case ast.Div():
                 reason = "Cannot show that this never divides by zero."
-                quotient = self.result(x / y, a, b, is_float=True)
-                return self.needs(y, NOT_ZERO, reason, at, lambda: then(quotient))
+                divide = partial(self.result, arithmetic.truediv, a, b, is_float=True)
+                return self.needs(y, NOT_ZERO, reason, at, lambda: then(divide()))
             case ast.Pow():
                 return self._power(a, b, at, then)
             case ast.Mod() if (
@@ -192,7 +224,7 @@ class Arithmetic:
             case ast.FloorDiv():
                 return self._quotient(a, b, at, then)
             case ast.Mod():
-                return self._quotient(a, b, at, lambda q: then(self.result(x - y * q.expr, a, b)))
+                return self._quotient(a, b, at, lambda q: then(self.result(_remainder, a, b, q)))
             case ast.BitAnd() | ast.BitOr() | ast.BitXor() if a.is_bool and b.is_bool:
                 both = {ast.BitAnd: x * y, ast.BitOr: x + y - x * y, ast.BitXor: x + y - 2 * x * y}
                 return then(Operand(both[type(operator)], is_bool=True))
@@ -205,8 +237,11 @@ class Arithmetic:
 
         def power() -> Node:
             is_sign = x == -1 and not (a.is_rounded or b.is_rounded)
-            result = self.result(x**y, a, b, is_float=not (y.is_number and y >= 0))
-            return then(result._replace(is_rounded=False) if is_sign else result)
+            result = self.result(arithmetic.pow, a, b, is_float=not (y.is_number and y >= 0))
+            if not is_sign:
+                return then(result)
+            sign = result._replace(is_rounded=False, origin=None)
+            return self.exactly((a, b), at, lambda: then(sign))
 
         reason = "Cannot show that this power is always a real number."
         if self.is_whole(y):
@@ -228,11 +263,18 @@ class Arithmetic:
     def _quotient(self, a: Operand, b: Operand, at: Quote, then: Then) -> Node:
         """Python divides whole numbers exactly."""
         is_exact = all(self.is_whole(x.expr) and not x.is_rounded for x in (a, b))
+        is_float = a.is_float or b.is_float
 
         def divide() -> Node:
             quotient = Operand(a.expr / b.expr, is_rounded=not is_exact)
-            is_float = a.is_float or b.is_float
-            return self.floor(quotient, at, lambda k: then(k._replace(is_float=is_float)))
+            kind = {"is_float": is_float, "is_fraction": a.is_fraction or b.is_fraction}
+            # Beside a float, an int is made a float first.
+            floats = [self.result(arithmetic.pos, x, is_float=True) for x in (a, b)]
+            return self.exactly(
+                floats if is_float and is_exact else (),
+                at,
+                lambda: self.floor(quotient, at, lambda k: then(k._replace(**kind))),
+            )
 
         return self.needs(
             b.expr, NOT_ZERO, "Cannot show that this never divides by zero.", at, divide
@@ -249,4 +291,9 @@ class Arithmetic:
             raise UnprovableError(
                 "Rounding may decide this whole part. Use // on whole numbers.", at
             )
-        return then(Operand(a.expr if self.is_whole(a.expr) else sympy.floor(a.expr)))
+        whole = Operand(a.expr if self.is_whole(a.expr) else sympy.floor(a.expr))
+        return self.exactly([a], at, lambda: then(whole))
+
+
+def _remainder(x: Expr, y: Expr, quotient: Expr) -> Expr:
+    return x - y * quotient

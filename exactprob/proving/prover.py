@@ -86,16 +86,17 @@ def prove(
     budget.max_seconds *= _SHARE_FOR_THE_PROOF
     if isinstance(formula, Derivation):
         formula = formula.formula
-    claimed = None if formula is None else ranges.read(formula, "The formula")
+    parts: list[Expr] = []
+    claimed = None if formula is None else ranges.read(formula, "The formula", parts)
     measure = Measure().then(of, given)
-    task = _Task(_read(simulator, ranges), simulator, ranges, measure, claimed, budget)
+    task = _Task(_read(simulator, ranges), simulator, ranges, measure, claimed, parts, budget)
     confirmer = Confirmer(simulator, {"of": of, "given": given}, ranges, deadline)
     try:
         found = run_in_child(task, budget, {})
     except Refusal as refusal:
         raise UnprovableError(refusal.reason) from None
     except UnprovableError:
-        for point in ranges.points() if claimed is not None else ():
+        for point in (*ranges.points(), *ranges.ends()) if claimed is not None else ():
             if (error := confirmer.refutation(claimed, point, None)) is not None:
                 raise error from None
         raise
@@ -104,13 +105,15 @@ def prove(
     name = name_and_parameters(simulator)[0]
     words = f" ({measure.words})" if measure.words else ""
     summary = f"The mean of {name}{words}, from its source, for ideal draws and exact arithmetic."
+    if found.domain != ranges.parameters:
+        summary += " Its ranges are given ends, up to which rounding decides none of its tests."
     return certified(
         Derivation(
             name,
             found.formula,
             found.steps,
             summary=f"{summary} {confirmer.require_agreement(found.formula)}".strip(),
-            domain=ranges.parameters,
+            domain=found.domain,
             _requirements=ranges.requirements,
         )
     )
@@ -137,6 +140,7 @@ def _read(simulator: Callable[..., Any], ranges: Ranges) -> Simulator:
 class _Proved(NamedTuple):
     formula: Expr
     steps: tuple[Step, ...]
+    domain: tuple[Parameter, ...]
     false_at: dict[Expr, Expr] | None = None
     """Where the formula that was claimed differs from this one."""
 
@@ -150,6 +154,7 @@ class _Task:
     ranges: Ranges
     measure: Measure
     claimed: Expr | None
+    claimed_parts: list[Expr]
     budget: Budget
     stage: Stage = field(default_factory=Stage)
 
@@ -174,7 +179,9 @@ class _Task:
             raise UnprovableError(f"SymPy failed while {self.stage.text}. {cause}") from None
 
     def _found(self) -> _Proved:
-        tree, region = self._tree(), self.ranges.region
+        region, domain = self.ranges.region, self.ranges.parameters
+        arithmetic = Arithmetic(region, self.ranges.symbols)
+        tree = self._tree(arithmetic)
         if not self.measure.is_conditional:
             steps, mean = self._mean(tree, 0, _MEAN, "V")
         else:
@@ -184,21 +191,26 @@ class _Task:
             mean = worked_out(joint / chance, region, sympy.true)
             steps += [*more, checked("Some trials are kept.", chance, 0, relation=">")]
             steps.append(computed("Divide the one by the other.", _MEAN, mean))
+        self.stage.text = "showing that the mean has a value throughout the ranges"
+        cases(mean, region)
+        if (ceiling := arithmetic.precision.ceiling) is not None:
+            domain = self.ranges.up_to(ceiling, arithmetic.precision.open_ends)
         if self.claimed is None:
-            return _Proved(mean, tuple(steps))
+            return _Proved(mean, tuple(steps), domain)
         self.stage.text = f"comparing the formula with the mean, which is {plain(mean)}"
+        for written in (*self.claimed_parts, self.claimed):
+            cases(written, region)
         for part, gap in cases(mean - self.claimed, region):
             if (point := counterexample(gap, part)) is not None:
                 rest = next(self.ranges.points(), {})
-                return _Proved(
-                    mean, (), {x: point.get(x, rest.get(x)) for x in self.ranges.symbols.values()}
-                )
+                false_at = {x: point.get(x, rest.get(x)) for x in self.ranges.symbols.values()}
+                return _Proved(mean, (), domain, false_at)
         require_relation(mean, "=", self.claimed, region)
         if mean != self.claimed:
             steps.append(
                 checked("That is the formula which was claimed.", _MEAN, mean, self.claimed)
             )
-        return _Proved(self.claimed, tuple(steps))
+        return _Proved(self.claimed, tuple(steps), domain)
 
     def _require_some_kept(self, chance: Expr) -> None:
         self.stage.text = "showing that some trials are kept"
@@ -222,9 +234,9 @@ class _Task:
         writer.closing(name, mean)
         return writer.steps, mean
 
-    def _tree(self) -> Node:
+    def _tree(self, arithmetic: Arithmetic) -> Node:
         """Each trial ends in its measured value and 1, or in two zeros if it is left out."""
-        reader = Interpreter(Arithmetic(self.ranges.region, self.ranges.symbols))
+        reader = Interpreter(arithmetic)
         positional, named = self.read.arguments(*([GENERATOR] if self.read.generator else []))
         for name, symbol in self.ranges.symbols.items():
             named[name] = Operand(symbol, is_float=symbol not in self.ranges.region.whole)

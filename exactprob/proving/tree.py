@@ -77,6 +77,8 @@ class Needs:
     reason: str
     quote: Quote | None
     then: Node
+    in_floats: Callable[[Region], bool] | None = None
+    """Whether, within a region, rounding is too small to change what the line does."""
 
 
 @dataclass(frozen=True)
@@ -242,7 +244,7 @@ def with_values(
 
 
 def at_values(node: Node, values: dict[Expr, Expr]) -> Node:
-    """With these put in for some symbols."""
+    """With these put in for some symbols, for a guess: it leaves out the checks on rounding."""
 
     def put(expr: Expr) -> Expr:
         return substituted(expr, values)
@@ -264,7 +266,7 @@ def at_values(node: Node, values: dict[Expr, Expr]) -> Node:
         case LoopEntry():
             return LoopEntry(Again(node.entry.head, tuple(map(put, node.entry.values))), then)
         case Needs():
-            return replace(node, value=put(node.value), then=then)
+            return replace(node, value=put(node.value), then=then, in_floats=None)
         case Variate():
             low, high, scale, density = map(put, (*node.sizes, node.density))
             return replace(node, low=low, high=high, density=density, then=then, scale=scale)

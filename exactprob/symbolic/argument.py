@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import sympy
@@ -11,6 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from exactprob.errors import DerivationError, InputError
 from exactprob.symbolic.balls import Expr
+from exactprob.symbolic.calculus import NoClosedFormError
 from exactprob.symbolic.cases import cases
 from exactprob.symbolic.certifying import certified, computed, defined
 from exactprob.symbolic.comparing import FalseStepError, require_relation
@@ -47,14 +48,14 @@ class Argument:
             number = len(self.steps) + 1
             raise DerivationError(f'Step {number} ("{text}") does not check. {error}') from None
 
-    def expanded(self, expr: Expr, *context: Any) -> Expr:
+    def expanded(self, expr: Expr, *context: Any, given: Expr = sympy.true) -> Expr:
         """The expression with values for names, in a step that also mentions the context."""
         if not expr.has(AppliedUndef):
             return expr
         about = _expressions(expr, *context)
         # The limit of a whole helper is that of a sequence, though it is not mentioned outside it.
         region = self.domain.region(*about).where(whole=self.domain.whole_helpers())
-        return self.knowledge.expanded(expr, region, self.domain.required(*about))
+        return self.knowledge.expanded(expr, region, given & self.domain.required(*about))
 
     def is_from_premise(self, expr: Expr, *context: Any) -> bool:
         facts = (fact for fact in self.knowledge.with_value(expr) if fact.from_premise)
@@ -163,6 +164,8 @@ class Argument:
             formula = map_formula(lambda part: self._in_full(part, facts[part]), formula)
         if stray := symbols_of(formula) - self.domain.symbols:
             raise _stray(stray)
+        for part in parts_of(formula):
+            self._require_a_value(part)
         if not (tied and all(tied)):
             steps.append(Step(_UNTIED, ()))
         return certified(
@@ -179,6 +182,17 @@ class Argument:
                 ),
             )
         )
+
+    def _require_a_value(self, part: Expr) -> None:
+        """A premise or a definition is not checked where it is stated, and may be the result."""
+        if part.is_Rational or isinstance(part, sympy.Lambda) or part.has(AppliedUndef):
+            return
+        try:
+            with suppress(NoClosedFormError):
+                for each in part if isinstance(part, sympy.Tuple) else [part]:
+                    cases(each, self.domain.region(), self.domain.required())
+        except DerivationError as error:
+            raise DerivationError(f"The result must have a value everywhere. {error}") from None
 
     def _arrival(self, part: Expr) -> KnownValue:
         """A fact that gives this value on the whole domain, from a premise if there is one."""

@@ -181,8 +181,21 @@ def _solved(bound: Bound, x: Expr, region: Region, discrete: bool) -> tuple[bool
 
 
 def _at(primitive: Expr, x: Expr, end: Expr, region: Region) -> Expr:
-    value = limit(primitive, x, end, region) if end.is_infinite else primitive.subs(x, end)
-    require_defined(value, region)
+    if not end.is_infinite:
+        return _value_at(primitive, x, end, region)
+    require_defined(value := limit(primitive, x, end, region), region)
+    return value
+
+
+def _value_at(expr: Expr, x: Expr, end: Expr, region: Region) -> Expr:
+    """Each part is shown to be defined before it can cancel: a/(x + a) is not 1 at x = a = 0."""
+    if expr.has(x) and isinstance(expr, sympy.Add | sympy.Mul | sympy.Pow | sympy.Function):
+        parts = [_value_at(part, x, end, region) for part in expr.args]
+        if isinstance(expr, sympy.Add | sympy.Mul):
+            return expr.func(*parts)
+        require_defined(expr.func(*parts, evaluate=False), region)
+        return expr.func(*parts)
+    require_defined(value := expr.subs(x, end), region)
     return value
 
 

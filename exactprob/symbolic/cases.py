@@ -106,7 +106,7 @@ def worked_out(expr: Expr, region: Region, given: Expr, around: Expr | None = No
     # Merged cases reach beyond the domain, where subs must not find a plausible number.
     places: dict[Expr, list[set[Expr]]] = {}
     for part, value in leaves(tree, region):
-        places.setdefault(form(value), []).append(_within(part, region, given))
+        places.setdefault(_in_form(value, form, part), []).append(_within(part, region, given))
     return Piecewise(*((value, _any_of(options)) for value, options in places.items()))
 
 
@@ -139,17 +139,34 @@ def _relation(bound: Bound, bounds: list[Bound]) -> Expr:
 
 def joined(tree: Tree, region: Region, form: Callable[[Expr], Expr]) -> Expr:
     """One expression for a tree, with as few cases as merging neighbours leaves."""
-    pieces = [(form(value), when) for value, when in _pieces(_merged(tree, region))]
-    return Piecewise(*pieces)
+    pieces = _pieces(_merged(tree, region), region)
+    return Piecewise(*((_in_form(value, form, part), when) for value, when, part in pieces))
 
 
-def _pieces(tree: Tree) -> list[tuple[Expr, Expr]]:
+def _in_form(value: Expr, form: Callable[[Expr], Expr], region: Region) -> Expr:
+    """Unless that form loses a value, as p**n/p does for p**(n - 1) at p = 0."""
+    formed = form(value)
+    is_safe = formed == value or _is_defined(formed, region) or not _is_defined(value, region)
+    return formed if is_safe else value
+
+
+def _is_defined(value: Expr, region: Region) -> bool:
+    try:
+        require_defined(value, region)
+    except DerivationError:
+        return False
+    return True
+
+
+def _pieces(tree: Tree, region: Region) -> list[tuple[Expr, Expr, Region]]:
     if not isinstance(tree, Fork):
-        return [(tree, sympy.true)]
+        return [(tree, sympy.true, region)]
     if isinstance(tree.yes, Fork) and not isinstance(tree.no, Fork):
         tree = Fork(tree.bound.negated(), tree.no, tree.yes)
     relation = tree.bound.relation()
-    return [(value, when & relation) for value, when in _pieces(tree.yes)] + _pieces(tree.no)
+    yes = _pieces(tree.yes, region.where(tree.bound))
+    no = _pieces(tree.no, region.where(tree.bound.negated()))
+    return [(value, when & relation, part) for value, when, part in yes] + no
 
 
 def _merged(tree: Tree, region: Region) -> Tree:
@@ -168,9 +185,7 @@ def _extends(candidate: Tree, other: Tree, region: Region) -> bool:
     """Whether one side's formulas are right on the other side too."""
     for part, expected in leaves(other, region):
         for smaller, value in leaves(candidate, part):
-            try:
-                require_defined(value, smaller)
-            except DerivationError:
+            if not _is_defined(value, smaller):
                 return False
             if not is_zero(value - expected, smaller, thorough=False):
                 return False

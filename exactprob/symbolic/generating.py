@@ -35,6 +35,7 @@ def law(
     others = Region(tuple(b for b in region.bounds if not b.expr.has(s)), region.whole)
     if generating.has(k) or any(bound.expr.has(k) for bound in region.bounds):
         raise DerivationError(f"The count {k} needs a symbol of its own.")
+    cases(generating, region.where(Bound(s + 1, strict=True), Bound(1 - s, strict=True)))
     find = _from_poles if generating.has(sympy.Product) else _from_power
     steps, chance, support = find(generating, s, k, others)
     at_one = generating.subs(s, 1)

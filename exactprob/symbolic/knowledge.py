@@ -9,6 +9,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from exactprob.symbolic.balls import Expr
+from exactprob.symbolic.cancelling import put_in, rebuilt
 from exactprob.symbolic.domain import Conditions, always
 from exactprob.symbolic.formulas import substituted
 from exactprob.symbolic.region import Bound, Region
@@ -26,6 +27,8 @@ class KnownValue(NamedTuple):
     """The value as it was written, perhaps with the names of other quantities in it."""
     general: bool = False
     """Whether the name's arguments are placeholders, so that W(d) also gives W(r)."""
+    stated: KnownValue | None = None
+    """The general fact that this one is a case of."""
 
 
 class Knowledge:
@@ -65,9 +68,8 @@ class Knowledge:
             elif fact.general and _same_function(fact.name, name):
                 arguments = dict(zip(fact.name.args, name.args, strict=True))
                 conditions = frozenset(substituted(c, arguments) for c in fact.conditions)
-                yield KnownValue(
-                    name, substituted(fact.value, arguments), conditions, fact.from_premise
-                )
+                value = substituted(fact.value, arguments)
+                yield KnownValue(name, value, conditions, fact.from_premise, stated=fact)
 
     def _expanded(
         self, expr: Expr, region: Region, given: Expr, bound: Mapping[Expr, Expr]
@@ -82,10 +84,16 @@ class Knowledge:
             if not isinstance(expr, sympy.Limit):
                 limits = [self._expanded(limit, region, given, bound) for limit in limits]
             return expr.func(body, *limits)
-        expr = expr.func(*(self._expanded(part, region, given, bound) for part in expr.args))
+        expr = rebuilt(
+            expr, lambda x, there: self._expanded(x, region, there, bound), region, given, bound
+        )
         facts = self.about(expr) if isinstance(expr, AppliedUndef) else []
         for fact in facts:
             if always(frozenset(substituted(c, bound) for c in fact.conditions), region, given):
+                if fact.stated is not None:
+                    places = zip(fact.stated.name.args, expr.args, strict=True)
+                    values = {x: substituted(value, bound) for x, value in places}
+                    put_in(fact.stated.value, values, region, given)
                 return fact.value
         if not facts:
             return expr

@@ -12,6 +12,7 @@ from exactprob.errors import DerivationError, InputError
 from exactprob.symbolic import games, generating, long_run, quadratics, rationals, recurrences
 from exactprob.symbolic.argument import Argument
 from exactprob.symbolic.balls import Expr
+from exactprob.symbolic.cancelling import put_in
 from exactprob.symbolic.cases import cases, worked_out
 from exactprob.symbolic.certifying import checked, computed, defined
 from exactprob.symbolic.comparing import require_relation
@@ -300,7 +301,9 @@ class Proof:
             raise InputError(f"table needs a value for {name}, and one or more rational keys.")
         with argument.checking(text):
             fact = facts[0]
-            values = list(rationals.values_at(fact.value, x, points))
+            domain = self._domain.region(), self._domain.required()
+            quick = zip(points, rationals.values_at(fact.value, x, points), strict=True)
+            values = [put_in(fact.value, {x: at}, *domain) if y is None else y for at, y in quick]
             for point, value in zip(points, values, strict=True):
                 conditions = frozenset(c.xreplace({x: point}) for c in fact.conditions)
                 is_defined = not value.has(sympy.nan, sympy.zoo, AppliedUndef)
@@ -370,7 +373,9 @@ class Proof:
     def _compare(self, text: str, left: Expr, relation: str, right: Expr, given: Expr) -> Expr:
         argument = self._argument
         with argument.checking(text):
-            full = [argument.expanded(side, left, right, given) for side in (left, right, given)]
+            there = argument.expanded(given, left, right)
+            full = [argument.expanded(x, left, right, given, given=there) for x in (left, right)]
+            full.append(there)
             about = [left, right, given, *full]
             required = full[2] & self._domain.required(*about)
             require_relation(full[0], relation, full[1], self._domain.region(*about), required)

@@ -25,14 +25,14 @@ _COMPARISONS = {
 }
 
 
-def values_at(expr: Expr, x: Expr, points: Iterable[Expr]) -> Iterator[Expr]:
-    """The expression at each of some rational values of x."""
+def values_at(expr: Expr, x: Expr, points: Iterable[Expr]) -> Iterator[Expr | None]:
+    """The expression at each of some rational values of x. None where it must be substituted."""
     evaluate = _evaluator(expr)
     for point in points:
         try:
             value = evaluate({x: fmpq(point.p, point.q)})
         except (NotImplementedError, KeyError, ZeroDivisionError):
-            yield expr.subs(x, point)
+            yield None
         else:
             yield sympy.Rational(int(value.p), int(value.q))
 
