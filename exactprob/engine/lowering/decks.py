@@ -19,7 +19,7 @@ def defer_shuffles(scope: Scope, shortcuts: Shortcuts) -> None:
     for first, second in pairwise(scope.body):
         match first, second:
             case (
-                ast.Assign([ast.Name(name)], source) | ast.AnnAssign(ast.Name(name), source),
+                ast.Assign([ast.Name(name)], source) | ast.AnnAssign(ast.Name(name), value=source),
                 ast.Expr(ast.Call(_, [ast.Name(shuffled) as argument], []) as call),
             ) if name == shuffled and scope.kind(call) == "draw":
                 shortcut = LocalShortcut(Shortcut.PARTIAL_SHUFFLE, scope.file, call.lineno)

@@ -160,7 +160,7 @@ class Pooling(ast.NodeTransformer):
         match first, loop:
             case (
                 ast.Assign([ast.Name(name)], ast.List([]))
-                | ast.AnnAssign(ast.Name(name), ast.List([])),
+                | ast.AnnAssign(ast.Name(name), value=ast.List([])),
                 ast.For(
                     ast.Name(turn), _, [*before, ast.Expr(ast.Call(append, [item], [])) as last], []
                 ),

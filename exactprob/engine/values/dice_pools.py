@@ -352,9 +352,15 @@ class PoolCounter(_View, real=(Counter,)):
         repeats = sorted(source._multiplicities(self._faces), reverse=True)
         is_spent = type(source) is Dice and source._spent is not None
         keys = {} if is_spent else dict(source._counts(self._faces))
-        unknown = UnknownKey(self._attempt, self._shortcut)
-        pairs = [(keys.get(n, unknown) if repeats.count(n) == 1 else unknown, n) for n in repeats]
+        pairs = [
+            (keys[n] if n in keys and repeats.count(n) == 1 else self._unknown_key(), n)
+            for n in repeats
+        ]
         return pairs if count is None else pairs[: max(count, 0)]
+
+    def _unknown_key(self) -> UnknownKey:
+        """Each is a new object, since a tuple or a list takes one object as equal to itself."""
+        return UnknownKey(self._attempt, self._shortcut)
 
 
 class UnknownKey(Abridged, real=(int, str, tuple)):

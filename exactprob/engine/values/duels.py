@@ -42,18 +42,18 @@ class Duel(Abridged, real=(zip,)):
     def _summed(self, function: Callable[[Any], Any]) -> Any:
         """The sum of a comprehension over it. NotImplemented if that needs each pair."""
         (mine, my_faces), (theirs, their_faces) = self._sides
-        is_fresh = all(
-            dice._is_untouched() and mask_of(faces) == dice._die.everything
-            for dice, faces in self._sides
-        )
-        if self._is_begun or not is_fresh or len(my_faces) * len(their_faces) > _MOST_PAIRS:
+        is_whole = all(mask_of(faces) == dice._die.everything for dice, faces in self._sides)
+        if self._is_begun or not is_whole or len(my_faces) * len(their_faces) > _MOST_PAIRS:
             return NotImplemented
+        # The function may itself ask something of these dice, so what is known is read after it.
         if (scores := _scores(function, my_faces, their_faces, self._sign)) is None:
             return NotImplemented
         values = sorted({x for _, x in (*my_faces, *their_faces)}, reverse=self._sign < 0)
         masks = [[{x: m for m, x in faces}.get(v, 0) for v in values] for _, faces in self._sides]
-        weights = tuple(map(mine._die.weight, masks[0])), tuple(map(theirs._die.weight, masks[1]))
-        ends = _totals(*weights, mine._size, theirs._size, scores)
+        armies = _army(mine, masks[0]), _army(theirs, masks[1])
+        if armies[0] is None or armies[1] is None:
+            return NotImplemented
+        ends = _totals(*armies, scores)
         end = ends[self._attempt.walker.pick_unlogged([end.weight for end in ends])]
         for side, (dice, _) in enumerate(self._sides):
             counts = [pair[side] for pair in end.counts]
@@ -68,6 +68,31 @@ class _End(NamedTuple):
     total: int
     weight: int
     counts: tuple[tuple[int, int], ...]
+
+
+class _Army(NamedTuple):
+    """So many dice. Each value has a weight, and the number that show it, where that is known."""
+
+    size: int
+    weights: tuple[int, ...]
+    known: tuple[int | None, ...]
+
+    def ways(self, value: int, placed: int) -> list[tuple[int, int]]:
+        """Each number of the other dice that may show this value, with its weight."""
+        weight, known, left = self.weights[value], self.known[value], self.size - placed
+        counts = (x for x in range(left + 1 if weight else 1) if known in (None, x))
+        return [(x, comb(left, x) * weight**x) for x in counts]
+
+
+def _army(dice: Dice, masks: list[int]) -> _Army | None:
+    """None if the path knows more of the dice than how many show certain values."""
+    groups = dice._settled_groups()
+    known = {mask: 0 for mask in masks if not any(mask & group for group in groups)}
+    known |= {group: count for group, count in groups.items() if group in masks}
+    rest = sum(mask for mask in masks if mask not in known)
+    if not groups.keys() <= {*known, rest}:
+        return None
+    return _Army(dice._size, tuple(map(dice._die.weight, masks)), tuple(map(known.get, masks)))
 
 
 def _scores(function: Any, mine: Faces, theirs: Faces, sign: int) -> tuple[int, ...] | None:
@@ -86,25 +111,24 @@ def _scores(function: Any, mine: Faces, theirs: Faces, sign: int) -> tuple[int, 
 
 
 @functools.lru_cache(maxsize=64)
-def _totals(
-    mine: tuple[int, ...], theirs: tuple[int, ...], size: int, other: int, scores: tuple[int, ...]
-) -> list[_End]:
-    tie, lead, trail = scores
+def _totals(mine: _Army, theirs: _Army, scores: tuple[int, ...]) -> list[_End]:
+    (tie, lead, trail), size, other = scores, mine.size, theirs.size
     pairs = min(size, other)
     layer: dict[tuple[int, int, int], list[Any]] = {(0, 0, 0): [1, ()]}
-    for weight, their_weight in zip(mine, theirs, strict=True):
+    for value in range(len(mine.weights)):
+        my_options = [mine.ways(value, i) for i in range(size + 1)]
+        their_options = [theirs.ways(value, j) for j in range(other + 1)]
         before, layer = layer, defaultdict(lambda: [0, None])
         for (i, j, total), (ways, counts) in before.items():
-            for x in range(size - i + 1 if weight else 1):
-                my_ways = ways * comb(size - i, x) * weight**x
-                for y in range(other - j + 1 if their_weight else 1):
+            for x, my_ways in my_options[i]:
+                for y, their_ways in their_options[j]:
                     # The places that neither side had filled before, and that each fills now.
                     filled = min(max(i, j), pairs)
                     a, b = (max(0, min(end, pairs) - filled) for end in (i + x, j + y))
                     both = min(a, b)
                     gain = tie * both + lead * (a - both) + trail * (b - both)
                     entry = layer[i + x, j + y, total + gain]
-                    entry[0] += my_ways * comb(other - j, y) * their_weight**y
+                    entry[0] += ways * my_ways * their_ways
                     entry[1] = entry[1] or (*counts, (x, y))
     return [
         _End(total, *entry) for (i, j, total), entry in layer.items() if (i, j) == (size, other)

@@ -244,6 +244,13 @@ class Dice(Handful):
         self._require_unspent()
         return self._groups == (_Group(self._die.everything, self._size),)
 
+    def _settled_groups(self) -> dict[int, int]:
+        """How many dice show each set of faces, once every "at least" is decided."""
+        self._require_unspent()
+        while group := next((group for group in self._groups if group.least), None):
+            self._split(group, group.marked, self._size + 1)
+        return {group.mask: group.dice for group in self._groups}
+
     def _spend(self, question: Any, answer: Any, exemplar: Exemplar) -> Any:
         self._spent, self._groups, self._exemplar = (question, answer), (), exemplar
         return answer
@@ -256,8 +263,7 @@ class Dice(Handful):
             faces = Faces((*faces, (rest, 0)))
         if len({int(value) for _, value in faces}) <= 2:
             return super()._total(faces)
-        while group := next((group for group in self._groups if group.least), None):
-            self._split(group, group.marked, self._size + 1)
+        self._settled_groups()
         if all(sum(bool(g.mask & mask) for mask, _ in faces) == 1 for g in self._groups):
             return super()._total(faces)
         with self._attempt.walker.as_one_draw():
