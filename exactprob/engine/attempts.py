@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import gc
@@ -16,7 +17,8 @@ from typing import Any, NamedTuple
 from exactprob.core.simulator import Simulator
 from exactprob.core.source import Place
 from exactprob.engine.checking.checker import Checker, Mismatch
-from exactprob.engine.checking.real_runs import RealError, RealRuns
+from exactprob.engine.checking.plain_solving import SHORTCUTS
+from exactprob.engine.checking.real_runs import RealError, RealRuns, quiet
 from exactprob.engine.checking.valuation import Valuation
 from exactprob.engine.explore.carry_over import RESET_IT
 from exactprob.engine.explore.diagnosis import explain, growth_in
@@ -174,7 +176,8 @@ class Attempts:
                     attempt.arbitrary[0],
                 )
             try:
-                checked = self._checker(solved.graph, solved.seconds).check(solved.results)
+                checker = self._checker(solved.graph, solved.seconds)
+                checked = checker.check(solved.results, self._solve_plainly)
             except Restart:
                 raise Mismatch("A path does something else when it is run again.") from None
         return Answer(
@@ -185,6 +188,23 @@ class Attempts:
             bool(attempt.floats.caveats()),
             checked,
         )
+
+    def _solve_plainly(self, paths: int, seconds: float) -> tuple[Graph, dict[int, Any]] | None:
+        """None if that is out of reach, or if the first solution was as plain."""
+        budget, found = self.budget, list[_Solved]()
+        if not any(map(self._shortcuts.allows, SHORTCUTS)):
+            return None
+        before = self._shortcuts, self._graph, budget.max_paths, budget.paths
+        self._shortcuts, budget.max_paths = self._shortcuts.for_an_attempt(), paths
+        self._shortcuts.drop(*SHORTCUTS)
+        try:
+            with quiet(), contextlib.suppress(Refusal):
+                budget.within(seconds, lambda: found.append(self._solve()))
+        finally:
+            self._shortcuts, self._graph, budget.max_paths, budget.paths = before
+        if not found or budget.has_rung or found[0].graph.cut or not found[0].graph.is_explored:
+            return None
+        return found[0].graph, found[0].results
 
     def _with_any_memo(self) -> _Solved:
         """The answer, if it is the same however full the dicts are that may be memos."""

@@ -1,4 +1,6 @@
-"""The check of one answer: real runs, and a witness for each branch that they may miss."""
+"""The check of one answer: real runs, witnesses for rare branches, whole paths played again, and
+a second solution.
+"""
 
 from __future__ import annotations
 
@@ -10,14 +12,16 @@ from typing import Any
 from exactprob.core.numerals import counted
 from exactprob.core.outcomes import read_outcome
 from exactprob.engine.checking.comparison import DOUBT_SECONDS, Comparison
+from exactprob.engine.checking.plain_solving import difference, figures_of, paths_allowed
 from exactprob.engine.checking.real_runs import FEW_RUNS, RealError, RealRuns
+from exactprob.engine.checking.rehearsals import Rehearsals, Slip
 from exactprob.engine.checking.significance import MOST_RUNS, Finding, Significance
 from exactprob.engine.checking.valuation import Valuation, valuations
 from exactprob.engine.checking.walks import Walks
 from exactprob.engine.explore.branches import Arm, Move
 from exactprob.engine.explore.graph import Graph
-from exactprob.engine.explore.retelling import draws_to, retell
-from exactprob.engine.replay.recording import RealRandom
+from exactprob.engine.explore.retelling import draws_on, draws_to, retell
+from exactprob.engine.replay.recording import Draw, RealRandom
 from exactprob.engine.replay.tape import OffTape
 from exactprob.engine.signals import Refusal, calls_of_error
 from exactprob.errors import ExactProbError
@@ -29,9 +33,14 @@ _SYMBOLIC_SECONDS = 0.1
 _WITNESS_RUNS, _WITNESS_WALKS, _WITNESS_SECONDS = 128, 400, 0.03
 _SLOW_TRIAL = 0.001
 """Witnesses whose trials take longer share twice the time of one."""
+_SLOW_SECONDS, _SLOW_SHARE = 0.25, 0.05
+"""The checks that go by counts of work stop here too, since one trial may take any time."""
 _ROUNDS = 4
 _SURE = 20
 """Runs that are due to take a branch so many times are sure not to miss it."""
+
+SolvePlainly = Callable[[int, float], tuple[Graph, dict[int, Any]] | None]
+"""Solves the game without shortcuts, if so many paths and seconds are enough."""
 
 
 class Mismatch(Refusal):
@@ -66,8 +75,52 @@ class Checker:
         self._walks = Walks(self._graph, valuation, self._chance)
         self._compare = Comparison(self._graph, valuation, self._walks, self._significance)
 
-    def check(self, results: dict[int, Any]) -> str:
+    def check(self, results: dict[int, Any], solve_plainly: SolvePlainly) -> str:
         """Raise `Mismatch`, or say what the answers were checked against."""
+        said = self._check_by_sampling(results)
+        seconds = max(_SLOW_SECONDS, self._seconds * _SLOW_SHARE)
+        paths, tapes = self._check_paths(seconds)
+        if paths:
+            said += (
+                f" The simulator gave the same outcome on the draws of {counted(paths, 'path')}."
+            )
+        allowed = paths_allowed(self._graph, tapes)
+        if allowed and (plain := solve_plainly(allowed, seconds)) is not None:
+            self._require_the_same(results, *plain)
+            said += " Solving it without shortcuts gave the same answer."
+        return said
+
+    def _check_paths(self, seconds: float) -> tuple[int, list[list[Draw]]]:
+        """How many whole paths were played again, and on what draws."""
+        rehearsals = Rehearsals(self._graph, self._runs, self._valuation, seconds)
+        if (slip := rehearsals.first_slip()) is not None:
+            with self._graph.sandbox.entered():
+                draws = draws_on(self._graph, slip.fill.path.route)
+            raise Mismatch(self._slip_text(slip), draws)
+        return len(rehearsals.played), rehearsals.tapes
+
+    def _slip_text(self, slip: Slip) -> str:
+        expected, found = slip.expected, slip.found
+        if isinstance(found, RealError):
+            does = f"raises {type(found.error).__name__}: {found.error}"
+        else:
+            does = "asks for other draws" if isinstance(found, OffTape) else f"gives {found!r:.60}"
+        if (means := self._graph.means) is not None:
+            expected = expected[: len(expected) - means.is_conditional]
+            expected = expected if means.order else expected[0]
+        return f"On one path the engine finds {expected!r:.60}, but the real simulator {does}."
+
+    def _require_the_same(
+        self, results: dict[int, Any], plain: Graph, again: dict[int, Any]
+    ) -> None:
+        graph = self._graph
+        has_floats = graph.attempt.floats.is_used or plain.attempt.floats.is_used
+        figures = figures_of(graph, results), figures_of(plain, again)
+        if (found := difference(*figures, self._valuation, has_floats)) is not None:
+            what = "A mean" if graph.for_mean else f"The chance of {found[0]!r:.60}"
+            raise Mismatch(f"{what} is {found[1]} with shortcuts, and {found[2]} without them.")
+
+    def _check_by_sampling(self, results: dict[int, Any]) -> str:
         runs = []
         for valuation in self._valuations:
             self._use(valuation)

@@ -129,7 +129,7 @@ class RealRuns:
 
         self._world.clear_caches()
         try:
-            with _quiet():
+            with quiet():
                 self.stuck = self._budget.within(most_seconds, play_all)
         finally:
             self._world.clear_caches()
@@ -164,6 +164,6 @@ class RealRuns:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     with redirect_stdout(_Nowhere()), redirect_stderr(_Nowhere()):
         yield

@@ -25,6 +25,7 @@ from exactprob.engine.explore.machine import (
 )
 from exactprob.engine.explore.measuring import Endings, Means
 from exactprob.engine.explore.rebuilding import Frozen
+from exactprob.engine.explore.specimens import Specimens
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.limits import Overdue, exhausted
 from exactprob.engine.replay.walker import TooWide
@@ -83,7 +84,7 @@ class Graph:
         self.means = means
         self._amounts: list[Any] = []
         """What the last path that ended adds to each mean."""
-        self.endings = Endings()
+        self.endings, self.specimens = Endings(), Specimens()
         self.label = Labels(sandbox.survey.shared).label
         self._walker, self._budget = self.attempt.walker, self.attempt.budget
         self._cuts_below = cuts_below
@@ -224,7 +225,7 @@ class Graph:
         """Walk every path out of a state. None if one was cut, and `rarest` is needed."""
         state, walker, budget, machine = self.states[node], self._walker, self._budget, self.machine
         run, check, branches = machine.run_path, self.sandbox.shared.check, machine.runtime.branches
-        visits, tracer = self._visits[node], self._tracer
+        visits, tracer, specimens = self._visits[node], self._tracer, self.specimens
         tops: dict[int, dict[int, Any]] = {}
         walker.begin(rarest=rarest)
         tracer.start(id(machine.pause_of(state)))
@@ -266,6 +267,9 @@ class Graph:
                 else:
                     target = self._shift(target, machine.reward)
             sums[target] = sums.get(target, 0) + walker.top
+            if budget.paths >= specimens.due:
+                chance = visits * chance_of(walker.top, walker.bottom, walker.depth)
+                specimens.keep(budget.paths, chance, self._step())
             budget.paths += 1
             if not budget.paths % 4096 or budget.paths > budget.max_paths:
                 self._check_rarely()
@@ -367,7 +371,8 @@ class Graph:
         if self.means is not None:
             entries = self.means.entries(outcome)
             self._amounts = self.means.amounts(entries, self.machine.amount)
-            self.endings.note(entries, self._amounts)
+            if self.endings.note(entries, self._amounts) and self._budget.is_walking:
+                self.specimens.keep_ending(self._step())
             self._note_totals(entries)
             return END
         is_total = kind is RunningTotal and outcome._is_whole()
@@ -378,6 +383,7 @@ class Graph:
         if (node := self._outcome_nodes.get(key)) is None:
             node = self._outcome_nodes[key] = self._add_node()
             self.outcomes[node] = key
+            self.specimens.keep_ending(self.arrivals[node])
             if len(self.outcomes) > 4 * self._budget.max_states:
                 reason = f"There are over {len(self.outcomes) - 1:,} outcomes."
                 raise exhausted(reason, "max_states")

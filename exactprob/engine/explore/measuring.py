@@ -101,9 +101,14 @@ class Endings:
     def __init__(self) -> None:
         self.entries: dict[int, set[Any]] = defaultdict(set)
 
-    def note(self, entries: list[Any], amounts: list[Any]) -> None:
+    def note(self, entries: list[Any], amounts: list[Any]) -> bool:
+        """Whether any of them is new."""
+        is_new = False
         for place, entry in enumerate(entries):
-            self.entries[place].add(Span.of(entry) if is_lazy(entry) else amounts[place])
+            size = len(known := self.entries[place])
+            known.add(Span.of(entry) if is_lazy(entry) else amounts[place])
+            is_new |= len(known) > size
+        return is_new
 
 
 def is_lazy(value: Any) -> bool:

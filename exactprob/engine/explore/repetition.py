@@ -53,6 +53,8 @@ class Repetitions:
         self._attempt, self._shared, self._snapshots = sandbox.attempt, sandbox.shared, snapshots
         self._branches = branches
         self._tables: dict[object, WeightedValues] = {}
+        self._walked: dict[Frozen, list[_Path]] = {}
+        self._recordings: dict[Frozen, list[tuple[Any, Recording]]] = {}
         self._dice: dict[Frozen, tuple[Die, Faces]] = {}
 
     def repeat(self, key: LocalKey, once: Callable[[], Any], times: range, summed: bool) -> Any:
@@ -69,8 +71,7 @@ class Repetitions:
         mark = walker.mark()
         result = results[walker.pick(ways, total)]
         if walker.log is not None:
-            paths = self._paths(shortcut, once)
-            recorded = [(path.result, self._recorded(once, path)) for path in paths]
+            recorded = self._all_recorded(shortcut, once)
             walker.log[mark:] = [_one_by_one(recorded, len(times), result, summed)]
         return result if summed else list(result)
 
@@ -99,8 +100,8 @@ class Repetitions:
         dice = Dice(self._attempt, shortcut, die, len(times))
         if self._attempt.walker.log is not None:
             ways = defaultdict(list)
-            for path in self._paths(shortcut, once):
-                ways[path.result].append(self._recorded(once, path))
+            for result, recording in self._all_recorded(shortcut, once):
+                ways[result].append(recording)
             dice._record(lambda face, chance: chance.choice(ways[faces[face][1]]).draws(chance))
         return DicePool(dice, faces)
 
@@ -124,6 +125,8 @@ class Repetitions:
 
     def _paths(self, shortcut: LocalShortcut, once: Callable[[], Any]) -> list[_Path]:
         """Each result with its chance. It starts again if the expression is not simple enough."""
+        if (known := self._copy_of_state(shortcut, once)) in self._walked:
+            return self._walked[known]
         reached, self._branches.reached = self._branches.reached, {}
         try:
             with self._aside():
@@ -137,7 +140,7 @@ class Repetitions:
             self._branches.reached = reached
         if why:
             self._attempt.retry(shortcut, why)
-        return paths
+        return self._walked.setdefault(known, paths)
 
     @contextmanager
     def _aside(self) -> Iterator[None]:
@@ -173,6 +176,14 @@ class Repetitions:
             if not walker.advance():
                 is_rare = min(chances.values(), default=1) < _RARE
                 return paths, "the expression has a rare branch to check" if is_rare else None
+
+    def _all_recorded(
+        self, shortcut: LocalShortcut, once: Callable[[], Any]
+    ) -> list[tuple[Any, Recording]]:
+        if (known := self._copy_of_state(shortcut, once)) not in self._recordings:
+            paths = self._paths(shortcut, once)
+            self._recordings[known] = [(path.result, self._recorded(once, path)) for path in paths]
+        return self._recordings[known]
 
     def _recorded(self, once: Callable[[], Any], path: _Path) -> Recording:
         walker = self._attempt.walker

@@ -47,22 +47,31 @@ class Retold(NamedTuple):
     """The calls that were open then, other than those on Python's own stack."""
     is_whole: bool
     """Whether it made all of its choices."""
+    entries: list[Any] | None
+    """Those whose means are wanted, or None if the trial did not end."""
 
 
 def retell(graph: Graph, move: Move) -> Retold:
-    route, walker, machine = graph.route(move), graph.attempt.walker, graph.machine
+    return retell_route(graph, graph.route(move))
+
+
+def retell_route(graph: Graph, route: list[Move]) -> Retold:
+    walker, machine = graph.attempt.walker, graph.machine
     taken = [choice for _, choices, _ in route for choice in choices]
     sizes = [size for _, _, counts in route for size in counts]
     walker.begin(taken, sizes)
     log = walker.log = []
     callers = machine.callers = []
     stop: BaseException | None = None
+    entries = None
     try:
         end = machine.run_path(graph.states[route[0][0]])
         if type(end) is Finished and not graph.for_mean:
             graph.label(end.outcome)
+            entries = []
         elif type(end) is Finished and graph.means is not None:
-            graph.means.amounts(graph.means.entries(end.outcome), machine.amount)
+            graph.means.amounts(found := graph.means.entries(end.outcome), machine.amount)
+            entries = found
     except Overdue:
         raise
     except (Exception, SystemExit, Signal) as error:
@@ -72,7 +81,8 @@ def retell(graph: Graph, move: Move) -> Retold:
         machine.runtime.branches.reached.clear()
     sites = [site for site, _ in callers if site is not None]
     stop = None if isinstance(stop, Replayed) else stop
-    return Retold(Recording(log, walker.polytope), stop, sites, walker.depth == len(taken))
+    is_whole = walker.depth == len(taken)
+    return Retold(Recording(log, walker.polytope), stop, sites, is_whole, entries)
 
 
 def calls_to_change(graph: Graph, refusal: KeepsState) -> list[CallSite]:
@@ -87,6 +97,10 @@ def calls_to_change(graph: Graph, refusal: KeepsState) -> list[CallSite]:
 
 def draws_to(graph: Graph, move: Move) -> list[str]:
     """One line for each draw on a shortest way to the end of this move."""
+    return draws_on(graph, graph.route(move))
+
+
+def draws_on(graph: Graph, route: list[Move]) -> list[str]:
     draws: list[tuple[Place | None, str, Any]] = []
     outermost: list[FrameType] = []
 
@@ -106,7 +120,7 @@ def draws_to(graph: Graph, move: Move) -> list[str]:
 
     sys.setprofile(listen)
     try:
-        retell(graph, move)
+        retell_route(graph, route)
     finally:
         sys.setprofile(None)
     lines = [

@@ -292,6 +292,8 @@ class Runtime(Folds):
             members = sorted(members)
         elif all(issubclass(type(member), enum.Enum) for member in members):
             members = sorted(members, key=repr)
+        elif len(members) > 1:
+            self._attempt.has_unsorted_sets = True
         if self.walker.log is not None and type(members) is list:
             self.walker.log.append(Arrangement(members))
         return builtin(members)

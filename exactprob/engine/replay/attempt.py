@@ -42,6 +42,8 @@ class Attempt:
         self.has_lazy_draws = False
         """Whether any path has made a draw that need not branch."""
         self.has_face_down = False
+        self.has_unsorted_sets = False
+        """Whether a draw was made from a set whose members have no order of their own."""
         self.marks = itertools.count()
         self.measures: dict[object, Any] = {}
         self.numpy_operations: Any = None

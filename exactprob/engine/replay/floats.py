@@ -126,6 +126,10 @@ class Floats:
             self._used[value, (int(exact.p), int(exact.q))] = None
         return exact
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self._used or self._nearly_simple)
+
     def notes(self) -> list[str]:
         """Each reading that differs from the float's own value, and each float left as it is."""
         unread: list[float] = []

@@ -29,8 +29,16 @@ class Recording:
         if self._points is not None:
             self._points.evaluate_symbols(value_of)
 
-    def draws(self, chance: random.Random) -> list[Draw]:
-        return decided(self._log, self._points.draw(chance) if self._points else {}, chance)
+    @property
+    def is_open(self) -> bool:
+        """Whether the path leaves any of its draws undecided."""
+        return any(hasattr(item, "decide") for item in self._log)
+
+    def point(self, chance: random.Random) -> Point:
+        return self._points.draw(chance) if self._points else {}
+
+    def draws(self, chance: random.Random, point: Point | None = None) -> list[Draw]:
+        return decided(self._log, self.point(chance) if point is None else point, chance)
 
 
 class Points:

@@ -1,0 +1,66 @@
+"""A small game is solved a second time, by plain replay, and must have the same answer."""
+
+from __future__ import annotations
+
+import graphlib
+import math
+from typing import Any
+
+from exactprob.core.numerals import is_sympy
+from exactprob.engine.checking.rehearsals import work_of
+from exactprob.engine.checking.routes import ROUNDING
+from exactprob.engine.checking.valuation import Valuation
+from exactprob.engine.explore.graph import Graph
+from exactprob.engine.explore.solving import SolvedLaw
+from exactprob.engine.questions import sendable
+from exactprob.engine.replay.recording import Choice, Draw
+from exactprob.engine.shortcuts import Shortcut
+
+SHORTCUTS = tuple(set(Shortcut) - {Shortcut.SEEDS, Shortcut.OVERWRITTEN})
+"""Without the other two, no game that uses them is small."""
+_DRAWS = 8000
+_DRAWS_A_PATH = 2
+_MOST_UNIFORMS = 4
+"""The volumes of more may cost far more than their paths."""
+
+
+def paths_allowed(graph: Graph, tapes: list[list[Draw]]) -> int:
+    """How many paths plain replay may take, or 0 if the draws of some trials show it needs more."""
+    if not tapes or graph.cut or not graph.is_explored or graph.sandbox.world.memos:
+        return 0
+    uniforms = max(sum(type(draw) is float for draw in tape) for tape in tapes)
+    allowed = int(_DRAWS / (_DRAWS_A_PATH + max(map(work_of, tapes))))
+    widest = max(math.prod(x.size for x in tape if type(x) is Choice) for tape in tapes)
+    if uniforms > _MOST_UNIFORMS or max(widest, len(graph.rows)) > allowed:
+        return 0
+    try:
+        ways = {node: map(graph.beyond, row) for node, row in graph.rows.items()}
+        graphlib.TopologicalSorter(ways).prepare()
+    except graphlib.CycleError:
+        return 0
+    return allowed
+
+
+def figures_of(graph: Graph, results: dict[int, Any]) -> dict[Any, Any]:
+    """Each number of an answer, under a key that is the same in every attempt."""
+    figures: dict[Any, Any] = {}
+    for root, result in results.items():
+        start = graph.label(graph.states[root].given)
+        pairs = result.masses.items() if type(result) is SolvedLaw else enumerate(result)
+        figures |= {(start, key): sendable(number) for key, number in pairs}
+    return figures
+
+
+def difference(
+    first: dict[Any, Any], plain: dict[Any, Any], valuation: Valuation, has_floats: bool
+) -> tuple[Any, Any, Any] | None:
+    """A key at which they differ, with both numbers. Floats may be added up in another order."""
+    for key in first | plain:
+        pair = first.get(key, 0), plain.get(key, 0)
+        if pair[0] == pair[1]:
+            continue
+        a, b = (valuation.of_outcome(x) if is_sympy(x) else valuation.number(x) for x in pair)
+        is_rough = has_floats or any(map(is_sympy, pair))
+        if not (is_rough and math.isclose(a, b, rel_tol=ROUNDING, abs_tol=ROUNDING * has_floats)):
+            return key[1], *pair
+    return None

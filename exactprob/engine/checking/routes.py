@@ -1,0 +1,195 @@
+"""Whole trials on the engine's graph, each with the outcome that the graph gives it."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from exactprob.core.outcomes import number_in, read_outcome
+from exactprob.engine.checking.valuation import Valuation
+from exactprob.engine.explore.branches import Move
+from exactprob.engine.explore.graph import CUT, END, Graph
+from exactprob.engine.explore.machine import Finished
+from exactprob.engine.explore.measuring import Span, is_lazy
+from exactprob.engine.replay.recording import RealRandom
+from exactprob.engine.values.volume import LinearForm
+from exactprob.markov.weights import ZERO
+
+ROUNDING = 1e-8
+"""How far real floats may stray from exact arithmetic, as a share of the largest number met."""
+_DETOUR = 4
+
+
+class Amount(NamedTuple):
+    """An exact number, plus a part from undecided draws that is between `low` and `high`."""
+
+    exact: Any = ZERO
+    low: float = 0
+    high: float = 0
+    size: float = 0
+    """The sum of the sizes of its terms, which sets how much rounding there can be."""
+
+    def plus(self, other: Amount) -> Amount:
+        return Amount(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def fits(self, real: Any, valuation: Valuation) -> bool:
+        if isinstance(read_outcome(real), numbers.Rational) and not (self.low or self.high):
+            number = number_in(real)
+            return number is not None and bool(fmpq(*number.as_integer_ratio()) == self.exact)
+        middle, slack = valuation.number(self.exact), ROUNDING * (1 + self.size)
+        found = valuation.of_outcome(real)
+        return middle + self.low - slack <= found <= middle + self.high + slack
+
+    def __repr__(self) -> str:
+        if not (self.low or self.high):
+            return str(self.exact)
+        low, high = (f"{float(self.exact) + end:.12g}" for end in (self.low, self.high))
+        return low if low == high else f"a number from {low} to {high}"
+
+
+class Leg(NamedTuple):
+    """One move, as the graph took it."""
+
+    move: Move
+    target: int
+    gain: Amount = Amount()
+    forms: Sequence[LinearForm] = ()
+    entries: Sequence[Amount] = ()
+
+
+class Routes:
+    """Extends a move to a whole trial. The sandbox must be entered.
+
+    Each move is run from its merged state, so a state that was wrongly merged shows in the outcome.
+    """
+
+    def __init__(self, graph: Graph, valuation: Valuation, moves: list[Move]) -> None:
+        """Trials go on by some of these `moves`, before they take the shortest way to an end."""
+        self._graph, self._valuation, self._chance = graph, valuation, RealRandom(0)
+        self.runs = 0
+        """How many moves have been run."""
+        self._legs: dict[Move, Leg] = {}
+        self._onward: dict[int, Leg | None] = {}
+        self._detours: dict[int, list[Move]] = defaultdict(list)
+        for move in moves:
+            self._detours[move[0]].append(move)
+        self.distances = _distances(graph)
+        """The fewest moves from each node to the end of a trial."""
+
+    def through(self, move: Move, most_runs: float) -> list[Leg] | None:
+        """None if it has no known end, or if none is found before `runs` passes the most."""
+        *earlier, last = self._graph.route(move)
+        arrivals = [later[0] for later in (*earlier, last)][1:]
+        if self.runs + len(earlier) + self.distances.get(move[0], math.inf) > most_runs:
+            return None
+        legs = [*map(self._leg, earlier, arrivals), self._leg(last)]
+        while self.distances.get(node := legs[-1].target):
+            if len(legs) <= len(earlier) + _DETOUR and node in self._detours:
+                legs.append(self._leg(self._chance.choice(self._detours[node])))
+            elif (leg := self._nearer(node, most_runs)) is not None:
+                legs.append(leg)
+            else:
+                return None
+        return legs if node in self.distances else None
+
+    def outcome(self, legs: list[Leg]) -> Any:
+        """A list of amounts for means. For a law it is the outcome, or an amount if it is a sum."""
+        gain, held = Amount(), list[Amount]()
+        for leg in legs if self._graph.has_sums else ():
+            gain, held = gain.plus(leg.gain), [self._total(form, held) for form in leg.forms]
+        entries = legs[-1].entries
+        if not self._graph.for_mean:
+            label = self._graph.outcomes[legs[-1].target]
+            if not (held or gain.exact):
+                return label
+            entries = [self._amount(int(label))]
+        totals = zip(entries, held or [Amount()] * len(entries), strict=True)
+        first, *others = (entry.plus(total) for entry, total in totals)
+        return [first.plus(gain), *others] if self._graph.for_mean else first.plus(gain)
+
+    def _total(self, form: LinearForm, held: list[Amount]) -> Amount:
+        total = self._amount(form.constant)
+        for slot, weight in form.terms.items():
+            factor = self._amount(weight)
+            part = Amount(factor.exact * held[slot].exact, size=factor.size * held[slot].size)
+            total = total.plus(part)
+        return total
+
+    def _amount(self, number: Any) -> Amount:
+        if type(number) is Span:
+            low, high = number.ends(self._valuation.number)
+            return Amount(ZERO, low, high, max(-low, high))
+        exact = ZERO + self._valuation.exact(number)
+        return Amount(exact, size=abs(self._valuation.number(exact)))
+
+    def _leg(self, move: Move, target: int | None = None) -> Leg:
+        """A move that stops short is finished in the first way that it can be."""
+        if target is not None and not self._graph.has_sums:
+            return Leg(move, target)
+        if move not in self._legs:
+            self._legs[move] = next(self._legs_from(move))
+        return self._legs[move]
+
+    def _nearer(self, node: int, most_runs: float) -> Leg | None:
+        graph, distances = self._graph, self.distances
+        if node not in self._onward:
+            goals = {graph.beyond(target) for target in graph.rows[node]}
+            goals = {goal for goal in goals if distances.get(goal, math.inf) < distances[node]}
+            known = (goal for goal in goals if goal >= 0 and graph.arrivals[goal][0] == node)
+            if (goal := next(known, None)) is not None and goal in graph.states:
+                self._onward[node] = self._leg(graph.arrivals[goal], goal)
+            else:
+                start = (node, (), ()) if goal is None else graph.arrivals[goal]
+                tried = (
+                    x for x in self._legs_from(start) if x.target in goals or self.runs > most_runs
+                )
+                self._onward[node] = next(tried, None)
+        return self._onward[node] if self.runs <= most_runs else None
+
+    def _legs_from(self, move: Move) -> Iterator[Leg]:
+        graph = self._graph
+        machine, walker = graph.machine, graph.attempt.walker
+        ends = graph.paths_again(move)
+        while True:
+            spans = machine.lazy_rewards = []
+            try:
+                end = next(ends, None)
+            finally:
+                machine.lazy_rewards = None
+                machine.runtime.branches.reached.clear()
+            if end is None:
+                return
+            self.runs += 1
+            target, entries = (end, []) if isinstance(end, int) else self._ending(end)
+            gain = self._amount(0 if target == CUT else machine.reward)
+            for span in spans:
+                gain = gain.plus(self._amount(span))
+            forms = machine.forms if isinstance(end, int) else graph.final_forms
+            whole = move[0], tuple(walker.taken), tuple(walker.sizes)
+            yield Leg(whole, target, gain, forms if graph.returned else (), entries)
+
+    def _ending(self, end: Finished) -> tuple[int, list[Amount]]:
+        graph, node = self._graph, self._graph.outcome_node(end.outcome)
+        entries = [] if graph.means is None else graph.means.entries(end.outcome)
+        values = (Span.of(x) if is_lazy(x) else graph.machine.amount(x) for x in entries)
+        return node, list(map(self._amount, values))
+
+
+def _distances(graph: Graph) -> dict[int, int]:
+    sources: dict[int, list[int]] = defaultdict(list)
+    for node, row in graph.rows.items():
+        for target in map(graph.beyond, row) if graph.shifts or graph.carries else row:
+            sources[target].append(node)
+    distances = dict.fromkeys([END, *graph.outcomes], 0)
+    waiting = deque(distances)
+    while waiting:
+        for source in sources.get(node := waiting.popleft(), ()):
+            if source not in distances:
+                distances[source] = distances[node] + 1
+                waiting.append(source)
+    return distances
