@@ -8,7 +8,7 @@ from itertools import combinations, count
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 from numpy.linalg import det, matrix_rank, solve
 from scipy.spatial import ConvexHull
@@ -323,7 +323,8 @@ def brute_force(play, most_runs=3000):
     """The law, or None if some path raises."""
     law, waiting = Counter(), [((), Fraction(1))]
     for runs in count():
-        assume(runs < most_runs)
+        if runs >= most_runs:
+            reject()
         if not waiting:
             return law
         script, chance = waiting.pop()

@@ -53,6 +53,7 @@ _RENAMING = (Shortcut.SYMMETRY, Shortcut.RANKS)
 _ARITHMETIC = frozenset(
     f"__{prefix}{name}__" for prefix in ("", "r", "i") for name in ("add", "sub")
 ) | {"__array_ufunc__"}
+_COPYING = frozenset({"__getitem__", "__add__", "__radd__", "__mul__", "__rmul__", "__copy__"})
 
 
 class Start(NamedTuple):
@@ -375,6 +376,8 @@ def _drop_unsafe_shortcuts(attempt: Attempt, survey: Survey) -> None:
         shortcuts.rule_out(Shortcut.MERGING, "the code reads the variables of other calls", None)
     if not _ARITHMETIC.isdisjoint(habits.names | survey.function_names):
         shortcuts.rule_out(Shortcut.COUNTERS, "a class has its own addition", None)
+    if not _COPYING.isdisjoint(survey.function_names):
+        shortcuts.rule_out(Shortcut.PARTIAL_SHUFFLE, "what looks like a copy may be none", None)
 
 
 def _sees_lifetimes(survey: Survey) -> bool:

@@ -116,7 +116,7 @@ class DicePool(_View, real=(list,)):
         return PoolIterator(self)
 
     def __reversed__(self) -> Iterator[Any]:
-        return PoolIterator(DicePool(self._source, self._faces, -self._sign))
+        return PoolIterator(self, step=-1)
 
     def __getitem__(self, key: Any) -> Any:
         ends = (key.start, key.stop, key.step) if type(key) is slice else (key,)
@@ -202,27 +202,27 @@ class DicePool(_View, real=(list,)):
             return NotImplemented
         if not self._sign or self._sign != other._sign:
             return NotImplemented
-        pairs = zip(self.copy(), other.copy(), strict=strict)
-        return Duel((mine, self._faces), (theirs, other._faces), self._sign, pairs)
+        return Duel(self, other, strict)
 
 
 class PoolIterator(Abridged):
     """Goes through a sorted pool, and decides each value only when it comes to it."""
 
-    __slots__ = ("_pool", "_position")
-    _fixed, _held = ("_position",), ("_pool",)
+    __slots__ = ("_pool", "_position", "_step")
+    _fixed, _held = ("_position", "_step"), ("_pool",)
     _real: ClassVar[type] = type(iter([]))
     _why = Handful._why
 
-    def __init__(self, pool: DicePool) -> None:
+    def __init__(self, pool: DicePool, step: int = 1) -> None:
         super().__init__(pool._attempt, pool._shortcut)
-        self._pool, self._position = pool, 0
+        self._pool, self._position, self._step = pool, 0, step
 
     def __iter__(self) -> PoolIterator:
         return self
 
     def __next__(self) -> Any:
-        read = self._pool._first(self._position + 1, self._pool._sign or self._give_up())
+        sign = self._step * self._pool._sign or self._give_up()
+        read = self._pool._first(self._position + 1, sign)
         if len(read) <= self._position:
             raise StopIteration
         self._position += 1

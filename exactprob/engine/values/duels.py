@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from math import comb
 from typing import Any, NamedTuple
 
@@ -17,20 +17,21 @@ from exactprob.engine.values.abridged import Abridged
 from exactprob.engine.values.faces import LEFT, Faces, bits_of, mask_of
 from exactprob.engine.values.handfuls import Dice
 
-Side = tuple[Dice, Faces]
 _MOST_PAIRS = 40_000
 
 
 class Duel(Abridged, real=(zip,)):
     """Stands in for the `zip` of the pools. A loop over it goes pair by pair, as over the lists."""
 
-    __slots__ = ("_is_begun", "_pairs", "_sides", "_sign")
-    _fixed, _held = ("_sign", "_is_begun"), ("_sides", "_pairs")
+    __slots__ = ("_is_begun", "_pairs", "_pools")
+    _fixed, _held = ("_is_begun",), ("_pools", "_pairs")
     _why = "the pairs of two pools are used for more than a score of which is higher"
 
-    def __init__(self, mine: Side, theirs: Side, sign: int, pairs: Iterator[Any]) -> None:
-        super().__init__(mine[0]._attempt, mine[0]._shortcut)
-        self._sides, self._sign, self._pairs, self._is_begun = (mine, theirs), sign, pairs, False
+    def __init__(self, mine: Any, theirs: Any, strict: bool) -> None:
+        """It holds the pools themselves, which may yet be sorted another way."""
+        super().__init__(mine._attempt, mine._shortcut)
+        self._pools, self._pairs = (mine, theirs), zip(mine, theirs, strict=strict)
+        self._is_begun = False
 
     def __iter__(self) -> Duel:
         return self
@@ -41,24 +42,28 @@ class Duel(Abridged, real=(zip,)):
 
     def _summed(self, function: Callable[[Any], Any]) -> Any:
         """The sum of a comprehension over it. NotImplemented if that needs each pair."""
-        (mine, my_faces), (theirs, their_faces) = self._sides
-        is_whole = all(mask_of(faces) == dice._die.everything for dice, faces in self._sides)
+        (mine, my_faces), (theirs, their_faces) = sides = [
+            (pool._source, pool._faces) for pool in self._pools
+        ]
+        if (sign := self._pools[0]._sign) != self._pools[1]._sign:
+            return NotImplemented
+        is_whole = all(mask_of(faces) == dice._die.everything for dice, faces in sides)
         if self._is_begun or not is_whole or len(my_faces) * len(their_faces) > _MOST_PAIRS:
             return NotImplemented
         # The function may itself ask something of these dice, so what is known is read after it.
-        if (scores := _scores(function, my_faces, their_faces, self._sign)) is None:
+        if (scores := _scores(function, my_faces, their_faces, sign)) is None:
             return NotImplemented
-        values = sorted({x for _, x in (*my_faces, *their_faces)}, reverse=self._sign < 0)
-        masks = [[{x: m for m, x in faces}.get(v, 0) for v in values] for _, faces in self._sides]
+        values = sorted({x for _, x in (*my_faces, *their_faces)}, reverse=sign < 0)
+        masks = [[{x: m for m, x in faces}.get(v, 0) for v in values] for _, faces in sides]
         armies = _army(mine, masks[0]), _army(theirs, masks[1])
         if armies[0] is None or armies[1] is None:
             return NotImplemented
         ends = _totals(*armies, scores)
         end = ends[self._attempt.walker.pick_unlogged([end.weight for end in ends])]
-        for side, (dice, _) in enumerate(self._sides):
+        for side, (dice, _) in enumerate(sides):
             counts = [pair[side] for pair in end.counts]
             dice._spend("duel", None, functools.partial(_shown, masks[side], counts))
-        self._pairs, self._is_begun = iter(()), True
+        self._pairs, self._is_begun = zip((), (), strict=True), True
         return end.total
 
 
