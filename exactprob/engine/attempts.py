@@ -166,15 +166,8 @@ class Attempts:
         refuted.append(solved.value)
         attempt, checked = solved.graph.attempt, ""
         if self.question.is_checked:
-            # The last attempt with a memo had the other layout already.
-            is_untried = attempt.arbitrary and not self._world.memos
-            if is_untried and self._solve(mirrored=True).value != solved.value:
-                raise Refusal(
-                    "The answer depends on where objects happen to lie in memory: on an id, on "
-                    "the order of a set of objects, or on an array that was never filled.",
-                    "Use a list or sort the set, or check it by sampling with verify().",
-                    attempt.arbitrary[0],
-                )
+            _require_some_chance(solved.graph)
+            self._require_one_answer_for_all_layouts(solved)
             try:
                 checker = self._checker(solved.graph, solved.seconds)
                 checked = checker.check(solved.results, self._solve_plainly)
@@ -187,6 +180,24 @@ class Attempts:
             bool(attempt.symbols.seen),
             bool(attempt.floats.caveats()),
             checked,
+        )
+
+    def _require_one_answer_for_all_layouts(self, solved: _Solved) -> None:
+        attempt = solved.graph.attempt
+        # The last attempt with a memo had the other layout already.
+        is_untried = (attempt.arbitrary or attempt.sees_text_order) and not self._world.memos
+        if not is_untried or self._solve(mirrored=True).value == solved.value:
+            return
+        causes = [
+            "where objects happen to lie in memory: on an id, on the order of a set of objects, "
+            "or on an array that was never filled",
+            "the order of a set of strings, which is another in each process",
+        ]
+        found = zip(causes, (attempt.arbitrary, attempt.sees_text_order), strict=True)
+        raise Refusal(
+            f"The answer depends on {'; or on '.join(cause for cause, seen in found if seen)}.",
+            "Use a list or sort the set, or check it by sampling with verify().",
+            [*attempt.arbitrary, *attempt.sees_text_order][0],
         )
 
     def _solve_plainly(self, paths: int, seconds: float) -> tuple[Graph, dict[int, Any]] | None:
@@ -370,6 +381,17 @@ class Attempts:
         raised = SimulatorRaised("\n".join(lines))
         raised.__cause__ = error
         return raised
+
+
+def _require_some_chance(graph: Graph) -> None:
+    if graph.attempt.fixed_seed is not None and graph.is_constant:
+        seed, place = graph.attempt.fixed_seed
+        lines = [
+            f"A generator is given the fixed seed {seed}, and every trial has the same outcome.",
+            *([f"  {place}"] if place else []),
+            "Take the seed out of the trial, or draw from the generator that the trial is given.",
+        ]
+        raise SimulatorError("\n".join(lines))
 
 
 def _add_callers(refusal: Refusal, graph: Graph) -> None:

@@ -59,21 +59,29 @@ class Enumeration:
             raise InputError(
                 f"max_unexplored is {max_unexplored!r}, but it must be between 0 and 1."
             )
+        law = self._law(tolerance)
+        if not self._measure.is_conditional:
+            return law
+        share = sum(p for outcome, p in law.items() if outcome is not LEFT_OUT)
+        if not share:
+            raise _never_holds(is_sure=not law.unexplored)
+        # All that is unexplored might meet the condition, however rare that is.
+        if law.unexplored and law.unexplored > tolerance * share:
+            law = self._law(tolerance * share)
+        return law.given(lambda outcome: outcome is not LEFT_OUT)
+
+    def _law(self, tolerance: Fraction) -> Law:
         found = self._ask(LawQuestion(tolerance))
         self.warnings = []
-        self.assumptions += [_LOWER_BOUNDS] if found.has_lower_bounds else []
-        law = Law(
+        is_rescaled = self._measure.is_conditional and found.unexplored != 0
+        self.assumptions += [_LOWER_BOUNDS] if found.has_lower_bounds or is_rescaled else []
+        return Law(
             {outcome: _exact(mass) for outcome, mass in found.masses.items()},
             unexplored=_exact(found.unexplored),
             assumptions=self.assumptions,
             values={x: _exact(value) for x, value in found.values.items()},
             checked=self.checked,
         )
-        if not self._measure.is_conditional:
-            return law
-        if all(outcome is LEFT_OUT for outcome in law):
-            raise _never_holds(is_sure=not law.unexplored)
-        return law.given(lambda outcome: outcome is not LEFT_OUT)
 
     def of_another(self, simulator: Any, rng: str | None) -> Enumeration:
         if not callable(simulator):

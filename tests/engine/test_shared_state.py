@@ -305,11 +305,6 @@ class Loaded(random.Random):
         return max(super().randrange(*args), super().randrange(*args))
 
 
-def reseeds_the_global_numpy():
-    np.random.seed(3)
-    return np.random.randint(1000)
-
-
 @pytest.mark.parametrize(
     ("simulator", "mean", "listed"),
     [
@@ -325,10 +320,6 @@ def reseeds_the_global_numpy():
         (lambda: np.random.Generator(np.random.PCG64()).integers(3), 1, "the one made"),
         (lambda: stats.randint.rvs(1, 7), F(7, 2), ""),
         (lambda: stats.binom(4, 0.25).rvs(), 1, ""),
-        (lambda: random.Random(5).randint(1, 1000), random.Random(5).randint(1, 1000), ""),
-        (lambda: random.seed(5) or random.randint(1, 1000), random.Random(5).randint(1, 1000), ""),
-        (lambda: np.random.default_rng(5).integers(99), np.random.default_rng(5).integers(99), ""),
-        (reseeds_the_global_numpy, np.random.RandomState(3).randint(1000), ""),
         (
             lambda rng: random.Random(rng.randrange(3)).randrange(100),
             F(sum(random.Random(seed).randrange(100) for seed in range(3)), 3),

@@ -9,11 +9,12 @@ from __future__ import annotations
 import itertools
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from time import process_time
 from typing import Any, NamedTuple
 
 from exactprob.core.outcomes import read_outcome
-from exactprob.engine.checking.real_runs import Given, RealError, RealRuns
+from exactprob.engine.checking.real_runs import Given, RealError, RealRuns, quiet
 from exactprob.engine.checking.routes import Amount, Routes
 from exactprob.engine.checking.valuation import Valuation
 from exactprob.engine.explore.branches import Move
@@ -22,6 +23,7 @@ from exactprob.engine.explore.measuring import is_lazy
 from exactprob.engine.explore.retelling import retell_route
 from exactprob.engine.replay.recording import Draw, Point, Positions, RealRandom
 from exactprob.engine.replay.tape import OffTape
+from exactprob.engine.signals import Refusal
 from exactprob.engine.values.points import Recording
 from exactprob.engine.values.volume import LinearForm
 from exactprob.engine.values.wide_draws import WIDE
@@ -104,8 +106,10 @@ class Rehearsals:
         # A path's choices then name other members of a set when it is run again.
         if attempt.arbitrary or attempt.has_unsorted_sets:
             return None
-        with self._graph.sandbox.entered():
-            first = list(self._first_fills())
+        first: list[Fill] = []
+        # Real runs have emptied the caches, so a path that changes a cached object is refused now.
+        with quiet(), self._graph.sandbox.entered(), suppress(Refusal):
+            first.extend(self._first_fills())
         self.tapes = [fill.draws for fill in first]
         fills = itertools.chain(first, self._more_fills([fill.path for fill in first]))
         while (slip := self._play(fills)) is not None:

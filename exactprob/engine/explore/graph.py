@@ -23,7 +23,7 @@ from exactprob.engine.explore.machine import (
     is_numpy_float,
     is_numpy_integer,
 )
-from exactprob.engine.explore.measuring import Endings, Means
+from exactprob.engine.explore.measuring import Endings, Means, Span
 from exactprob.engine.explore.rebuilding import Frozen
 from exactprob.engine.explore.specimens import Specimens
 from exactprob.engine.isolation.sandbox import Sandbox
@@ -208,6 +208,16 @@ class Graph:
             self._check_sums(Shortcut.REWARDS)
         if self.returned:
             self._check_sums(min(self.returned))
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether every trial from one start is known to have the same outcome."""
+        entries = self.endings.entries.values()
+        if any(type(x) is Span for entry in entries for x in entry) or not self.is_explored:
+            return False
+        if self._budget.paths == len(self.rows) and not self.attempt.has_lazy_draws:
+            return True
+        return not self.has_sums and max(map(len, [self.outcomes, *entries])) == 1
 
     @property
     def has_sums(self) -> bool:

@@ -26,6 +26,7 @@ from exactprob.engine.explore.sweeps import swept
 from exactprob.engine.explore.tracing import Tracer
 from exactprob.engine.isolation.habits import is_generated, may_branch
 from exactprob.engine.isolation.sandbox import Sandbox
+from exactprob.engine.isolation.set_order import in_order, popping
 from exactprob.engine.libraries.own_generators import STANDARD_CLASSES
 from exactprob.engine.libraries.waits import entering_wait
 from exactprob.engine.lowering.basic_blocks import GENERATOR
@@ -46,6 +47,7 @@ from exactprob.engine.values.stand_ins import is_stand_in
 from exactprob.engine.values.unordered import members_of
 
 _VIEWS: tuple[type, ...] = (dict, type({}.keys()), type({}.values()), type({}.items()))
+_SETS = (set, frozenset)
 _BLIND_TO_CARDS = frozenset(
     {"builtins", "collections", "itertools", "heapq", "_heapq", "_bisect", "_operator", "math"}
     | {"_functools", "numpy", "exactprob"}
@@ -82,6 +84,7 @@ class Runtime(Folds):
         self.repeat, self.mean = repetitions.repeat, repetitions.mean
         self.is_pool, self.pool = repetitions.is_pool, repetitions.pool
         self.swept, self.is_in = functools.partial(swept, attempt), is_in
+        self.in_order = functools.partial(in_order, attempt)
         self.bag_for = functools.partial(bag_for, attempt)
         vars(self).update(operators(attempt))
         self._entries: dict[int, Any] = {}
@@ -124,6 +127,8 @@ class Runtime(Folds):
         if kind is Redirect and function.original is type:
             return function.target
         if kind is types.BuiltinFunctionType and type(function.__self__) in (list, dict, set):
+            if function.__name__ == "pop" and type(function.__self__) is set:
+                return popping(self._attempt, function.__self__)
             return presorting(function) if function.__name__ == "sort" else function
         if kind is not types.FunctionType:
             instrumented = self._through(function, self.callee) or self._constructor(function)
@@ -286,7 +291,7 @@ class Runtime(Folds):
         members = members_of(items)
         is_uniform = self.callee(draw) in (self._rng.choice, self._rng.sample)
         if not is_uniform or type(members) not in (set, frozenset):
-            return builtin(items)
+            return builtin(self.in_order(items))
         # One order serves all equal sets, so that a recorded path makes the same choices.
         if sortable(list(members)):
             members = sorted(members)
@@ -304,7 +309,7 @@ class Runtime(Folds):
             owner = iterable if type(iterable) is dict else gc.get_referents(iterable)[0]
             if id(owner) in self._shared and not self._state.may_change(owner):
                 return iter(tuple(iterable))
-        return iter(iterable)
+        return iter(self.in_order(iterable) if type(iterable) in _SETS else iterable)
 
 
 def _is_data(value: Any) -> bool:

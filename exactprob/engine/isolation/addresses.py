@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from exactprob.core.interrupting import is_users
+from exactprob.engine.isolation.set_order import holds_text
 from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.reflection import Slot, attribute_slot, name_slot, set_on_class
 from exactprob.engine.replay.attempt import Attempt
@@ -73,7 +74,7 @@ class Addresses:
         return self._number(value) * _ALIGNMENT
 
     def _checked_hash(self, value: Any, /) -> int:
-        if sys._getframe(1).f_code.co_name != "__hash__" and _holds_text(value):
+        if sys._getframe(1).f_code.co_name != "__hash__" and holds_text(value):
             self._attempt.walker.refuse(
                 "The simulator uses the hash of a string, which differs in each process.",
                 "Use zlib.crc32 or hashlib, or check it by sampling with verify().",
@@ -98,12 +99,6 @@ class Addresses:
             return array
 
         return empty
-
-
-def _holds_text(value: Any) -> bool:
-    if isinstance(value, tuple | frozenset):
-        return any(map(_holds_text, value))
-    return isinstance(value, str | bytes)
 
 
 def _hashes_by_address(cls: Any) -> bool:

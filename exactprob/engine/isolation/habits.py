@@ -19,6 +19,8 @@ from exactprob.engine.trust import home, is_installed, is_installed_file, is_lib
 _ASSIGNING = frozenset({"STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR"})
 _CELL_ASSIGNING = frozenset({"STORE_DEREF", "DELETE_DEREF"})
 _MATCHING = frozenset({"MATCH_SEQUENCE", "MATCH_MAPPING", "MATCH_CLASS"})
+_SET_NAMES = frozenset({"set", "frozenset", "keys"})
+"""The operators of a dict's keys give sets."""
 _CALLED_OPENLY = frozenset(
     {"__init__", "__new__", "__post_init__", "__call__", "__init_subclass__", "__repr__", "__str__"}
 )
@@ -53,6 +55,7 @@ class Habits:
         """Whether an operator or an attribute may run code that makes a test or a call."""
         self.has_generators = False
         """Whether a function outside the installed packages yields."""
+        self.makes_sets = False
         self._catches_errors = False
 
     @property
@@ -78,6 +81,8 @@ class Habits:
             self.assigned.update(code.co_names)
             self._assigning.append(code)
         self.assigns_cells |= bool(code.co_freevars) and bool(operations & _CELL_ASSIGNING)
+        self.makes_sets |= "BUILD_SET" in operations or not _SET_NAMES.isdisjoint(code.co_names)
+        self.makes_sets |= frozenset in map(type, code.co_consts)
         if not _MATCHING.isdisjoint(operations):
             self.matches_shapes = Place(code.co_filename, code.co_firstlineno)
         if code.co_flags & CO_GENERATOR and code.co_name != "<genexpr>":

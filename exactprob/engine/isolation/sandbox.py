@@ -15,6 +15,7 @@ from exactprob.engine.isolation.memos import Lookups, MemoView
 from exactprob.engine.isolation.shared_state import SharedState
 from exactprob.engine.isolation.stores import Store
 from exactprob.engine.isolation.survey import CACHED, Holding
+from exactprob.engine.isolation.symbol_tests import equality_patches
 from exactprob.engine.isolation.world import World
 from exactprob.engine.libraries.registry import loaded_models
 from exactprob.engine.reflection import Origin, Slot, name_slot
@@ -78,6 +79,7 @@ class Sandbox(Generators):
         self._caches: list[CheckedCache] = []
         self._lookups: dict[Store, Lookups] = {}
         self.patches += [*self._type_patches(), *self._cache_patches(), *self._memo_patches()]
+        self.patches += equality_patches(attempt, self.survey)
         for store, memo in world.memos.items():
             self.patches.append(((store.read, store.write), store.read() + memo.preloaded))
         self._real_states = [pair for model in self._models for pair in model.real_states]

@@ -111,7 +111,9 @@ class _Replacer:
         if not is_fresh or not is_fresh_seed(
             attempt, seed.seed if type(seed) is FreshSource else seed
         ):
-            return _MAKERS[name](*map(concrete, args), **kwargs)
+            made = _MAKERS[name](*map(concrete, args), **kwargs)
+            attempt.note_fixed_seed(concrete(seed))
+            return made
         if name in _SOURCES:
             return FreshSource(attempt)
         attempt.note_generator(None)

@@ -17,6 +17,7 @@ from exactprob.engine.libraries.modelling import (
 from exactprob.engine.libraries.numpy_shared_draws import SharedDraws
 from exactprob.engine.libraries.waits import Waits
 from exactprob.engine.replay.attempt import Attempt
+from exactprob.engine.values.stand_ins import concrete
 from exactprob.engine.values.wide_draws import is_fresh_seed
 
 _WITH_THE_SAME_ARGUMENTS = (
@@ -144,6 +145,8 @@ class IdealRandomState(RandomState):
         is_fresh = is_fresh_seed(self._attempt, seed)
         if self._seeding is not None:
             self._seeding.stream = None if is_fresh else RandomState(seed)
+            if not is_fresh:
+                self._attempt.note_fixed_seed(concrete(seed))
         elif not is_fresh:
             blocked("seed")(self)
 

@@ -99,7 +99,8 @@ class _Router:
         rng.gauss_next = None
         if not is_fresh_seed(self._attempt, a):
             vars(rng)[_STREAM] = stream = RealRandom(0)
-            stream.seed(concrete(a), version)
+            stream.seed(a := concrete(a), version)
+            self._attempt.note_fixed_seed(a)
             return
         vars(rng).pop(_STREAM, None)
         if id(rng) not in self._names:

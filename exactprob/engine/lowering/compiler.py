@@ -224,7 +224,9 @@ class Compiler:
         probes = Probes(lambda line: self._runtime.branches.add(Place(original.co_filename, line)))
         has_cards = not self._survey.habits.names.isdisjoint(("shuffle", "sample"))
         has_labels = self._attempt.shortcuts.has_guessed(Shortcut.SYMMETRY)
-        instrument = Instrument(self._literal, has_cards, has_labels)
+        kinds = map(type, self._survey.shared.values())
+        has_sets = self._survey.habits.makes_sets or not {set, frozenset}.isdisjoint(kinds)
+        instrument = Instrument(self._literal, has_cards, has_labels, has_sets)
         inner.body = instrument.visit(probes.visit(ast.Module(body, []))).body
         wrapper.name, wrapper.args = ".outer", parameters(*sorted(outer))
         with warnings.catch_warnings(action="ignore"):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+from exactprob.engine.isolation.set_order import sees_order
 from exactprob.engine.lowering.decks import defer_shuffles
 from exactprob.engine.lowering.liveness import terms_of
 from exactprob.engine.lowering.order import Order
@@ -138,8 +139,33 @@ def _may_hold_a_counter(node: ast.expr) -> bool:
 class Instrument(Shallow):
     """Sends arithmetic, float literals and calls through the runtime."""
 
-    def __init__(self, literal: Callable[[float], int], has_cards: bool, has_labels: bool) -> None:
+    def __init__(
+        self, literal: Callable[[float], int], has_cards: bool, has_labels: bool, has_sets: bool
+    ) -> None:
         self._literal, self._has_cards, self._has_labels = literal, has_cards, has_labels
+        self._has_sets = has_sets
+
+    def _in_order(self, items: ast.expr) -> ast.expr:
+        is_plain = isinstance(items, ast.Starred | ast.Constant | ast.Tuple | ast.List)
+        return helper("in_order", items) if self._has_sets and not is_plain else items
+
+    def visit_For(self, node: Any) -> Any:
+        self.generic_visit(node)
+        node.iter = self._in_order(node.iter)
+        return node
+
+    visit_comprehension = visit_For
+
+    def visit_Starred(self, node: ast.Starred) -> ast.expr:
+        self.generic_visit(node)
+        node.value = self._in_order(node.value) if type(node.ctx) is ast.Load else node.value
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        self.generic_visit(node)
+        if all(isinstance(target, ast.Tuple | ast.List) for target in node.targets):
+            node.value = self._in_order(node.value)
+        return node
 
     def visit_ListComp(self, node: Any) -> ast.expr:
         self.generic_visit(node)
@@ -200,6 +226,7 @@ class Instrument(Shallow):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
         if not is_helper(node):
+            node.args = list(map(self._in_order, node.args)) if sees_order(node) else node.args
             route = (
                 "unordered" if getattr(node, "unseen", False) else getattr(node, "via", "callee")
             )

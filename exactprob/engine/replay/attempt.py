@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import reprlib
 import sys
 from collections.abc import Hashable
 from decimal import Decimal
@@ -54,6 +55,10 @@ class Attempt:
         """Which of two layouts of memory the simulator sees."""
         self.arbitrary: list[Place | None] = []
         """Where it first looked at that layout."""
+        self.sees_text_order: list[Place | None] = []
+        """Where it first went through a set of strings."""
+        self.fixed_seed: tuple[str, Place | None] | None = None
+        """The first seed that a trial gave a generator, other than a fresh one."""
         self.generators: dict[str, None] = {}
         """Those that were taken as ideal, other than the argument and the global ones."""
         self._streams: dict[Hashable, tuple[object, str]] = {}
@@ -84,6 +89,10 @@ class Attempt:
             where = f" at {place.where}" if place else ""
             name = f"the one made{where}"
         self.generators[name] = None
+
+    def note_fixed_seed(self, seed: Any) -> None:
+        if self.fixed_seed is None:
+            self.fixed_seed = reprlib.repr(seed), current_place()
 
     def number(self, value: Any, is_chance: bool = False) -> Weight | None:
         """Any of the simulator's finite real numbers as a weight, and None for anything else.
@@ -147,6 +156,11 @@ class Attempt:
             notes.append(
                 "The answer is taken not to depend on where objects lie in memory. It is the same "
                 "for two layouts."
+            )
+        if self.sees_text_order:
+            notes.append(
+                "The answer is taken not to depend on the order of a set of strings. It is the "
+                "same with that order reversed."
             )
         return notes
 

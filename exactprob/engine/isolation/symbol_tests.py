@@ -1,0 +1,55 @@
+"""`==` on a SymPy symbol is false without a word, though some value of it may make it true."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+from exactprob.core.interrupting import is_users
+from exactprob.engine.isolation.survey import Survey
+from exactprob.engine.reflection import Slot, name_slot
+from exactprob.engine.replay.attempt import Attempt
+from exactprob.markov.weights import Ratio
+
+
+def equality_patches(attempt: Attempt, survey: Survey) -> Iterator[tuple[Slot, Any]]:
+    """The user's code may test a symbol for equality only if no value of it alters the result."""
+    if "sympy" not in sys.modules or not any(map(_is_expression, survey.shared.values())):
+        return
+    expression = sys.modules["sympy"].Expr
+
+    def guarded(name: str) -> Any:
+        original = getattr(expression, name)
+
+        def method(mine: Any, other: Any) -> Any:
+            if is_users(sys._getframe(1)) and _may_be_equal(attempt, mine, other):
+                attempt.walker.refuse(
+                    f"The simulator asks whether {mine} equals {other}, which depends on the "
+                    "value of a symbol.",
+                    "Give the symbol a value, or take out the test.",
+                )
+            return original(mine, other)
+
+        return method
+
+    for name in ("__eq__", "__ne__"):
+        yield name_slot(expression, name), guarded(name)
+
+
+def _is_expression(value: Any) -> bool:
+    """`isinstance` would ask a stand-in for its class, which is a use."""
+    return issubclass(type(value), sys.modules["sympy"].Expr)
+
+
+def _may_be_equal(attempt: Attempt, mine: Any, other: Any) -> bool:
+    """Though they are not written alike."""
+    if not (_is_expression(other) or issubclass(type(other), Real)) or mine == other:
+        return False
+    if not (mine.free_symbols or getattr(other, "free_symbols", None)):
+        return False
+    if (number := attempt.number(other)) is None:
+        return False
+    gap = attempt.number(mine) - number
+    return gap.sign() is None if type(gap) is Ratio else not gap
