@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -16,7 +17,9 @@ from exactprob.core.tally import JointTally
 from exactprob.errors import InputError, SimulatorError
 from exactprob.harness.judging import Judgement
 from exactprob.recorded import Chunk, read_outcomes
+from exactprob.recorded.doubts import Doubts
 from exactprob.recorded.in_memory import MOST_TRIALS, held_outcomes
+from exactprob.recorded.piping import RecordedFile
 from exactprob.stats.neighbours import WATCHED, as_levels, correlation_note
 
 INDEPENDENCE = "The outcomes are independent, and none was left out for its value."
@@ -34,14 +37,16 @@ class ReadingOptions:
     out_of: str | int | None = None
 
     def stream(
-        self, data: Any, claims: Sequence[Claim], measures: Sequence[Measure]
+        self, data: Any, claims: Sequence[Claim], measures: Sequence[Measure], **other_way: Any
     ) -> RecordedStream:
+        """`other_way` is the reading of one of a file's doubts."""
+
         def note(sentence: str) -> None:
             for claim in claims:
                 claim.notes += [] if sentence in claim.notes else [sentence]
 
         fields = _fields_for(claims, measures)
-        if not isinstance(data, str | os.PathLike):
+        if not isinstance(data := as_source(data), RecordedFile):
             if replace(self, column=None) != ReadingOptions():
                 raise InputError(
                     "counts, out_of, header and decimal are for files. Give counts as "
@@ -51,26 +56,24 @@ class ReadingOptions:
             return RecordedStream(
                 held_outcomes(data, self.column, fields, read, note), "the sample"
             )
-        doubts: list[str] = []
-
-        def doubt(sentence: str) -> None:
-            doubts.append(sentence)
-            note(sentence)
-
+        doubts = Doubts()
         chunks = read_outcomes(
             data,
-            **asdict(self),
+            **asdict(self) | other_way,
             fields=fields if self.column is None else None,
             numeric=not any(measures) and all(claim.labels is None for claim in claims),
             labels=[label for claim in claims for label in claim.labels or ()],
             note=note,
-            doubt=doubt,
+            doubts=doubts,
         )
         if self.out_of is not None:
             for claim in claims:
                 claim.assumptions.append(_POOLED)
-        label = "standard input" if data == "-" else os.path.basename(data)
-        return RecordedStream(chunks, label, doubts)
+        return RecordedStream(chunks, os.path.basename(data.name), doubts)
+
+
+def as_source(data: Any) -> Any:
+    return RecordedFile(data) if isinstance(data, str | os.PathLike) else data
 
 
 def _fields_for(claims: Sequence[Claim], measures: Sequence[Measure]) -> list[str] | None:
@@ -86,10 +89,9 @@ class RecordedStream:
 
     is_sequential = False
 
-    def __init__(self, chunks: Iterable[Chunk], label: str, doubts: Sequence[str] = ()) -> None:
+    def __init__(self, chunks: Iterable[Chunk], label: str, doubts: Doubts | None = None) -> None:
         self._chunks, self.label = chunks, label
-        self.doubts = doubts
-        """Once it has been read: why its first outcome may be a header."""
+        self.doubts = doubts or Doubts()
         self.played = 0
         self._levels: list[float] = []
 
@@ -105,7 +107,8 @@ class RecordedStream:
                     "The counts add up to over 1e12 trials, which is the limit. Check them."
                 )
             if chunk.counts is None and len(self._levels) < WATCHED:
-                self._levels += as_levels(chunk.values)
+                with suppress(InputError):  # A missing value has no level.
+                    self._levels += as_levels(chunk.values)
             if total:
                 yield self._summary(tally, chunk)
         if not self.played:
@@ -128,4 +131,5 @@ class RecordedStream:
         try:
             return tally(values, locate, counts)
         except SimulatorError as error:
-            raise InputError(" ".join([str(error), *self.doubts])) from None
+            causes = (doubt.sentence for doubt in self.doubts.readings.values())
+            raise InputError(" ".join([str(error), *causes])) from None

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from exactprob.claims.planning import Plan, plan_for
@@ -11,7 +10,6 @@ from exactprob.claims.selection import make_claim
 from exactprob.claims.terms import Terms
 from exactprob.core.seeds import derived_seed
 from exactprob.core.simulator import read_simulator
-from exactprob.errors import InputError
 from exactprob.harness.agreement import Agreement
 from exactprob.harness.concluding import Provenance, conclude
 from exactprob.harness.host import tell_host
@@ -20,8 +18,8 @@ from exactprob.harness.live import LiveStream
 from exactprob.harness.options import RunOptions
 from exactprob.harness.recordings import INDEPENDENCE, ReadingOptions
 from exactprob.harness.seeding import choose_seed
+from exactprob.harness.standing import Datasets, Reading, require_standing
 from exactprob.harness.warning import warn
-from exactprob.results.record import Verdict
 
 _MOST_PLAYED = 10**7
 """A simulator that is set against recorded outcomes plays as many trials, up to this."""
@@ -97,29 +95,36 @@ def verify_samples(
     )
     plan = plan_for(exact, terms, {}, of, given)
     reading = ReadingOptions(column, counts, decimal, header, out_of)
-    agreement, doubts = _judged(data, plan, reading, seed, name)
-    if doubts and agreement.verdict is Verdict.DISAGREES:
-        # The verdict stands only if it does not hang on a row that may be a header.
-        can_read_again = not (isinstance(data, str) and data == "-")
-        again = can_read_again and _judged(data, plan, replace(reading, header=True), seed, name)
-        if not again or again[0].verdict is not Verdict.DISAGREES:
-            raise InputError(f"There is no verdict, as it may hang on the first row. {doubts[0]}")
-    tell_host(agreement)
+    sources = Datasets(data)
+
+    def judged(plan: Plan, other_way: Mapping[Any, Any]) -> Reading:
+        return _judged(sources, plan, reading, seed, other_way)
+
+    first = judged(plan, {})
+    for claim in (judgement.claim for judgement in first.judgements):
+        for warning in claim.warnings:
+            warn(warning)
+    require_standing(first, plan, sources, judged)
+    label = first.streams[0].label
+    label = label if column is None else f"{label}, column {column}"
+    source = Provenance(label, name or plan.name, None, None, {})
+    tell_host(agreement := conclude(plan, first.judgements, source))
     return agreement
 
 
 def _judged(
-    data: Any, plan: Plan, reading: ReadingOptions, seed: int | None, name: str | None
-) -> tuple[Agreement, list[str]]:
-    """With any doubts about the first rows of files."""
+    sources: Datasets,
+    plan: Plan,
+    reading: ReadingOptions,
+    seed: int | None,
+    other_way: Mapping[Any, Any],
+) -> Reading:
     claims = [make_claim(part.expected, part.terms, one_look=True) for part in plan.parts]
     measures = [part.measure for part in plan.parts]
-    recorded = [stream := reading.stream(data, claims, measures)]
+    recorded = [stream := reading.stream(sources.own, claims, measures, **other_way.get(0, {}))]
     rivals: dict[Any, Stream] = {}
     for place, claim in enumerate(claims):
         claim.assumptions.append(INDEPENDENCE)
-        for warning in claim.warnings:
-            warn(warning)
         rival, rng = claim.rival_in(claim.expected) or (None, None)
         if callable(rival):
             simulator, options = read_simulator(rival, rng), RunOptions(seed=seed)
@@ -129,11 +134,10 @@ def _judged(
             )
             claim.notes.append(f"{simulator.label} played with seed={chosen}.")
         elif rival is not None:
-            recorded.append(reading.stream(rival, [claim], [measures[place]]))
+            way = other_way.get(len(recorded), {})
+            recorded.append(reading.stream(sources.rival(rival), [claim], [measures[place]], **way))
             rivals[claim] = recorded[-1]
     judgements = judge(stream, claims, measures, rivals)
     for claim in claims:
         claim.notes += dict.fromkeys(filter(None, [one.correlation_note() for one in recorded]))
-    label = stream.label if reading.column is None else f"{stream.label}, column {reading.column}"
-    agreement = conclude(plan, judgements, Provenance(label, name or plan.name, None, None, {}))
-    return agreement, [doubt for one in recorded for doubt in one.doubts]
+    return Reading(judgements, recorded)

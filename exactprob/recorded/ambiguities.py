@@ -11,7 +11,6 @@ from exactprob.recorded.request import Request, option
 from exactprob.recorded.separators import WHOLE_LINE
 
 _FEW_GAPS = 3
-_BY_LUCK = 1e-12
 
 
 def refuse_gaps(head: Sequence[str], layout: Layout, request: Request) -> None:
@@ -41,21 +40,3 @@ def refuse_split_decimals(layout: Layout, request: Request) -> None:
                     f"{text!r} is one number with {option('decimal', ',')}, but two with "
                     f"{option('decimal', '.')}. Say which is meant.",
                 )
-
-
-def refuse_appended_headers(layout: Layout, request: Request) -> None:
-    """pandas heads unnamed columns with 0, 1, 2, and does so again for each batch that it adds."""
-    rows = [row.cells for row in (*filter(None, [layout.header]), *layout.rows)]
-    if rows[0] != [str(place) for place in range(len(rows[0]))]:
-        return
-    is_like_it = [row == rows[0] for row in rows]
-    share = sum(is_like_it) / len(rows)
-    for step in range(2, len(rows) // 2):
-        if all(marks := is_like_it[::step]) and share ** len(marks) < _BY_LUCK:
-            if any(rows[period:] == rows[:-period] for period in range(1, len(rows) // 2 + 1)):
-                return
-            raise request.error(
-                layout.rows[step - bool(layout.header)].line,
-                f"the first row comes again every {step:,} rows, so it may be a header that was "
-                "added with each batch. Give the column a name, or write the header only once.",
-            )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from exactprob.recorded.request import CellError
 
 _DIGITS = b"0123456789-"
 _EXACT_IN_FLOAT = 2**53
+_MOST_MATCHES = 100
 
 
 def plain_numbers(cells: Any, mark: str | None) -> Any:
@@ -55,3 +56,20 @@ def each_distinct(read: Callable[[str], Any], cells: Any) -> Any:
     if {type(value) for value in values} in ({bool}, {float}):
         return np.array(values)[places]
     return np.fromiter(values, dtype=object, count=len(values))[places].tolist()
+
+
+def as_bytes(texts: Iterable[str]) -> Any:
+    return pa.array([text.encode(errors="replace") for text in texts], pa.binary())
+
+
+def cells_that_match(cells: Any, pattern: str) -> Iterator[tuple[str, Any]]:
+    """Each distinct cell of words that matches in any case, with the rows that hold it."""
+    if not pa.types.is_dictionary(cells.type):
+        content = np.frombuffer(cells.buffers()[2] or b"", dtype=np.uint8)
+        if content.max(initial=0) < ord("A") or not (content | 32 > ord("e")).any():
+            return
+        cells = cells.dictionary_encode()
+    found = pc.match_substring_regex(cells.dictionary, f"^(?:{pattern})$", ignore_case=True)
+    for place in pc.indices_nonzero(found).to_pylist()[:_MOST_MATCHES]:
+        if len(rows := pc.indices_nonzero(pc.equal(cells.indices, place)).to_numpy()):
+            yield cells.dictionary[place].as_buffer().to_pybytes().decode(errors="replace"), rows

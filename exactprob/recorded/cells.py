@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from exactprob.recorded.doubts import Doubt
 from exactprob.recorded.request import CellError, Request, option
 
 # Spreadsheets write truth in their own language.
@@ -80,9 +81,10 @@ class Cells:
         neighbours: Iterable[str] = (),
         *,
         semicolons: bool = False,
+        quoted: bool = False,
     ) -> None:
         """`sample` is the first cells of the column, and `neighbours` those of the others."""
-        self._request = request
+        self._request, self._is_quoted = request, quoted
         self._folded_labels = {label.casefold() for label in request.labels}
         self._composed_labels = {unicodedata.normalize("NFC", x): x for x in request.labels}
         cells = [cell.strip() for cell in sample if cell.strip() not in request.labels]
@@ -142,8 +144,10 @@ class Cells:
 
     def _typed(self, value: Any) -> Any:
         # Where the law has text outcomes, JSON's quotation marks are taken at their word.
-        if isinstance(value, str) and not self._request.labels:
+        if isinstance(value, str) and not (self._is_quoted and self._request.labels):
             return self._read(value)
+        if type(value) is int and not self._is_quoted and str(value) in self._request.labels:
+            return str(value)
         try:
             return as_outcome(value, self._request)
         except RecursionError:
@@ -185,16 +189,17 @@ class Cells:
             return _value(cell, ".")
         if self._mark is None and (len(marks) == 1 or ("." in cell and self._point_by_default)):
             self._mark = marks[0]
+            if len(marks) == 2:
+                self._request.doubts.readings["decimal"] = Doubt(
+                    f"In {self._request.name}, {_either_mark(cell)}", {"decimal": ","}, True
+                )
         if self._mark is not None and self._mark not in marks:
             raise CellError(
                 f"{cell!r} does not fit the decimal mark {self._mark!r} of this column. "
                 "Write every number with the same mark."
             )
         if self._mark is None or (len(marks) == 2 and self._mark not in cell and not self._grouped):
-            raise CellError(
-                f"{cell!r} is {_value(cell, '.')} with {option('decimal', '.')}, but "
-                f"{_value(cell, ',')} with {option('decimal', ',')}. Say which is meant."
-            )
+            raise CellError(_either_mark(cell))
         return _value(cell, self._mark)
 
 
@@ -230,6 +235,13 @@ def _marks(cell: str) -> list[str]:
     if len(cell) > _MAX_LENGTH:
         return []
     return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+
+
+def _either_mark(cell: str) -> str:
+    return (
+        f"{cell!r} is {_value(cell, '.')} with {option('decimal', '.')}, but "
+        f"{_value(cell, ',')} with {option('decimal', ',')}. Say which is meant."
+    )
 
 
 def _is_grouped(cell: str, mark: str) -> bool:

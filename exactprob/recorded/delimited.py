@@ -6,7 +6,8 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from functools import cached_property
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -14,18 +15,14 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from exactprob.core.numerals import counted
-from exactprob.recorded.ambiguities import (
-    refuse_appended_headers,
-    refuse_gaps,
-    refuse_split_decimals,
-)
-from exactprob.recorded.cells import is_outcome
+from exactprob.recorded.ambiguities import refuse_gaps, refuse_split_decimals
 from exactprob.recorded.comments import Comments
 from exactprob.recorded.layout import Layout, find_layout
 from exactprob.recorded.lines import Lines, split_lines
-from exactprob.recorded.request import CellError, Request, Rows, Sheet, option
+from exactprob.recorded.request import CellError, Request, Rows, Sheet
 from exactprob.recorded.separators import WHOLE_LINE, Line, csv_reader, filled
-from exactprob.recorded.totals import LAST_ROWS, refuse_subtotals, refuse_totals
+from exactprob.recorded.sieve import Sieve
+from exactprob.recorded.totals import LAST_ROWS
 
 
 def delimited_sheet(lines: Lines, request: Request) -> Sheet:
@@ -34,47 +31,49 @@ def delimited_sheet(lines: Lines, request: Request) -> Sheet:
     layout = find_layout(head, comments, request)
     refuse_gaps(head, layout, request)
     refuse_split_decimals(layout, request)
-    refuse_appended_headers(layout, request)
-    body = _Body(lines, layout, comments, request)
-    names = body.header[: body.width] or [""] * body.width
-    place = request.place((layout.header or layout.rows[0]).line)
-    return Sheet(names, body.sample, place, body.read, has_semicolons=layout.separator == ";")
+    sieve = Sieve(layout, request)
+    body = _Body(lines, layout, comments, sieve, request)
+    is_european = layout.separator == ";"
+    return Sheet(sieve.names, sieve.sample, sieve.place, body.read, has_semicolons=is_european)
 
 
 class _Body:
     """The rows below the header. Each is a trial, or holds nothing, or is refused."""
 
-    def __init__(self, lines: Lines, layout: Layout, comments: Comments, request: Request) -> None:
+    def __init__(
+        self, lines: Lines, layout: Layout, comments: Comments, sieve: Sieve, request: Request
+    ) -> None:
         self._lines, self._layout, self._comments, self._request = lines, layout, comments, request
-        self.header = layout.header.cells if layout.header else []
-        self.sample = [row.cells for row in layout.rows if row.cells != self.header]
-        self.width = filled(self.header) or len(layout.rows[0].cells)
-        ends = Counter(map(filled, self.sample))
+        self._sieve, self.width = sieve, sieve.width
+        ends = Counter(map(filled, sieve.sample))
         self._usual_ends = {length for length, rows in ends.items() if rows > 1}
-        self._skipped: Counter[str] = Counter()
-        self._last: deque[Line] = deque(maxlen=LAST_ROWS)
         self._columns: list[int] = []
+        # A file whose lines end in "\r\r\n" has an empty line after each.
+        self._is_double_spaced = len(layout.rows) > 2 and all(
+            b.line - a.line > 1 for a, b in pairwise(layout.rows)
+        )
+        self._last_filled = self._last_blank = 0
 
     def read(self, columns: list[int]) -> Iterator[Rows]:
         self._columns, layout = columns, self._layout
-        self._doubt_the_first_row()
-        refuse_subtotals(layout.rows, columns, self._request)
+        self._sieve.start(columns)
         # Reading starts at the header, as a row between it and the first outcome may be a fault.
         if layout.header:
-            self._lines.skip(layout.header.line + "".join(self.header).count("\n"))
+            self._lines.skip(layout.header.line + "".join(layout.header.cells).count("\n"))
         elif layout.titles or layout.is_declared:
             self._lines.skip(layout.titles[-1].line if layout.titles else 1)
+        self._last_filled = self._lines.line - 1
         while block := self._lines.block():
             table = self._as_a_grid(block)
             yield self._sifted(block) if table is None else self._all_of(table)
-        refuse_totals(list(self._last), layout.rows, self.width, self._request)
-        self._report_skipped()
+        # One empty line at the very end is what printing a whole text leaves.
+        self._sieve.finish(spare=self._last_blank == self._lines.line - 1)
 
     def _as_a_grid(self, block: str) -> Any:
         """The block as an Arrow table, if each of its lines is plainly one trial."""
         separator = self._layout.separator
         content = block.encode(errors="surrogateescape")
-        if "#" in block and re.search(r"(?m)^\s*#", block):
+        if self._sieve.is_after_a_gap or ("#" in block and re.search(r"(?m)^\s*#", block)):
             return None
         if '"' in block and not _has_plain_quotes(content, separator):
             return None
@@ -94,20 +93,39 @@ class _Body:
             return None
         if any(pc.max(pc.binary_length(extra)).as_py() for extra in table.columns[self.width :]):
             return None
-        name = self._repeatable_name
-        if name and name in block and pc.any(pc.match_substring(own, _bytes(name))).as_py():
+        if self._has_a_header(table):
             return None
         is_spaced = (separator != " " and " " in block) or (separator != "\t" and "\t" in block)
         return None if is_spaced and _has_a_blank(own) else table
 
+    def _has_a_header(self, table: Any) -> bool:
+        """Its names may be in another order, but then the telling one has moved or is replaced."""
+        if (telling := self._sieve.telling_column) is None:
+            return False
+        column = table[telling]
+        if not self._sieve.header[telling].strip():
+            return not pc.min(pc.binary_length(column)).as_py()
+        names = filter(None, (_bytes(name.strip()) for name in self._sieve.header))
+        text = column.chunk(0).buffers()[2].to_pybytes()
+        return any(x in text and pc.any(pc.match_substring(column, x)).as_py() for x in names)
+
     def _all_of(self, table: Any) -> Rows:
         first = self._lines.line
         self._lines.line += len(table)
+        self._last_filled = self._lines.line - 1
         for row in range(max(len(table) - LAST_ROWS, 0), len(table)):
             cells = [column[row].as_py().decode(errors="replace") for column in table.columns]
-            self._last.append(Line(first + row, cells))
-        columns = [table[index].chunk(0) for index in self._columns]
-        return Rows(columns, lambda row: self._request.place(first + row))
+            self._sieve.last.append(Line(first + row, cells))
+        arrays, is_alike = [column.chunk(0) for column in table.columns], None
+        if recurring := self._sieve.recurring:
+            matches = map(pc.equal, arrays, map(_bytes, recurring.cells))
+            recurring.see(is_alike := reduce(pc.and_, matches).to_numpy(zero_copy_only=False))
+        return Rows(
+            [arrays[index] for index in self._columns],
+            lambda row: self._request.place(first + row),
+            {i: array for i, array in enumerate(arrays) if i not in self._columns},
+            is_alike,
+        )
 
     def _sifted(self, block: str) -> Rows:
         """Goes through a block that has comments, empty rows, odd rows or cells of many lines."""
@@ -127,8 +145,9 @@ class _Body:
                 if self._comments.includes(waiting[0], line > self._layout.rows[0].line):
                     waiting.popleft()
                     lines.line += 1
-                    self._skipped["comment"] += 1
-                elif self._is_a_trial(cells := next(reader), lines.line - line):
+                    self._last_filled = line
+                    self._sieve.skipped["comment"] += 1
+                elif self._is_a_trial(line, cells := next(reader)):
                     kept.append(Line(line, cells))
         except CellError as cause:
             raise self._request.error(line, cause) from None
@@ -137,28 +156,26 @@ class _Body:
             raise self._request.error(
                 line, f"this row is not valid CSV ({cause}). {remedy}"
             ) from None
-        self._last.extend(kept[-LAST_ROWS:])
+        self._request.refuse_padding(lines.line, self._sieve.skipped.total())
         columns = [[_bytes(row.cells[index]) for row in kept] for index in self._columns]
-        arrays = [pa.array(column, pa.binary()) for column in columns]
-        return Rows(arrays, lambda row: self._request.place(kept[row].line))
+        return self._sieve.rows(kept, [pa.array(column, pa.binary()) for column in columns])
 
-    def _is_a_trial(self, cells: list[str], lines: int) -> bool:
-        if lines > 1:
+    def _is_a_trial(self, line: int, cells: list[str]) -> bool:
+        if (lines := self._lines.line - line) > 1:
             self._refuse_swallowed_rows(cells, lines)
-        if self._repeatable_name and cells == self.header:
-            self._skipped["repeated header"] += 1
-            return False
         is_odd = len(cells) != self.width or not cells[self._columns[0]].strip()
-        if is_odd and self._is_empty(cells):
-            self._skipped["empty row"] += 1
-            return False
-        return True
-
-    @cached_property
-    def _repeatable_name(self) -> str:
-        """The outcomes' header, if a row that repeats it could be no trial."""
-        name = self.header[self._columns[0]].strip() if self.header else ""
-        return "" if is_outcome(name, self._request) else name
+        if not (is_odd and self._is_empty(cells)):
+            self._last_filled = self._lines.line - 1
+            return self._sieve.is_a_trial(line, cells)
+        # Programs write a lost trial with all its separators, of which a lone column has none.
+        is_spacing = self._is_double_spaced and line == self._last_filled + 1
+        is_lone = self.width == 1 or self._layout.separator == " "
+        if len(cells) > 1 or (is_lone and not is_spacing):
+            self._last_blank = 0 if len(cells) > 1 else line
+            self._sieve.skip_lost(line, 1)
+        else:
+            self._sieve.skipped["empty row"] += 1
+        return False
 
     def _is_empty(self, cells: list[str]) -> bool:
         """Whether an odd row holds nothing. Raises if its cells may have slid to other columns."""
@@ -190,29 +207,6 @@ class _Body:
                 f"a quoted cell runs over {lines:,} lines that look like rows. Check that each "
                 "quotation mark is closed."
             )
-
-    def _doubt_the_first_row(self) -> None:
-        """pandas heads columns that have no names with 0, 1, 2."""
-        request, (first, *others) = self._request, self._layout.rows
-        if request.has_header is not None or self.header:
-            return
-        column = self._columns[0]
-        is_numbered = first.cells == [str(place) for place in range(self.width)]
-        if is_numbered and str(column) not in ("".join(x.cells[column:][:1]) for x in others):
-            request.doubt(
-                f"Line {first.line} of {request.name} may be a header, since pandas calls a first "
-                f"column 0. Say which, with {option('header', 'yes')} or {option('header', 'no')}."
-            )
-
-    def _report_skipped(self) -> None:
-        layout, request = self._layout, self._request
-        if layout.titles:
-            self._skipped["title row"] = len(layout.titles)
-        parts = [counted(n, kind) for kind, n in sorted(self._skipped.items())]
-        if layout.header and request.column is None and request.counts is None:
-            parts.insert(0, f"the header {self.header[self._columns[0]].strip()!r:.60}")
-        if parts:
-            request.note(f"Skipped in {request.name}: {', '.join(parts)}.")
 
 
 def _has_plain_quotes(content: bytes, separator: str) -> bool:

@@ -12,7 +12,10 @@ from exactprob.core.arguments import whole
 from exactprob.core.fields import named_rows
 from exactprob.core.law import Law
 from exactprob.core.numerals import ordinal
+from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError
+from exactprob.recorded.columns import is_index
+from exactprob.recorded.held_columns import as_array, as_records
 from exactprob.recorded.request import Chunk
 
 MOST_TRIALS = 10**12
@@ -31,13 +34,22 @@ def held_outcomes(
     """`fields` is as for a file. `read` takes each item as it comes: the next may change it."""
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         raise InputError("The data is a lazy frame. Give its collect().")
+    if hasattr(data, "to_pylist") and hasattr(data, "type") and _is_arrows_tally(data.type):
+        data = _from_a_tally(dict(zip(("values", "counts"), data.flatten(), strict=True)), note)
+    elif _is_from_unique(data):
+        raise InputError(
+            "The data is two arrays, as from np.unique(..., return_counts=True). For a table of "
+            "counts, give dict(zip(*data))."
+        )
     if column is not None:
         data = _column(data, column, note)
     elif hasattr(data, "columns"):
         data = _from_a_frame(data, fields, note)
     elif fields is not None and isinstance(data, Mapping) and _has_columns(data):
-        data = named_rows(data)
-    elif hasattr(data, "value_counts") and hasattr(data, "index"):
+        data = named_rows(
+            {k: as_array(x) if hasattr(x, "__array__") else x for k, x in data.items()}
+        )
+    elif hasattr(data, "value_counts") and hasattr(getattr(data, "index", None), "name"):
         data = _from_a_series(data, note)
     return iter([_table(data)]) if isinstance(data, Mapping) else _chunks(data, read)
 
@@ -53,20 +65,47 @@ def _from_a_frame(frame: Any, fields: list[str] | None, note: Note) -> Any:
         note(f"Read the only column, {names[0]!r:.60}.")
         return _from_a_series(frame[names[0]], note) if hasattr(frame, "index") else frame[names[0]]
     if fields is None and _is_a_tally(frame, names):
-        note(f"Read as a table of how often each {names[0]!r:.60} occurred.")
-        return dict(zip(*(np.asarray(frame[name]).tolist() for name in names), strict=True))
-    if hasattr(frame, "to_records"):
-        return np.asarray(frame.to_records(index=False))
-    columns = [np.asarray(frame[name]) for name in names]
-    kinds = [(name, x.dtype, x.shape[1:]) for name, x in zip(names, columns, strict=True)]
-    return np.asarray(np.rec.fromarrays(columns, dtype=kinds))
+        return _from_a_tally({name: frame[name] for name in names}, note)
+    if (
+        _is_a_tally(frame, names)
+        and names[1] not in (fields or ())
+        and not _is_numbered(frame, names)
+    ):
+        raise InputError(
+            f"The column {names[1]!r} may say how often each outcome occurred. If it does, give "
+            "the data as {outcome: count}. If each row is one trial, rename that column."
+        )
+    if len(set(map(str, names))) < len(names):
+        raise InputError("Two columns of the frame have one name. Rename one.")
+    return as_records({name: frame[name] for name in names})
+
+
+def _is_numbered(frame: Any, names: list[Any]) -> bool:
+    return is_index(list(map(str, as_array(frame[names[0]]).tolist())))
+
+
+def _from_a_tally(columns: dict[Any, Any], note: Note) -> dict[Any, Any]:
+    note(f"Read as a table of how often each {next(iter(columns))!r:.60} occurred.")
+    outcomes, counts = (as_array(column).tolist() for column in columns.values())
+    return dict(zip(map(read_outcome, outcomes), counts, strict=True))
+
+
+def _is_arrows_tally(kind: Any) -> bool:
+    """As `pyarrow.compute.value_counts` gives."""
+    return [kind.field(i).name for i in range(kind.num_fields)] == ["values", "counts"]
+
+
+def _is_from_unique(data: Any) -> bool:
+    if type(data) is not tuple or [type(x) for x in data] != [np.ndarray] * 2:
+        return False
+    return data[0].shape[:1] == data[1].shape and data[1].dtype.kind == "i"
 
 
 def _is_a_tally(frame: Any, names: list[Any]) -> bool:
     """As Polars' `value_counts` gives, and pandas' after `reset_index`."""
-    if len(names) != 2 or names[1] != "count":
+    if len(names) != 2 or names[1] not in ("count", "counts", "count_all"):
         return False
-    outcomes = np.asarray(frame[names[0]]).tolist()
+    outcomes = as_array(frame[names[0]]).tolist()
     return len(set(map(repr, outcomes))) == len(outcomes)
 
 
@@ -79,7 +118,7 @@ def _from_a_series(series: Any, note: Note) -> Any:
         note("Read as value_counts(): a table of how often each outcome occurred.")
         # A frame of one column gives its counts an index of 1-tuples.
         index = series.index if series.index.nlevels > 1 else series.index.get_level_values(0)
-        return dict(zip(index.tolist(), series.tolist(), strict=True))
+        return dict(zip(as_array(index).tolist(), series.tolist(), strict=True))
     raise InputError(
         f"This series, called {series.name!r}, may be from value_counts(). For a table of counts, "
         "give its to_dict(), without normalize. If its values are outcomes, give its to_numpy()."
@@ -92,9 +131,7 @@ def _chunks(data: Any, read: Callable[[Any], Any]) -> Iterator[Chunk]:
             f"The data is {data!r:.60}. Give every outcome, as an array, an iterable, a mapping to "
             "counts or a path. A simulator goes to verify."
         )
-    if np.ma.is_masked(data):
-        raise InputError("The data has masked values. Give every trial an outcome.")
-    array = np.asarray(data) if hasattr(data, "__array__") else None
+    array = as_array(data) if hasattr(data, "__array__") else None
     items, start = iter(data), 0
     while True:
         if array is None:
@@ -134,8 +171,8 @@ def _column(data: Any, column: str | int, note: Note) -> Any:
     names = list(getattr(data, "column_names", getattr(data, "columns", ())))
     if names and column == names[0] and _is_a_tally(data, names):
         raise InputError(
-            "The column 'count' may say how often each outcome occurred. If it does, leave out "
-            f"column=. If each row is one trial, give data[{column!r}]."
+            f"The column {names[1]!r} may say how often each outcome occurred. If it does, leave "
+            f"out column=. If each row is one trial, give data[{column!r}]."
         )
     if isinstance(column, int) and column in names:
         note(f"Read the {ordinal(names.index(column) + 1)} column, which is called {column}.")

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
 from exactprob.errors import InputError
+from exactprob.recorded.arrow_cells import as_bytes
 from exactprob.recorded.columns import find
 from exactprob.recorded.lines import Lines, split_lines
 from exactprob.recorded.request import SAMPLE_ROWS, WHOLE_ROW, CellError, Request, Rows, Sheet
 
 _REMEDY = "Write one trial a line, or one array of trials."
 _MOST_IN_AN_ARRAY = 100_000_000
+_MOST_NESTED = 10_000_000
+_MOST_IN_A_TRIAL = 1_000_000
 _CHUNK_ROWS = 8192
+_FEW_ENTRIES, _FEW_LINES = 20, 1000
+_BETWEEN = re.compile(r"[ \t\n]*([,\]]?)[ \t\n]*")
 _Numbered = Iterator[tuple[int, Any]]
 
 
@@ -52,20 +58,63 @@ def _decoded(text: str) -> Any:
     return None
 
 
-def _array(lines: Lines, request: Request) -> list[Any]:
-    if len(text := lines.whole(_MOST_IN_AN_ARRAY)) > _MOST_IN_AN_ARRAY:
-        raise InputError(
-            f"{request.name} is one JSON array of over {_MOST_IN_AN_ARRAY:,} characters. Write "
-            "one trial a line; `jq -c '.[]'` does that to an array."
-        )
-    return _value(text, 1, request)
+def _array(lines: Lines, request: Request) -> Iterator[Any]:
+    text = lines.whole(_MOST_IN_AN_ARRAY)
+    if len(text) > _MOST_IN_AN_ARRAY:
+        size = f"{_MOST_IN_AN_ARRAY:,} characters"
+    elif text.count("[") + text.count("{") > _MOST_NESTED:
+        size = f"{_MOST_NESTED:,} arrays and objects"
+    else:
+        return _entries(text, request)
+    raise InputError(
+        f"{request.name} is one JSON array of over {size}. Write one trial a line; `jq -c '.[]'` "
+        "does that to an array."
+    )
+
+
+def _entries(text: str, request: Request) -> Iterator[Any]:
+    """One at a time, each from a window of the text: decoded at once, they take far more memory."""
+
+    def fault(place: int, cause: object) -> InputError:
+        line = text.count("\n", 0, place) + 1
+        return request.error(line, f"not one JSON value ({cause}). {_REMEDY}")
+
+    def mark_at(place: int) -> tuple[str, int]:
+        found = _BETWEEN.match(text, place)
+        assert found is not None
+        return found[1], found.end()
+
+    mark, place = mark_at(opening := text.index("[") + 1)
+    if mark == ",":
+        raise fault(opening, "Expecting value")
+    start, window = 0, ""
+    while mark != "]":
+        if place - start > _MOST_IN_A_TRIAL or not window:
+            start, window = place, text[place : place + 2 * _MOST_IN_A_TRIAL]
+        try:
+            value, end = _DECODER.raw_decode(window, place - start)
+        except (ValueError, RecursionError) as error:
+            at = start + getattr(error, "pos", place - start)
+            is_long = at - place > _MOST_IN_A_TRIAL - 10
+            cause = getattr(error, "msg", "too large or too deeply nested")
+            raise fault(at, "a trial of over a million characters" if is_long else cause) from None
+        yield value
+        mark, place = mark_at(start + end)
+        if not mark:
+            raise fault(place, "Expecting ',' delimiter")
+    if place < len(text):
+        raise fault(place, "Extra data")
 
 
 def _one_a_line(lines: Lines, request: Request) -> _Numbered:
+    skipped = 0
     while block := lines.block():
+        request.refuse_padding(lines.line, skipped)
         for text in split_lines(block):
             if text.lstrip()[:1] not in "#":
                 yield lines.line, _value(text.rstrip(), lines.line, request)
+            else:
+                skipped += 1
             lines.line += 1
 
 
@@ -79,9 +128,15 @@ def _value(text: str, line: int, request: Request) -> Any:
 
 
 def _sheet(items: _Numbered, place: Callable[[int], str], request: Request) -> Sheet:
-    if not (top := list(islice(items, SAMPLE_ROWS))):
+    top = list(islice(items, SAMPLE_ROWS))
+    if all(value in ([], {}) for _, value in top):
         raise request.empty()
     number, first = top[0]
+    if type(first) is list and len(first) > max(len(top), _FEW_ENTRIES) and len(top) < _FEW_LINES:
+        raise InputError(
+            f"{place(number)}: this array of {len(first):,} entries is one of only {len(top):,}, "
+            f"so it may be a batch of trials, and not one trial. {_REMEDY}"
+        )
     if isinstance(first, dict):
         objects = [value for _, value in top if isinstance(value, dict)]
         names = list(dict.fromkeys(chain(*objects)))
@@ -106,10 +161,20 @@ def _sheet(items: _Numbered, place: Callable[[int], str], request: Request) -> S
         while rows := list(islice(remaining, _CHUNK_ROWS)):
             wanted = [None if index == WHOLE_ROW else keys[index] for index in columns]
             values = [[picked(key, *row) for row in rows] for key in wanted]
-            yield Rows(values, lambda row, rows=rows: place(rows[row][0]))  # type: ignore[misc]
+            others = {
+                i: as_bytes(_text_in(value, key) for _, value in rows)
+                for i, key in enumerate(keys)
+                if isinstance(key, str) and i not in columns
+            }
+            yield Rows(values, lambda row, rows=rows: place(rows[row][0]), others)  # type: ignore[misc]
 
     sample = [[cell if isinstance(cell, str) else repr(cell) for cell in row] for row in cells]
-    return Sheet(names, sample, place(number), read, has_whole_rows=not isinstance(first, dict))
+    are_whole = not isinstance(first, dict)
+    return Sheet(names, sample, place(number), read, are_whole, has_quoted_text=True)
+
+
+def _text_in(value: Any, key: str) -> str:
+    return cell if isinstance(value, dict) and type(cell := value.get(key)) is str else ""
 
 
 def _pick(value: Any, key: str | int | None) -> Any:

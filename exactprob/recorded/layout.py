@@ -104,10 +104,17 @@ def _layout(head: Sequence[str], declared: str | None, request: Request) -> Layo
     tables = {separator: list(rows_of(head, separator)) for separator in separators}
     if not any(tables.values()):
         _refuse_unreadable(head, request)
-    names, layout = _names(request), None
-    if request.has_header is not False:
-        layout = _with_row_names(head, tables, request)
-        layout = layout or (_by_name(tables, names, request) if names else None)
+    layout = None if request.has_header is False else _with_row_names(head, tables, request)
+    return layout_of_rows(tables, request, layout)
+
+
+def layout_of_rows(
+    tables: dict[str, list[Line]], request: Request, layout: Layout | None = None
+) -> Layout:
+    """`tables` has the first rows as each separator splits them. `layout` is one to check."""
+    names = _names(request)
+    if layout is None and names and request.has_header is not False:
+        layout = _by_name(tables, names, request)
     if layout is None:
         separator = likeliest_separator(tables, request)
         if request.has_header is not None:
@@ -173,7 +180,7 @@ def _by_name(tables: dict[str, list[Line]], names: list[str], request: Request) 
                 usual = usual_width(below)
                 is_data = bool(below) and any(is_outcome(x, request) for x in below[0].cells)
                 rank = (is_data, filled(row.cells) <= usual <= len(row.cells), usual > 1)
-                if separator != WHOLE_LINE and len(row.cells) == 1:
+                if WHOLE_LINE in tables and separator != WHOLE_LINE and len(row.cells) == 1:
                     continue
                 found.append((rank, Layout(separator, row, below, rows[:i])))
     if not found:
@@ -244,7 +251,10 @@ def _is_remark(row: Line, request: Request) -> bool:
 def _is_numbered_header(rows: list[Line]) -> bool:
     """pandas heads its row numbers with nothing, and columns without names with 0, 1, 2."""
     corner, *names = rows[0].cells
-    return not corner.strip() and bool(names) and is_index([row.cells[0] for row in rows[1:]])
+    ids = [row.cells[0] for row in rows[1:]]
+    # The numbers start again with each batch, and have gaps where rows were filtered out.
+    are_places = names == [str(place) for place in range(len(names))] and any(map(str.isdigit, ids))
+    return not corner.strip() and bool(names) and (are_places or is_index(ids))
 
 
 def _all_text(separator: str, rows: list[Line], request: Request) -> Layout:

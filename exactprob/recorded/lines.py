@@ -6,10 +6,11 @@ import io
 from collections import deque
 from typing import TextIO
 
-from exactprob.recorded.request import SAMPLE_ROWS, Request
+from exactprob.recorded.request import PADDING, SAMPLE_ROWS, Request
 
 _MAX_LINE = 1_000_000
 _BLOCK = 2**19
+_LEAST_PADDING = 500_000
 _HEAD_CHARACTERS = 2_000_000
 
 
@@ -62,6 +63,8 @@ class Lines:
         if len(block) - last >= _MAX_LINE:
             cause = f"over {_MAX_LINE:,} characters long. Write one trial a line."
             raise self._request.error(line + block.count("\n", 0, last), cause)
+        if len(block) >= _LEAST_PADDING and block.isspace():
+            raise self._request.error(line, PADDING)
         # Files that were joined have a byte-order mark at each join, and DOS ends one with Ctrl-Z.
         block = block.replace("\ufeff", "").removesuffix("\x1a")
         return block if block[-1:] in "\n" else block + "\n"

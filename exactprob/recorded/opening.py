@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import json
 import lzma
 import os
 import shutil
-import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -18,27 +18,36 @@ from typing import Any
 import pyarrow as pa
 
 from exactprob.errors import InputError
-from exactprob.recorded import arrays, workbooks
+from exactprob.recorded import arrays, arrow_files
 from exactprob.recorded.delimited import delimited_sheet
 from exactprob.recorded.json_values import is_json, json_sheet
 from exactprob.recorded.lines import Lines
+from exactprob.recorded.piping import RecordedFile
 from exactprob.recorded.request import Request, Sheet
 from exactprob.recorded.unpacking import unpacked
 
+
+def _workbook_sheet(path: str, request: Request) -> Sheet:
+    from exactprob.recorded.workbooks import workbook_sheet  # openpyxl is slow to import.
+
+    return workbook_sheet(path, request)
+
+
 _BINARY = {
     b"\x93NUMPY": arrays.numpy_sheet,
-    b"PAR1\x15": arrays.parquet_sheet,
-    b"ARROW1\0": arrays.feather_sheet,
-    b"PK\x03\x04": workbooks.workbook_sheet,
+    b"PAR1\x15": arrow_files.parquet_sheet,
+    b"ARROW1\0": arrow_files.feather_sheet,
+    b"PK\x03\x04": _workbook_sheet,
 }
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.ENOENT}
 _DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, pa.ArrowException)
 
 
 @contextmanager
-def opened(source: str | os.PathLike[str], request: Request) -> Iterator[Sheet]:
+def opened(source: RecordedFile, request: Request) -> Iterator[Sheet]:
     with ExitStack() as stack:
-        stream = _stream(source, request, stack)
+        stream = source.open(stack)
         try:
             yield _sheet(stream, source, request, stack)
         except _DAMAGE as error:
@@ -51,33 +60,15 @@ def opened(source: str | os.PathLike[str], request: Request) -> Iterator[Sheet]:
             ) from None
 
 
-def _stream(source: str | os.PathLike[str], request: Request, stack: ExitStack) -> Any:
-    if source == "-":
-        if sys.stdin is None or sys.stdin.isatty():
-            raise InputError(
-                "Nothing is piped to standard input. Pipe the outcomes in, or name a file."
-            )
-        stream = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
-        stack.callback(stream.detach)
-        return stream
-    try:
-        return stack.enter_context(open(source, "rb"))
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"Cannot read {request.name}: {cause}. Check the path.") from None
-
-
-def _sheet(
-    stream: Any, source: str | os.PathLike[str], request: Request, stack: ExitStack
-) -> Sheet:
-    suffix, is_a_plain_file = Path(source).suffix.lower(), os.path.isfile(source) and source != "-"
+def _sheet(stream: Any, source: RecordedFile, request: Request, stack: ExitStack) -> Sheet:
+    path, is_a_plain_file = Path(source.path), source.is_on_disk
     if (content := unpacked(stream)) is not None:
-        stream, is_a_plain_file = stack.enter_context(content), False
-        suffix = Path(Path(source).stem).suffix.lower()
+        stream, is_a_plain_file, path = stack.enter_context(content), False, Path(path.stem)
+    suffix = path.suffix.lower()
     start = stream.peek(8)
     for magic, read in _BINARY.items():
         if start.startswith(magic):
-            return read(os.fspath(source) if is_a_plain_file else _copy(stream, stack), request)
+            return read(source.path if is_a_plain_file else _copy(stream, request, stack), request)
     if suffix == ".npy":
         raise InputError(f"{request.name} is not in NumPy's format. Write it with numpy.save.")
     if start.startswith(_OLD_WORKBOOK):
@@ -89,9 +80,18 @@ def _sheet(
     return (json_sheet if is_json(lines.start, suffix) else delimited_sheet)(lines, request)
 
 
-def _copy(stream: Any, stack: ExitStack) -> str:
+def _copy(stream: Any, request: Request, stack: ExitStack) -> str:
     """These formats cannot be read from front to back."""
-    folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-    with open(path := os.path.join(folder, "outcomes"), "wb") as file:
-        shutil.copyfileobj(stream, file)
+    try:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        with open(path := os.path.join(folder, "outcomes"), "wb") as file:
+            shutil.copyfileobj(stream, file)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise InputError(
+            f"{request.name} must be copied to the temporary folder to be read, and that failed: "
+            f"{error.strerror}. Make room there, set TMPDIR to another folder, or give the path of "
+            "a file that is not compressed."
+        ) from None
     return path

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from exactprob.errors import InputError
+from exactprob.recorded.doubts import Doubts
 
 SAMPLE_ROWS = 2000
 WHOLE_ROW = -1
 """In place of a column's index: the row itself is the outcome."""
+PADDING = "the file is nearly all empty lines or comments, up to here. Remove them."
+_MOST_SKIPPED = 500_000
 
 
 class Chunk(NamedTuple):
@@ -30,6 +33,10 @@ class Rows(NamedTuple):
     columns: list[Any]
     """Each is an Arrow array of the bytes of cells, a NumPy array, or a list of typed values."""
     where: Callable[[int], str]
+    others: Mapping[int, Any] = {}
+    """The text in the other columns, by their indices, as Arrow arrays of bytes."""
+    doubtful: Any = None
+    """Which rows may be no trials, if any may."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Sheet:
     has_whole_rows: bool = False
     """Whether a row is one outcome, unless a column is asked for."""
     has_semicolons: bool = False
+    has_quoted_text: bool = False
+    """Whether text among typed values is meant just as it is written, as in JSON."""
 
 
 class CellError(Exception):
@@ -70,7 +79,9 @@ class Request:
     numeric: bool
     labels: frozenset[str]
     note: Callable[[str], None]
-    doubt: Callable[[str], None]
+    doubts: Doubts
+    wary: bool
+    """Whether to leave out the rows that may be no trials."""
 
     @property
     def column(self) -> str | None:
@@ -81,6 +92,11 @@ class Request:
 
     def error(self, line: int, cause: object) -> InputError:
         return InputError(f"{self.place(line)}: {cause}")
+
+    def refuse_padding(self, line: int, skipped: int) -> None:
+        """Lines that hold nothing are slow to read, and pack into next to nothing."""
+        if skipped > _MOST_SKIPPED + 10 * (line - skipped):
+            raise self.error(line, PADDING)
 
     def empty(self) -> InputError:
         return InputError(f"{self.name} holds no outcomes. Check that the run wrote any.")

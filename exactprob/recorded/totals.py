@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from exactprob.recorded.request import Request
+from exactprob.errors import InputError
+from exactprob.recorded.arrow_cells import cells_that_match
+from exactprob.recorded.cells import is_number
+from exactprob.recorded.request import Request, Rows
 from exactprob.recorded.separators import Line
 
 LAST_ROWS = 8
@@ -19,7 +23,10 @@ _SUMMARY = re.compile(
     r"|max|std|sd)\s*:?\s*",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(r"(.+ )?((sub-?)?totals?|summe|gesamt)\s*:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(.* )?((sub-?)?totals?|sum|(zwischen|gesamt)?summe|gesamt)\s*:?\s*")
+_ANY_SUMMARY = re.compile(f"{_SUMMARY.pattern}|{_TOTAL.pattern}|(sub-?)?total .*")
+_RARE = 4
+_LEAST_BATCH = 5
 
 
 def refuse_totals(last: list[Line], first: list[Line], width: int, request: Request) -> None:
@@ -40,43 +47,110 @@ def refuse_totals(last: list[Line], first: list[Line], width: int, request: Requ
             raise request.error(line, f"{cause} Remove the row, or relabel it.")
 
 
-def refuse_subtotals(first: list[Line], columns: list[int], request: Request) -> None:
-    """Among the first rows. In a table of single trials, a word that recurs is only a category."""
-    cells = Counter(cell.strip() for row in first for cell in row.cells)
-    for line, row in first if len(first) > 1 else ():
-        for i, cell in enumerate(map(str.strip, row)):
-            is_label = i not in columns and _TOTAL.fullmatch(cell) and cells[cell] < len(first)
-            if is_label and (request.counts is not None or cells[cell] == 1):
-                raise request.error(
-                    line,
-                    f"{cell!r} looks like a summary of other rows, not a trial. Remove every such "
-                    "row, or relabel it.",
+class SummaryLabels:
+    """Finds a label such as Total in a column that is not read, anywhere in the file.
+
+    In a table of single trials, a word that is common or comes twice in a row is only a category.
+    """
+
+    def __init__(self, sample: Sequence[Sequence[str]], request: Request) -> None:
+        self._sample, self._request, self._rows = sample, request, 0
+        self._counts: Counter[tuple[int, str]] = Counter()
+        self._places: dict[tuple[int, str], str] = {}
+        self._categories: set[tuple[int, str]] = set()
+        self._has_words = functools.cache(self._is_wordy)
+
+    def see(self, rows: Rows) -> None:
+        self._rows += len(rows.columns[0])
+        for index, column in rows.others.items():
+            pattern = _TOTAL if self._has_words(index) else _ANY_SUMMARY
+            for text, places in cells_that_match(column, pattern.pattern):
+                self._counts[key := (index, text.strip())] += len(places)
+                self._places.setdefault(key, rows.where(int(places[0])))
+                if (np.diff(places) == 1).any():
+                    self._categories.add(key)
+
+    def refuse(self) -> None:
+        for key, count in self._counts.items():
+            is_usual = key in self._categories or (count > 1 and count * _RARE >= self._rows)
+            is_plain = self._request.counts is None and self._has_words(key[0])
+            if count < self._rows and not (is_usual and is_plain and "sub" not in key[1].lower()):
+                raise InputError(
+                    f"{self._places[key]}: {key[1]!r:.60} looks like a summary of other rows, not "
+                    "a trial. Remove every such row, or relabel it."
                 )
+
+    def _is_wordy(self, index: int) -> bool:
+        """Among numbers or empty cells any summary's name stands out. Among words, Max does not."""
+        cells = [row[index] for row in self._sample if index < len(row)]
+        return 2 * sum(bool(x.strip()) and not is_number(x) for x in cells) > len(cells)
 
 
 class RunningSum:
-    """Shows a total that has no label, at the foot of one column."""
+    """Shows totals that have no label, in one column: at its foot, or after each batch."""
 
     def __init__(self) -> None:
         self.rows = 0
         self._sum = self._last = self._largest = 0.0
+        self._batches = _Subtotals()
 
-    def add(self, column: Any) -> None:
+    def add(self, column: Any, where: Callable[[int], str]) -> None:
         if not len(column):
             return
         self.rows += len(column)
-        if not isinstance(column, np.ndarray) or column.ndim > 1 or column.dtype.kind not in "iuf":
+        if isinstance(column, list) and type(column[0]) is not str:
+            column = np.array(column) if set(map(type, column)) <= {bool, int, float} else column
+        if not isinstance(column, np.ndarray) or column.ndim > 1 or column.dtype.kind not in "biuf":
             self._sum = math.nan
             return
         ends = (self._last, column[:-1].min(initial=0), column[:-1].max(initial=0))
         self._largest = max(self._largest, *(abs(float(end)) for end in ends))
-        with np.errstate(all="ignore"):
-            self._sum += float(column.sum(dtype=float))
         self._last = float(column[-1])
+        with np.errstate(all="ignore"):
+            total = float(column.sum(dtype=float))
+            self._batches.add(column, total, max(self._largest, abs(self._last)), where)
+        self._sum += total
 
     def ends_in_its_sum(self) -> bool:
         """Small numbers often do by chance, so the last must stand out too."""
         return math.isclose(self._sum, 2 * self._last) and abs(self._last) > 2 * self._largest
+
+    @property
+    def first_subtotal(self) -> str | None:
+        """Its place. A lottery may pay the sum so far once or twice, but hardly to the end."""
+        places = self._batches.places
+        is_sure = len(places) > 2 or (len(places) == 2 and not self._batches.rows)
+        return places[0] if is_sure else None
+
+
+class _Subtotals:
+    """Numbers that stand out, and that are each the sum of the rows since the last of them."""
+
+    def __init__(self) -> None:
+        self.places: list[str] = []
+        self.rows, self._sum, self._largest = 0, 0.0, 0.0
+
+    def add(self, column: Any, total: float, top: float, where: Callable[[int], str]) -> None:
+        """`total` is the column's sum, and nothing in it is larger than `top`."""
+        start = 0
+        while top > 2 * self._largest and start < len(column) and len(self.places) < 3:
+            sizes = np.abs(column[start:], dtype=float)
+            before = np.maximum.accumulate(np.concatenate([[self._largest], sizes]))
+            if not (stands_out := sizes > 2 * before[:-1]).any():
+                self._largest = float(before[-1])
+                break
+            rows = int(stands_out.argmax())
+            self._sum += float(column[start : start + rows].sum(dtype=float))
+            value, start = float(column[start + rows]), start + rows + 1
+            if self.rows + rows >= _LEAST_BATCH and math.isclose(self._sum, value):
+                self.places.append(where(start - 1))
+                self.rows, self._sum, self._largest = 0, 0.0, float(before[rows])
+            else:
+                self.places.clear()
+                self.rows, self._sum = self.rows + rows + 1, self._sum + value
+                self._largest = abs(value)
+        self.rows += len(column) - start
+        self._sum += float(column[start:].sum(dtype=float)) if start else total
 
 
 def _are_ids(cells: Sequence[str]) -> bool:

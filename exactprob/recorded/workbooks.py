@@ -1,95 +1,180 @@
-"""Excel's workbooks. A sheet is read as the CSV that it would be saved as."""
+"""The table in a sheet of an Excel workbook. Cells keep their types."""
 
 from __future__ import annotations
 
-import csv
-import tempfile
-import warnings
-import zipfile
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
 from itertools import islice
-from typing import Any, TextIO
+from typing import Any
+
+import numpy as np
 
 from exactprob.errors import InputError
 from exactprob.recorded.columns import folded, is_position
-from exactprob.recorded.delimited import delimited_sheet
-from exactprob.recorded.layout import MAX_TITLE_ROWS
-from exactprob.recorded.lines import Lines
-from exactprob.recorded.request import Request, Rows, Sheet
+from exactprob.recorded.doubts import Doubt
+from exactprob.recorded.layout import MAX_TITLE_ROWS, Layout, layout_of_rows
+from exactprob.recorded.request import SAMPLE_ROWS, CellError, Request, Rows, Sheet
+from exactprob.recorded.separators import Line
+from exactprob.recorded.sieve import Sieve
+from exactprob.recorded.workbook_cells import SheetRow, Uncalculated, Workbook, open_workbook
+
+_CHUNK_ROWS = 8192
+_FEW_NUMBERS = 0.1
 
 
 def workbook_sheet(path: str, request: Request) -> Sheet:
-    import openpyxl
-
-    text = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115 - `read` closes it.
-    try:
-        with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            with closing(book):
-                _write(_only_page(book.worksheets, request), text)
-    except (KeyError, OSError, SyntaxError, zipfile.BadZipFile):
-        raise InputError(
-            f"{request.name} is an archive, or a damaged workbook. Unpack it, or save it as xlsx."
-        ) from None
-    text.seek(0)
-    sheet = delimited_sheet(Lines(text, request), request)
+    with open_workbook(path, request) as book:
+        place = _only_page(book, request)
+        top = list(islice(filter(_has_data, book.rows(book.pages[place])), SAMPLE_ROWS))
+    layout, table = _find_table(top, request)
+    sieve = Sieve(layout, request)
 
     def read(columns: list[int]) -> Iterator[Rows]:
-        with text:
-            yield from sheet.read(columns)
+        with open_workbook(path, request) as book:
+            body = _SheetBody(layout, table, columns, sieve, request)
+            yield from body.read(book.rows(book.pages[place]))
 
-    return replace(sheet, read=read)
+    return Sheet(sieve.names, sieve.sample, sieve.place, read)
 
 
-def _only_page(pages: list[Any], request: Request) -> Any:
+def _only_page(book: Workbook, request: Request) -> int:
     """The one that has cells, or the one that has the named columns."""
-    tops = {}
-    for page in pages:
-        page.reset_dimensions()  # Some programs record too few.
-        rows = islice(filter(_is_filled, page.values), MAX_TITLE_ROWS)
-        tops[page] = {folded(str(x)) for row in rows for x in row if x is not None}
-    filled = [page for page in pages if tops[page]]
+    tops = []
+    for page in book.pages:
+        rows = islice(filter(_has_data, book.rows(page)), MAX_TITLE_ROWS)
+        tops.append({folded(str(x)) for row in rows for x in row.cells.values()})
+    filled = [place for place, top in enumerate(tops) if top]
     if not filled:
         raise request.empty()
     names = {folded(name) for name in request.columns if not is_position(name)}
-    found = [page for page in filled if names <= tops[page]] or filled
+    found = [place for place in filled if names <= tops[place]] or filled
     if len(found) > 1:
-        titles = ", ".join(repr(page.title) for page in found[:6])
+        titles = ", ".join(repr(book.pages[place].title) for place in found[:6])
         raise InputError(
             f"{request.name} has {len(found)} sheets that may hold the outcomes: {titles}. Name a "
             "column that only one has, or save that one alone."
         )
     if len(filled) > 1:
-        request.note(f"Read the sheet {found[0].title!r} of {request.name}.")
+        request.note(f"Read the sheet {book.pages[found[0]].title!r} of {request.name}.")
     return found[0]
 
 
-def _write(page: Any, text: TextIO) -> None:
-    writer, gap = csv.writer(text, delimiter="\t", lineterminator="\n"), 0
-    width = max(map(_width, islice(filter(_is_filled, page.values), MAX_TITLE_ROWS + 1)))
-    for row in page.values:
-        if not _is_filled(row):
-            gap += 1
-            continue
-        # In a lone column, an empty cell between outcomes is a missing one.
-        text.write(('""\n' if width == 1 else "\n") * gap)
-        cells = list(map(_cell_text, row[: _width(row)]))
-        writer.writerow(cells + [""] * (width - len(cells)))
-        gap = 0
+def _find_table(top: list[SheetRow], request: Request) -> tuple[Layout, set[int]]:
+    """With its columns. One that has a few cells and no header holds remarks, and is left out."""
+    cells = [(i, x) for row in top for i, x in row.cells.items() if not _is_blank(x)]
+    sizes = Counter(i for i, _ in cells)
+    values = Counter(i for i, x in cells if not isinstance(x, str))
+    most = max(sizes.values())
+    table = {i for i in sizes if 2 * sizes[i] > most or values[i] > max(_FEW_NUMBERS * most, 1)}
+    for name in filter(None, (*request.columns, request.counts)):
+        if is_position(name):
+            table |= {int(name) - 1} & sizes.keys()
+        else:
+            table |= {i for i, x in cells if isinstance(x, str) and folded(x) == folded(name)}
+
+    def lines_of(columns: set[int]) -> list[Line]:
+        lines = (Line(row.line, _texts(row, columns, max(columns) + 1)) for row in top)
+        return [line for line in lines if any(line.cells)]
+
+    layout = layout_of_rows({"\t": lines_of(table)}, request)
+    if header := layout.header:
+        named = next(row for row in top if row.line == header.line)
+        below = {i for row in top if row.line > header.line for i in row.cells}
+        if more := {i for i in below - table if isinstance(named.cells.get(i), str)}:
+            table |= more
+            rows = [row for row in lines_of(table) if row.line >= header.line]
+            layout = layout._replace(header=rows[0], rows=rows[1:])
+    return layout, table
 
 
-def _width(row: tuple[Any, ...]) -> int:
-    return max(place + 1 for place, cell in enumerate(row) if cell is not None)
+class _SheetBody:
+    """The rows below the header."""
+
+    def __init__(
+        self, layout: Layout, table: set[int], columns: list[int], sieve: Sieve, request: Request
+    ) -> None:
+        self._table, self._columns, self._sieve, self._request = table, columns, sieve, request
+        self._next = layout.header.line + 1 if layout.header else layout.rows[0].line
+        self._width = max(table) + 1
+
+    def read(self, rows: Iterator[SheetRow]) -> Iterator[Rows]:
+        self._sieve.start(self._columns)
+        trials = self._trials(rows)
+        while some := list(islice(trials, _CHUNK_ROWS)):
+            columns = [[row.cells.get(i, "") for row, _ in some] for i in self._columns]
+            found = self._sieve.rows([line for _, line in some], columns)
+            if (is_hidden := np.array([row.is_hidden for row, _ in some])).any():
+                self._doubt(some[int(is_hidden.argmax())][0].line)
+                is_alike = False if found.doubtful is None else found.doubtful
+                found = found._replace(doubtful=is_hidden | is_alike)
+            yield found
+        self._sieve.finish()
+
+    def _trials(self, rows: Iterator[SheetRow]) -> Iterator[tuple[SheetRow, Line]]:
+        first, last_blank = self._next, 0
+        for row in (row for row in rows if row.line >= first):
+            if _is_a_comment(row):
+                self._skip_to(row.line)
+                self._sieve.skipped["comment"] += 1
+                continue
+            outside = (x for i, x in row.cells.items() if i not in self._table)
+            self._sieve.skipped["stray cell"] += sum(not _is_blank(x) for x in outside)
+            if not any(texts := _texts(row, self._table, self._width)):
+                # pandas writes a missing value as empty text, also in the last rows.
+                last_blank = row.line if self._columns[0] in row.cells else last_blank
+                continue
+            self._skip_to(row.line)
+            try:
+                if self._sieve.is_a_trial(row.line, texts):
+                    self._require_values(row)
+                    yield row, Line(row.line, texts)
+            except CellError as cause:
+                raise self._request.error(row.line, cause) from None
+        self._skip_to(last_blank + 1)
+
+    def _skip_to(self, line: int) -> None:
+        if line > self._next:
+            if len(self._table) == 1:
+                raise self._request.error(
+                    self._next,
+                    "the outcome is empty, which cannot be judged. Correct it, or remove the row "
+                    "if that trial never ran.",
+                )
+            self._sieve.skip_lost(self._next, line - self._next)
+        self._next = line + 1
+
+    def _require_values(self, row: SheetRow) -> None:
+        if any(isinstance(row.cells.get(i), Uncalculated) for i in self._columns):
+            raise CellError(
+                "this formula has no saved value. Open the workbook in a spreadsheet, have it "
+                "recalculated and save it, or write values in place of formulas."
+            )
+
+    def _doubt(self, line: int) -> None:
+        sentence = (
+            f"{self._request.name} has hidden rows, from line {line}. Show them if they are "
+            "trials, or else remove them."
+        )
+        self._request.doubts.readings.setdefault("hidden", Doubt(sentence, {"wary": True}))
 
 
-def _is_filled(row: tuple[Any, ...]) -> bool:
-    return any(cell is not None for cell in row)
+def _is_blank(value: Any) -> bool:
+    return isinstance(value, str) and not value.strip()
 
 
-def _cell_text(value: Any) -> str:
-    """With all its digits, 1.234 cannot pass for a thousand. A row stays on its line."""
-    if isinstance(value, float):
-        return f"{value:.16e}"
-    return "" if value is None else " ".join(str(value).splitlines())
+def _is_a_comment(row: SheetRow) -> bool:
+    return len(row.cells) == 1 and str(row.cells.get(0)).startswith("# ")
+
+
+def _has_data(row: SheetRow) -> bool:
+    return not (all(map(_is_blank, row.cells.values())) or _is_a_comment(row))
+
+
+def _texts(row: SheetRow, columns: set[int], width: int) -> list[str]:
+    """For telling headers and labels from trials. No outcome is read from them."""
+    texts = [""] * width
+    for index in columns & row.cells.keys():
+        value = row.cells[index]
+        # With all its digits, 1.234 gives no hint of points between thousands.
+        texts[index] = f"{value:.16e}" if isinstance(value, float) else str(value).strip()
+    return texts

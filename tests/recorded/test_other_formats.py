@@ -188,3 +188,18 @@ def test_a_position_is_named_in_the_result(tmp_path):
     assert (from_file.estimate, from_array.estimate) == (0, 1)
     assert re.match(r"Read the 1st column of .*, 'a'", from_file.notes[0])
     assert from_array.notes[0].startswith("Read the 2nd column")
+
+
+@pytest.mark.parametrize("name", ["runs.parquet", "runs.feather", "runs.xlsx"])
+def test_files_that_were_joined_are_refused(name, tmp_path):
+    WRITERS[name](FRAME, path := tmp_path / name)
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(InputError, match="joined end to end"):
+        read(path, column="won")
+
+
+@pytest.mark.parametrize(("seam", "message"), [("", "Extra data"), ("\n", "a batch of trials")])
+def test_json_arrays_that_were_joined_are_refused(seam, message, tmp_path):
+    (path := tmp_path / "runs.json").write_text((json.dumps([1, 2, 3] * 10) + seam) * 2)
+    with pytest.raises(InputError, match=message):
+        verify_samples(path, FAIR)

@@ -1,0 +1,29 @@
+"""What a file leaves open. A verdict stands only if it does not hang on any of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Doubt(NamedTuple):
+    """Another way to read the file."""
+
+    sentence: str
+    """The cause and the remedy."""
+    reading: dict[str, Any]
+    """The options of `read_outcomes` that read it so."""
+    spares_agreement: bool = False
+    """Whether that reading is so far-fetched that it only serves to explain a disagreement."""
+
+
+@dataclass
+class Doubts:
+    """They are complete once the file has been read."""
+
+    readings: dict[str, Doubt] = field(default_factory=dict)
+    """By what is in doubt."""
+    lost: int = 0
+    """The most trials that empty rows may stand for."""
+    empty_rows: str = ""
+    """How many there are, and where."""

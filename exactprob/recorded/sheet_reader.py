@@ -1,0 +1,138 @@
+"""From a file's columns to its outcomes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from exactprob.core.fields import named_rows
+from exactprob.core.numerals import ordinal
+from exactprob.errors import InputError
+from exactprob.recorded.cells import Cells
+from exactprob.recorded.columns import choose, is_position
+from exactprob.recorded.request import WHOLE_ROW, CellError, Chunk, Request, Rows, Sheet
+from exactprob.recorded.totals import RunningSum, SummaryLabels
+
+_NEIGHBOURING_ROWS = 50
+_FEW_ROWS = 20
+
+
+class SheetReader:
+    """Chooses the columns of a sheet, and makes outcomes of their cells."""
+
+    def __init__(self, sheet: Sheet, request: Request, wants_rows: bool) -> None:
+        self._sheet, self._request = sheet, request
+        try:
+            outcomes, counts = choose(sheet, request, wants_rows)
+        except CellError as cause:
+            raise InputError(f"{sheet.place}: {cause}") from None
+        self.columns = outcomes if counts is None else [*outcomes, counts]
+        self._cells = [self._cells_of(column) for column in self.columns]
+        self._sums = [RunningSum() for _ in self.columns]
+        self._labels = SummaryLabels(sheet.sample, request)
+        self._last_place, self._largest_batch = sheet.place, 0
+        self._fields = None
+        if wants_rows and (request.columns or len(outcomes) > 1):
+            self._fields = request.columns or [sheet.names[i].strip() for i in outcomes]
+        elif request.column and is_position(request.column):
+            name = sheet.names[outcomes[0]].strip()
+            request.note(
+                f"Read the {ordinal(outcomes[0] + 1)} column of {request.name}"
+                f"{f', {name!r:.60}' if name else ''}. In a file, positions count from 1."
+            )
+
+    def _cells_of(self, column: int) -> Cells:
+        sample, place = self._sheet.sample, 0 if column == WHOLE_ROW else column
+        own = [row[place] for row in sample if place < len(row)]
+        rows = sample[:_NEIGHBOURING_ROWS]
+        others = (cell for row in rows for i, cell in enumerate(row) if i != place)
+        semicolons, quoted = self._sheet.has_semicolons, self._sheet.has_quoted_text
+        return Cells(self._request, own, others, semicolons=semicolons, quoted=quoted)
+
+    def finish(self) -> None:
+        self._labels.refuse()
+        self._refuse_a_sum()
+        if self._request.counts is not None:
+            # A row of successes is a batch. A table of counts has no row for any one trial.
+            self._request.doubts.lost *= self._largest_batch
+
+    def _refuse_a_sum(self) -> None:
+        is_tally = self._request.counts is not None and not self._request.is_out_of
+        if not is_tally and (
+            place := next(filter(None, (x.first_subtotal for x in self._sums)), "")
+        ):
+            raise InputError(
+                f"{place}: this row is the sum of those before it, and so are others, so they look "
+                "like subtotals. Remove them."
+            )
+        are_sums = [one.ends_in_its_sum() for one in self._sums]
+        is_long = self._request.counts is None and self._sums[0].rows > _FEW_ROWS
+        if all(are_sums) if self._request.is_out_of else is_long and any(are_sums):
+            raise InputError(
+                f"{self._last_place}: this last row is the sum of the others, so it looks like a "
+                "total. Remove it, or if it is no total, move it up."
+            )
+
+    def _add_up(self, columns: list[Any], rows: Rows) -> None:
+        for running, column in zip(self._sums, columns, strict=False):
+            running.add(column, rows.where)
+        if count := len(columns[0]):
+            self._last_place = rows.where(count - 1)
+
+    def chunk(self, rows: Rows) -> Chunk:
+        self._labels.see(rows)
+        if self._request.wary and rows.doubtful is not None:
+            rows = _only(rows, np.flatnonzero(~rows.doubtful))
+        if not len(rows.columns[0]):
+            return Chunk([], None, rows.where)
+        if self._request.counts is None:
+            return Chunk(self._outcomes(rows), None, rows.where)
+        counts = _located(self._cells[-1].counts, rows.columns[-1], rows.where)
+        if self._request.is_out_of:
+            return self._successes(rows, counts)
+        # An outcome with a count of 0 did not occur, and may well be an impossible one.
+        kept = np.flatnonzero(counts)
+        occurred = _only(Rows(rows.columns[:-1], rows.where), kept)
+        values = self._outcomes(occurred) if len(kept) else []
+        return Chunk(values, counts[kept].tolist(), occurred.where)
+
+    def _outcomes(self, rows: Rows) -> Any:
+        pairs = zip(self._cells, rows.columns, strict=False)
+        columns = [_located(cells.outcomes, column, rows.where) for cells, column in pairs]
+        self._add_up(columns, rows)
+        if self._fields is None:
+            return columns[0]
+        return named_rows(dict(zip(self._fields, columns, strict=True)), "Row")
+
+    def _successes(self, rows: Rows, trials: Any) -> Chunk:
+        successes = _located(self._cells[0].counts, rows.columns[0], rows.where)
+        if (is_over := successes > trials).any():
+            row = int(is_over.argmax())
+            raise InputError(
+                f"{rows.where(row)}: {successes[row]:,} successes out of {trials[row]:,} trials is "
+                "too many. Give the successes as the column, and the trials as --out-of."
+            )
+        self._add_up([successes, trials], rows)
+        self._largest_batch = max(self._largest_batch, int(trials.max()))
+        counts = np.column_stack([successes, trials - successes]).ravel()
+        kept = np.flatnonzero(counts)
+        return Chunk(kept % 2 == 0, counts[kept].tolist(), lambda i: rows.where(kept[i] // 2))
+
+
+def _located(read: Callable[[Any], Any], column: Any, where: Callable[[int], str]) -> Any:
+    try:
+        return read(column)
+    except CellError as cause:
+        raise InputError(f"{where(cause.row)}: {cause}") from None
+
+
+def _only(rows: Rows, kept: Any) -> Rows:
+    return Rows([_taken(column, kept) for column in rows.columns], lambda i: rows.where(kept[i]))
+
+
+def _taken(column: Any, rows: Any) -> Any:
+    if isinstance(column, list):
+        return [column[row] for row in rows]
+    return column[rows] if isinstance(column, np.ndarray) else column.take(rows)

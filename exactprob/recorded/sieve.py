@@ -1,0 +1,130 @@
+"""Which rows below a header are trials, in a text table or in a workbook's sheet."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from typing import Any
+
+import numpy as np
+
+from exactprob.core.numerals import counted
+from exactprob.recorded.arrow_cells import as_bytes
+from exactprob.recorded.cells import is_number, is_outcome
+from exactprob.recorded.layout import Layout
+from exactprob.recorded.recurring_headers import RecurringHeader
+from exactprob.recorded.request import CellError, Request, Rows
+from exactprob.recorded.separators import Line, filled
+from exactprob.recorded.totals import LAST_ROWS, refuse_totals
+
+
+class Sieve:
+    """It is shown the rows in order, and keeps count of those that are skipped."""
+
+    def __init__(self, layout: Layout, request: Request) -> None:
+        self._layout, self._request = layout, request
+        self.header = layout.header.cells if layout.header else []
+        self.sample = [row.cells for row in layout.rows if row.cells != self.header]
+        self.width = filled(self.header) or len(layout.rows[0].cells)
+        self.names = self.header[: self.width] or [""] * self.width
+        self.place = request.place((layout.header or layout.rows[0]).line)
+        self.recurring = RecurringHeader.of(layout, request)
+        self.skipped: Counter[str] = Counter()
+        self.last: deque[Line] = deque(maxlen=LAST_ROWS)
+        self.is_after_a_gap = False
+        self.telling_column: int | None = None
+        """One whose header could be no cell of a trial, and so shows that the header is back."""
+        self._columns: list[int] = []
+        self._names = sorted(name.strip() for name in self.header)
+        self._lost = self._first_lost = 0
+        self._stray: Line | None = None
+
+    def start(self, columns: list[int]) -> None:
+        self._columns, request = columns, self._request
+
+        def tells(index: int) -> bool:
+            cells = (row[index] for row in self.sample if index < len(row))
+            return not is_outcome(self.header[index], request) and (
+                index == columns[0] or all(map(is_number, cells))
+            )
+
+        places = [columns[0], *range(self.width)] if self.header else []
+        self.telling_column = next(filter(tells, places), None)
+
+    def skip_lost(self, line: int, rows: int) -> None:
+        """Rows of empty cells. A program may have written them for trials that it lost."""
+        self.skipped["empty row"] += rows
+        self._lost, self._first_lost = self._lost + rows, self._first_lost or line
+        self.is_after_a_gap = bool(self.last)
+
+    def is_a_trial(self, line: int, cells: list[str]) -> bool:
+        if (telling := self.telling_column) is not None and self._is_the_header(cells, telling):
+            self.skipped["repeated header"] += 1
+            return False
+        if self.is_after_a_gap and self._is_unlike_the_last(cells):
+            self._stray = Line(line, cells)
+        self.is_after_a_gap = False
+        self.last.append(Line(line, cells))
+        return True
+
+    def _is_the_header(self, cells: list[str], telling: int) -> bool:
+        if telling >= len(cells) or cells[telling].strip() not in self._names:
+            return False
+        names = [cell.strip() for cell in cells]
+        if names == [name.strip() for name in self.header]:
+            return True
+        if sorted(names) == self._names and not any(is_outcome(x, self._request) for x in names):
+            raise CellError(
+                "the header comes again, with its columns in another order. Write every batch "
+                "with the columns in one order."
+            )
+        return False
+
+    def _is_unlike_the_last(self, cells: list[str]) -> bool:
+        """Whether another column, which held numbers or held text, no longer does."""
+
+        def kind(row: list[str], index: int) -> tuple[bool, bool]:
+            cell = row[index].strip() if index < len(row) else ""
+            return bool(cell), is_number(cell)
+
+        for index in range(self.width):
+            kinds = {kind(row.cells, index) for row in self.last}
+            is_steady = index not in self._columns and len(kinds) == 1
+            if is_steady and (False, False) not in kinds and kind(cells, index) not in kinds:
+                return True
+        return False
+
+    def rows(self, kept: list[Line], columns: list[Any]) -> Rows:
+        """`columns` has the cells that are wanted, from the rows that were kept."""
+        is_alike = None
+        if recurring := self.recurring:
+            recurring.see(is_alike := np.array([x.cells == recurring.cells for x in kept], bool))
+        others = {
+            i: as_bytes(row.cells[i] if i < len(row.cells) else "" for row in kept)
+            for i in range(self.width)
+            if i not in self._columns
+        }
+        return Rows(columns, lambda row: self._request.place(kept[row].line), others, is_alike)
+
+    def finish(self, spare: int = 0) -> None:
+        """`spare` of the empty rows are known to be no trials."""
+        layout, request = self._layout, self._request
+        refuse_totals(list(self.last), layout.rows, self.width, request)
+        if self._stray and self._stray in self.last:
+            raise request.error(
+                self._stray.line,
+                "this row stands apart from the table, and is unlike its rows, so it may be no "
+                "trial. Remove it, or fill it in as the others are.",
+            )
+        if self.recurring:
+            self.recurring.refuse_even_steps()
+        request.doubts.lost = lost = self._lost - spare
+        request.doubts.empty_rows = (
+            f"{request.name} has {counted(lost, 'empty row')}, from line {self._first_lost}"
+        )
+        if layout.titles:
+            self.skipped["title row"] = len(layout.titles)
+        parts = [counted(n, kind) for kind, n in sorted(self.skipped.items()) if n]
+        if layout.header and request.column is None and request.counts is None:
+            parts.insert(0, f"the header {self.header[self._columns[0]].strip()!r:.60}")
+        if parts:
+            request.note(f"Skipped in {request.name}: {', '.join(parts)}.")
