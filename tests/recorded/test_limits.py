@@ -77,7 +77,10 @@ HUGE = {
 }
 SLOW_TO_MAKE_OR_REFUSE = {
     "cell": (long_cell(600), "a cell of over"),
-    "empty cells": (repeated(b"result,\n" + b"1,\n" * 3000, b",\n" * 10**5, 50_000), "nearly all empty lines"),
+    "empty cells": (
+        repeated(b"result,\n" + b"1,\n" * 3000, b",\n" * 10**5, 50_000),
+        "nearly all empty lines",
+    ),
     "comments": (repeated(b"1\n2\n", b"# a\n" * 10**5, 25_000), "nearly all empty lines"),
     "JSON": (repeated(b"", b"[1]\n" + b"\n" * 10**5, 10**5), "nearly all empty lines"),
 }
