@@ -270,3 +270,17 @@ def test_rounding_at_the_edge_of_a_narrow_path_raises_no_alarm():
         return sum(0.75 < u + k * 5e-14 < 0.75 + 5e-14 for k in range(12))
 
     assert exact_mean(sliver) == 12 * F(5, 10**14)
+
+
+@pytest.mark.usefixtures("brief_checks")
+def test_a_set_that_cannot_be_sorted_raises_no_alarm():
+    def two_draws(rng):
+        bag, score = {(1, "a"), (2, None), ("b", 3), 4}, 0
+        for _ in range(2):
+            bag.remove(drawn := rng.choice(list(bag)))
+            score += drawn == 4
+        return score
+
+    law = exact_law(two_draws)
+    assert law == {0: F(1, 2), 1: F(1, 2)}
+    assert "without shortcuts" in law.checked

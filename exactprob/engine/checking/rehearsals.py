@@ -102,15 +102,15 @@ class Rehearsals:
         """The draws that each was first given."""
 
     def first_slip(self) -> Slip | None:
-        attempt = self._graph.attempt
-        # A path's choices then name other members of a set when it is run again.
-        if attempt.arbitrary or attempt.has_unsorted_sets:
-            return None
         first: list[Fill] = []
         # Real runs have emptied the caches, so a path that changes a cached object is refused now.
         with quiet(), self._graph.sandbox.entered(), suppress(Refusal):
             first.extend(self._first_fills())
         self.tapes = [fill.draws for fill in first]
+        attempt = self._graph.attempt
+        # A path's choices then name other members of a set when it is run again.
+        if attempt.arbitrary or attempt.has_unsorted_sets:
+            return None
         fills = itertools.chain(first, self._more_fills([fill.path for fill in first]))
         while (slip := self._play(fills)) is not None:
             if float not in map(type, slip.fill.draws) or self._recurs(slip.fill.path):
