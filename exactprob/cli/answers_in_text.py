@@ -9,7 +9,8 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from exactprob.core.numerals import parse_number, to_float
+from exactprob.core.arguments import FLOAT_RANGE
+from exactprob.core.numerals import FUNCTIONS, parse_number, to_float
 from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError
 
@@ -29,7 +30,8 @@ def read_answer(text: str, values: dict[str, Any]) -> Any:
     try:
         return parse_number(text, values)
     except InputError:
-        if call is None or (law := _named_law(call[1], call[2], values)) is None:
+        is_a_function = call is not None and call[1] in FUNCTIONS - _ALIASES.keys()
+        if call is None or is_a_function or (law := _named_law(call[1], call[2], values)) is None:
             raise
     return law
 
@@ -63,7 +65,10 @@ def _named_law(name: str, inside: str | None, values: dict[str, Any]) -> Any:
     for argument in _arguments(inside or ""):
         key, _, text = argument.rpartition("=")
         number = parse_number(text, values)
-        value = int(number) if getattr(number, "denominator", 0) == 1 else to_float(number)
+        if abs(number) > FLOAT_RANGE:
+            raise InputError(f"{text.strip():.60} is beyond 1e300, too large for SciPy's {name}.")
+        is_int = getattr(number, "denominator", 0) == 1 and abs(number) < 2**63
+        value = int(number) if is_int else to_float(number)
         if key:
             named[key.strip()] = value
         else:

@@ -7,7 +7,7 @@ import math
 import numbers
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -22,10 +22,14 @@ MAX_DIGITS = 4000
 _MAX_BITS = int(MAX_DIGITS * math.log2(10))
 _MAX_ROOT = 1000
 _MAX_COUNT = 1000
+_MAX_ROUGH_DIGITS = 400
+"""SymPy tests what is under a root or in a function for primes, which takes minutes at 4,000."""
+_SMALL_FACTORS = math.factorial(_MAX_COUNT)
 _NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*%)?", re.ASCII)
 _CONSTANTS = {"pi": "pi", "e": "E", "E": "E"}
 _REAL_FUNCTIONS = {"sqrt", "exp", "log", "ln", "sin", "cos", "tan", "asin", "acos", "atan", "erf"}
 _COUNTING_FUNCTIONS = {"factorial": 1, "harmonic": 1, "binomial": 2}
+FUNCTIONS = frozenset({*_REAL_FUNCTIONS, *_COUNTING_FUNCTIONS})
 _FORMS = "Write a number such as 11/21, 0.59, 59% or (sqrt(5)-1)/2."
 
 
@@ -216,6 +220,8 @@ def _combine(op: ast.operator, a: Exact, b: Exact, text: str) -> Exact:
                 return a**b.numerator
             import sympy
 
+            # A root of order q may raise a factor of its base to the power q - 1 on the way.
+            _require_easy_factors([a], text, getattr(b, "denominator", 2) - 1)
             return sympy.Pow(a, b)
     raise _unreadable(text)
 
@@ -234,7 +240,24 @@ def _call(name: str, values: list[Exact], text: str) -> Exact:
             raise InputError(f"In {text!r:.80}, {name} needs whole numbers.")
     else:
         raise _unreadable(text)
+    _require_easy_factors(values, text)
     return getattr(sympy, name)(*map(sympy.sympify, values))
+
+
+def _require_easy_factors(values: Iterable[Exact], text: str, power: int = 1) -> None:
+    """The small factors of a number, as in `log(factorial(1000))`, cost nothing."""
+    import sympy
+
+    for number in sympy.Tuple(*values).atoms(sympy.Rational):
+        for part in filter(None, (abs(number.p), number.q)):
+            rough = part // math.gcd(part, pow(_SMALL_FACTORS, part.bit_length(), part))
+            digits = math.log10(rough)
+            if digits > _MAX_ROUGH_DIGITS or digits * power > 2 * MAX_DIGITS:
+                raise InputError(
+                    f"{text[:60]!r} has too long a number in a root or a function: the limit is "
+                    f"{_MAX_ROUGH_DIGITS} digits, and fewer for a high root. Give the value as a "
+                    "decimal."
+                )
 
 
 def _bits(value: Exact) -> int:
@@ -251,6 +274,12 @@ def _bits(value: Exact) -> int:
 
 def _within_limits(value: Exact, text: str) -> Exact:
     if is_sympy(value):
+        import sympy
+
+        # A product of roots is one root, of a longer number.
+        _require_easy_factors(
+            (x.base for x in value.atoms(sympy.Pow) if not x.exp.is_Integer), text
+        )
         value = _from_sympy(value, repr(text[:80]))
     if _bits(value) > _MAX_BITS:
         raise _too_large(text)
@@ -265,5 +294,5 @@ def _too_large(text: str) -> InputError:
 
 
 def _unreadable(text: str) -> InputError:
-    names = ", ".join(sorted({*_REAL_FUNCTIONS, *_COUNTING_FUNCTIONS, "pi", "e"}))
+    names = ", ".join(sorted({*FUNCTIONS, "pi", "e"}))
     return InputError(f"Cannot read {text[:60]!r} as a number. {_FORMS}\nKnown names: {names}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from fractions import Fraction
 from math import gcd
@@ -14,11 +15,14 @@ from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, exact_number, short_text
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.markov.elimination import absorb, add_scaled, visits
+from exactprob.markov.stopwatch import MAX_SECONDS, UNLIMITED, Stopwatch
 from exactprob.markov.structure import SparseRow, components, is_closed
-from exactprob.markov.weights import ONE, ZERO, Symbols, to_exact
+from exactprob.markov.weights import ONE, ZERO, Symbols, length_of, to_exact
 
 _STEPS = -1
 _MAX_DENSE = 400
+_FRACTION_SECONDS = 1e-12
+"""About what it takes to make a `Fraction` and put it in a law, per square of its bits."""
 
 
 class Chain:
@@ -102,11 +106,15 @@ class Chain:
         Args:
             state: One of `states`.
         """
-        return self._law(self._rows[self._node(state)])
+        return self._law(self._rows[self._node(state)], UNLIMITED)
 
-    def stationary(self) -> Law:
-        """The long-run share of steps spent in each state, which a periodic chain has too."""
-        classes = self._closed_classes()
+    def stationary(self, *, max_seconds: float = MAX_SECONDS) -> Law:
+        """The long-run share of steps spent in each state, which a periodic chain has too.
+
+        Args:
+            max_seconds: The most CPU time to spend.
+        """
+        stopwatch, classes = Stopwatch(max_seconds), self._closed_classes()
         if len(classes) > 1:
             one, other = (self._states[members[0]] for members in classes[:2])
             raise OutOfReachError(
@@ -116,39 +124,41 @@ class Chain:
             )
         # The shares are in proportion to the visits between two returns to any one state.
         home, *others = classes[0]
-        counts = visits({node: self._rows[node] for node in others}, self._rows[home])
+        counts = visits({node: self._rows[node] for node in others}, self._rows[home], stopwatch)
         counts[home] = ONE
-        total = sum(counts.values(), ZERO)
-        shares = {node: counts.get(node, ZERO) / total for node in self._rows}
+        total = sum(stopwatch.over(counts.values()), ZERO)
+        shares = {node: counts.get(node, ZERO) / total for node in stopwatch.over(self._rows)}
         if (period := self._period(home)) == 1:
-            return self._law(shares)
+            return self._law(shares, stopwatch)
         return self._law(
             shares,
+            stopwatch,
             f"The chain has period {period}: these are long-run shares, "
             "and the law after n steps need not settle.",
         )
 
-    def after(self, steps: int) -> Law:
+    def after(self, steps: int, *, max_seconds: float = MAX_SECONDS) -> Law:
         """The law of the state after so many steps from the start.
 
         Args:
             steps: A whole number, 0 or more.
+            max_seconds: The most CPU time to spend.
         """
         if not isinstance(steps, Integral) or steps < 0:
             raise InputError(f"steps is {steps!r}, but it must be a whole number, 0 or more.")
-        size = len(self._rows)
+        size, stopwatch = len(self._rows), Stopwatch(max_seconds)
         if size <= _MAX_DENSE and all(
             type(weight) is fmpq for row in self._rows.values() for weight in row.values()
         ):
-            return self._law(self._after_by_matrix(int(steps)))
+            return self._law(self._after_by_matrix(int(steps), stopwatch), stopwatch)
         mass: SparseRow = {0: ONE}
         for _ in range(steps):
             before, mass = mass, {}
-            for node, weight in before.items():
+            for node, weight in stopwatch.over(before.items()):
                 add_scaled(mass, self._rows[node], weight)
-        return self._law(mass)
+        return self._law(mass, stopwatch)
 
-    def _after_by_matrix(self, steps: int) -> SparseRow:
+    def _after_by_matrix(self, steps: int, stopwatch: Stopwatch) -> SparseRow:
         size = len(self._rows)
         matrix, mass = fmpq_mat(size, size), fmpq_mat(1, size)
         for node, row in self._rows.items():
@@ -156,18 +166,26 @@ class Chain:
                 matrix[node, target] = weight
         mass[0, 0] = 1
         # A squaring costs as much as `size` single steps, and doubles the length of each entry.
+        spent = 0.0
         while steps > 8 * size:
+            stopwatch.require(2 * spent)
+            began = time.process_time()
             steps, odd = divmod(steps, 2)
             mass, matrix = mass * matrix if odd else mass, matrix * matrix
+            spent = time.process_time() - began
         (whole, scale), (counts, below) = matrix.numer_denom(), mass.numer_denom()
-        for _ in range(steps):
-            counts *= whole
-        below *= scale**steps
-        return {node: fmpq(count, below) for node, count in enumerate(counts.entries()) if count}
+        for _ in stopwatch.over(range(steps)):
+            counts, below = counts * whole, below * scale
+        entries = stopwatch.over(enumerate(counts.entries()))
+        return {node: fmpq(count, below) for node, count in entries if count}
 
-    def absorption(self) -> Law:
-        """The law of the state in which the chain first enters a class that it never leaves."""
-        classes = self._closed_classes()
+    def absorption(self, *, max_seconds: float = MAX_SECONDS) -> Law:
+        """The law of the state in which the chain first enters a class that it never leaves.
+
+        Args:
+            max_seconds: The most CPU time to spend.
+        """
+        stopwatch, classes = Stopwatch(max_seconds), self._closed_classes()
         closed = {node for members in classes for node in members}
         if 0 in closed and len(closed) > 1:
             raise OutOfReachError(
@@ -175,18 +193,26 @@ class Chain:
                 "Ask for stationary() or hitting_time(target) instead."
             )
         passing = {node: row for node, row in self._rows.items() if node not in closed}
-        ends = absorb(passing, {0: ONE})
+        ends = absorb(passing, {0: ONE}, stopwatch=stopwatch)
         if all(len(members) == 1 for members in classes):
-            return self._law(ends)
-        return self._law(ends, "A closed class of several states is listed by where it is entered.")
+            return self._law(ends, stopwatch)
+        return self._law(
+            ends, stopwatch, "A closed class of several states is listed by where it is entered."
+        )
 
-    def hitting_time(self, target: Callable[[Any], Any] | Container[Any] | Hashable) -> Exact:
+    def hitting_time(
+        self,
+        target: Callable[[Any], Any] | Container[Any] | Hashable,
+        *,
+        max_seconds: float = MAX_SECONDS,
+    ) -> Exact:
         """The mean number of steps to a target. It is 0 when the start is one.
 
         Args:
             target: A state, a set or list of states, or a predicate.
+            max_seconds: The most CPU time to spend.
         """
-        goals = self._nodes(target)
+        stopwatch, goals = Stopwatch(max_seconds), self._nodes(target)
         rows = {node: row for node, row in self._rows.items() if node not in goals}
         order = components(rows, [0])
         for members in order:
@@ -197,8 +223,8 @@ class Chain:
                     "Add such states to the target, or ask for absorption()."
                 )
         timed = {node: {**row, _STEPS: ONE} for node, row in rows.items()}
-        steps = absorb(timed, {0: ONE}, order).get(_STEPS)
-        return Fraction(0) if steps is None else to_exact(steps)
+        steps = absorb(timed, {0: ONE}, order, stopwatch).get(_STEPS)
+        return Fraction(0) if steps is None else _exact({_STEPS: steps}, stopwatch)[_STEPS]
 
     def __repr__(self) -> str:
         return f"<Chain of {len(self._states):,} states, from {self.start!r}>"
@@ -234,6 +260,11 @@ class Chain:
                     queue.append(target)
         return period
 
-    def _law(self, mass: SparseRow, *notes: str) -> Law:
-        chances = {self._states[node]: to_exact(mass[node]) for node in sorted(mass)}
+    def _law(self, mass: SparseRow, stopwatch: Stopwatch, *notes: str) -> Law:
+        chances = {self._states[node]: p for node, p in _exact(mass, stopwatch).items()}
         return Law(chances, assumptions=(*self._assumptions, *notes), checked=self._checked)
+
+
+def _exact(weights: SparseRow, stopwatch: Stopwatch) -> dict[int, Exact]:
+    stopwatch.require(_FRACTION_SECONDS * sum(length_of(x) ** 2 for x in weights.values()))
+    return {node: to_exact(weights[node]) for node in stopwatch.over(sorted(weights))}

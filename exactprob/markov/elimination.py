@@ -6,23 +6,31 @@ Every component must leak, which callers check with `is_closed`.
 
 import heapq
 from collections.abc import Iterable
+from statistics import fmean
 
 from flint import fmpq, fmpq_mat
 
+from exactprob.markov.stopwatch import UNLIMITED, Stopwatch
 from exactprob.markov.structure import SparseRow, SparseRows, components, lump
-from exactprob.markov.weights import ZERO, Weight
+from exactprob.markov.weights import ZERO, Weight, length_of
 
 # FLINT cannot be interrupted, so a dense system is kept to a size that takes seconds.
 _MAX_DENSE = 600
 _CHEAP_FILL = 16
+_DENSE_SECONDS = 2e-9
+"""About what a dense system takes, per cube of its size and square of the words in an entry."""
 
 
 def absorb(
-    rows: SparseRows, inflow: SparseRow, order: Iterable[list[int]] | None = None
+    rows: SparseRows,
+    inflow: SparseRow,
+    order: Iterable[list[int]] | None = None,
+    stopwatch: Stopwatch = UNLIMITED,
 ) -> SparseRow:
     """The mass that reaches each exit. `order` is the components, if they are already known."""
     mass = dict(inflow)
     for members in components(rows, inflow) if order is None else order:
+        stopwatch.require()
         if len(members) == 1:
             node = members[0]
             if node not in mass:
@@ -34,16 +42,17 @@ def absorb(
             mass.pop(node, None)
         else:
             entering = {node: mass.pop(node) for node in members if node in mass}
-            add_scaled(mass, _outflow(rows, members, entering), 1)
+            add_scaled(mass, _outflow(rows, members, entering, stopwatch), 1)
     return mass
 
 
-def visits(rows: SparseRows, inflow: SparseRow) -> SparseRow:
+def visits(rows: SparseRows, inflow: SparseRow, stopwatch: Stopwatch = UNLIMITED) -> SparseRow:
     """The mean number of visits to each node that has a row."""
-    system = _System(rows, list(rows), inflow)
+    system = _System(rows, list(rows), inflow, stopwatch)
     system.eliminate()
     counts = system.solve_rest()
     for node, entering, column, staying in reversed(system.eliminated):
+        stopwatch.require()
         counts[node] = sum((counts[s] * weight for s, weight in column), entering) / (1 - staying)
     return counts
 
@@ -56,8 +65,10 @@ def add_scaled(total: SparseRow, row: SparseRow, factor: Weight) -> None:
             total[target] = factor * weight
 
 
-def _outflow(rows: SparseRows, members: list[int], inflow: SparseRow) -> SparseRow:
-    system = _System(rows, members, inflow)
+def _outflow(
+    rows: SparseRows, members: list[int], inflow: SparseRow, stopwatch: Stopwatch
+) -> SparseRow:
+    system = _System(rows, members, inflow, stopwatch)
     if system.rational and not system.eliminate(only_cheap=True):
         # Later nodes are lumped too, since members are alike only if their exits are. They come
         # first in the list, so that mass is never handed back to an earlier node.
@@ -67,10 +78,11 @@ def _outflow(rows: SparseRows, members: list[int], inflow: SparseRow) -> SparseR
         leaders = [node for node in members if leader[node] == node]
         if len(leaders) < len(system.rows):
             lumped = {node: _renamed(rows[node], leader) for node in leaders}
-            system = _System(lumped, leaders, _renamed(inflow, leader))
+            system = _System(lumped, leaders, _renamed(inflow, leader), stopwatch)
     system.eliminate()
     mass = system.mass
     for node, count in system.solve_rest().items():
+        stopwatch.require()
         add_scaled(mass, system.rows[node], count)
     return {node: weight for node, weight in mass.items() if node not in system.rows}
 
@@ -86,7 +98,10 @@ def _renamed(row: SparseRow, names: dict[int, int]) -> SparseRow:
 class _System:
     """Nodes are removed one at a time, and what flowed through each is sent straight on."""
 
-    def __init__(self, rows: SparseRows, members: list[int], inflow: SparseRow) -> None:
+    def __init__(
+        self, rows: SparseRows, members: list[int], inflow: SparseRow, stopwatch: Stopwatch
+    ) -> None:
+        self._stopwatch = stopwatch
         self.rows = {node: dict(rows[node]) for node in members}
         self.mass = dict(inflow)
         self.sources: dict[int, set[int]] = {node: set() for node in members}
@@ -136,6 +151,7 @@ class _System:
             row = {target: weight / leaving for target, weight in row.items()}
         column = [(source, self.rows[source].pop(node)) for source in sources]
         for source, weight in column:
+            self._stopwatch.require()
             add_scaled(self.rows[source], row, weight)
         entering = self.mass.pop(node, ZERO)
         if entering:
@@ -152,6 +168,9 @@ class _System:
         """The visits to the nodes that are left, from one dense system."""
         if not self.rows:
             return {}
+        if self._stopwatch is not UNLIMITED:
+            words = 1 + fmean(max(map(length_of, row.values())) for row in self.rows.values()) / 64
+            self._stopwatch.require(_DENSE_SECONDS * len(self.rows) ** 3 * words**2)
         index = {node: i for i, node in enumerate(self.rows)}
         matrix = fmpq_mat(len(index), len(index))
         for node, i in index.items():

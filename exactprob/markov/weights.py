@@ -141,6 +141,11 @@ def to_exact(weight: Weight) -> Exact:
     return Fraction(int(weight.numerator), int(weight.denominator))
 
 
+def length_of(weight: Weight) -> int:
+    """The bits of a rational's longer part."""
+    return int(weight.height_bits()) if type(weight) is fmpq else 0
+
+
 def _parts(weight: Weight) -> tuple[Any, Any]:
     return (weight.top, weight.bottom) if isinstance(weight, Ratio) else (weight, 1)
 

@@ -24,12 +24,14 @@ from exactprob.core.expected.forms import (
 )
 from exactprob.core.expected.listed_laws import from_mapping
 from exactprob.core.expected.rational_laws import LARGEST, RATIONAL_LAWS
+from exactprob.core.expected.scipy_sizes import OTHER_WAYS, require_a_usable_size
 from exactprob.core.float_reading import ROUNDING, read_probability
 from exactprob.core.numerals import Exact
 from exactprob.core.outcomes import number_in
 from exactprob.errors import InputError
 
 _MOST_LISTED = 2**20
+_LEAST_LISTED = 0.5
 _WIDE = 2**15
 """With most of its mass further than this from its mean, a law needs about 1e9 trials."""
 _WIDE_FOR_FLOATS = 2**12
@@ -54,13 +56,16 @@ class ScipyLaw(ExpectedLaw):
         return high - low < _MOST_LISTED
 
     def as_cdf(self) -> ExpectedCdf | None:
+        import numpy as np
+
         frozen = self.value
         spread = frozen.std() if hasattr(frozen, "std") else frozen.standard_deviation()
         wide = _WIDE if self.formula else _WIDE_FOR_FLOATS
         if not wide < spread < math.inf:
             return None
         middle = float(frozen.mean())
-        if frozen.cdf(round(middle) + wide) - frozen.cdf(round(middle) - wide) > 0.5:
+        cdf = self._summed_cdf() if _is_summed(frozen) else frozen.cdf
+        if cdf is None or cdf(np.rint(middle) + wide) - cdf(np.rint(middle) - wide) > 0.5:
             return None
         low, high = map(float, frozen.support())
         note = (
@@ -71,31 +76,51 @@ class ScipyLaw(ExpectedLaw):
             value=frozen,
             text=self.text,
             assumptions=self.assumptions,
-            cdf=frozen.cdf,
+            cdf=cdf,
             sampler=partial(_draw, frozen),
             support=(low, high),
             is_whole=not self.shift,
             notes=(note,),
         )
 
-    def table(self) -> LawTable:
+    def _summed_cdf(self) -> Callable[[Any], Any] | None:
+        """From one pass over the outcomes. None if they are too many to list."""
+        if not self.is_finite:
+            return None
+        points, chances = self._window()
+        levels = chances.cumsum()
+        return partial(_stepped, points + self.shift, levels / levels[-1])
+
+    def _window(self) -> tuple[Any, Any]:
+        """Quantiles of a heavy tail can take SciPy for ever, so it grows from one point."""
         import numpy as np
 
-        # Quantiles of a heavy tail can take SciPy for ever, so grow a window from the median.
         (low, high), middle, reach = self.whole.support(), math.nan, 16
         with suppress(RuntimeError):
-            middle = float(self.whole.median())
+            middle = float(low if _is_summed(self.whole) else self.whole.median())
         if not abs(middle) < 2**53:
-            raise InputError(
-                f"SciPy cannot list the outcomes of {self.text}. Give its CDF, by cdf()."
-            )
+            raise InputError(f"SciPy cannot list the outcomes of {self.text}. {OTHER_WAYS}")
         while True:
             points = np.arange(max(low, middle - reach), min(high, middle + reach) + 1)
             chances = self.whole.pmf(points)
-            is_whole = len(points) > high - low or not self.is_finite
-            if (is_whole and chances.sum() >= 1 - TAIL) or len(points) >= _MOST_LISTED:
+            is_enough = not self.is_finite and chances.sum() >= 1 - TAIL
+            if is_enough or len(points) > high - low or len(points) >= _MOST_LISTED:
                 break
             reach *= 2
+        if len(points) > high - low and not chances.sum() >= 1 - TAIL:
+            raise InputError(
+                f"SciPy's chances for {self.text} add up to {chances.sum():.9g}, not 1. Give the "
+                "law as a mapping."
+            )
+        if _is_summed(self.whole) and not chances.sum() >= _LEAST_LISTED:
+            raise InputError(
+                f"{self.text} is too widely spread: its first {_MOST_LISTED:,} outcomes must have "
+                f"half of the chance, and they have {chances.sum():.2g}. {OTHER_WAYS}"
+            )
+        return points, chances
+
+    def table(self) -> LawTable:
+        points, chances = self._window()
         if 1 < (total := chances.sum()) < 1 + _PMF_ERROR:
             chances = chances / total
         keys = [int(x) + self.shift for x in points.tolist()]
@@ -136,6 +161,20 @@ class ScipyLaw(ExpectedLaw):
         return read_probability(rounded) or Fraction(rounded)
 
 
+def _is_summed(frozen: Any) -> bool:
+    """Whether SciPy finds its CDF by adding up all the chances below, in one array each time."""
+    from scipy import stats
+
+    family = getattr(frozen, "dist", frozen)
+    is_generic = getattr(type(family), "_cdf", None) is stats.rv_discrete._cdf
+    return is_generic and math.isfinite(frozen.support()[0])
+
+
+def _stepped(points: Any, levels: Any, x: Any) -> Any:
+    below = points.searchsorted(x, side="right")
+    return levels[below - 1] * (below > 0)
+
+
 def from_scipy(frozen: Any, read: NumberReader) -> Expected:
     try:
         return _read(frozen, read)
@@ -144,6 +183,8 @@ def from_scipy(frozen: Any, read: NumberReader) -> Expected:
             f"Cannot use this distribution as exact: {error}. Give it all of its parameters, "
             "as in scipy.stats.binom(10, 0.5)."
         ) from None
+    except ArithmeticError as error:
+        raise InputError(f"SciPy fails on this distribution: {error}. {OTHER_WAYS}") from None
 
 
 def from_normal_dist(given: NormalDist) -> ExpectedCdf:
@@ -218,6 +259,7 @@ def _read(frozen: Any, read: NumberReader) -> Expected:
             "Check one variable at a time, with of=."
         )
     text = _text(frozen, family)
+    require_a_usable_size(family, _parameters(frozen), text)
     low, _ = frozen.support()
     if np.ndim(low) or np.isnan(low):
         raise InputError(f"{text} is not one valid distribution. Check its parameters.")

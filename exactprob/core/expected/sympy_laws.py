@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any
 
 from exactprob.core.arguments import rational, refuse_symbols
+from exactprob.core.expected.cpu_limit import within_cpu
 from exactprob.core.expected.forms import (
     SUM_ERROR,
     TAIL,
@@ -22,12 +23,13 @@ from exactprob.core.expected.forms import (
     with_neighbours,
 )
 from exactprob.core.expected.listed_laws import from_mapping
-from exactprob.core.interrupting import OutOfTime, within
+from exactprob.core.interrupting import OutOfTime
 from exactprob.core.numerals import Exact, decimal_text, exact_number
 from exactprob.core.outcomes import number_in
 from exactprob.errors import InputError
 
 _MOST_LISTED = 2000
+_MOST_VALUES = 100_000
 _SYMPYS_SECONDS = 30
 
 
@@ -37,11 +39,14 @@ class FormulaLaw(ExpectedLaw):
 
     formula: Any
     support: Any
+    slope: int = 1
+    shift: int = 0
+    """The outcome is `slope * k + shift`, where k has that law."""
 
     def table(self) -> LawTable:
         refuse_symbols(self.formula, "exact")
         listed, total, last = {}, 0.0, 2 * _MOST_LISTED
-        for tried, outcome in enumerate(_outwards()):
+        for tried, outcome in enumerate(self.slope * k + self.shift for k in _outwards()):
             if (p := self.unlisted_chance(outcome)) > 0:
                 listed[outcome] = p
                 total += p
@@ -68,9 +73,10 @@ class FormulaLaw(ExpectedLaw):
 
     def _chance(self, outcome: Any) -> Any:
         number = number_in(outcome)
-        if number is None or number.denominator != 1 or self.support.contains(int(number)) != True:  # noqa: E712
+        if number is None or (number - self.shift) % self.slope:
             return 0
-        return self.formula(int(number))
+        k = int((number - self.shift) // self.slope)
+        return _worked_out(self.formula(k)) if self.support.contains(k) == True else 0  # noqa: E712
 
 
 def from_sympy(given: Any, read: NumberReader) -> Expected | None:
@@ -80,12 +86,16 @@ def from_sympy(given: Any, read: NumberReader) -> Expected | None:
     if not (isinstance(given, sympy.Lambda) or _variables_in(given)):
         return None
     try:
-        with within(_SYMPYS_SECONDS):
+        with within_cpu(_SYMPYS_SECONDS):
             return _read(given, read)
     except InputError:
         raise
     except (AttributeError, NotImplementedError, ValueError, OutOfTime) as error:
-        cause = f"in {_SYMPYS_SECONDS} seconds" if type(error) is OutOfTime else f"({error!s:.80})"
+        cause = (
+            f"in {_SYMPYS_SECONDS} seconds of CPU time"
+            if type(error) is OutOfTime
+            else f"({error!s:.80})"
+        )
         raise InputError(
             f"SymPy cannot work out the law of {given} {cause}. Give it from SciPy, or "
             "write its CDF and give that as exactprob.claims.cdf(function)."
@@ -106,18 +116,59 @@ def _read(given: Any, read: NumberReader) -> Expected:
         raise InputError(f"exact is the event {given}. Give its chance: sympy.stats.P({given}).")
     x = sympy.Dummy("x", real=True)
     if all(stats.pspace(variable).is_Finite for variable in _variables_in(given)):
-        density = stats.density(_without_floats(given, read))
-        table = getattr(density, "dict", density)
+        table = _table_of(_without_floats(given, read))
         listed = from_mapping({_outcome(value): p for value, p in table.items()}, read)
         return replace(listed, value=given)
     space = stats.pspace(given) if given.is_symbol else None
     text = str(given if space is None else space.distribution)
-    if space is not None and space.is_Discrete:
-        formula = sympy.Lambda(x, stats.density(_without_floats(given, read))(x))
-        return FormulaLaw(value=given, text=text, formula=formula, support=space.domain.set)
+    if (law := _of_whole_numbers(given, _without_floats(given, read), text)) is not None:
+        return law
     function = sympy.Lambda(x, _cdf_at(_without_floats(given, read), x, given))
     refuse_symbols(function, "exact")
     return ExpectedCdf(value=given, text=text, cdf=_SymbolicCdf(function))
+
+
+def _table_of(variable: Any) -> dict[Any, Any]:
+    """The chance of each value. Some of SymPy's families list Python's ints."""
+    import sympy
+    from sympy import stats
+
+    laws = (getattr(x.pspace, "distribution", None) for x in _variables_in(variable))
+    sizes = (getattr(law, name, 0) for law in laws for name in ("sides", "n", "k"))
+    if any(sympy.S(size).is_number and size > _MOST_VALUES for size in sizes):
+        raise InputError(
+            f"{variable} may have more than {_MOST_VALUES:,} values, which is the most that SymPy "
+            "is asked to list. Give it from SciPy."
+        )
+    density = stats.density(variable)
+    return {sympy.S(x): _worked_out(p) for x, p in getattr(density, "dict", density).items()}
+
+
+def _worked_out(chance: Any) -> Any:
+    """SymPy leaves beta(2, 6) as it is, though that is a fraction."""
+    import sympy
+
+    chance = sympy.S(chance)
+    return chance.rewrite(sympy.gamma) if chance.has(sympy.beta, sympy.catalan) else chance
+
+
+def _of_whole_numbers(given: Any, variable: Any, text: str) -> FormulaLaw | None:
+    """For one discrete variable, perhaps times a whole number and plus another."""
+    import sympy
+    from sympy import stats
+
+    x, (symbol, *others) = sympy.Dummy("x", real=True), _variables_in(variable)
+    if not (variable.is_symbol or not others) or not stats.pspace(symbol).is_Discrete:
+        return None
+    plain = variable.xreplace({symbol: x})
+    slope, shift = plain.diff(x), plain.subs(x, 0)
+    if not (slope.is_Integer and slope != 0 and shift.is_Integer):
+        return None
+    formula = sympy.Lambda(x, stats.density(symbol)(x))
+    support = stats.pspace(symbol).domain.set
+    return FormulaLaw(
+        value=given, text=text, formula=formula, support=support, slope=int(slope), shift=int(shift)
+    )
 
 
 def _cdf_at(variable: Any, x: Any, given: Any) -> Any:
@@ -130,8 +181,7 @@ def _cdf_at(variable: Any, x: Any, given: Any) -> Any:
         return sympy.Piecewise((1, x >= variable), (0, True))
     for switch in symbols:
         if len(_variables_in(switch)) == 1 and stats.pspace(switch).is_Finite:
-            density = stats.density(switch)
-            cases = getattr(density, "dict", density).items()
+            cases = _table_of(switch).items()
             return sum(p * _cdf_at(_fixed(variable, switch, case), x, given) for case, p in cases)
     if not stats.pspace(variable).is_Continuous:
         raise InputError(f"Cannot work out the law of {given}. Give one variable, or a mapping.")
