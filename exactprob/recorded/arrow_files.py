@@ -146,13 +146,18 @@ def _value_type(column: Any) -> Any:
 
 def _coded(column: Any) -> Any:
     if pa.types.is_dictionary(column.type):
-        return column.cast(pa.dictionary(pa.int32(), pa.large_binary()))
+        return pa.DictionaryArray.from_arrays(
+            column.indices, column.dictionary.cast(pa.large_binary())
+        )
     return column.cast(pa.large_binary()).dictionary_encode()
 
 
 def _plain(column: Any) -> Any:
     if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
+        values = column.dictionary
+        # Arrow cannot take from the views that Polars writes.
+        values = values.cast(pa.large_string()) if values.type in _TEXT else values
+        column = values.take(column.indices)
     if column.null_count:
         return _listed(column)
     if column.type in _TEXT:

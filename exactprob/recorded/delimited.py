@@ -163,18 +163,19 @@ class _Body:
     def _is_a_trial(self, line: int, cells: list[str]) -> bool:
         if (lines := self._lines.line - line) > 1:
             self._refuse_swallowed_rows(cells, lines)
+        if self._sieve.telling_column and ["", *cells] == self._sieve.header:
+            cells = self._sieve.header  # R gives its row names no header.
         is_odd = len(cells) != self.width or not cells[self._columns[0]].strip()
         if not (is_odd and self._is_empty(cells)):
             self._last_filled = self._lines.line - 1
             return self._sieve.is_a_trial(line, cells)
-        # Programs write a lost trial with all its separators, of which a lone column has none.
-        is_spacing = self._is_double_spaced and line == self._last_filled + 1
-        is_lone = self.width == 1 or self._layout.separator == " "
-        if len(cells) > 1 or (is_lone and not is_spacing):
-            self._last_blank = 0 if len(cells) > 1 else line
-            self._sieve.skip_lost(line, 1)
-        else:
+        if len(cells) < 2 and self._is_double_spaced and line == self._last_filled + 1:
             self._sieve.skipped["empty row"] += 1
+            return False
+        # Programs write a lost trial with all its separators, of which a lone column has none.
+        is_lone = len(cells) < 2 and (self.width == 1 or self._layout.separator == " ")
+        self._last_blank = line if is_lone else 0
+        self._sieve.skip_empty(line, 1, may_be_lost=is_lone or len(cells) > 1)
         return False
 
     def _is_empty(self, cells: list[str]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from exactprob.core.outcomes import PLAIN
 from exactprob.errors import InputError
 
 
@@ -66,6 +67,16 @@ def as_array(column: Any) -> Any:
         return marked
     rows = (_marked(value, trial) for trial, value in enumerate(values, 1))
     return np.fromiter(rows, dtype=object, count=len(values))
+
+
+def as_item(item: Any, trial: int) -> Any:
+    """One that was taken from a column, as by `tolist` or by iterating over it."""
+    if type(item) in PLAIN:
+        return item
+    if hasattr(type(item), "as_py"):
+        return _marked(item.as_py(), trial)
+    is_null = type(item).__name__ in ("NAType", "NaTType", "MaskedConstant")
+    return MissingValue(trial) if is_null or (isinstance(item, float) and item != item) else item
 
 
 def as_records(columns: dict[Any, Any]) -> Any:

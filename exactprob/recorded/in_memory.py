@@ -15,12 +15,13 @@ from exactprob.core.numerals import ordinal
 from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError
 from exactprob.recorded.columns import is_index
-from exactprob.recorded.held_columns import as_array, as_records
+from exactprob.recorded.held_columns import as_array, as_item, as_records
 from exactprob.recorded.request import Chunk
 
 MOST_TRIALS = 10**12
 """Beyond this, rounding in the evidence for a law would start to matter."""
 _CHUNK = 2**14
+_FEW_GROUPS, _LARGE_GROUP = 200, 10
 Note = Callable[[str], None]
 
 
@@ -75,6 +76,11 @@ def _from_a_frame(frame: Any, fields: list[str] | None, note: Note) -> Any:
             f"The column {names[1]!r} may say how often each outcome occurred. If it does, give "
             "the data as {outcome: count}. If each row is one trial, rename that column."
         )
+    if fields is None and len(names) == 2 and _may_be_counts(frame[names[0]], frame[names[1]]):
+        raise InputError(
+            f"The column {names[1]!r} may say how often each outcome occurred. If it does, give "
+            "the data as {outcome: count}. If each row is one trial, give the rows as tuples."
+        )
     if len(set(map(str, names))) < len(names):
         raise InputError("Two columns of the frame have one name. Rename one.")
     return as_records({name: frame[name] for name in names})
@@ -82,6 +88,14 @@ def _from_a_frame(frame: Any, fields: list[str] | None, note: Note) -> Any:
 
 def _is_numbered(frame: Any, names: list[Any]) -> bool:
     return is_index(list(map(str, as_array(frame[names[0]]).tolist())))
+
+
+def _may_be_counts(keys: Any, values: Any) -> bool:
+    """The sizes of groups: too few rows to be trials, each with its own key, and large numbers."""
+    if not 0 < len(values) <= _FEW_GROUPS or (sizes := np.asarray(values)).dtype.kind not in "iu":
+        return False
+    are_distinct = len(set(map(repr, as_array(keys).tolist()))) == len(sizes)
+    return are_distinct and sizes.min() >= 0 and sizes.mean() >= _LARGE_GROUP
 
 
 def _from_a_tally(columns: dict[Any, Any], note: Note) -> dict[Any, Any]:
@@ -112,7 +126,13 @@ def _is_a_tally(frame: Any, names: list[Any]) -> bool:
 def _from_a_series(series: Any, note: Note) -> Any:
     """pandas' `value_counts` gives a series like any other, but for its name and its index."""
     has_own_index = type(series.index).__name__ != "RangeIndex" or series.index.name is not None
-    if series.name not in ("count", "proportion") or not (has_own_index and series.index.is_unique):
+    is_named = series.name in ("count", "proportion")
+    if not is_named and any(series.index.names) and _may_be_counts(series.index, series):
+        raise InputError(
+            "This series may hold the sizes of groups. For a table of counts, give its to_dict(). "
+            "If its values are outcomes, give its to_numpy()."
+        )
+    if not is_named or not (has_own_index and series.index.is_unique):
         return series
     if series.name == "count" and series.is_monotonic_decreasing:
         note("Read as value_counts(): a table of how often each outcome occurred.")
@@ -135,7 +155,9 @@ def _chunks(data: Any, read: Callable[[Any], Any]) -> Iterator[Chunk]:
     items, start = iter(data), 0
     while True:
         if array is None:
-            values: Any = [read(item) for item in islice(items, _CHUNK)]
+            values: Any = [
+                read(as_item(x, i)) for i, x in enumerate(islice(items, _CHUNK), start + 1)
+            ]
         else:
             values = array[start : start + _CHUNK]
         if not len(values):

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 from exactprob.errors import InputError
@@ -19,10 +19,11 @@ _REMEDY = "Write one trial a line, or one array of trials."
 _MOST_IN_AN_ARRAY = 100_000_000
 _MOST_NESTED = 10_000_000
 _MOST_IN_A_TRIAL = 1_000_000
-_CHUNK_ROWS = 8192
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 8192, 4_000_000
 _FEW_ENTRIES, _FEW_LINES = 20, 1000
 _BETWEEN = re.compile(r"[ \t\n]*([,\]]?)[ \t\n]*")
-_Numbered = Iterator[tuple[int, Any]]
+_Numbered = Iterator[tuple[int, Any, int]]
+"""Each trial with its line or its index, and its number of characters."""
 
 
 class _Object(dict[str, Any]):
@@ -47,7 +48,7 @@ def is_json(start: str, suffix: str) -> bool:
 def json_sheet(lines: Lines, request: Request) -> Sheet:
     first, _, rest = lines.start.strip().partition("\n")
     if first.startswith("[") and (not rest or _decoded(first) is None):
-        items = enumerate(_array(lines, request))
+        items = _array(lines, request)
         return _sheet(items, lambda index: f"{request.name}, index {index}", request)
     return _sheet(_one_a_line(lines, request), request.place, request)
 
@@ -58,7 +59,7 @@ def _decoded(text: str) -> Any:
     return None
 
 
-def _array(lines: Lines, request: Request) -> Iterator[Any]:
+def _array(lines: Lines, request: Request) -> _Numbered:
     text = lines.whole(_MOST_IN_AN_ARRAY)
     if len(text) > _MOST_IN_AN_ARRAY:
         size = f"{_MOST_IN_AN_ARRAY:,} characters"
@@ -72,7 +73,7 @@ def _array(lines: Lines, request: Request) -> Iterator[Any]:
     )
 
 
-def _entries(text: str, request: Request) -> Iterator[Any]:
+def _entries(text: str, request: Request) -> _Numbered:
     """One at a time, each from a window of the text: decoded at once, they take far more memory."""
 
     def fault(place: int, cause: object) -> InputError:
@@ -87,7 +88,7 @@ def _entries(text: str, request: Request) -> Iterator[Any]:
     mark, place = mark_at(opening := text.index("[") + 1)
     if mark == ",":
         raise fault(opening, "Expecting value")
-    start, window = 0, ""
+    start, window, indices = 0, "", count()
     while mark != "]":
         if place - start > _MOST_IN_A_TRIAL or not window:
             start, window = place, text[place : place + 2 * _MOST_IN_A_TRIAL]
@@ -98,7 +99,7 @@ def _entries(text: str, request: Request) -> Iterator[Any]:
             is_long = at - place > _MOST_IN_A_TRIAL - 10
             cause = getattr(error, "msg", "too large or too deeply nested")
             raise fault(at, "a trial of over a million characters" if is_long else cause) from None
-        yield value
+        yield next(indices), value, start + end - place
         mark, place = mark_at(start + end)
         if not mark:
             raise fault(place, "Expecting ',' delimiter")
@@ -112,7 +113,7 @@ def _one_a_line(lines: Lines, request: Request) -> _Numbered:
         request.refuse_padding(lines.line, skipped)
         for text in split_lines(block):
             if text.lstrip()[:1] not in "#":
-                yield lines.line, _value(text.rstrip(), lines.line, request)
+                yield lines.line, _value(text.rstrip(), lines.line, request), len(text)
             else:
                 skipped += 1
             lines.line += 1
@@ -128,14 +129,14 @@ def _value(text: str, line: int, request: Request) -> Any:
 
 
 def _sheet(items: _Numbered, place: Callable[[int], str], request: Request) -> Sheet:
-    top = list(islice(items, SAMPLE_ROWS))
+    top = _some(items, SAMPLE_ROWS)
     if all(value in ([], {}) for _, value in top):
         raise request.empty()
     number, first = top[0]
     if type(first) is list and len(first) > max(len(top), _FEW_ENTRIES) and len(top) < _FEW_LINES:
         raise InputError(
-            f"{place(number)}: this array of {len(first):,} entries is one of only {len(top):,}, "
-            f"so it may be a batch of trials, and not one trial. {_REMEDY}"
+            f"{place(number)}: this array has {len(first):,} entries, so it may be a batch of "
+            f"trials, and not one trial. {_REMEDY}"
         )
     if isinstance(first, dict):
         objects = [value for _, value in top if isinstance(value, dict)]
@@ -157,8 +158,7 @@ def _sheet(items: _Numbered, place: Callable[[int], str], request: Request) -> S
         return cell
 
     def read(columns: list[int]) -> Iterator[Rows]:
-        remaining = chain(top, items)
-        while rows := list(islice(remaining, _CHUNK_ROWS)):
+        for rows in chain([top], iter(lambda: _some(items, _CHUNK_ROWS), [])):
             wanted = [None if index == WHOLE_ROW else keys[index] for index in columns]
             values = [[picked(key, *row) for row in rows] for key in wanted]
             others = {
@@ -171,6 +171,16 @@ def _sheet(items: _Numbered, place: Callable[[int], str], request: Request) -> S
     sample = [[cell if isinstance(cell, str) else repr(cell) for cell in row] for row in cells]
     are_whole = not isinstance(first, dict)
     return Sheet(names, sample, place(number), read, are_whole, has_quoted_text=True)
+
+
+def _some(items: _Numbered, most: int) -> list[tuple[int, Any]]:
+    """Fewer if they are long, so that they take little memory."""
+    some, characters = [], 0
+    for number, value, length in islice(items, most):
+        some.append((number, value))
+        if (characters := characters + length) > _CHUNK_CHARACTERS:
+            break
+    return some
 
 
 def _text_in(value: Any, key: str) -> str:

@@ -16,6 +16,8 @@ from exactprob.recorded.request import CellError, Request, Rows
 from exactprob.recorded.separators import Line, filled
 from exactprob.recorded.totals import LAST_ROWS, refuse_totals
 
+_FEW_ROWS, _LONG_RUN = 4, 20
+
 
 class Sieve:
     """It is shown the rows in order, and keeps count of those that are skipped."""
@@ -36,6 +38,7 @@ class Sieve:
         self._columns: list[int] = []
         self._names = sorted(name.strip() for name in self.header)
         self._lost = self._first_lost = 0
+        self._start_of_run = layout.rows[0].line
         self._stray: Line | None = None
 
     def start(self, columns: list[int]) -> None:
@@ -50,19 +53,20 @@ class Sieve:
         places = [columns[0], *range(self.width)] if self.header else []
         self.telling_column = next(filter(tells, places), None)
 
-    def skip_lost(self, line: int, rows: int) -> None:
-        """Rows of empty cells. A program may have written them for trials that it lost."""
+    def skip_empty(self, line: int, rows: int, may_be_lost: bool = True) -> None:
+        """A program may have written them for trials that it lost."""
         self.skipped["empty row"] += rows
-        self._lost, self._first_lost = self._lost + rows, self._first_lost or line
         self.is_after_a_gap = bool(self.last)
+        if may_be_lost:
+            self._lost, self._first_lost = self._lost + rows, self._first_lost or line
 
     def is_a_trial(self, line: int, cells: list[str]) -> bool:
         if (telling := self.telling_column) is not None and self._is_the_header(cells, telling):
             self.skipped["repeated header"] += 1
             return False
-        if self.is_after_a_gap and self._is_unlike_the_last(cells):
-            self._stray = Line(line, cells)
-        self.is_after_a_gap = False
+        if self.is_after_a_gap:
+            self._stray = Line(line, cells) if self._may_be_a_stray(cells) else self._stray
+            self._start_of_run, self.is_after_a_gap = line, False
         self.last.append(Line(line, cells))
         return True
 
@@ -79,19 +83,19 @@ class Sieve:
             )
         return False
 
-    def _is_unlike_the_last(self, cells: list[str]) -> bool:
-        """Whether another column, which held numbers or held text, no longer does."""
+    def _may_be_a_stray(self, cells: list[str]) -> bool:
+        """The other columns tell, by going on as before. With none, a long unbroken run does."""
 
         def kind(row: list[str], index: int) -> tuple[bool, bool]:
             cell = row[index].strip() if index < len(row) else ""
             return bool(cell), is_number(cell)
 
-        for index in range(self.width):
+        changes = []
+        for index in set(range(self.width)).difference(self._columns):
             kinds = {kind(row.cells, index) for row in self.last}
-            is_steady = index not in self._columns and len(kinds) == 1
-            if is_steady and (False, False) not in kinds and kind(cells, index) not in kinds:
-                return True
-        return False
+            if len(kinds) == 1 and (False, False) not in kinds:
+                changes.append(kind(cells, index) not in kinds)
+        return any(changes) if changes else self.last[-1].line - self._start_of_run > _LONG_RUN
 
     def rows(self, kept: list[Line], columns: list[Any]) -> Rows:
         """`columns` has the cells that are wanted, from the rows that were kept."""
@@ -109,11 +113,11 @@ class Sieve:
         """`spare` of the empty rows are known to be no trials."""
         layout, request = self._layout, self._request
         refuse_totals(list(self.last), layout.rows, self.width, request)
-        if self._stray and self._stray in self.last:
+        if self._stray and self._stray in list(self.last)[-_FEW_ROWS:]:
             raise request.error(
                 self._stray.line,
-                "this row stands apart from the table, and is unlike its rows, so it may be no "
-                "trial. Remove it, or fill it in as the others are.",
+                "this row stands apart from the table, so it may be no trial. Remove it, or if it "
+                "is one, remove the empty rows above it.",
             )
         if self.recurring:
             self.recurring.refuse_even_steps()

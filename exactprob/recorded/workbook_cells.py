@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import openpyxl
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
 
 # Only this parser shows formulas beside their values, and which rows are hidden, in one pass.
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
@@ -58,6 +59,15 @@ class Workbook:
             if not some:
                 return
             yield from (row for row in some if row.cells)
+
+    def end_of_table(self, page: Any) -> int:
+        """The last row of the sheet's one formatted table, or 0. Its rows may have no cells."""
+        archive, links = self._book._archive, get_rels_path(page._worksheet_path)
+        with _as_a_workbook(self._request):
+            found = get_dependents(archive, links) if links in archive.namelist() else ()
+            tables = [archive.read(link.target) for link in found if link.Type.endswith("/table")]
+            ends = [re.search(rb' ref="[A-Z]+\d+:[A-Z]+(\d+)"', table) for table in tables]
+        return int(ends[0][1]) if len(ends) == 1 and ends[0] else 0
 
     def _parsed(self, page: Any) -> Iterator[SheetRow]:
         with page._get_source() as source:

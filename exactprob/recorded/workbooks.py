@@ -32,7 +32,8 @@ def workbook_sheet(path: str, request: Request) -> Sheet:
     def read(columns: list[int]) -> Iterator[Rows]:
         with open_workbook(path, request) as book:
             body = _SheetBody(layout, table, columns, sieve, request)
-            yield from body.read(book.rows(book.pages[place]))
+            page = book.pages[place]
+            yield from body.read(book.rows(page), book.end_of_table(page))
 
     return Sheet(sieve.names, sieve.sample, sieve.place, read)
 
@@ -97,9 +98,9 @@ class _SheetBody:
         self._next = layout.header.line + 1 if layout.header else layout.rows[0].line
         self._width = max(table) + 1
 
-    def read(self, rows: Iterator[SheetRow]) -> Iterator[Rows]:
+    def read(self, rows: Iterator[SheetRow], end: int) -> Iterator[Rows]:
         self._sieve.start(self._columns)
-        trials = self._trials(rows)
+        trials = self._trials(rows, end)
         while some := list(islice(trials, _CHUNK_ROWS)):
             columns = [[row.cells.get(i, "") for row, _ in some] for i in self._columns]
             found = self._sieve.rows([line for _, line in some], columns)
@@ -110,8 +111,8 @@ class _SheetBody:
             yield found
         self._sieve.finish()
 
-    def _trials(self, rows: Iterator[SheetRow]) -> Iterator[tuple[SheetRow, Line]]:
-        first, last_blank = self._next, 0
+    def _trials(self, rows: Iterator[SheetRow], end: int) -> Iterator[tuple[SheetRow, Line]]:
+        first = self._next
         for row in (row for row in rows if row.line >= first):
             if _is_a_comment(row):
                 self._skip_to(row.line)
@@ -121,7 +122,7 @@ class _SheetBody:
             self._sieve.skipped["stray cell"] += sum(not _is_blank(x) for x in outside)
             if not any(texts := _texts(row, self._table, self._width)):
                 # pandas writes a missing value as empty text, also in the last rows.
-                last_blank = row.line if self._columns[0] in row.cells else last_blank
+                end = max(end, row.line) if self._columns[0] in row.cells else end
                 continue
             self._skip_to(row.line)
             try:
@@ -130,7 +131,7 @@ class _SheetBody:
                     yield row, Line(row.line, texts)
             except CellError as cause:
                 raise self._request.error(row.line, cause) from None
-        self._skip_to(last_blank + 1)
+        self._skip_to(end + 1)
 
     def _skip_to(self, line: int) -> None:
         if line > self._next:
@@ -140,7 +141,7 @@ class _SheetBody:
                     "the outcome is empty, which cannot be judged. Correct it, or remove the row "
                     "if that trial never ran.",
                 )
-            self._sieve.skip_lost(self._next, line - self._next)
+            self._sieve.skip_empty(self._next, line - self._next)
         self._next = line + 1
 
     def _require_values(self, row: SheetRow) -> None:

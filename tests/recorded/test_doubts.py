@@ -248,3 +248,6 @@ def test_a_number_apart_from_a_table_is_refused(tmp_path):
     (path := tmp_path / "runs.csv").write_text("who,x\nal,1\nal,2\nbo,2\n,\n,42\n")
     with pytest.raises(InputError, match="line 6: this row stands apart"):
         list(read_outcomes(path, column="x"))
+    path.write_text("x\n" + "1\n2\n" * 20 + "\n1.5\n0.5\n")
+    with pytest.raises(InputError, match="line 43: this row stands apart"):
+        list(read_outcomes(path))

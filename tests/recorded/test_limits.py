@@ -68,6 +68,7 @@ HUGE = {
     "empty lines": (repeated(b"1\n", b"\n" * 10**6, 10_000), "nearly all empty lines"),
     "empty arrays": (repeated(b"[", b"[]," * 10**5, 330, b"[]]"), "10,000,000 arrays"),
     "lines of empty arrays": (repeated(b"", b"[]\n" * 10**5, 330), "holds no outcomes"),
+    "long lines": (repeated(b"", b"[" + b"[]," * 10**5 + b"[]]\n", 330), "a batch of trials"),
     "one long trial": (repeated(b"[[", b"1," * 10**5, 400, b"1]]"), "over a million characters"),
     "cell": (long_cell(3), "a cell of over"),
     "row": (workbook(b"<row>", b"<c/>" * 10**5, 100, b"</row>"), "in one row"),

@@ -96,3 +96,17 @@ def test_numpys_counts_are_not_two_trials():
     with pytest.raises(InputError, match=r"dict\(zip"):
         verify_samples(counts, COIN)
     assert verify_samples(dict(zip(*counts, strict=True)), COIN).trials == 3
+
+
+def test_a_null_that_was_taken_out_of_its_column_is_refused():
+    for items in (PANDAS["string"].tolist(), iter(ARROW["text"]), PANDAS["float32"].tolist()):
+        with pytest.raises(InputError, match=MISSING):
+            verify_samples(items, 0.5, of=is_heads)
+
+
+def test_the_sizes_of_groups_are_not_trials():
+    sizes = pd.DataFrame({"side": ["H", "T"] * 50}).groupby("side").size()
+    for data in (sizes, sizes.reset_index(name="len")):
+        with pytest.raises(InputError, match="may"):
+            verify_samples(data, COIN)
+    assert verify_samples(sizes.to_dict(), COIN).trials == 100

@@ -203,3 +203,17 @@ def test_json_arrays_that_were_joined_are_refused(seam, message, tmp_path):
     (path := tmp_path / "runs.json").write_text((json.dumps([1, 2, 3] * 10) + seam) * 2)
     with pytest.raises(InputError, match=message):
         verify_samples(path, FAIR)
+
+
+def test_categories_as_polars_stores_them(tmp_path):
+    sides = pa.DictionaryArray.from_arrays([0, 1, 0], pa.array(["H", "T"], pa.string_view()))
+    table = pa.table({"side": sides, "other": sides})
+    with pa.ipc.new_file(path := tmp_path / "runs.arrow", table.schema) as file:
+        file.write_table(table)
+    assert read(path, column="side", numeric=False) == ["H", "T", "H"]
+
+
+def test_batches_that_r_appended_with_their_row_names(tmp_path):
+    batch = '"won"\n' + "".join(f'"{row}" TRUE\n' for row in range(1, 2501))
+    (path := tmp_path / "runs.txt").write_text(batch * 2)
+    assert read(path, column="won") == [True] * 5000

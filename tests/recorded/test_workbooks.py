@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.worksheet.table import Table
 
 from exactprob import verify_samples
 from exactprob.errors import InputError
@@ -132,3 +133,9 @@ def test_rows_that_pandas_left_empty_may_be_lost_trials(lost, tmp_path):
     frame.to_excel(path := tmp_path / "runs.xlsx", index=False)
     with pytest.raises(InputError, match="trials that were lost"):
         verify_samples(path, "1/2", column="won", tol=0.3)
+
+
+def test_a_formatted_table_shows_the_empty_rows_at_its_end(save):
+    path = save(PAIRS, lambda page: page.add_table(Table(displayName="rolls", ref="A1:B9000")))
+    with pytest.raises(InputError, match="8,699 empty rows, from line 302"):
+        verify_samples(path, 6, column="roll", bounds=(1, 6))
