@@ -64,12 +64,6 @@ def small_arrays():
         yield
 
 
-@pytest.fixture
-def listed(small_arrays, monkeypatch):
-    """Outside Hypothesis, the brute force has no example to discard."""
-    monkeypatch.setattr("tests.engine.test_random_programs.assume", bool)
-
-
 def assert_equals_brute_force(body):
     source = "import sys, numpy as np\nfrom collections.abc import *\ndef play(rng):\n"
     source += "".join(f"    {line}\n" for line in body)
@@ -129,7 +123,7 @@ def body_of(expression):
 
 
 @forked
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("small_arrays")
 @pytest.mark.parametrize("expression", calls(TAKEN))
 def test_an_operation_keeps_the_shortcut_and_gives_numpys_result(expression, monkeypatch):
     give_up = Shortcuts.give_up
@@ -148,7 +142,7 @@ def test_each_listed_operation_is_compared():
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.usefixtures("listed")
+@pytest.mark.usefixtures("small_arrays")
 @pytest.mark.parametrize("expression", calls(DROPPED))
 def test_any_other_use_gives_numpys_result_too(expression):
     assert_equals_brute_force(body_of(expression))

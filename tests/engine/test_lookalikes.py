@@ -138,7 +138,7 @@ def one_source(rng):
     a, b = np.random.Generator(bits), np.random.Generator(bits)
     rng.randint(0, 1)
     rng.randint(0, 1)
-    return bool(a.random() == b.random())
+    return bool(a.random() == b.random()) + rng.randint(0, 1)
 
 
 def entropy_with_a_key(rng):
@@ -191,7 +191,7 @@ MEANS = {
     changed_after_comparing: 2,
     by_locals: F(5, 2),
     by_frame: F(5, 2),
-    one_source: 0,
+    one_source: F(1, 2),
     entropy_with_a_key: F(1, 2),
     view_of_a_sort: 1,
     truth_that_draws: F(1, 4),
