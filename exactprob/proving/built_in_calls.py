@@ -109,13 +109,23 @@ class Calls:
         return self._draw_uniform(_ZERO, _ONE)
 
     def _draw_uniform(self, a: Any, b: Any) -> Node:
-        x, y = (Operand(self._number(end).expr) for end in (a, b))
+        ends = self._number(a), self._number(b)
+        x, y = (Operand(end.expr) for end in ends)
+
+        def within_ends(value: Operand) -> Operand:
+            """It is as far off as they may be."""
+            inputs = tuple(each.inexact for each in (value, *ends))
+            return value if ends == (_ZERO, _ONE) else rounded(value.expr, Operation(None, inputs))
 
         def between(low: Expr, high: Expr) -> Node:
-            return self._continuous("u", low, high, lambda _: 1 / (high - low))
+            return self._continuous("u", low, high, lambda _: 1 / (high - low), within_ends)
 
         def reversed_or_equal(is_reversed: bool) -> Node:
-            return between(y.expr, x.expr) if is_reversed else self._float(a)
+            if is_reversed:
+                return between(y.expr, x.expr)
+            if any(end.is_rounded or end.origin for end in ends):
+                return self._then(within_ends(a))
+            return self._float(a)
 
         def ordered(is_rising: bool) -> Node:
             if is_rising:

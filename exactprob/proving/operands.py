@@ -18,7 +18,14 @@ from typing import Any, NamedTuple
 import sympy
 
 from exactprob.core.numerals import intended_number
-from exactprob.proving.rounding import Inexact, Operation, Origin, Precision, carried_in
+from exactprob.proving.rounding import (
+    Inexact,
+    Operation,
+    Origin,
+    Precision,
+    carried_in,
+    keeps_its_draws,
+)
 from exactprob.proving.tree import Branching, Mixture, Needs, Node, UnprovableError, Variate
 from exactprob.symbolic.algebra import ANY, NOT_NEGATIVE, POSITIVE, Signs, signs
 from exactprob.symbolic.balls import Expr
@@ -190,10 +197,14 @@ class Arithmetic:
 
         if not (a.is_rounded or b.is_rounded):
             return self.exactly((a, b), at, test)
-        if self.is_spread(gap):
-            return test()
-        self.tested.update(carried_in([a.inexact, b.inexact]))
         reason = "Cannot show that rounding never decides this comparison. Compare whole numbers."
+        if self.is_spread(gap):
+            if not any(isinstance(x.origin, Operation) for x in (a, b)):
+                return test()
+            draws = gap.free_symbols & self.continuous
+            is_kept = partial(keeps_its_draws, a.inexact, b.inexact, draws)
+            return Needs(sympy.S.Zero, ANY, reason, at, test(), is_kept)
+        self.tested.update(carried_in([a.inexact, b.inexact]))
         is_clear = partial(self.precision.is_clear, a.inexact, b.inexact)
         return Needs(gap, NOT_ZERO, reason, at, test(), is_clear)
 
@@ -244,7 +255,7 @@ class Arithmetic:
             return self.exactly((a, b), at, lambda: then(sign))
 
         reason = "Cannot show that this power is always a real number."
-        if self.is_whole(y):
+        if self.is_whole(y) and not b.is_rounded:
             is_plain = y.is_number and y >= 0
             return power() if is_plain else self.needs(x, NOT_ZERO, reason, at, power)
         if y.is_positive:

@@ -24,6 +24,7 @@ _RELATIVE, _UNDERFLOW, _LARGEST = 2.0**-50, 1e-300, 1e300
 """One operation is off by a few units in the last place at most, between these sizes."""
 _WHOLE_UP_TO = 2**53
 _CEILINGS = (10**15, 10**12, 10**9, 10**6)
+_REACHES, _SWALLOWED = (0, 60, 2000), 1e-3
 _ANYWHERE = iv.mpf(["-inf", "inf"])
 _FUNCTIONS = {sympy.exp: iv.exp, sympy.log: iv.log, sympy.sin: iv.sin, sympy.cos: iv.cos}
 _CONSTANTS = {sympy.pi: iv.pi, sympy.E: iv.e}
@@ -105,6 +106,20 @@ class Precision:
         return region.where(*(Bound(ceiling - sign * x) for x, sign in self.open_ends))
 
 
+def keeps_its_draws(a: Inexact, b: Inexact, draws: set[Expr], region: Region) -> bool:
+    """False if rounding is seen to swallow the draws, as in `1 + random() * 0.5**n > 1`.
+
+    It looks at the middle of each real range, and along each whole one. So it is no proof.
+    """
+    gap = a.expr - b.expr
+    for reach in _REACHES:
+        errors = _Errors(region, reach)
+        sizes = (_size(errors.span(x)) for x in (gap, *map(gap.diff, draws)))
+        if _SWALLOWED * max(sizes) < errors.of(a) + errors.of(b) < math.inf:
+            return False
+    return True
+
+
 def _are_apart(a: Inexact, b: Inexact, region: Region) -> bool:
     errors, gap = _Errors(region), a.expr - b.expr
     if not math.isfinite(error := errors.of(a) + errors.of(b)):
@@ -121,10 +136,13 @@ def _are_apart(a: Inexact, b: Inexact, region: Region) -> bool:
 
 
 class _Errors:
-    """Upper bounds throughout one region, by interval arithmetic."""
+    """Upper bounds throughout one region, by interval arithmetic.
 
-    def __init__(self, region: Region) -> None:
-        self._region = region
+    With `reach` they are for one point only, where whole numbers are so far above their least.
+    """
+
+    def __init__(self, region: Region, reach: int | None = None) -> None:
+        self._region, self._reach = region, reach
         self._spans: dict[Expr, Any] = {}
         self._found: dict[Operation, float] = {}
 
@@ -178,8 +196,12 @@ class _Errors:
         if expr in _CONSTANTS:
             return +_CONSTANTS[expr]
         if expr.is_Symbol:
-            low, high = map(self.span, self._region.range_of(expr))
-            return iv.mpf([low.a, high.b])
+            low, high = self._region.range_of(expr)
+            if self._reach is not None:
+                start = low if low.is_finite else min(high - 1, sympy.S.Zero)
+                step = self._reach if expr in self._region.whole else min(1, (high - start) / 2)
+                low = high = min(start + step, high)
+            return iv.mpf([self.span(low).a, self.span(high).b])
         parts = [self.span(part) for part in expr.args]
         if expr.is_Add or expr.is_Mul:
             return functools.reduce(operator.add if expr.is_Add else operator.mul, parts)

@@ -69,6 +69,31 @@ n=0.. | print(x := rng.randint(0, n)); return x
 n=1.. | print(f"{(x := rng.randint(0, n)):>3d} {x / n:.1%} {n!r:s}"); return x
 n=0.. | x: missing; return n
 n=0.. | assert n >= 0, 1 / 0; return n
+n=0..20 | return 1 + rng.random() * 0.5**n > 1
+n=0.. | return rng.random() < 0.5**n
+n=0.. | return rng.random() < 1 - (5 / 6) ** n
+n=1.. | return rng.random() * n < 1
+n=1.. | return rng.random() < 1 / n
+n=1.. | return math.exp(-n * rng.random()) > 0.5
+n=1.. m=0..n | return rng.random() * n < m
+n=1.. m=0..n | return rng.random() < m / n
+n=1..3 | return int(rng.random() * n)
+n=1.. | return rng.random() + n > n + 0.5
+p=0..1 | return rng.random() * 100 < p * 100
+p=0..1 | return rng.random() < 1 - p
+p=0..1 | return abs(rng.random() - 0.5) < p
+p=0..1 | return math.sqrt(rng.random()) > p
+p=0..1 | return -math.log(rng.random()) > p
+p=0..1 | return rng.uniform(p, p) == p
+n=0..1 | return rng.choices([0, 1], [0.1 * 3 - 0.3, 1])[0]
+n=0.. | return (-1) ** n > 0
+n=0.. | return n % -2
+n=0.. | return -n // 2
+n=0.. | return int(-n / 2)
+n=0.. | return True + True + n
+n=0.. | return n % 2 == 0 and n / 2
+n=0..1 | k = 0; while k * 0.1 < 0.35: k += 1; return k
+n=1.. | return sum(k / n < 1 for k in range(n))
 """.splitlines()
 
 MAY_BE_REFUSED = """\
@@ -179,4 +204,33 @@ n=0.. | if n == 3: missing; return n
 n=0.. | if n == 3: [1][1 // (n - 3)]: int; return n
 n=0.. | return f"{n}" == "3"
 n=0.. | return 1 if f"{n}" else 0
+n=0.. | return 1 + rng.random() * 0.5**n > 1
+n=0..60 | return 1 - rng.random() * 0.5**n < 1 - 0.5**n / 2
+n=1.. | return rng.random() ** n > 0
+n=1.. | return math.exp(-n * rng.random()) > 0
+n=0..1 | return rng.random() + 1e17 > 1e17
+n=0..1 | return rng.uniform(1e17, 1e17 + 2) > 1e17
+p=0..1 | return max(rng.random() - p, 0) > 0
+p=0..1 | return rng.uniform(0, 1 - p) > 0
+n=0..1 | return rng.uniform(0, 0.1 * 3 - 0.3) > 0
+n=0..1 | return rng.uniform(0.3, 0.1 * 3) > 0.3
+n=0..1 | return max(n, 0.1 * 10) == 1
+n=0..1 | return min(0.1 + 0.2, 0.3) == 0.3
+n=0..1 | return int(max(0.29 * 100, 29))
+n=0..1 | return int(min(0.29 * 100, 29))
+n=0..1 | return abs(0.1 * 3 - 0.3) > 0
+n=0..1 | return (-1) ** (0.1 * 3 / 0.3 * 2)
+n=0..1 | return 1 / (0.1 + 0.2 - 0.3)
+n=0..1 | return 0.3 // 0.1
+n=0..1 | return 0.3 % 0.1
+n=0.. | return (n * 0.1 * 10) % 2
+n=0.. | return n / 2 % 1
+n=0.. | return 2**n % 2
+n=0.. | x = 0; for _ in range(n): x += 0.5; return x == n / 2
+n=0..3 | x = 0; for _ in range(n): x += 0.1; return int(x * 10)
+n=0..1 | x, k = 1.0, 0; while x > 0: x, k = x - 0.1, k + 1; return k
+n=0..1 | k = 0; while k * 0.1 < 0.3: k += 1; return k
+n=0..1 | k = 0; while 1 + 0.5**k > 1: k += 1; return k
+n=0.. | return sum(k * 0.1 > 0.3 for k in range(n))
+n=0.. | return sum(0.5**k + 1 > 1 for k in range(n))
 """.splitlines()
