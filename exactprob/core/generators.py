@@ -1,4 +1,4 @@
-"""Which parameter of a simulator is its generator, and which kind of generator it wants."""
+"""Which parameter of a simulator is its generator, and which kind its own source shows."""
 
 from __future__ import annotations
 
@@ -34,7 +34,6 @@ _NOT_NUMPYS = re.compile(
     r"<random\.Random|'(random\.)?Random'|Cannot cast (scalar|array data) from dtype\('O'\)"
     r"|Random\.\w+\(\) (takes no|got an unexpected keyword argument '(size|p|replace|low|high)')"
 )
-_HELPERS_FOLLOWED = 3
 _TESTS = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.If, ast.IfExp)
 _VALUE_CONTEXTS = (
     *(ast.Compare, ast.BinOp, ast.UnaryOp, ast.Subscript, ast.FormattedValue),
@@ -74,13 +73,15 @@ def use_of(function: WrittenFunction, parameter: inspect.Parameter) -> Use:
     return Use.VALUE if is_plain or (uses == {Use.VALUE} and namesakes == 1) else Use.UNKNOWN
 
 
-def kind_wanted(
-    function: WrittenFunction, parameter: inspect.Parameter, depth: int = 0
-) -> GeneratorKind | None:
-    """From the annotation or the default; or else from what the code does with the parameter."""
-    if kind := _annotated_kind(function, parameter) or _kind_of(parameter.default):
+def is_named_like_one(name: str) -> bool:
+    return name in _NAMES or any(word in name for word in ("rng", "random", "seed"))
+
+
+def kind_shown(function: WrittenFunction, parameter: inspect.Parameter) -> GeneratorKind | None:
+    """From the annotation or the default; or else from what NumPy is asked to make of it."""
+    if kind := annotated_kind(function, parameter.annotation) or kind_of(parameter.default):
         return kind
-    for hint in (*_fallbacks(function, parameter), *_wanted_by_callees(function, parameter, depth)):
+    for hint in (*_fallbacks(function, parameter), *_conversions(function, parameter)):
         if hint and has_every_method(hint, function, parameter):
             return hint
     return None
@@ -90,7 +91,7 @@ def has_every_method(kind: Any, function: WrittenFunction, parameter: inspect.Pa
     """Whether this kind of generator has all that the function asks of the parameter."""
     mentions = function.mentions(parameter.name)
     methods = {parent.attr for _, parent in mentions if isinstance(parent, ast.Attribute)}
-    return all(hasattr(_class_of(kind), method) for method in methods)
+    return all(hasattr(class_of(kind), method) for method in methods)
 
 
 def wanted_numpy(error: BaseException) -> bool:
@@ -101,7 +102,7 @@ def wanted_numpy(error: BaseException) -> bool:
 
 
 def _is_surely_one(function: WrittenFunction, parameter: inspect.Parameter) -> bool:
-    return parameter.name in _SURE_NAMES or _annotated_kind(function, parameter) is not None
+    return parameter.name in _SURE_NAMES or bool(annotated_kind(function, parameter.annotation))
 
 
 def _use(mention: ast.Name, parent: ast.AST) -> Use:
@@ -120,10 +121,10 @@ def _use(mention: ast.Name, parent: ast.AST) -> Use:
 
 
 def _is_generator_attribute(name: str) -> bool:
-    return any(hasattr(_class_of(kind), name) for kind in GENERATOR_KINDS)
+    return any(hasattr(class_of(kind), name) for kind in GENERATOR_KINDS)
 
 
-def _class_of(kind: GeneratorKind) -> type:
+def class_of(kind: GeneratorKind) -> type:
     if kind == "python":
         return random.Random
     from numpy.random import Generator, RandomState
@@ -131,10 +132,8 @@ def _class_of(kind: GeneratorKind) -> type:
     return Generator if kind == "numpy" else RandomState
 
 
-def _annotated_kind(
-    function: WrittenFunction, parameter: inspect.Parameter
-) -> GeneratorKind | None:
-    words = set(_words(function, parameter.annotation))
+def annotated_kind(function: WrittenFunction, annotation: Any) -> GeneratorKind | None:
+    words = set(_words(function, annotation))
     return next((kind for word, kind in _ANNOTATIONS.items() if word in words), None)
 
 
@@ -159,7 +158,7 @@ def _words(function: WrittenFunction, annotation: Any, depth: int = 0) -> Iterat
         yield from _words(function, part, depth + 1)
 
 
-def _kind_of(value: Any) -> GeneratorKind | None:
+def kind_of(value: Any) -> GeneratorKind | None:
     """The kind of a NumPy generator, or of the one that this module or function gives or uses."""
     module = sys.modules.get("numpy.random")
     if module is None:
@@ -186,7 +185,7 @@ def _fallbacks(
         if isinstance(node, ast.Name | ast.Attribute)
         and not isinstance(function.parents[node], ast.Attribute)
     ]
-    return [] if any(map(_is_pythons, named)) else list(map(_kind_of, named))
+    return [] if any(map(_is_pythons, named)) else list(map(kind_of, named))
 
 
 def _is_pythons(value: Any) -> bool:
@@ -198,22 +197,12 @@ def _owner(value: Any) -> Any:
     return getattr(value, "__self__", None) if inspect.isroutine(value) else value
 
 
-def _wanted_by_callees(
-    function: WrittenFunction, parameter: inspect.Parameter, depth: int
+def _conversions(
+    function: WrittenFunction, parameter: inspect.Parameter
 ) -> Iterator[GeneratorKind | None]:
-    """As in `default_rng(rng)`, or `lambda rng: play(rng, 6)` where `play` shows its kind."""
+    """As in `default_rng(rng)`."""
     for mention, parent in function.mentions(parameter.name):
         call = function.parents[parent] if isinstance(parent, ast.keyword) else parent
-        if not isinstance(call, ast.Call) or call.func is mention:
-            continue
-        callee = function.resolve(call.func)
-        if not inspect.ismethod(callee) and _kind_of(callee) and len(call.args) == 1:
-            yield _kind_of(callee)
-        elif isinstance(callee, FunctionType) and depth < _HELPERS_FOLLOWED:
-            signature = inspect.signature(callee)
-            keywords = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
-            with suppress(TypeError):  # The call is wrong, which a trial will show.
-                for name, given in signature.bind_partial(*call.args, **keywords).arguments.items():
-                    if given is mention:
-                        helper = WrittenFunction(callee)
-                        yield kind_wanted(helper, signature.parameters[name], depth + 1)
+        if isinstance(call, ast.Call) and call.func is not mention and len(call.args) == 1:
+            callee = function.resolve(call.func)
+            yield None if inspect.ismethod(callee) else kind_of(callee)

@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, ParamSpec, TypeVar, overload
+from typing import Any, ParamSpec, TypeVar, cast, overload
 
 from exactprob.core.arguments import whole
+from exactprob.core.generator_kind import kind_wanted
 from exactprob.core.generators import (
     GENERATOR_KINDS,
     GeneratorKind,
@@ -19,11 +20,10 @@ from exactprob.core.generators import (
     has_every_method,
     is_bound_generator,
     is_generator,
-    kind_wanted,
     use_of,
     wanted_numpy,
 )
-from exactprob.core.written_function import WrittenFunction
+from exactprob.core.written_function import WrittenFunction, signature_of
 from exactprob.errors import InputError
 
 _P = ParamSpec("_P")
@@ -32,6 +32,8 @@ _BATCH_MARK = "_exactprob_batch"
 _LATER: Any = None
 _LARGEST_SIZE = 10**8
 RNG_CHOICES = (*GENERATOR_KINDS, "seed")
+PLACEHOLDER: Any = getattr(functools, "Placeholder", object())
+"""From Python 3.14, it keeps a place open among the arguments of a `partial`."""
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -166,9 +168,16 @@ class Simulator:
 
 
 def read_simulator(
-    function: Callable[..., Any], rng: str | None = None, *, is_step: bool = False
+    function: Callable[..., Any],
+    rng: str | None = None,
+    *,
+    is_step: bool = False,
+    default: str | None = None,
 ) -> Simulator:
-    """Work out how to call a simulator, or refuse it. A step also takes a chain's state."""
+    """Work out how to call a simulator, or refuse it. A step also takes a chain's state.
+
+    `default` is the kind of generator for one that shows none.
+    """
     if not callable(function):
         raise InputError(
             f"The simulator is {function!r:.60}, which cannot be called. Pass the function "
@@ -197,10 +206,6 @@ def read_simulator(
             )
         kind = "numpy" if is_batch else "python"
     elif generator is not None:
-        kind = next((k for k in GENERATOR_KINDS if k == rng), None) or kind_wanted(
-            written, generator
-        )
-        kind = ("legacy" if kind == "legacy" else "numpy") if is_batch else kind or "python"
         use = Use.GENERATOR if generator.kind in _VARIADIC else use_of(written, generator)
         if use is Use.VALUE:
             raise InputError(
@@ -215,21 +220,30 @@ def read_simulator(
         suspect = generator if use is Use.UNKNOWN else None
     size = _fixed_size(function)
     function, keywords = _calling_convention(function, name, wanted, free)
-    return Simulator(function, name, bound, kind, is_batch, keywords, suspect, rng, size)
+    simulator = Simulator(function, name, bound, kind, is_batch, keywords, suspect, rng, size)
+    if generator is None or rng == "seed":
+        return simulator
+    # A step's first state is not known here. Most steps pass the generator on before they look.
+    call, more = simulator.caller(), (size or 2,) if is_batch else (0,) if is_step else ()
+    fallback = "numpy" if is_batch else default
+    shown = rng or kind_wanted(function, written, generator, lambda x: call(x, *more), fallback)
+    if not shown and default in GENERATOR_KINDS and has_every_method(default, written, generator):
+        shown = default
+    if is_batch and shown != "legacy":
+        shown = "numpy"
+    return replace(simulator, generator=cast(GeneratorKind, shown or "python"))
 
 
-def kind_for_a_second(function: Any, rng: str | None) -> str | None:
-    """The `rng` of a check, for another simulator in it, unless that one shows its own kind."""
-    inner = unwrap(function)[0]
-    name, bound = name_and_parameters(function)
-    free, written = _free_parameters(function, name, bound), WrittenFunction(inner)
-    generator = next((p for p in free if is_generator(written, p)), None)
-    if rng == "seed":
-        return None if generator is not None or not free else rng
-    if rng is None or generator is None:
-        return rng
-    fits = kind_wanted(written, generator) is None and has_every_method(rng, written, generator)
-    return rng if fits else None
+def read_rival(function: Any, rng: str | None, first: Simulator) -> Simulator:
+    """Another simulator in a check. It gets the first one's `rng` unless it shows its own kind."""
+    if rng is None and first.takes_seed:
+        name, bound = name_and_parameters(function)
+        free, written = (
+            _free_parameters(function, name, bound),
+            WrittenFunction(unwrap(function)[0]),
+        )
+        rng = "seed" if free and not any(is_generator(written, p) for p in free) else None
+    return read_simulator(function, rng, default=None if first.takes_seed else first.asked)
 
 
 def _fixed_size(function: Any) -> int | None:
@@ -242,7 +256,8 @@ def name_and_parameters(function: Any) -> tuple[str, dict[str, Any]]:
     """A simulator's name, and the values that `partial` has bound."""
     inner, args, keywords, _ = unwrap(function)
     name = getattr(inner, "__name__", type(inner).__name__)
-    return name, dict(zip(_names(inner), args, strict=False)) | keywords
+    given = zip(_names(inner), args, strict=False)
+    return name, {key: value for key, value in given if value is not PLACEHOLDER} | keywords
 
 
 def with_parameters(function: Any, parameters: Mapping[str, Any]) -> Any:
@@ -283,7 +298,7 @@ def _shown(value: Any) -> str:
 
 def _names(function: Any) -> list[str]:
     try:
-        return list(inspect.signature(function).parameters)
+        return list(signature_of(function).parameters)
     except (TypeError, ValueError):
         return []
 
@@ -313,9 +328,9 @@ def _free_parameters(function: Any, name: str, bound: Mapping[str, Any]) -> list
 
 def _signature(function: Any) -> inspect.Signature:
     """That of the function under its decorators, unless one of them supplies an argument."""
-    inner = inspect.signature(function)
+    inner = signature_of(function)
     try:
-        outer = inspect.signature(function, follow_wrapped=False)
+        outer = signature_of(function, follow_wrapped=False)
     except (TypeError, ValueError):  # A decorator that is written in C, such as a cache.
         return inner
     passes_all_on = any(p.kind in _VARIADIC for p in outer.parameters.values())
@@ -382,7 +397,7 @@ def _wraps_a_generator_form(function: Any, free: list[inspect.Parameter]) -> boo
             wrapped += [cell.cell_contents] if inspect.isfunction(cell.cell_contents) else []
     if len(wrapped) != 1:
         return True
-    parameters = inspect.signature(wrapped[0]).parameters.values()
+    parameters = signature_of(wrapped[0]).parameters.values()
     return any(
         p.default is p.empty or is_generator(WrittenFunction(wrapped[0]), p) for p in parameters
     )

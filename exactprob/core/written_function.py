@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib
 import inspect
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -63,6 +64,17 @@ class WrittenFunction:
         assert self.function is not None
         body = file_tree(self.function.__code__, self.function.__globals__).body
         return [inner for top in body for inner in (top.body if isinstance(top, ast.If) else [top])]
+
+
+def signature_of(function: Any, follow_wrapped: bool = True) -> inspect.Signature:
+    """An annotation may name what is imported only for a type checker."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(
+            function, follow_wrapped=follow_wrapped, annotation_format=Format.FORWARDREF
+        )
+    return inspect.signature(function, follow_wrapped=follow_wrapped)
 
 
 def _imported_from_numpy(name: str, nodes: list[ast.AST]) -> Any:
