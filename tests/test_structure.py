@@ -59,7 +59,7 @@ def test_each_class_of_the_engine_and_the_compiler_says_what_it_is():
 
 
 def test_only_a_kind_knows_its_name():
-    exactprob.verify_samples([0, 1], 0.5)
+    assert not exactprob.verify_samples([0, 1], 0.5)
     assert len(KINDS) >= 5
     switches = [
         f"{path.name}:{node.lineno}"

@@ -13,6 +13,7 @@ import numpy as np
 
 from exactprob.claims.counting import as_floats, in_the_pilot
 from exactprob.claims.display import Display
+from exactprob.claims.narrowing import Narrowing
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected
 from exactprob.core.fields import EntryOrder
@@ -27,6 +28,7 @@ from exactprob.stats.rule import Bounds, Floats, Promise, Rule
 KINDS: dict[str, type[Claim]] = {}
 """Each subclass of `Claim` that names a `kind`, by that name."""
 _PILOT, _LEAST_PILOT = 10_000, 20
+_TOO_COSTLY, _TOO_COSTLY_AFTER = 1e9, 2**20
 _VERDICTS = {True: Verdict.AGREES, False: Verdict.DISAGREES, None: Verdict.INCONCLUSIVE}
 _MEANINGS = {
     True: "Enumerating the simulator's code gives exactly this answer, for an ideal generator.",
@@ -113,6 +115,8 @@ class Claim(ABC):
     """The range that the estimate should be in, where that is no `exact_value`."""
     takes_vectors = False
     """Whether an outcome has several entries, such as the columns of a file."""
+    is_one_sided = False
+    """Whether it would hold for a simulator that had lost some of its chance."""
     is_cost_known = True
     """Whether `cost` is sound before any trial."""
 
@@ -130,6 +134,8 @@ class Claim(ABC):
         self.warnings: list[str] = []
         self.notes = list(expected.notes)
         self._promise: Promise | None = None
+        self._is_default, self._is_mean = terms.is_default, terms.is_mean
+        self._narrowing: Narrowing | None = None
         self.labels: Sequence[str] | None = None
         """The outcomes that are text, for reading a file. None when all must be numbers."""
 
@@ -152,7 +158,7 @@ class Claim(ABC):
         return None
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
+    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
         """How many trials to play and discard before the claim is made."""
         return _PILOT if terms.estimates_variance else 0
 
@@ -186,24 +192,48 @@ class Claim(ABC):
 
     @property
     def promise(self) -> Promise:
-        """The rule's, unless the claim shares it out or widens it."""
-        return self._promise or self.rule.promise
+        """The rule's, unless the claim shares it out, widens it or narrows its default."""
+        promise = self._promise or self.rule.promise
+        return replace(promise, tol=self._narrowing.tol) if self._narrowing else promise
 
     def look(self) -> Verdict:
-        return self.rule.look() if self.rule.trials else Verdict.INCONCLUSIVE
+        verdict = self.rule.look() if self.rule.trials else Verdict.INCONCLUSIVE
+        if verdict is Verdict.AGREES and self._is_default:
+            self._narrowing = Narrowing.of(self.rule)
+            if self._narrowing and not self._narrowing.is_met():
+                return Verdict.INCONCLUSIVE
+        return verdict
+
+    def settle_tolerance(self, verdict: Verdict) -> None:
+        """Once the trials are over. An open check says what it would have had to meet."""
+        if verdict is Verdict.DISAGREES or not self._is_default:
+            self._narrowing = None
+        elif verdict is Verdict.INCONCLUSIVE and not self._narrowing:
+            found = Narrowing.of(self.rule)
+            self._narrowing = found if found and found.can_be_met else None
+        if self._narrowing and self._narrowing.can_be_met:
+            self.notes += filter(None, [self._narrowing.note(verdict is Verdict.AGREES)])
 
     def cost(self) -> float:
         """About how many trials that count a correct simulator needs."""
-        return self.rule.cost()
+        return max(self.rule.cost(), self._narrowing.cost() if self._narrowing else 0)
 
     def reason_to_stop(self) -> str | None:
         """Why a run with no limit might never end, where the cost cannot show that."""
-        return None
+        is_ours = self._is_default and (self._is_mean or self._narrowing)
+        if not is_ours or self.rule.trials < _TOO_COSTLY_AFTER or self.cost() < _TOO_COSTLY:
+            return None
+        tighter = "tighter bounds or a tighter variance, or " if self._is_mean else ""
+        return (
+            f"Stopped, since the default tolerance would take over 1e9 trials. Give {tighter}a tol."
+        )
 
     def ruled_out(self) -> float | None:
         return self.rule.ruled_out()
 
     def violated_assumption(self) -> str | None:
+        if self._narrowing and not self._narrowing.can_be_met:
+            return self._narrowing.note(agrees=False)
         return self.rule.violated_assumption()
 
     def add_rival(self, summary: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sized
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -50,18 +51,24 @@ class Centring:
         rows, shape = outcomes, () if self.order is None else self.order.shape
         if self.order is not None:
             rows = outcomes = with_names(outcomes)
-        if self.order is not None and names_in(outcomes[0]) is not None:
+        if self.order is not None and (names_in(outcomes[0]) is not None or self._picks(outcomes)):
             rows = [self._entries(x, i, locate) for i, x in enumerate(outcomes)]
             shape = (len(self.origins),)
         if (y := self._quickly(rows, shape)) is not None:
             return y
         return np.array([self._exactly(x, i, locate) for i, x in enumerate(as_list(outcomes))])
 
+    def _picks(self, outcomes: Outcomes) -> bool:
+        """Whether the entries are picked by index, from rows that have others or another order."""
+        assert self.order is not None
+        has_width = self.order.keys is not None and isinstance(outcomes[0], Sized)
+        return has_width and not self.order.fits((len(outcomes[0]),))
+
     def power_sums(self, outcomes: Outcomes) -> Floats | None:
         """The sums of y, y² and y⁴, if the outcomes offer them and all is well."""
         if not isinstance(outcomes, SummableRows) or self.order is None:
             return None
-        if outcomes.ndim != 2 or outcomes.shape[1:] != self.order.shape:
+        if outcomes.ndim != 2 or not self.order.fits(outcomes.shape[1:]):
             return None
         return outcomes.power_sums(self._frame, self._floats[1])
 

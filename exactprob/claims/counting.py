@@ -20,7 +20,7 @@ def as_numbers(outcomes: Outcomes) -> Any:
     """The outcomes as an array of machine numbers, or None if they need a closer look."""
     try:
         array = np.asarray(outcomes)
-    except ValueError:
+    except (ValueError, TypeError, RuntimeError):  # A tensor may refuse to be converted.
         return None
     return array if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8 else None
 

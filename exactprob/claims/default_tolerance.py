@@ -1,4 +1,4 @@
-"""The default tolerance of a claim about means, which must be small beside the outcomes' spread."""
+"""The default tolerance of a claim about means within bounds, from a pilot."""
 
 from __future__ import annotations
 
@@ -13,30 +13,20 @@ from exactprob.claims.base import Claim
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected
-from exactprob.results.record import Verdict
-from exactprob.stats.means import BoundedMeanRule, VarianceMeanRule
-from exactprob.stats.ranges import RangeRule
-from exactprob.stats.rule import MOST_TRIALS, Floats
+from exactprob.stats.rule import Floats
 
 _PILOT = 1024
 _FINEST = Fraction(1, 10**12)
-_TOO_COSTLY, _TOO_COSTLY_AFTER = 1e9, 2**20
 
 
 class ClaimOfMeans(Claim):
-    """Bounds or a variance may be far looser than the outcomes, and so may a default from them."""
-
-    def __init__(self, expected: Any, terms: Terms, one_look: bool) -> None:
-        super().__init__(expected, terms, one_look)
-        self._is_default = terms.tol is None and terms.rel_tol is None
-        self._is_withheld = False
+    """Bounds may be far looser than the outcomes, so a pilot chooses the default."""
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
-        is_default = terms.tol is None and terms.rel_tol is None and terms.variance is None
-        if is_default and terms.bounds is not None and not is_limited:
+    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
+        if terms.is_default and terms.variance is None and terms.bounds is not None:
             return _PILOT
-        return super().pilot_trials(expected, terms, is_limited)
+        return super().pilot_trials(expected, terms)
 
     @classmethod
     def after_pilot(
@@ -59,9 +49,7 @@ class ClaimOfMeans(Claim):
             variances = [_variance_if_rare(*pair, terms) for pair in pairs]
         if not (variances := list(filter(None, variances))):
             return expected, terms
-        # One tolerance serves all the entries of a vector, so the steadiest has a say.
-        tol = min(one_percent_of_root(max(variances)), 10 * one_percent_of_root(min(variances)))
-        low, high = terms.read_bounds()
+        tol, (low, high) = one_percent_of_root(max(variances)), terms.read_bounds()
         return expected, replace(terms, pilot_tol=max(tol, (high - low) * _FINEST))
 
     @classmethod
@@ -73,59 +61,6 @@ class ClaimOfMeans(Claim):
     def claimed_and_usual(cls, expected: Any, usual: Floats) -> list[tuple[Any, float]]:
         """Each mean or limit that is claimed, with what all of a pilot gave for it."""
         return []
-
-    def look(self) -> Verdict:
-        verdict = super().look()
-        self._is_withheld = verdict is Verdict.AGREES and bool(self._too_steady().any())
-        return Verdict.INCONCLUSIVE if self._is_withheld else verdict
-
-    def violated_assumption(self) -> str | None:
-        if not self._is_withheld:
-            return super().violated_assumption()
-        spread = self._seen()[1][self._too_steady()].min()
-        return (
-            f"The default tolerance {float(self.promise.tol):g} is wider than the outcomes' "
-            f"standard deviation, {spread:.2g}, so agreement would mean little. Give a tol."
-        )
-
-    def cost(self) -> float:
-        if not self._is_withheld:
-            return super().cost()
-        # If the claim is true, then what is missing from the mean lies in outcomes yet to be seen.
-        assert isinstance(self.rule, BoundedMeanRule | VarianceMeanRule | RangeRule)
-        missing = float(self._misses()[self._too_steady()].max()) / self.rule.unit
-        chance = missing if isinstance(self.rule, BoundedMeanRule) else missing**2
-        return max(super().cost(), min(3 / chance, MOST_TRIALS) if chance else 0)
-
-    def reason_to_stop(self) -> str | None:
-        is_sampled = self._is_default and self.rule.trials >= _TOO_COSTLY_AFTER
-        if not is_sampled or self.cost() < _TOO_COSTLY or not len(spreads := self._seen()[1]):
-            return None
-        return (
-            "Stopped, since the default tolerance would take over 1e9 trials for outcomes whose "
-            f"standard deviation is {spreads.max():.2g}. Give tighter bounds or a tighter "
-            "variance, or give a tol."
-        )
-
-    def _seen(self) -> tuple[Floats, Floats]:
-        """Each entry's mean and standard deviation. A rule for a probability shows none."""
-        if isinstance(self.rule, BoundedMeanRule | VarianceMeanRule | RangeRule):
-            return self.rule.seen()
-        return np.zeros(0), np.zeros(0)
-
-    def _misses(self) -> Floats:
-        """How far each entry's mean is from what is claimed."""
-        low, high = self.limits or (self.targets, self.targets)
-        means = self._seen()[0]
-        return np.maximum(np.abs(means - np.clip(means, low, high)) - float(self.promise.slack), 0)
-
-    def _too_steady(self) -> Any:
-        """Which entries vary by less than a default. One that is always as claimed is excused."""
-        (means, spreads), tol = self._seen(), float(self.promise.tol)
-        if not (self._is_default and len(means)):
-            return np.zeros(len(means), dtype=bool)
-        is_exact = (spreads == 0) & (self._misses() <= 1e-12 * (np.abs(means) + tol))
-        return (spreads < tol) & ~is_exact
 
 
 def _most_variance(least: Any, greatest: Any, terms: Terms) -> Fraction:

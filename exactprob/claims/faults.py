@@ -1,12 +1,23 @@
 """How a monitor's finding goes into a result."""
 
+from exactprob.stats.collisions import Excess
 from exactprob.stats.monitors import Fault
 from exactprob.stats.rule import Bounds
 
 
 def fault_note(event: str, fault: Fault) -> str:
-    due = f"{fault.due:,.0f}" if fault.due >= 10 else f"{fault.due:.2g}"
-    return f"{event}: due {due} times, seen {fault.seen:,}."
+    return f"{event}: due {due_figure(fault.due)} times, seen {fault.seen:,}."
+
+
+def excess_note(excess: Excess, whose: str, beside: str) -> str:
+    return (
+        f"{whose} come again too soon: {excess.seen:,} repeats in {excess.trials:,} trials, "
+        f"{beside}. Most values may never come, as when a draw has too few bits."
+    )
+
+
+def due_figure(due: float) -> str:
+    return f"{due:,.0f}" if due >= 10 else f"{due:.2g}"
 
 
 def with_fault(bounds: Bounds, fault: Fault | None) -> Bounds:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,17 +63,32 @@ def spans_between(edges: Floats) -> Any:
     return np.arange(2 * len(edges) + 1) % 2 == 0
 
 
+def are_whole(outcomes: Iterable[Any]) -> bool:
+    """Floats repeat as often as their precision has them, which is no fault."""
+    return all(type(outcome) is int for outcome in outcomes)
+
+
+class SpanCounts(NamedTuple):
+    """Of some trials."""
+
+    counts: Integers
+    values: Floats
+    """The outcomes themselves, where their repeats are watched."""
+
+
 @dataclass(frozen=True, eq=False)
 class SpanTally:
     """Counts at each edge, and between each two."""
 
     edges: Floats
+    keeps_values: bool
 
-    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Integers:
+    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> SpanCounts:
         x = as_floats(outcomes, locate, "a CDF")
         places = np.searchsorted(self.edges, x)
         is_edge = self.edges[np.minimum(places, len(self.edges) - 1)] == x
-        return np.bincount(2 * places + is_edge, counts, 2 * len(self.edges) + 1).astype(np.int64)
+        found = np.bincount(2 * places + is_edge, counts, 2 * len(self.edges) + 1)
+        return SpanCounts(found.astype(np.int64), x.copy() if self.keeps_values else np.zeros(0))
 
-    def merge(self, first: Integers, second: Integers) -> Integers:
-        return first + second
+    def merge(self, first: SpanCounts, second: SpanCounts) -> SpanCounts:
+        return SpanCounts(first.counts + second.counts, np.append(first.values, second.values))

@@ -36,6 +36,11 @@ class Terms:
         return self.bounds is not None or self.variance is not None
 
     @property
+    def is_default(self) -> bool:
+        """Whether the tolerance is left to us."""
+        return self.tol is None and self.rel_tol is None
+
+    @property
     def estimates_variance(self) -> bool:
         return isinstance(self.variance, str) and self.variance == ESTIMATE
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from exactprob.errors import InputError
@@ -142,7 +143,27 @@ class EntryOrder(NamedTuple):
         if names is not None and not isinstance(outcome, tuple):
             is_mapping = isinstance(outcome, Mapping)
             outcome = [outcome[name] if is_mapping else getattr(outcome, name) for name in names]
-        return self._flat(outcome, self.shape)
+        items = outcome.tolist() if hasattr(type(outcome), "tolist") else outcome
+        if (numbers := self._numbers) and issubclass(type(items), list | tuple):
+            if min(numbers) >= 0 and max(numbers) < len(items):
+                return [items[number] for number in numbers]
+            if numbers != sorted(numbers) and len(numbers) == len(items):
+                raise ShapeError(
+                    "the keys of exact are numbers that are neither its indices nor in rising "
+                    f"order. Number them from 0 to {len(items) - 1}."
+                )
+        return self._flat(items, self.shape)
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Whether an array of this shape holds just the entries, in their order."""
+        return shape == self.shape and self._numbers == sorted(self._numbers)
+
+    @property
+    def _numbers(self) -> list[int]:
+        """The keys, if all are whole numbers, perhaps as the text that JSON makes of them."""
+        keys = self.keys or ()
+        is_whole = (isinstance(key, Integral) or str(key).isdecimal() for key in keys)
+        return [int(key) for key in keys] if all(is_whole) else []
 
     def _goes_by_name(self, outcome: Any, names: list[Any]) -> bool:
         is_dict = isinstance(outcome, Mapping) and not getattr(outcome, "is_dataclass", False)

@@ -18,7 +18,7 @@ from exactprob.core.numerals import (
     short_text,
     to_float,
 )
-from exactprob.core.outcomes import can_change, read_outcome
+from exactprob.core.outcomes import can_change, read_outcome, truth_of
 from exactprob.errors import ExactProbWarning, InputError, OutOfReachError
 
 _ROWS_SHOWN = 40
@@ -167,7 +167,9 @@ class Law(Mapping[Any, Exact]):
 
     def _within(self, event: Any) -> dict[Any, Exact]:
         if callable(event):
-            return {outcome: p for outcome, p in self.items() if event(outcome)}
+            return {
+                outcome: p for outcome, p in self.items() if truth_of(event(outcome), "The event")
+            }
         if isinstance(event, set | list | range) or (
             isinstance(event, frozenset) and event not in self
         ):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from exactprob.core.fields import EntryAt, ShapeError, field_of, with_names
-from exactprob.core.outcomes import can_change, read_outcome
+from exactprob.core.outcomes import can_change, read_outcome, truth_of
 from exactprob.errors import InputError, SimulatorError
 
 
@@ -66,7 +66,7 @@ class Measure:
         value = outcome
         for kind, step in self.steps:
             if kind == "given":
-                if not step(value):
+                if not holds(step(value)):
                     return LEFT_OUT
             else:
                 value = part_of(value, step)
@@ -84,7 +84,7 @@ class Measure:
             width = outcomes.shape[1] if outcomes.ndim > 1 else 0
             if not isinstance(step, str) and -width <= step < width:
                 return Measure(tuple(rest)).of_rows(outcomes[:, step])
-        if isinstance(step, EntryAt) and getattr(outcomes, "shape", ())[1:] == step.order.shape:
+        if isinstance(step, EntryAt) and step.order.fits(getattr(outcomes, "shape", ())[1:]):
             return Measure(tuple(rest)).of_rows(outcomes.reshape(len(outcomes), -1)[:, step.place])
         outcomes = with_names(outcomes)
         if getattr(outcomes, "ndim", None) == 1:
@@ -117,6 +117,10 @@ def distinct(measures: Sequence[Measure]) -> list[Measure]:
 
 def reader_for(measures: Sequence[Measure]) -> Reader | None:
     return Reader(distinct(measures)) if any(measures) else None
+
+
+def holds(answer: Any) -> bool:
+    return truth_of(answer, "The condition in given")
 
 
 def part_of(value: Any, step: Any) -> Any:

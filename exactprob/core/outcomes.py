@@ -16,6 +16,7 @@ from typing import Any
 
 from exactprob.core.fields import Fields
 from exactprob.core.numerals import is_sympy, short_text
+from exactprob.errors import InputError
 
 PLAIN = frozenset({int, bool, str, type(None)})
 _UNCHANGED = PLAIN | {float}
@@ -28,7 +29,7 @@ def is_plain(value: Any) -> bool:
 
 
 def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any:
-    """Lists and arrays become tuples, sets become frozensets, and NumPy's scalars Python's.
+    """Lists and arrays become tuples, sets frozensets, and an array library's scalars Python's.
     Dicts, and dataclasses that can change, become `Fields`.
 
     `resolve` is shown each part that is not plain first. The engine replaces its stand-ins by it.
@@ -54,11 +55,21 @@ def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any
         pairs = [(name, read_outcome(getattr(value, name), resolve)) for name in names]
         return Fields(pairs, type(value).__name__)
     numpy = sys.modules.get("numpy")
+    if numpy and isinstance(value, numpy.generic):
+        return value.item()
     if numpy and isinstance(value, numpy.ndarray):
         if resolve is None and value.ndim == 1 and value.dtype != object:
             return tuple(value.tolist())
         return read_outcome(value.tolist(), resolve)
-    return value.item() if numpy and isinstance(value, numpy.generic) else value
+    if _is_array(type(value)):
+        items = value.tolist() if hasattr(value, "tolist") else value.__array__().tolist()
+        return read_outcome(items, resolve)
+    return value
+
+
+def _is_array(kind: type) -> bool:
+    """That of any library, such as a tensor. Equal ones need not hash alike."""
+    return hasattr(kind, "__dlpack__")
 
 
 def is_changeable_dataclass(kind: type) -> bool:
@@ -69,7 +80,27 @@ def can_change(value: Any) -> bool:
     """Whether it holds a list, a set or an array, which a later trial might alter."""
     if isinstance(value, tuple):
         return any(map(can_change, value))
-    return type(value).__hash__ is None
+    return type(value).__hash__ is None or _is_array(type(value))
+
+
+def truth_of(answer: Any, what: str) -> bool:
+    """What a predicate gave. Python would also take a generator, or `[False]`, as true."""
+    if answer is True or answer is False:
+        return answer
+    value = answer if isinstance(answer, list | tuple | set | dict) else read_outcome(answer)
+    if is_sympy(value) and value in (True, False):
+        return bool(value == True)  # noqa: E712
+    if isinstance(value, int | float) and value in (0, 1):
+        return bool(value)
+    remedy = "Compare it with something, or put bool(...) round it."
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        remedy = "Put any(...) or all(...) round it, or bool(...) to ask whether it is not empty."
+    elif value is None:
+        remedy = "Return one of them on every path."
+    shown = (
+        repr(value) if is_plain(value) and len(repr(value)) < 30 else f"a {type(answer).__name__}"
+    )
+    raise InputError(f"{what} gave {shown}, but it must give True or False. {remedy}")
 
 
 def is_missing(outcome: Any, inside: bool = False) -> bool:

@@ -38,25 +38,33 @@ class JointTally:
 
     def __init__(self, tallies: Sequence[Tally], measures: Sequence[Measure]) -> None:
         self._tallies = tallies
-        self._measures = distinct(measures)
-        self._columns = [self._measures.index(measure) for measure in measures]
+        self.measures = distinct(measures)
+        self._columns = [self.measures.index(measure) for measure in measures]
         self.calls_a_function = any(measure.calls_a_function for measure in measures)
         self.reader = reader_for(measures)
         """Whoever has the outcomes one at a time passes each through this, where there is one."""
 
     def __call__(
-        self, outcomes: Outcomes, locate: Locate, counts: Any = None
+        self,
+        outcomes: Outcomes,
+        locate: Locate,
+        counts: Any = None,
+        show: Callable[[list[Outcomes]], None] | None = None,
     ) -> tuple[Measured, ...]:
+        """`show` is given what each of `measures` kept, once the tallies have accepted it."""
         if type(outcomes[0]) is Readings:
             columns = list(map(list, zip(*outcomes, strict=True)))
         else:
-            columns = [measure.of_rows(outcomes) for measure in self._measures]
+            columns = [measure.of_rows(outcomes) for measure in self.measures]
         kept = [
             _kept(column, locate, counts) if measure.is_conditional else (column, locate, counts)
-            for measure, column in zip(self._measures, columns, strict=True)
+            for measure, column in zip(self.measures, columns, strict=True)
         ]
         pairs = zip(self._tallies, self._columns, strict=True)
-        return tuple(_measured(tally, *kept[column]) for tally, column in pairs)
+        summary = tuple(_measured(tally, *kept[column]) for tally, column in pairs)
+        if show is not None:
+            show([column for column, *_ in kept])
+        return summary
 
     def merge(
         self, first: tuple[Measured, ...], second: tuple[Measured, ...]

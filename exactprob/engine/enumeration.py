@@ -11,7 +11,7 @@ from exactprob.core.float_reading import ROUNDING
 from exactprob.core.law import Law, tidy
 from exactprob.core.measure import LEFT_OUT, WHOLE_OUTCOME, Measure
 from exactprob.core.numerals import Exact, exact_number, is_sympy
-from exactprob.core.simulator import Simulator, kind_for_a_second, read_simulator
+from exactprob.core.simulator import Simulator, read_rival
 from exactprob.engine.calculation import Calculation
 from exactprob.engine.explore.measuring import Means
 from exactprob.engine.limits import MAX_UNEXPLORED, Budget
@@ -86,9 +86,7 @@ class Enumeration:
     def of_another(self, simulator: Any, rng: str | None) -> Enumeration:
         if not callable(simulator):
             raise InputError("Recorded outcomes have no exact law. Give same_as a simulator.")
-        other = read_simulator(
-            simulator, rng or kind_for_a_second(simulator, self._simulator.asked)
-        )
+        other = read_rival(simulator, rng, self._simulator)
         return Enumeration(other, self._calculation.budget, self._bounds, self._measure)
 
     def draws_to(self, outcome: Any) -> list[str]:

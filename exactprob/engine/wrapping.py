@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from exactprob.core.measure import LEFT_OUT, Measure, part_of
+from exactprob.core.measure import LEFT_OUT, Measure, holds, part_of
 from exactprob.core.simulator import Simulator
 
 
@@ -29,7 +29,7 @@ def measured(simulator: Simulator, measure: Measure) -> Simulator:
 def _as_users(template: Any) -> Callable[..., Any]:
     """With globals of its own it counts as the user's code, so paths merge inside its calls."""
     namespace = {"__name__": "measured", "LEFT_OUT": LEFT_OUT, "part_of": part_of}
-    namespace["_is_left_out"] = _is_left_out
+    namespace |= {"holds": holds, "_is_left_out": _is_left_out}
     return types.FunctionType(template.__code__, namespace)
 
 
@@ -45,7 +45,7 @@ def _seeded(play: Any, rng: Any, *state: Any) -> Any:
 
 def _given(play: Any, condition: Any, *rng: Any) -> Any:
     outcome = play(*rng)
-    return outcome if _is_left_out(outcome) or condition(outcome) else LEFT_OUT
+    return outcome if _is_left_out(outcome) or holds(condition(outcome)) else LEFT_OUT
 
 
 def _of(play: Any, function: Any, *rng: Any) -> Any:

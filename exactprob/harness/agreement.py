@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from exactprob.harness.host import note_read
 from exactprob.report.terminal import message
 from exactprob.results.record import Record
 
@@ -34,6 +35,13 @@ class Agreement(Record):
         return message(self)
 
     __repr__ = __str__
+
+    if not TYPE_CHECKING:  # A type checker would take any name for an attribute.
+
+        def __getattribute__(self, name: str) -> Any:
+            if name != "__class__":
+                note_read(self)
+            return object.__getattribute__(self, name)
 
     def _repr_html_(self) -> str:
         from exactprob.report.notebook import record_html

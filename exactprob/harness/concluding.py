@@ -16,6 +16,7 @@ from exactprob.harness.warning import warn
 from exactprob.results.record import Verdict
 
 _LOOKS = 40
+_NOTHING_RULED_OUT = "Dependent trials rule nothing out."
 
 
 class Provenance(NamedTuple):
@@ -47,12 +48,16 @@ def conclude(plan: Plan, judgements: Sequence[Judgement], source: Provenance) ->
 
 
 def _agreement(judgement: Judgement, source: Provenance, name: str) -> Agreement:
-    claim, promise = judgement.claim, judgement.claim.promise
+    claim = judgement.claim
     if judgement.measure.is_conditional:
         claim.notes.append(judgement.share_kept)
     evidence = _evidence(judgement) if judgement.looks else _no_evidence(judgement)
+    if judgement.flaw:
+        evidence = _no_evidence(judgement) | {"estimate": evidence["estimate"]}
     verdict = evidence.pop("verdict")
     ruled_out, needed = evidence["ruled_out"], evidence["trials_needed"]
+    meaning = claim.meaning(verdict, ruled_out, needed, recorded=source.seed is None)
+    promise = claim.promise
     return Agreement(
         name=name,
         verdict=verdict,
@@ -72,8 +77,8 @@ def _agreement(judgement: Judgement, source: Provenance, name: str) -> Agreement
         exact_value=claim.exact_value,
         limits=claim.limits,
         formula=claim.formula,
-        meaning=claim.meaning(verdict, ruled_out, needed, recorded=source.seed is None),
-        notes=(*claim.notes, *claim.warnings),
+        meaning=_NOTHING_RULED_OUT if judgement.flaw else meaning,
+        notes=(*filter(None, [judgement.flaw]), *claim.notes, *claim.warnings),
         weak=claim.is_weak,
         replay=source.replay,
         **evidence,
@@ -82,8 +87,9 @@ def _agreement(judgement: Judgement, source: Provenance, name: str) -> Agreement
 
 def _evidence(judgement: Judgement) -> dict[str, Any]:
     claim, verdict, played = judgement.claim, judgement.verdict, list(judgement.looks)
+    claim.settle_tolerance(verdict)
     warned = len(claim.warnings)
-    claim.review(verdict)
+    claim.review(Verdict.INCONCLUSIVE if judgement.flaw else verdict)
     for warning in claim.warnings[warned:]:
         warn(warning)
     if violation := claim.violated_assumption():

@@ -15,7 +15,7 @@ from exactprob.core.expected import Expected
 from exactprob.core.measure import Measure
 from exactprob.core.numerals import counted
 from exactprob.core.simulator import read_simulator
-from exactprob.errors import InputError
+from exactprob.errors import InputError, SimulatorError
 from exactprob.harness.concluding import round_up
 from exactprob.harness.judging import Judgement, judge
 from exactprob.harness.live import Progress
@@ -159,7 +159,7 @@ def estimate_recorded(
     stream = reading.stream(data, [claim], [measure])
     (judgement,) = judge(stream, [claim], [measure])
     claim.assumptions.append(INDEPENDENCE)
-    claim.notes += filter(None, [stream.correlation_note()])
+    claim.notes += filter(None, [stream.correlation_note(measure)])
     is_asked = terms.tol is not None or terms.rel_tol is not None
     return _estimate(judgement, stream.label, confidence, None, is_asked)
 
@@ -175,6 +175,8 @@ def _estimate(
         raise InputError(
             f"The condition in given held in none of {judgement.played:,} trials. Check it."
         )
+    if judgement.flaw:
+        raise SimulatorError(judgement.flaw)
     if violation := claim.violated_assumption():
         raise InputError(violation)
     is_precise = judgement.verdict is Verdict.AGREES or not is_asked

@@ -3,10 +3,30 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from exactprob.results.record import Record
+
+
+class Unread:
+    """A result that does not agree, and was handed back without an error."""
+
+    def __init__(self, record: Record) -> None:
+        self.message = str(record)
+        self.result = weakref.ref(record)
+        self.was_read = False
+        _unread[id(record)] = self
+        weakref.finalize(record, _unread.pop, id(record), None)
+
+
+_unread: dict[int, Unread] = {}
+
+
+def note_read(record: Record) -> None:
+    if unread := _unread.get(id(record)):
+        unread.was_read = True
 
 
 class Host(Protocol):
@@ -20,6 +40,9 @@ class Host(Protocol):
 
     def collect(self, record: Record, error: BaseException | None) -> None:
         """Count a verdict. `error` is what the check is about to raise for it."""
+
+    def await_reading(self, unread: Unread) -> None:
+        """Fail the test, unless it looks at this result."""
 
     def announce(self, text: str) -> None:
         """Show a line at once, even while output is captured."""
@@ -36,6 +59,13 @@ def host() -> Host | None:
 def tell_host(record: Record, error: BaseException | None = None) -> None:
     if hosts:
         hosts[-1].collect(record, error)
+
+
+def hand_back(record: Record) -> None:
+    """For a check that returns its result whatever the verdict, which a test may forget."""
+    tell_host(record)
+    if hosts and not record:
+        hosts[-1].await_reading(Unread(record))
 
 
 def announce(text: str) -> None:

@@ -45,7 +45,7 @@ def assert_invariant(
     executor: Executor | None = None,
     name: str | None = None,
 ) -> Any:
-    """Fail unless a state drawn from the target still has its law after some steps, and moves.
+    """Fail unless a state drawn from the target moves, and keeps its law in one step and many.
 
     Args:
         step: `step(rng, state)` or `step(state)`, which gives the next state; or a `batch` of
@@ -102,8 +102,12 @@ def assert_invariant(
         if any(part.measure for part in alone.parts):
             raise InputError("The target must be the law of the whole state, with no of or given.")
         expected = alone.whole or alone.parts[0].expected
-        kept = claim(law, of=0, name=f"the state after {counted(steps, 'step')}")
-        plan = plan_for(all_of(kept, moving), terms, kernel.parameters)
+        # Many steps let a small fault add up, but a cycle of as many would hide a large one.
+        kept = [
+            claim(law, of=place, name=f"the state after {counted(count, 'step')}")
+            for count, place in {steps: 0, 1: 2}.items()
+        ]
+        plan = plan_for(all_of(*kept, moving), terms, kernel.parameters)
         notes = (*expected.notes, _NO_MIXING)
         whole = replace(expected, text=f"keeping {expected.text}", notes=notes)
         trials = trials_of(kernel, expected, steps, jit)

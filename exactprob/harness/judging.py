@@ -46,6 +46,8 @@ class Judgement:
     """The highest estimate so far of the trials that must be kept."""
     looks: dict[int, tuple[Any, ...]] = field(default_factory=dict)
     """By the number of trials played."""
+    flaw: str | None = None
+    """Why the trials are no evidence after all, so that no verdict and no interval holds."""
 
     @property
     def cost(self) -> float:

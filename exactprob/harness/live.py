@@ -7,15 +7,17 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
+from exactprob.core.measure import Measure
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import JointTally
 from exactprob.harness.concluding import round_up
 from exactprob.harness.host import announce
 from exactprob.harness.judging import Judgement
 from exactprob.harness.options import RunOptions
+from exactprob.sampling.fixed_seeds import FixedSeed
 from exactprob.sampling.job import Job
 from exactprob.sampling.run import Run
-from exactprob.stats.neighbours import correlation_note, short_run_note
+from exactprob.stats.dependence import Dependence
 
 Progress = Callable[[int, float], None]
 """Told the trials so far, and about how many are expected."""
@@ -50,7 +52,7 @@ class LiveStream:
         self._is_capped = trials is not None or not run_options.unlimited
         self._first_cost = 0.0
         self._simulator, self._seed, self._run_options = simulator, seed, run_options
-        self._name, self._progress = name, progress
+        self._name, self._progress, self.label = name, progress, simulator.label
         self._expected = 0.0
         self._announced = False
 
@@ -136,11 +138,11 @@ class LiveStream:
             f"ran out, and was stopped. That trial may never end; seed={seed} leads to it again."
         )
 
-    def correlation_note(self) -> str | None:
-        return correlation_note(self._run.first_levels)
+    def fixed_seed(self) -> FixedSeed | None:
+        return self._run.fixed_seed()
 
-    def short_run_note(self) -> str | None:
-        return short_run_note(self._run.first_levels) if self.drew else None
+    def dependence(self, measure: Measure, *, has_strayed: bool) -> Dependence:
+        return self._run.dependence(measure, has_strayed)
 
     def own_randomness_warning(self) -> str | None:
         """Once the trials are over, play a few again, to see that the seed decides them."""

@@ -68,6 +68,7 @@ def simulate(
         tally = JointTally([OutcomeTally(OutcomeIndex(()))], [Measure().then(of, given)])
         for ((kept, summary),) in stream.summaries(tally, trials):
             counts.update(summary.others if kept else {})
+        stream.fixed_seed()
         return stream.own_randomness_warning()
 
     if warning := noting_replay(seeding, count):

@@ -14,15 +14,15 @@ from exactprob.claims.planning import Part
 from exactprob.claims.selection import kind_for
 from exactprob.core.measure import Measure
 from exactprob.core.seeds import derived_seed
-from exactprob.core.simulator import Simulator, kind_for_a_second, read_simulator
+from exactprob.core.simulator import Simulator, read_rival
 from exactprob.core.tally import JointTally, KeepingTally
 from exactprob.errors import InputError, SimulatorError
+from exactprob.harness.auditing import audit
 from exactprob.harness.judging import Judgement, judge
 from exactprob.harness.live import LiveStream, Progress
 from exactprob.harness.options import RunOptions
 from exactprob.harness.seeding import Seeding, noting_replay
 from exactprob.harness.warning import warn
-from exactprob.results.record import Verdict
 
 _PILOT_SHARE = 5
 """A pilot gets a fifth of `max_trials` and of `max_seconds`, at most."""
@@ -71,10 +71,10 @@ class LiveTrials:
         }
         measures = [part.measure for part in parts]
         judgements = noting_replay(self._seeding, partial(judge, stream, claims, measures, others))
-        self._check_replay(stream, judgements)
+        self._audit(stream, judgements)
         for one in judgements:
             if one.claim in others:
-                self._check_replay(others[one.claim], [one])
+                self._audit(others[one.claim], [one])
         return judgements
 
     def _rival_in(self, part: Part, kind: type[Claim]) -> Simulator | None:
@@ -86,7 +86,7 @@ class LiveTrials:
                 "same_as was given recorded outcomes, which are judged once. Swap the two, as in "
                 "verify_samples(outcomes, same_as(simulator))."
             )
-        return read_simulator(function, rng or kind_for_a_second(function, self._simulator.asked))
+        return read_rival(function, rng, self._simulator)
 
     def _stream(
         self, simulator: Simulator, seed: int, name: str, progress: Progress | None = None
@@ -101,9 +101,8 @@ class LiveTrials:
     def _after_pilots(
         self, parts: Sequence[Part], kinds: list[type[Claim]], rivals: list[Simulator | None]
     ) -> list[Part]:
-        is_limited = not self._run_options.unlimited
         sizes = [
-            one.pilot_trials(part.expected, part.terms, is_limited)
+            one.pilot_trials(part.expected, part.terms)
             for part, one in zip(parts, kinds, strict=True)
         ]
         if not (places := [place for place, size in enumerate(sizes) if size]):
@@ -166,22 +165,8 @@ class LiveTrials:
             self._notes.append(stuck)
         return kept, most or trials
 
-    def _check_replay(self, stream: LiveStream, judgements: list[Judgement]) -> None:
-        unreplayable = noting_replay(self._seeding, stream.own_randomness_warning)
-        if unreplayable:
-            warn(unreplayable)
-        for one in judgements:
-            one.claim.notes += filter(None, [stream.stuck_note(self._seeding.seed)])
-            if one.verdict is Verdict.DISAGREES:
-                one.claim.notes += filter(
-                    None, [stream.correlation_note() or stream.short_run_note()]
-                )
-            if unreplayable:
-                one.claim.warnings.append(unreplayable)
-            elif one.verdict is Verdict.DISAGREES and not stream.drew:
-                one.claim.notes.append(
-                    "The simulator never drew from the generator that it was given."
-                )
+    def _audit(self, stream: LiveStream, judgements: list[Judgement]) -> None:
+        noting_replay(self._seeding, partial(audit, stream, judgements, self._seeding.seed))
 
 
 def _keeper(part: Part, kind: type[Claim]) -> KeepingTally:

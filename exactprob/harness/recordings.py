@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -20,7 +19,7 @@ from exactprob.recorded import Chunk, read_outcomes
 from exactprob.recorded.doubts import Doubts
 from exactprob.recorded.in_memory import MOST_TRIALS, held_outcomes
 from exactprob.recorded.piping import RecordedFile
-from exactprob.stats.neighbours import WATCHED, as_levels, correlation_note
+from exactprob.stats.trial_order import TrialOrder, dependence_note, excerpt
 
 INDEPENDENCE = "The outcomes are independent, and none was left out for its value."
 _POOLED = "Every row's trials have the same chance, so the rows are added up."
@@ -93,12 +92,18 @@ class RecordedStream:
         self._chunks, self.label = chunks, label
         self.doubts = doubts or Doubts()
         self.played = 0
-        self._levels: list[float] = []
+        self._order = TrialOrder([])
 
-    def correlation_note(self) -> str | None:
-        return correlation_note(self._levels)
+    def correlation_note(self, measure: Measure) -> str | None:
+        """Only a note: rows may have been put in another order, which changes no verdict."""
+        if measure not in self._order.measures:
+            return None
+        finding = self._order.finding(measure, is_one_call=True)
+        whose = f"In their present order, the rows of {self.label}"
+        return dependence_note(finding, whose) if finding.is_dependent else None
 
     def summaries(self, tally: JointTally, cost: float | None) -> Generator[Any, None, None]:
+        self._order = TrialOrder(tally.measures)
         for chunk in self._chunks:
             total = len(chunk.values) if chunk.counts is None else sum(chunk.counts)
             self.played += total
@@ -106,9 +111,6 @@ class RecordedStream:
                 raise InputError(
                     "The counts add up to over 1e12 trials, which is the limit. Check them."
                 )
-            if chunk.counts is None and len(self._levels) < WATCHED:
-                with suppress(InputError):  # A missing value has no level.
-                    self._levels += as_levels(chunk.values)
             if total:
                 yield self._summary(tally, chunk)
         if not self.played:
@@ -128,8 +130,11 @@ class RecordedStream:
         def locate(index: int, value: Any) -> str:
             return f"{chunk.where(present[index])} holds {value!r:.80}"
 
+        def keep(columns: list[Any]) -> None:
+            self._order.add([excerpt(columns, self.played - len(values))])
+
         try:
-            return tally(values, locate, counts)
+            return tally(values, locate, counts, keep if counts is None else None)
         except SimulatorError as error:
             causes = (doubt.sentence for doubt in self.doubts.readings.values())
             raise InputError(" ".join([str(error), *causes])) from None

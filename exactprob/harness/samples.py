@@ -11,8 +11,9 @@ from exactprob.claims.terms import Terms
 from exactprob.core.seeds import derived_seed
 from exactprob.core.simulator import read_simulator
 from exactprob.harness.agreement import Agreement
+from exactprob.harness.auditing import audit
 from exactprob.harness.concluding import Provenance, conclude
-from exactprob.harness.host import tell_host
+from exactprob.harness.host import hand_back
 from exactprob.harness.judging import Stream, judge
 from exactprob.harness.live import LiveStream
 from exactprob.harness.options import RunOptions
@@ -108,7 +109,7 @@ def verify_samples(
     label = first.streams[0].label
     label = label if column is None else f"{label}, column {column}"
     source = Provenance(label, name or plan.name, None, None, {})
-    tell_host(agreement := conclude(plan, first.judgements, source))
+    hand_back(agreement := conclude(plan, first.judgements, source))
     return agreement
 
 
@@ -138,6 +139,10 @@ def _judged(
             recorded.append(reading.stream(sources.rival(rival), [claim], [measures[place]], **way))
             rivals[claim] = recorded[-1]
     judgements = judge(stream, claims, measures, rivals)
-    for claim in claims:
-        claim.notes += dict.fromkeys(filter(None, [one.correlation_note() for one in recorded]))
+    for one in judgements:
+        sides = [stream, rivals.get(one.claim)]
+        notes = (x.correlation_note(one.measure) for x in recorded if x in sides)
+        one.claim.notes += dict.fromkeys(filter(None, notes))
+        if isinstance(live := sides[1], LiveStream):
+            audit(live, [one], chosen)
     return Reading(judgements, recorded)

@@ -21,10 +21,11 @@ from exactprob.sampling.sources import seeded_globals
 
 Draw = Callable[[np.random.Generator, int], Any]
 """So many states, as a list or with one a row."""
+_Walked = tuple[Any, bool, Any]
 
 
 def trials_of(step: Simulator, target: Expected, steps: int, jit: bool) -> Simulator:
-    """A simulator whose outcome is the last state, and whether any step moved."""
+    """A simulator whose outcome is the last state, whether any step moved, and the second state."""
     plain = replace(step, suspect=None, asked=None)
     if jit:
         return replace(plain, function=_compilable(step, target, steps), keywords=(None,))
@@ -40,7 +41,7 @@ class _Steps:
     draw: Draw
     steps: int
 
-    def __call__(self, generator: np.random.Generator, size: int) -> list[tuple[Any, bool]]:
+    def __call__(self, generator: np.random.Generator, size: int) -> list[_Walked]:
         starts, kind = self.draw(generator, size), self.step.generator
         number, words = int.from_bytes(generator.bytes(16)), generator.integers(2**32, size=4)
         call = self.step.caller()
@@ -55,25 +56,29 @@ class _Steps:
             states = starts.tolist() if getattr(starts, "ndim", 0) == 1 else starts
             return [self._one(call, state) for state in states]
 
-    def _one(self, call: Callable[[Any], Any], state: Any) -> tuple[Any, bool]:
-        # The step may change the state in place, so the start is kept as a value.
+    def _one(self, call: Callable[[Any], Any], state: Any) -> _Walked:
+        # The step may change the state in place, so each is kept as a value.
         start, has_moved = read_outcome(state), False
-        for _ in range(self.steps):
+        for step in range(self.steps):
             if (state := call(state)) is None:
                 raise SimulatorError(f"{self.step.label} returned None. Return the next state.")
+            if not step:
+                second = read_outcome(state)
             has_moved = has_moved or bool(read_outcome(state) != start)
-        return read_outcome(state), has_moved
+        return read_outcome(state), has_moved, second
 
-    def _all_at_once(self, call: Callable[[Any], Any], states: Any) -> list[tuple[Any, bool]]:
+    def _all_at_once(self, call: Callable[[Any], Any], states: Any) -> list[_Walked]:
         starts, has_moved = states.copy(), np.zeros(len(states), dtype=bool)
-        for _ in range(self.steps):
+        for step in range(self.steps):
             if (states := np.asarray(call(states))).shape != starts.shape:
                 raise SimulatorError(
                     f"{self.step.label} was given states of the shape {starts.shape}, but returned "
                     f"{states.shape}. Return the next state of each."
                 )
+            if not step:
+                seconds = read_outcome(states)
             has_moved |= (states != starts).reshape(len(states), -1).any(axis=1)
-        return list(zip(read_outcome(states), has_moved.tolist(), strict=True))
+        return list(zip(read_outcome(states), has_moved.tolist(), seconds, strict=True))
 
 
 def _draw_from(target: Expected) -> Draw:
@@ -120,12 +125,13 @@ def _compilable(step: Simulator, target: Expected, steps: int) -> Callable[..., 
     states, chances = _listed(target)
     totals, call = np.cumsum(chances)[:-1], step.function
 
-    def trial(rng: random.Random) -> tuple[Any, bool]:
-        start = state = states[np.searchsorted(totals, rng.random(), "right")]
-        has_moved = False
-        for _ in range(steps):
+    def trial(rng: random.Random) -> _Walked:
+        start = states[np.searchsorted(totals, rng.random(), "right")]
+        state = second = call(rng, start)
+        has_moved = state != start
+        for _ in range(steps - 1):
             state = call(rng, state)
             has_moved = has_moved or state != start
-        return state, has_moved
+        return state, has_moved, second
 
     return trial

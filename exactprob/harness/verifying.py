@@ -11,7 +11,7 @@ from exactprob.claims.terms import Terms
 from exactprob.core.simulator import Simulator, read_simulator
 from exactprob.harness.agreement import Agreement
 from exactprob.harness.concluding import Provenance, conclude
-from exactprob.harness.host import tell_host
+from exactprob.harness.host import hand_back
 from exactprob.harness.live import Progress
 from exactprob.harness.options import RunOptions
 from exactprob.harness.playing import LiveTrials
@@ -103,7 +103,7 @@ def verify(
         executor=executor,
     )
     agreement = check(simulator, exact, terms, run_options, of=of, given=given, name=name)
-    tell_host(agreement)
+    hand_back(agreement)
     return agreement
 
 

@@ -72,6 +72,9 @@ class _GivenAnswer:
             raise InputError(
                 f"engine gave {len(entries)} means, but exact has {size}. Give as many."
             )
+        if order.keys is not None:
+            is_named = isinstance(given, Mapping) and set(order.keys) == set(given)
+            entries = order.entries(given if is_named else entries)
         return [self._read(entry, "An entry from engine") for entry in entries]
 
     def law(self) -> Law:

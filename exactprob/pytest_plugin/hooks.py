@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +18,7 @@ import pytest
 
 from exactprob.core.seeds import SEED_LIMIT, derived_seed, fresh_seed
 from exactprob.errors import ExactProbError
-from exactprob.harness.host import hosts
+from exactprob.harness.host import Unread, hosts
 from exactprob.pytest_plugin.ledger import Check, Ledger, Owner
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class _SeedScope:
     owner: Owner
     calls: Counter[str] = field(default_factory=Counter)
     checks: int = 0
+    handed_back: list[Unread] = field(default_factory=list)
 
 
 class _Unsent(NamedTuple):
@@ -137,6 +139,9 @@ class _Plugin:
         )
         self._unsent.append(_Unsent(check, error, time.time()))
 
+    def await_reading(self, unread: Unread) -> None:
+        self._scope.handed_back.append(unread)
+
     def announce(self, text: str) -> None:
         capture = self._config.pluginmanager.getplugin("capturemanager")
         if capture is None or getattr(capture, "_capture_fixture", None):  # the test reads it
@@ -163,7 +168,12 @@ class _Plugin:
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         with self._within(collector.nodeid, "run"):
-            return (yield)
+            report = yield
+            # A result that the module keeps may yet be read by a test.
+            lost = [unread for unread in self._scope.handed_back if unread.result() is None]
+        if report.passed and (text := _never_read(lost)):
+            return pytest.CollectReport(collector.nodeid, "failed", text, None)
+        return report
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -187,9 +197,11 @@ class _Plugin:
     def pytest_runtest_call(self) -> Generator[None, Any, Any]:
         self._in_test_body = True
         try:
-            return (yield)
+            result = yield
         finally:
             self._in_test_body = False
+        _require_read(self._scope.handed_back)
+        return result
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, Any]:
@@ -198,6 +210,7 @@ class _Plugin:
         home = request.node.nodeid if is_shared else self._scope.name
         name = f"{home} {fixturedef.argname} {getattr(request, 'param_index', 0)}"
         with self._within(name, "run" if is_shared else "test"):
+            request.addfinalizer(partial(_require_read, self._scope.handed_back))
             return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -264,6 +277,19 @@ class _Plugin:
         lines = [*self._ledger.summary(), f"Replay: --exactprob-seed={self._seed}", self._outcome]
         for line in filter(None, lines):
             terminalreporter.write_line(line)
+
+
+def _never_read(results: list[Unread]) -> str | None:
+    message = next((unread.message for unread in results if not unread.was_read), None)
+    return message and (
+        f"{message}\nThis result was never read, since verify and verify_samples do not raise. "
+        "Assert on it, or use assert_agrees."
+    )
+
+
+def _require_read(results: list[Unread]) -> None:
+    if text := _never_read(results):
+        pytest.fail(text, pytrace=False)
 
 
 def _seed(config: pytest.Config) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 _SHARE = 10
 _LEAST_CALLS = 5
 
@@ -20,6 +22,10 @@ class Allowance:
         if self._most is not None:
             allowed = min(allowed, self._most - committed)
         return max(allowed - self.spent, 0)
+
+    def beyond(self, committed: int) -> float:
+        """All that `most` still allows."""
+        return math.inf if self._most is None else self._most - committed - self.spent
 
     def reserve(self) -> int | None:
         """What workers need kept back for their audits. None if that would leave too little."""

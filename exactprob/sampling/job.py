@@ -15,9 +15,7 @@ from exactprob.sampling.blocks import Block
 from exactprob.sampling.replaying import global_states
 from exactprob.sampling.sources import BatchSource, Diagnostics, PythonSource, Source
 from exactprob.sampling.watchdog import Abandoned, Stuck, Watchdog
-from exactprob.stats.neighbours import as_levels
-
-_LEVELS_KEPT = 2048
+from exactprob.stats.trial_order import Excerpt, excerpt
 
 
 class Played(NamedTuple):
@@ -30,8 +28,8 @@ class Played(NamedTuple):
     seconds: float
     globals_changed: bool
     """Whether a global generator moved meanwhile, through the simulator or another thread."""
-    levels: list[float]
-    """A number for each outcome, if these are among the first."""
+    excerpts: list[Excerpt]
+    """Some of the outcomes in their order, if the job keeps any."""
 
 
 class Failed(NamedTuple):
@@ -60,11 +58,15 @@ class Job:
     seed: int
     compile: Callable[[Simulator, bool], Source] | None
     """What makes compiled code of the simulator, where that is wanted."""
+    keeps_order: bool = False
+    """Whether its trials could be dependent, and so are to be looked at in their order."""
     _globals: tuple[Any, ...] | None = None
     """The global generators' states after the last block."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (self.simulator, self.tally, self.seed, self.compile)
+        # A simulator with state of its own is never sent away, but a batch is.
+        keeps_order = self.keeps_order and self.simulator.is_batch
+        return Job, (self.simulator, self.tally, self.seed, self.compile, keeps_order)
 
     @property
     def jit(self) -> bool:
@@ -87,7 +89,7 @@ class Job:
         source, began = self.source, time.perf_counter()
         summary: Any = None
         trials = 0
-        levels: list[float] = []
+        excerpts: list[Excerpt] = []
 
         def sink(outcomes: Outcomes, start: int) -> None:
             nonlocal summary, trials
@@ -97,11 +99,12 @@ class Job:
                     f"{self.simulator.label} returned {value!r:.80} in trial {start + index + 1:,}"
                 )
 
-            part = self.tally(outcomes, locate)
+            def keep(columns: list[Outcomes]) -> None:
+                excerpts.append(excerpt(columns, start))
+
+            part = self.tally(outcomes, locate, show=keep if self.keeps_order else None)
             summary = part if summary is None else self.tally.merge(summary, part)
             trials += len(outcomes)
-            if start < _LEVELS_KEPT and not self.jit:
-                levels.extend(as_levels(outcomes))
 
         watched = not self.jit and self.simulator.generator is not None
         before = (self._globals or global_states()) if watched else None
@@ -109,7 +112,7 @@ class Job:
         self._globals = after = global_states() if watched else None
         changed = before != after
         seconds = time.perf_counter() - began
-        return Played(block, trials, summary, diagnostics, seconds, changed, levels)
+        return Played(block, trials, summary, diagnostics, seconds, changed, excerpts)
 
     def play_all(self, blocks: Sequence[Block], watchdog: Watchdog) -> list[Result]:
         """A worker's task. A failure is only reported: an earlier block may settle the check."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -28,8 +28,9 @@ _BITS_A_CHANGE = 4
 class RepeatGuard:
     """Watches the blocks of one run, in order."""
 
-    def __init__(self, label: str) -> None:
-        self._label = label
+    def __init__(self, label: str, cause: Callable[[], object]) -> None:
+        """`cause` gives the fixed seed that has been seen, if one has."""
+        self._label, self._cause = label, cause
         self._marks: set[int] = set()
         self._bits = self._uneven = 0.0
 
@@ -37,11 +38,7 @@ class RepeatGuard:
         if repeated_bits is not None:
             self._bits = self._bits + repeated_bits if repeated_bits >= 0 else 0.0
         if self._bits >= _CONVINCING_BITS or not self._marks.isdisjoint(marks):
-            raise SimulatorError(
-                f"{self._label} repeats its trials: it seems to reseed its generator, or to make "
-                "one from a fixed seed. Repeated trials are no evidence. Draw only from the "
-                "generator that is passed in, and give seed= to the check instead."
-            )
+            raise repeats_error(self._label, self._cause())
         if len(self._marks) < _MARKS_KEPT:
             self._marks.update(marks)
 
@@ -55,6 +52,15 @@ class RepeatGuard:
                 f"The trials of {self._label} are not independent: one call differs from the next "
                 "by far more than chance allows. Give `size` to every draw in a batch."
             )
+
+
+def repeats_error(label: str, fixed_seed: object) -> SimulatorError:
+    guess = "it seems to reseed its generator, or to make one from a fixed seed"
+    return SimulatorError(
+        f"{label} repeats its trials: {f'each uses {fixed_seed}' if fixed_seed else guess}. "
+        "Repeated trials are no evidence. Draw only from the generator that is passed in, and "
+        "give seed= to the check instead."
+    )
 
 
 def imbalance(first: Any, second: Any) -> float | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import Outcomes
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.sources import Source
@@ -55,6 +56,6 @@ def _fingerprint(outcomes: Outcomes) -> str:
     if isinstance(outcomes, np.ndarray) and outcomes.dtype != object:
         return str(hash(outcomes.tobytes()))
     try:
-        return str(hash(tuple(outcomes)))
+        return str(hash(tuple(map(read_outcome, outcomes))))
     except TypeError:
         return repr(list(outcomes))

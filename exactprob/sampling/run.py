@@ -10,18 +10,26 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from exactprob.core.measure import Measure
+from exactprob.core.reachable import Reachable
+from exactprob.core.simulator import unwrap
+from exactprob.core.written_function import WrittenFunction
 from exactprob.errors import InputError, SimulatorError
 from exactprob.sampling.allowance import Allowance
 from exactprob.sampling.blocks import Block, blocks, sizing_for
+from exactprob.sampling.fixed_seeds import FixedSeed, SeedWatch
 from exactprob.sampling.job import Failed, Job, Played, Unfinished
 from exactprob.sampling.pools import PATIENCE_SECONDS, Pool, default_workers, open_pool
-from exactprob.sampling.repeats import RepeatGuard
+from exactprob.sampling.repeats import RepeatGuard, repeats_error
 from exactprob.sampling.replaying import Replay, replay
 from exactprob.sampling.watchdog import Abandoned, Stuck, Watchdog
+from exactprob.stats.dependence import Dependence
+from exactprob.stats.trial_order import TrialOrder
 
 _TRIALS_AT_HOME = 128
 _CHEAP_TRIALS_AT_HOME = 2560
@@ -33,6 +41,9 @@ _TASKS_A_WORKER = 2
 _MOST_REPLAYS = 40
 _PROBE = 2**40
 """A block number that no run reaches."""
+_GLANCE = 2**13
+"""So many outcomes are looked at for dependence, where the seed is known to decide them."""
+_FEWEST_FURTHER, _FURTHER_TRIALS, _FURTHER_SECONDS = 3, 2**15, 1
 
 
 class Run:
@@ -62,7 +73,11 @@ class Run:
         """Whether workers were asked for, and could not safely be used."""
         self.stuck_trial: str | None = None
         """The trial that had to be broken off when the time ran out, if one had."""
-        self.first_levels: list[float] = []
+        reachable = Reachable(None if job.jit else job.simulator.function)
+        job.keeps_order = job.simulator.is_batch or reachable.may_keep_state
+        self._order, self._further = TrialOrder(job.tally.measures), 0
+        entry = WrittenFunction(unwrap(job.simulator.function)[0]).function
+        self._seeds = SeedWatch(reachable, entry)
         self.width = 1
         self._seconds = self._latest = 0.0
         self._workers = workers or (None if executor else default_workers(job.jit))
@@ -96,14 +111,14 @@ class Run:
 
     def summaries(self) -> Generator[Any, None, None]:
         """Each block's summary. Close the generator to stop the workers."""
-        guard = RepeatGuard(self.job.simulator.label)
+        guard = RepeatGuard(self.job.simulator.label, lambda: self._seeds.found(self.drew))
         with self._until_the_time_is_up(), ExitStack() as stack:
             self._watchdog = stack.enter_context(Watchdog(self._deadline))
             for played in self._played(stack):
                 guard.watch(played.diagnostics.marks, played.diagnostics.repeated_bits)
                 guard.weigh(played.diagnostics.imbalance)
                 self.trials += played.trials
-                self.first_levels += played.levels
+                self._order.add(played.excerpts)
                 self.drew |= not played.diagnostics.untouched
                 self._own_randomness |= played.diagnostics.varies_alone
                 if played.globals_changed and self._moved_globals is None:
@@ -125,7 +140,43 @@ class Run:
     def seconds_a_trial(self) -> float:
         return min(self._seconds / self.trials, self._latest) / self.width
 
+    def fixed_seed(self) -> FixedSeed | None:
+        """One that a generator gets in every trial. It is an error if nothing else varies."""
+        fixed = self._seeds.found(self.drew)
+        if fixed and not (self.drew or self._own_randomness):
+            raise repeats_error(self.job.simulator.label, fixed)
+        return fixed if fixed and fixed.is_a_generators else None
+
+    def dependence(self, measure: Measure, has_strayed: bool) -> Dependence:
+        """More trials are played while the finding is in doubt."""
+        is_batch, end = self.job.simulator.is_batch, time.process_time() + _FURTHER_SECONDS
+        look = partial(self._order.finding, measure, is_one_call=not is_batch)
+        found = look() if is_batch or self._own_randomness else look(most=_GLANCE)
+        if found.is_doubtful(has_strayed=True):
+            found = look()
+        while self.job.keeps_order and found.is_doubtful(has_strayed):
+            if time.process_time() > end or not self._play_further():
+                break
+            found = look()
+        return found
+
+    def _play_further(self) -> bool:
+        """As many trials again, which only the look at their order sees."""
+        played = self.trials + self._further
+        size = min(played, _FURTHER_TRIALS - played, self._allowance.beyond(self._issued))
+        if size < max(self._unit, _FEWEST_FURTHER) or self._out_of_time():
+            return False
+        size = self._unit * 2 ** int(math.log2(size // self._unit))
+        self._allowance.spent, self._further = self._allowance.spent + size, self._further + size
+        with self._until_the_time_is_up("a guard's "), Watchdog(self._deadline) as watchdog:
+            self._order.add(self.job.play(Block(_PROBE + played, played, size), watchdog).excerpts)
+        return True
+
     def has_own_randomness(self) -> bool:
+        self._own_randomness = self._shows_own_randomness()
+        return self._own_randomness
+
+    def _shows_own_randomness(self) -> bool:
         """Whether the simulator is shown to depend on more than its stream.
 
         A global generator that moved shows nothing by itself: another thread may have drawn from
@@ -170,13 +221,15 @@ class Run:
     def _next_here(self) -> Iterator[Played]:
         for block in self._plan:
             self._issued += block.size
-            yield self.job.play(block, self._watchdog)
+            with self._seeds.watching():
+                played = self.job.play(block, self._watchdog)
+            yield played
 
     def _played(self, stack: ExitStack) -> Iterator[Played]:
         here, first = self._next_here(), []
         # The first blocks run here: they time the simulator, and most faults show in them.
         for played in here if self._is_shared else ():
-            first.append(copy.deepcopy(played))
+            first.append(copy.deepcopy(played._replace(excerpts=[])))
             yield played
             if len(first) > 1 and self._is_time_to_share():
                 break

@@ -17,6 +17,7 @@ from exactprob.stats.rule import (
     Integers,
     Promise,
     Rule,
+    Scatter,
     log_mean_exp,
     verdict_of,
 )
@@ -51,6 +52,10 @@ class DistanceRule(Rule[_Summary]):
     @abstractmethod
     def _noise(self) -> float:
         """The distance that a correct simulator usually stays under, times √n."""
+
+    @abstractmethod
+    def _rare_share(self) -> float:
+        """The share of the trials outside the fullest cell."""
 
     def look(self) -> Verdict:
         self._looks += 1
@@ -87,6 +92,22 @@ class DistanceRule(Rule[_Summary]):
         agreed = self._high <= self._slack + self._tol
         gap = self._high if agreed else float(self._upper(self.trials, self.distance))
         return gap if gap < 1 else None
+
+    def scatter(self) -> Scatter:
+        """The spread is that of the most even event, whose chance is over 1/3 unless one cell
+        has 2/3. It is capped so that 2% of it is half that chance, as for one probability."""
+        rare = self._rare_share()
+        spread = 0.5 if rare >= 1 / 3 else min(math.sqrt(rare * (1 - rare)), 25 * rare)
+        miss = max(self.distance - self._slack, 0)
+        return Scatter.of_one(spread, miss, 0, 2 * rare, reach=4)
+
+    def rules_out(self, tols: Floats) -> bool:
+        """Bernstein's bound on the one worst event, whose own variance it bounds first."""
+        j = self._looks
+        level = self.promise.to_agree + math.log(5 * (1 if self._one_look else j * (j + 1)))
+        factor, extra = math.sqrt(2 * level / self.trials), level / (3 * self.trials)
+        root = (factor + math.sqrt(factor**2 + 4 * (self._rare_share() + extra))) / 2
+        return self.distance + self._cell_width + factor * root + extra <= self._slack + tols.item()
 
     def cost(self) -> float:
         t, noise, needed = self._tol, self._noise(), self.promise.to_agree
@@ -158,6 +179,9 @@ class LawRule(DistanceRule[Counts]):
         cells = (gammaln(prior + counts) - gammaln(prior)).sum(axis=1) - counts @ np.log(p)
         return float(log_mean_exp(gammaln(c) - gammaln(c + self.trials) + cells))
 
+    def _rare_share(self) -> float:
+        return 1 - int(self.counts.max()) / self.trials
+
     def _noise(self) -> float:
         return self._root_sum / math.sqrt(2 * math.pi)
 
@@ -194,6 +218,9 @@ class CdfRule(DistanceRule[Integers]):
         noise = math.sqrt((self._level() + math.log(2)) / (2 * self.trials))
         self._low = max(self.distance - noise, 0.0)
         return self._low > self._slack
+
+    def _rare_share(self) -> float:
+        return 1 - int(self._counts.max(axis=1).min()) / self.trials
 
     def _noise(self) -> float:
         return math.sqrt(math.pi / 2) * math.log(2)  # the mean of Kolmogorov's law

@@ -17,9 +17,11 @@ from exactprob.stats.rule import (
     Floats,
     Promise,
     Rule,
+    Scatter,
     last_refuted,
     log_mean_exp,
     verdict_of,
+    with_smaller,
 )
 
 _SIGNS = np.array([1.0, -1.0])[:, None]
@@ -97,12 +99,16 @@ class _MeanRule(Rule[Sums]):
         gap = -float(self._limits([self.state()], Verdict.AGREES)[1].min()) * self.unit
         return gap if math.isfinite(gap) else None
 
-    def seen(self) -> tuple[Floats, Floats]:
-        """Each entry's mean and standard deviation."""
+    def _scatter(self, variance: float | None) -> Scatter:
         mean, second = self._powers[0] / self.trials, self._seen_second_moment()
-        variances = second - mean**2
-        spreads = np.sqrt(np.where(variances > _ROUNDING * second, variances, 0))
-        return self.means + self.unit * mean, self.unit * spreads
+        seen = np.where(second - mean**2 > _ROUNDING * second, second - mean**2, 0)
+        return Scatter(
+            spreads=self.unit * np.sqrt(seen),
+            misses=self.unit * np.maximum(np.abs(mean) - self._slack, 0),
+            sizes=np.abs(self.means + self.unit * mean),
+            variances=self.unit**2 * (seen if variance is None else np.full_like(seen, variance)),
+            reach=self.unit if variance is None else 0.0,
+        )
 
     def _seen_second_moment(self) -> Floats:
         return self._powers[1] / self.trials
@@ -164,6 +170,16 @@ class BoundedMeanRule(_MeanRule):
         gap = super().ruled_out()
         return gap if gap is not None and gap < self._room.max() * self.unit else None
 
+    def scatter(self) -> Scatter:
+        return self._scatter(None)
+
+    def rules_out(self, tols: Floats) -> bool:
+        first, second = _SIGNS * self._powers[0], self._powers[1]
+        m = -(self._slack + tols / self.unit)
+        with np.errstate(all="ignore"):
+            evidence = bernstein_evidence(self.trials, first, second, m, m + self._room, _DEEP_BETS)
+        return bool(((evidence >= self.promise.to_agree) | (m + self._room < 0)).all())
+
     def cost(self) -> float:
         # Before any trial, take the largest variance that the bounds allow.
         variance = self._seen_second_moment() if self.trials else self._room[0] * self._room[1]
@@ -191,7 +207,7 @@ class VarianceMeanRule(_MeanRule):
         self._bet = self._tol / self._moment
         self._setback = Setback(self._moment)
         doublings = np.arange(-2, max(0, math.ceil(-math.log2(self._bet))) + 2)
-        self._bets = self._bet * 2.0**doublings
+        self._bets = with_smaller(self._bet * 2.0**doublings)
 
     def look(self) -> Verdict:
         n = np.float64(self.trials)
@@ -242,6 +258,15 @@ class VarianceMeanRule(_MeanRule):
             gap = -float(self._mixture_lower(n, first, second, self.promise.to_agree).min())
         return gap * self.unit if math.isfinite(gap) else None
 
+    def scatter(self) -> Scatter:
+        return self._scatter(self._variance)
+
+    def rules_out(self, tols: Floats) -> bool:
+        first, second = _SIGNS * self._powers[0], self._powers[1]
+        m = -(self._slack + tols / self.unit)
+        evidence = self._against(np.float64(self.trials), first, second, m)
+        return bool((evidence >= self.promise.to_agree).all())
+
     def violated_assumption(self) -> str | None:
         _, second, fourth = self._powers
         needed = self.promise.to_disagree + math.log(len(second))
@@ -266,13 +291,16 @@ def refutes_moment(n: int, first: Floats, second: Floats, most: float, needed: f
     """Whether some entry, which is never negative, is shown to have a mean above `most`."""
     moment = np.array([most])
     with np.errstate(all="ignore"):
-        evidence = bernstein_evidence(n, first, second, moment, moment, _bets(2.0**-20))
+        evidence = bernstein_evidence(n, first, second, moment, moment, _DEEP_BETS)
     return bool(((evidence >= needed) & (first > n * most)).any())
 
 
 def _bets(smallest: float) -> Floats:
     """0.9, 0.45, … down to about a quarter of `smallest`."""
     return 0.9 * 0.5 ** np.arange(max(0, math.ceil(-math.log2(max(smallest, 1e-100)))) + 3)
+
+
+_DEEP_BETS = _bets(2.0**-20)
 
 
 def _penalty(bets: Floats) -> Floats:

@@ -27,11 +27,16 @@ class Fault(NamedTuple):
 class Monitors:
     """Disagrees when one event's count refutes its chance. It has half of alpha, split evenly."""
 
-    def __init__(self, chances: Floats, promise: Promise, pieces: Floats | int = 1) -> None:
-        """An event that is made of several `pieces` gets the slack for each of them."""
+    def __init__(
+        self, chances: Floats, promise: Promise, pieces: Floats | int = 1, others: int = 0
+    ) -> None:
+        """An event that is made of several `pieces` gets the slack for each of them.
+
+        So many `others` also get a share, and must reach the same evidence.
+        """
         self._chances, slack = chances, float(promise.slack) * pieces
         self._low, self._high = np.maximum(chances - slack, 0), np.minimum(chances + slack, 1)
-        self._needed = promise.to_disagree + math.log(2 * len(chances))
+        self.needed = promise.to_disagree + math.log(2 * (len(chances) + others))
         self._looked_at = 0
 
     def is_due(self, n: int) -> bool:
@@ -43,8 +48,8 @@ class Monitors:
         self._looked_at = n
         over, under = fewest - n * self._high, n * self._low - most
         # The log evidence is at most n times the divergence, which is at most this chi-square.
-        suspect = (over > 0) & (over**2 >= self._needed * n * self._high * (1 - self._high))
-        suspect |= (under > 0) & (under**2 >= self._needed * n * self._low * (1 - self._low))
+        suspect = (over > 0) & (over**2 >= self.needed * n * self._high * (1 - self._high))
+        suspect |= (under > 0) & (under**2 >= self.needed * n * self._low * (1 - self._low))
         if not len(events := np.flatnonzero(suspect & (self._chances < 1))):
             return None
         from scipy.special import xlog1py, xlogy
@@ -54,10 +59,10 @@ class Monitors:
         nearest = np.where(is_over, self._high[events], self._low[events])
         mixture = self._log_mixture(n, seen, self._chances[events])
         evidence = mixture - xlogy(seen, nearest) - xlog1py(n - seen, -nearest)
-        if evidence[worst := int(evidence.argmax())] < self._needed:
+        if evidence[worst := int(evidence.argmax())] < self.needed:
             return None
         chance = float(self._chances[events[worst]])
-        low, high = likely_range(np.array(float(n)), seen[worst], mixture[worst] - self._needed)
+        low, high = likely_range(np.array(float(n)), seen[worst], mixture[worst] - self.needed)
         gap = max(float(low) - chance, chance - float(high), abs(float(nearest[worst]) - chance))
         return Fault(int(events[worst]), n * chance, int(seen[worst]), gap)
 

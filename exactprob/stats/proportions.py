@@ -17,6 +17,7 @@ from exactprob.stats.rule import (
     Floats,
     Promise,
     Rule,
+    Scatter,
     last_refuted,
     verdict_of,
 )
@@ -141,6 +142,15 @@ class ProbabilityRule(Rule[Successes]):
         gap = max(high - float(self.p), float(self.p) - low)
         return gap if gap < max(self.p, 1 - self.p) else None
 
+    def scatter(self) -> Scatter:
+        share, (low, high) = self.successes / self.trials, map(float, self._null)
+        variance, miss = share * (1 - share), max(low - share, share - high, 0)
+        return Scatter.of_one(math.sqrt(variance), miss, 0, variance, reach=1)
+
+    def rules_out(self, tols: Floats) -> bool:
+        low, high = (x.item() for x in self._invert_mixture([self.state()], self._needed))
+        return low >= self._null[0] - tols.item() and high <= self._null[1] + tols.item()
+
     def floor(self) -> float:
         """Wald's lower bound on the mean number of trials of any test with this beta."""
         costs = [1.0]
@@ -194,6 +204,10 @@ def log_beta_mixture(n: int, s: int) -> float:
     """The log likelihood of s successes in n, averaged over Jeffreys' prior."""
     beta = math.lgamma(s + 0.5) + math.lgamma(n - s + 0.5) - math.lgamma(n + 1)
     return beta - math.log(math.pi)
+
+
+def log_against_a_fair_coin(n: int, s: int) -> float:
+    return log_beta_mixture(n, s) + n * math.log(2)
 
 
 def likely_range(n: Floats, s: Floats, level: Floats) -> tuple[Floats, Floats]:

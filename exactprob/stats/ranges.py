@@ -11,7 +11,16 @@ import numpy as np
 from exactprob.results.record import Verdict
 from exactprob.stats.means import Setback, refutes_moment
 from exactprob.stats.moments import Moments, pair_sums
-from exactprob.stats.rule import MOST_TRIALS, Bounds, Floats, Promise, Rule, verdict_of
+from exactprob.stats.rule import (
+    MOST_TRIALS,
+    Bounds,
+    Floats,
+    Promise,
+    Rule,
+    Scatter,
+    verdict_of,
+    with_smaller,
+)
 
 _FIRST_ENTRY = np.zeros(1, dtype=int), np.zeros(1, dtype=int)
 
@@ -62,6 +71,7 @@ class RangeRule(Rule[Moments]):
         self._tol, self._slack = float(promise.tol / unit), float(promise.slack / unit)
         smallest = self._tol / (self._variance + self._tol**2)
         self._bets = smallest * 2.0 ** np.arange(max(0, math.ceil(-math.log2(smallest))) + 1)
+        self._all_bets = with_smaller(self._bets)
         self._moments: Moments | None = None
         self._watch = VarianceWatch(self._variance, promise)
         self._ends = [-math.inf, math.inf]
@@ -76,9 +86,9 @@ class RangeRule(Rule[Moments]):
         self._watch.look()
         n, mean, spread = self.state()[:3]
         (low, high), slack, gap = self._limits, self._slack, self._slack + self._tol
-        width = float(self._width(n, spread, self.promise.to_agree))
+        width = float(self._width(n, spread, self.promise.to_agree, self._bets))
         self._ends = [max(self._ends[0], mean - width), min(self._ends[1], mean + width)]
-        width = float(self._width(n, spread, self._to_disagree))
+        width = float(self._width(n, spread, self._to_disagree, self._all_bets))
         return verdict_of(
             mean - width >= high + slack or mean + width <= low - slack,
             self._ends[0] >= low - gap and self._ends[1] <= high + gap,
@@ -88,14 +98,14 @@ class RangeRule(Rule[Moments]):
     def _to_disagree(self) -> float:
         return self.promise.to_disagree + math.log(2)
 
-    def _width(self, n: Any, spread: Any, needed: float) -> Floats:
+    def _width(self, n: Any, spread: Any, needed: float, bets: Floats) -> Floats:
         """With u = bet × width, the evidence a trial is u - u²/6 - bet²(spread + 2V)/6."""
         n, spread = np.asarray(n)[..., None], np.asarray(spread)[..., None]
         # More than the variance only widens it, so a variance set too low cannot narrow it.
-        penalty = self._bets**2 * (spread + 2 * np.maximum(self._variance, spread)) / 6
-        level = (needed + math.log(len(self._bets))) / n + penalty
+        penalty = bets**2 * (spread + 2 * np.maximum(self._variance, spread)) / 6
+        level = (needed + math.log(len(bets))) / n + penalty
         roots = 2 * level / (1 + np.sqrt(np.abs(1 - 2 * level / 3)))
-        return (np.where(level <= 1.5, roots, np.inf) / self._bets).min(axis=-1)
+        return (np.where(level <= 1.5, roots, np.inf) / bets).min(axis=-1)
 
     def state(self) -> tuple[Any, ...]:
         assert self._moments is not None
@@ -103,15 +113,23 @@ class RangeRule(Rule[Moments]):
         spread = max(table[2, 0, 0, 0] / n - (table[1, 0, 0, 0] / n) ** 2, 0.0)
         return n, float(self._moments.mean[0]), float(spread), *self._ends
 
-    def seen(self) -> tuple[Floats, Floats]:
-        """The mean and the standard deviation."""
-        _, mean, spread = self.state()[:3]
-        return np.array([self._origin + self.unit * mean]), self.unit * np.sqrt([spread])
+    def scatter(self) -> Scatter:
+        (_, mean, spread), (low, high) = self.state()[:3], self._limits
+        miss = max(low - mean, mean - high, self._slack) - self._slack
+        size = abs(self._origin + self.unit * mean)
+        seen, assumed = self.unit * math.sqrt(spread), self.unit**2 * self._variance
+        return Scatter.of_one(seen, self.unit * miss, size, assumed, reach=0)
+
+    def rules_out(self, tols: Floats) -> bool:
+        (n, mean, spread), (low, high) = self.state()[:3], self._limits
+        width = float(self._width(n, spread, self.promise.to_agree, self._all_bets))
+        gap = self._slack + tols.item() / self.unit
+        return mean - width >= low - gap and mean + width <= high + gap
 
     def bounds(self, states: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
         n, mean, spread, low, high = np.array(states, dtype=float).T[..., None]
         if verdict is not Verdict.AGREES:
-            width = self._width(n, spread, self._to_disagree)
+            width = self._width(n, spread, self._to_disagree, self._all_bets)
             low, high = mean - width, mean + width
         return Bounds(*(self._origin + self.unit * y for y in (mean, low, high)))
 

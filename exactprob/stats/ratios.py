@@ -18,6 +18,7 @@ from exactprob.stats.rule import (
     Floats,
     Promise,
     Rule,
+    Scatter,
     log_mean_exp,
     verdict_of,
 )
@@ -102,6 +103,25 @@ class RatioRule(Rule[Moments]):
     def ruled_out(self) -> float | None:
         gap = -float(self._ends(self.state(), self.promise.to_agree, True).min())
         return gap if math.isfinite(gap) and not self.violated_assumption() else None
+
+    def scatter(self) -> Scatter | None:
+        """The spread is that of a - rb at the ratio that was seen, over the mean of b."""
+        assert self._moments is not None
+        moments, (excess, length) = self._moments, self._moments.mean
+        if not length:
+            return None
+        shift, products = excess / length, moments.about(moments.mean).table[1, :, 1, :]
+        weights = np.array([1, -shift])
+        seen = float(weights @ products @ weights)
+        seen = seen / self.trials if seen > 1e-13 * np.trace(products * weights**2) else 0.0
+        miss, size = max(abs(shift) - self._slack, 0), abs(self._ratio + shift)
+        figures = math.sqrt(seen) / length, miss, size, max(seen, self._variance) / length**2
+        reach = 0.0 if self._corners is None else float(np.abs(self._corners[0]).max()) / length
+        return Scatter.of_one(*figures, reach)
+
+    def rules_out(self, tols: Floats) -> bool:
+        evidence = self._evidence(self.state(), -(self._slack + tols))
+        return bool((evidence >= self.promise.to_agree).all())
 
     def violated_assumption(self) -> str | None:
         if self._corners is not None or (seen := self._watch.excess()) is None:

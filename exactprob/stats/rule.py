@@ -58,6 +58,29 @@ class Bounds(NamedTuple):
     high: Floats
 
 
+class Scatter(NamedTuple):
+    """How each entry's trials lie, in the units of the tolerance."""
+
+    spreads: Floats
+    """The standard deviation that was seen."""
+    misses: Floats
+    """How far the estimate is from what is claimed, beyond the slack."""
+    sizes: Floats
+    """Of the outcomes, which says how much of the other two may be a float's rounding."""
+    variances: Floats
+    """What `rules_out` pays for, be it seen or assumed."""
+    reach: float
+    """The width of the bounds, where it pays for those too."""
+
+    @classmethod
+    def of_one(
+        cls, spread: float, miss: float, size: float, variance: float, reach: float
+    ) -> Scatter:
+        return cls(
+            np.array([spread]), np.array([miss]), np.array([size]), np.array([variance]), reach
+        )
+
+
 class Rule(ABC, Generic[Summary]):
     """A test that takes summaries of trials in order, and may be asked at any time."""
 
@@ -94,6 +117,22 @@ class Rule(ABC, Generic[Summary]):
     def violated_assumption(self) -> str | None:
         """Why the trials contradict an assumption of this rule, if they do."""
         return None
+
+    def scatter(self) -> Scatter | None:
+        """None unless the rule has `rules_out`."""
+        return None
+
+    def rules_out(self, tols: Floats) -> bool:
+        """Whether each entry's gap is under the slack and this much, at beta.
+
+        It holds for all tolerances at once, so the trials themselves may choose them.
+        """
+        raise NotImplementedError
+
+
+def with_smaller(bets: Floats) -> Floats:
+    """Rising bets, after 40 halvings of the first. Those suit outcomes that are far too large."""
+    return np.concatenate([bets[0] * 0.5 ** np.arange(40, 0, -1), bets])
 
 
 def verdict_of(disagrees: bool, agrees: bool) -> Verdict:

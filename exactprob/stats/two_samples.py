@@ -98,6 +98,10 @@ class TwoSampleRule(DistanceRule[Tables]):
         needed = self.promise.to_agree + (0 if self._one_look else np.log(3 * n * (n + 1.0)))
         return np.minimum(distance + np.sqrt(needed / (2 * n)), 1.0)
 
+    def _rare_share(self) -> float:
+        weighted = self._weighted
+        return float(((weighted.sum(axis=1) - weighted.max(axis=1)) / self.trials).max())
+
     def _noise(self) -> float:
         if self._spans is not None or not self.trials:
             return 1.5  # Kolmogorov's mean, and what the largest cell adds

@@ -208,7 +208,7 @@ def test_another_thread_that_uses_a_global_generator(draw):
 
 def test_a_rare_event_that_is_drawn_from_the_global_generator():
     with pytest.warns(ExactProbWarning, match="seed will not replay"):
-        verify(lambda rng: random.random() < 1e-9, 1e-9, max_trials=1000)
+        assert not verify(lambda rng: random.random() < 1e-9, 1e-9, max_trials=1000)
 
 
 def test_a_batch_whose_trials_share_a_draw():

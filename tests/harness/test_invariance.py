@@ -71,3 +71,17 @@ def test_a_search_over_parameters():
 def test_a_target_that_is_no_law():
     with pytest.raises(InputError, match="no state can be drawn"):
         assert_invariant(metropolis, "1/2")
+
+
+@pytest.mark.parametrize(
+    ("step", "options"),
+    [
+        (lambda rng, x: (x + 1) % 5, {}),
+        (lambda rng, x: (x + 1) % 5, {"jit": True}),
+        (batch(lambda rng, x: (x + 1) % 5), {"steps": 10}),
+    ],
+)
+def test_a_kernel_that_only_returns_to_its_target(step, options):
+    law = {0: 0.6, 1: 0.1, 2: 0.1, 3: 0.1, 4: 0.1}
+    with pytest.raises(AssertionError, match="the state after 1 step disagrees"):
+        assert_invariant(step, law, tol=0.05, **options)

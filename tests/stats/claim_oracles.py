@@ -124,11 +124,13 @@ class Range(Oracle):
     variance: F
     unit: F
 
-    def is_refuted(self, seen, distance, level):
+    def is_refuted(self, seen, distance, level, smaller=0):
         """Whether a mean that is so far from the observed one is."""
         n, mean = seen.total(), self.mean(seen)
         spread = total(seen, lambda x: (x - mean) ** 2) / n
-        bets = powers_up_to(1 / self.unit, 2, first=self.t / (self.variance + self.t**2))
+        bets = powers_up_to(
+            1 / self.unit, 2, first=self.t / (self.variance + self.t**2) / 2**smaller
+        )
 
         def evidence(bet):
             u = min(bet * distance, 3)
@@ -145,7 +147,7 @@ class Range(Oracle):
 
     def disagrees(self, seen, j):
         outside = max(self.low - self.mean(seen), self.mean(seen) - self.high)
-        return self.is_refuted(seen, outside - self.s, ALPHA / 2)
+        return self.is_refuted(seen, outside - self.s, ALPHA / 2, smaller=40)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -196,10 +196,10 @@ class VarianceMean(Oracle):
         ]
 
     def disagrees(self, seen, j):
-        # The bets double from a quarter of the bet that leads to agreement,
+        # The bets double from 2⁻⁴² of the bet that leads to agreement,
         # until they reach both twice that bet and 2 / unit.
         to_agree = self.t / (self.variance + self.g**2)
-        bets = powers_up_to(max(2 * to_agree, 2 / self.unit), 2, first=to_agree / 4)
+        bets = powers_up_to(max(2 * to_agree, 2 / self.unit), 2, first=to_agree / 2**42)
 
         def evidence(sign):
             n = seen.total()

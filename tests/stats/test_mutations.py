@@ -100,13 +100,13 @@ IN_A_DISTANCE = [
     ("CDF: no slack to disagree", "self.distance - noise", "self.distance + self._slack - noise"),
 ]
 IN_A_MONITOR = [
-    ("monitors have all of alpha", "2 * len(chances)", "len(chances)"),
-    ("monitors do not split it", "2 * len(chances)", "2"),
+    ("monitors have all of alpha", "2 * (len(chances)", "(len(chances)"),
+    ("monitors do not split it", "2 * (len(chances) + others)", "2"),
     ("other priors", "32.0, 1024.0", "16.0, 1024.0"),
     ("no slack below", "np.maximum(chances - slack, 0)", "chances"),
     ("no slack above", "np.minimum(chances + slack, 1)", "chances"),
     ("one slack for two ends", "float(promise.slack) * pieces", "float(promise.slack)"),
-    ("the screen hides faults", "over**2 >= self._needed", "over**2 >= 9 * self._needed"),
+    ("the screen hides faults", "over**2 >= self.needed", "over**2 >= 9 * self.needed"),
     ("no benefit of the doubt", "fewest[events], most[events]", "most[events], fewest[events]"),
     ("relative: a side is forgotten", "self._refuted |= self._e", "self._refuted = self._e"),
     ("relative: alpha for beta", "self._needed = promise.to_agree", "self._needed = 14"),
@@ -114,7 +114,7 @@ IN_A_MONITOR = [
 ]
 IN_A_RANGE = [
     ("alpha is not split", " + math.log(2)", ""),
-    ("the bets share no weight", "(needed + math.log(len(self._bets))) / n", "needed / n"),
+    ("the bets share no weight", "(needed + math.log(len(bets))) / n", "needed / n"),
     ("V counts once", "spread + 2 * np.maximum", "spread + np.maximum"),
     ("V is never the observed one", "np.maximum(self._variance, spread)", "self._variance"),
     ("a Gaussian root", "1 - 2 * level / 3", "1"),

@@ -149,6 +149,7 @@ class BoundClaim(ClaimOfMeans):
 
     kind = "bound"
     display = BoundDisplay()
+    is_one_sided = True
     expected: ExpectedRange
 
     @classmethod

@@ -20,7 +20,7 @@ from exactprob.claims.cdf_checks import (
 from exactprob.claims.centring import Centring
 from exactprob.claims.counting import MOST_ROWS, as_floats, in_the_pilot
 from exactprob.claims.display import Display, known_rows
-from exactprob.claims.faults import fault_note, with_fault
+from exactprob.claims.faults import due_figure, excess_note, fault_note, with_fault
 from exactprob.claims.pictures import cdf_gaps, gap_convergence
 from exactprob.claims.stating import Statement
 from exactprob.claims.terms import Terms
@@ -30,6 +30,7 @@ from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Record, Row, Verdict
+from exactprob.stats.collisions import Collisions, Excess
 from exactprob.stats.distances import CdfRule
 from exactprob.stats.monitors import Fault, Monitors
 from exactprob.stats.rule import Bounds, Floats, Integers
@@ -40,6 +41,7 @@ _TAILS = 0.5 ** np.arange(1, _DEPTH + 1)
 """The chance of each tail that is monitored, at either end."""
 _LEAST_OWN_DRAWS, _MOST_OWN_DRAWS = 1000, 2 * 10**6
 _ROUNDING_STEPS = 4
+_LEVEL_ROUNDING = 1e-14
 _LEAST_SINGLE = float(np.finfo(np.float32).tiny)
 _SINGLE_ROUNDING = 2.0**-21
 """A simulator that works in float32 may pass an end of the support by this share of it."""
@@ -90,6 +92,8 @@ class Levels(NamedTuple):
     """At each depth of the lower half, at each of the upper half, and outside the support."""
     resolution: float
     """How far rounding may have moved an outcome near 0."""
+    atoms: Floats
+    """For a law of whole numbers: the rows are each outcome, its chance or more, and its count."""
 
 
 class CdfClaim(Claim):
@@ -117,10 +121,15 @@ class CdfClaim(Claim):
         self.takes_vectors = self._law.projection is not None
         self.is_cost_known = not self.takes_vectors
         self.rule = CdfRule(promise.with_half_of_alpha(), one_look)
-        self.tally = CellTally(self._law, self.rule.cells)
+        # A gap within the slack could be made of any number of repeats.
+        has_atoms = not promise.slack and _is_of_whole_numbers(self._law)
+        self.tally = CellTally(self._law, self.rule.cells, has_atoms)
         ends = max(sum(map(math.isfinite, self._law.support)), 1)
         half_lines = np.append(np.ones(2 * _DEPTH), ends)
-        self._monitors = Monitors(np.concatenate([_TAILS, _TAILS, [0]]), promise, half_lines)
+        chances = np.concatenate([_TAILS, _TAILS, [0]])
+        self._monitors = Monitors(chances, promise, half_lines, others=has_atoms)
+        self._collisions = Collisions(self._monitors.needed, one_look)
+        self._excess: Excess | None = None
         self._tails: Any = 0
         self._resolution = self._law.resolution
         self._fault: Fault | None = None
@@ -129,13 +138,15 @@ class CdfClaim(Claim):
         self.rule.add(summary.cells)
         self._tails = self._tails + summary.tails
         self._resolution = max(self._resolution, summary.resolution)
+        self._collisions.sample.add(summary.atoms)
 
     def look(self) -> Verdict:
         verdict = super().look()
         if verdict is not Verdict.INCONCLUSIVE or self._monitors.is_due(self.rule.trials):
             tails = np.sort(list(map(_in_each_tail, self._tails)), axis=0)
             self._fault = self._monitors.look(self.rule.trials, tails[0], tails[-1])
-        return verdict if self._fault is None else Verdict.DISAGREES
+        self._excess = self._collisions.look(is_last=verdict is not Verdict.INCONCLUSIVE)
+        return Verdict.DISAGREES if self._fault or self._excess else verdict
 
     def review(self, verdict: Verdict) -> None:
         if verdict is Verdict.DISAGREES and self._refutes_its_own_sampler():
@@ -145,6 +156,9 @@ class CdfClaim(Claim):
             )
         if self._fault is not None:
             self.notes.append(fault_note(self._event(self._fault.event), self._fault))
+        if self._excess is not None:
+            beside = f"where {due_figure(self._excess.due)} were due"
+            self.notes.append(excess_note(self._excess, "Outcomes", beside))
         if self.rule.has_met_a_jump:
             self.assumptions.append(
                 f"Where the CDF is steep, an outcome may be off by {_ROUNDING_STEPS} units in its "
@@ -192,7 +206,8 @@ class CdfClaim(Claim):
 class CellTally:
     """Counts of F(outcome) in equal cells, each closed on the left, and in the tails."""
 
-    def __init__(self, law: ExpectedCdf, cells: int) -> None:
+    def __init__(self, law: ExpectedCdf, cells: int, has_atoms: bool) -> None:
+        self._has_atoms = has_atoms
         self._cdf, self._cells, self._projection = law.cdf, cells, law.projection
         self._is_smooth, self._resolution = law.is_smooth, law.resolution
         self._is_whole, self._centre = law.is_whole, law.central_angle
@@ -215,11 +230,15 @@ class CellTally:
             x = x - math.tau * np.rint((x - self._centre) / math.tau)
         cells, tails = [], []
         resolution = max(self._resolution, _LEAST_SINGLE * is_single)
-        for levels in self._levels(x, resolution, is_single):
+        for levels in (sides := self._levels(x, resolution, is_single)):
             places = np.minimum((levels * self._cells).astype(np.int64), self._cells - 1)
             cells.append(np.bincount(places, counts, self._cells))
             tails.append(_at_each_depth(levels, counts))
-        found = Levels(np.array(cells, dtype=np.int64), np.array(tails, dtype=np.int64), resolution)
+        atoms = np.zeros((3, 0))
+        if self._has_atoms:
+            chances = (sides[-1] - sides[0]).clip(0) + _LEVEL_ROUNDING
+            atoms = np.array([x, chances, np.ones(len(x)) if counts is None else counts])
+        found = Levels(np.array(cells, np.int64), np.array(tails, np.int64), resolution, atoms)
         low, high = self._support
         if self._is_whole or x.min() < low or x.max() > high:
             is_outside = (x < low) | (x > high) | (self._is_whole & (x != np.rint(x)))
@@ -228,7 +247,8 @@ class CellTally:
 
     def merge(self, first: Levels, second: Levels) -> Levels:
         resolution = max(first.resolution, second.resolution)
-        return Levels(first.cells + second.cells, first.tails + second.tails, resolution)
+        atoms = np.hstack([first.atoms, second.atoms])
+        return Levels(first.cells + second.cells, first.tails + second.tails, resolution, atoms)
 
     def _levels(self, x: Floats, resolution: float, is_single: bool) -> Floats:
         if may_jump := is_single or not self._is_smooth:
@@ -248,6 +268,15 @@ class CellTally:
         size = len(self._projection.weights)
         centring = Centring((Fraction(0),) * size, Fraction(1), None, EntryOrder((size,)))
         return self._projection(centring(outcomes, locate))
+
+
+def _is_of_whole_numbers(law: ExpectedCdf) -> bool:
+    """A function that the user gave is taken as such if it steps at its quartiles, and no more."""
+    if law.is_smooth or law.projection is not None or law.is_whole:
+        return law.is_whole and not law.is_smooth
+    points = np.rint(quantiles(law.cdf, np.array([0.25, 0.5, 0.75])))
+    before, after, later = (np.asarray(law.cdf(points + step)) for step in (-0.25, 0.25, 0.75))
+    return bool(((before < after) & (after == later)).all())
 
 
 def _at_each_depth(levels: Floats, counts: Any) -> Any:

@@ -128,7 +128,7 @@ class LawClaim(Claim):
         )
 
     def cost(self) -> float:
-        return max(self.rule.cost(), self._relative.cost() if self._relative else 0)
+        return max(super().cost(), self._relative.cost() if self._relative else 0)
 
     def review(self, verdict: Verdict) -> None:
         if (fault := self._fault) is not None:

@@ -98,7 +98,7 @@ class QuantileClaim(Claim):
         self.targets, self.limits = np.array([float(level)]), (float(level), float(level))
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
+    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
         return 0
 
     @classmethod

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -16,12 +17,19 @@ from exactprob.claims.centring import Centring
 from exactprob.claims.counting import MOST_ROWS, chosen_rows
 from exactprob.claims.default_tolerance import ClaimOfMeans
 from exactprob.claims.display import Display, known_rows
+from exactprob.claims.faults import excess_note
 from exactprob.claims.frequencies import Frequencies, OutcomeTally
 from exactprob.claims.kinds.cdf import FINEST_TOLERANCE
 from exactprob.claims.law_comparison import LawComparison
 from exactprob.claims.one_number import decide_number
 from exactprob.claims.pictures import cdf_gaps, comparison, gap_convergence, worst_table
-from exactprob.claims.shared_cells import SpanTally, edges_of, is_continuous, spans_between
+from exactprob.claims.shared_cells import (
+    SpanTally,
+    are_whole,
+    edges_of,
+    is_continuous,
+    spans_between,
+)
 from exactprob.claims.stating import Statement
 from exactprob.claims.sums import (
     MomentTally,
@@ -41,6 +49,7 @@ from exactprob.core.tally import merged
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Record, Row, Verdict
+from exactprob.stats.collisions import RivalCollisions
 from exactprob.stats.means import BoundedMeanRule, VarianceMeanRule
 from exactprob.stats.moments import difference_sums
 from exactprob.stats.rule import Floats
@@ -81,6 +90,8 @@ class ExpectedRival(Expected):
     is_mean: bool
     edges: Any = None
     """From a pilot, for outcomes that are compared by their CDFs."""
+    is_whole: bool = False
+    """Whether that pilot gave only whole numbers."""
 
 
 def _read(rival: Any, rng: str | None, read: NumberReader, is_mean: bool) -> ExpectedRival:
@@ -175,7 +186,7 @@ class SameLawClaim(_RivalClaim):
         return isinstance(expected, ExpectedRival) and not expected.is_mean
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
+    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
         tol = terms.distance_promise().tol
         return int(_PILOT_PER_TOLERANCE / min(max(tol, 10 * FINEST_TOLERANCE), Fraction(1, 2)))
 
@@ -190,7 +201,8 @@ class SameLawClaim(_RivalClaim):
             return expected, terms
         if not is_continuous(counts):
             return expected, terms
-        return replace(expected, edges=edges_of(pooled, terms.distance_promise().tol)), terms
+        edges = edges_of(pooled, terms.distance_promise().tol)
+        return replace(expected, edges=edges, is_whole=are_whole(counts)), terms
 
     def __init__(self, expected: ExpectedRival, terms: Terms, one_look: bool) -> None:
         super().__init__(expected, terms, one_look)
@@ -202,17 +214,41 @@ class SameLawClaim(_RivalClaim):
         self._shared = self._promise.with_half_of_alpha() if one_look else self._promise
         self.rule = TwoSampleRule(self._shared, one_look)
         self._points = expected.edges
+        self._collisions: RivalCollisions | None = None
         if expected.edges is not None:
-            self.tally = SpanTally(expected.edges)
-            self._by_cdfs(spans_between(expected.edges))
+            self._by_cdfs(spans_between(expected.edges), expected.is_whole)
+            self.tally = SpanTally(expected.edges, keeps_values=self._collisions is not None)
 
-    def _by_cdfs(self, spans: Any) -> None:
-        self.rule, self.display = TwoSampleRule(self._shared, self._one_look, spans), _SAME_CDF
+    def _by_cdfs(self, spans: Any, is_whole: bool) -> None:
+        is_watched = is_whole and not self._shared.slack
+        share = self._shared.with_half_of_alpha() if is_watched or self._one_look else self._shared
+        self.rule, self.display = TwoSampleRule(share, self._one_look, spans), _SAME_CDF
+        self._collisions = (
+            RivalCollisions(share.to_disagree, self._one_look) if is_watched else None
+        )
         self.notes.append("The outcomes seldom repeat, so the two CDFs were compared.")
+
+    def look(self) -> Verdict:
+        verdict, monitor = super().look(), self._collisions
+        if not (found := monitor and monitor.look(is_last=verdict is not Verdict.INCONCLUSIVE)):
+            return verdict
+        side, excess = found
+        beside = f"while the other side gave one of those values {excess.due:,.0f} times"
+        self.notes.append(
+            excess_note(excess, ("Its outcomes", "The other's outcomes")[side], beside)
+        )
+        return Verdict.DISAGREES
+
+    def _watch(self, tables: Iterable[Any]) -> None:
+        """Each side's values, and their counts."""
+        if self._collisions is not None:
+            for sample, table in zip(self._collisions.samples, tables, strict=True):
+                sample.add(np.array(table, dtype=float))
 
     def _joined(self, ours: Any, theirs: Any) -> Tables:
         if not isinstance(ours, Frequencies):
-            return Tables(ours, theirs)
+            self._watch((side.values, np.ones(len(side.values))) for side in (ours, theirs))
+            return Tables(ours.counts, theirs.counts)
         require_one_order(ours.positions, theirs.positions)
         sides: list[Counter[Any]] = [Counter(), Counter()]
         for side, found in zip(sides, (ours, theirs), strict=True):
@@ -221,7 +257,8 @@ class SameLawClaim(_RivalClaim):
         pooled = sides[0] + sides[1]
         if self._one_look and is_continuous(pooled):
             self._points = sorted(pooled)
-            self._by_cdfs(np.zeros(len(pooled), dtype=bool))
+            self._by_cdfs(np.zeros(len(pooled), dtype=bool), are_whole(pooled))
+            self._watch((list(side), list(side.values())) for side in sides)
         for outcome in pooled if self._points is None else self._points:
             self._cells.setdefault(outcome, len(self._cells))
         if len(self._cells) > _MOST_OUTCOMES and not self._one_look:

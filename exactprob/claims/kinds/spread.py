@@ -132,7 +132,7 @@ class VarianceClaim(Claim):
         return isinstance(expected, ExpectedSpread) and expected.order is None
 
     @classmethod
-    def pilot_trials(cls, expected: Any, terms: Terms, is_limited: bool) -> int:
+    def pilot_trials(cls, expected: Any, terms: Terms) -> int:
         return 0
 
     def __init__(self, expected: ExpectedSpread, terms: Terms, one_look: bool) -> None:
@@ -155,7 +155,7 @@ class VarianceClaim(Claim):
                 "A rare huge outcome could carry any variance. Give bounds=(low, high), or an "
                 "upper kurtosis= to the claim: it is 3 for a normal law, and 9 for an exponential."
             )
-        if 0 < (least := smallest(self._variances)) <= self.promise.gap:
+        if 0 < (least := smallest(self._variances)) <= self.promise.gap and not terms.is_default:
             self.warnings.append(
                 f"The tolerance {decimal_text(self.promise.gap, 3)} is so wide that a constant "
                 f"could agree with the variance {decimal_text(least)}. Give a smaller tol."
@@ -219,10 +219,12 @@ class VarianceClaim(Claim):
         return super().look()
 
     def cost(self) -> float:
-        return 2 * self.rule.cost()
+        return 2 * super().cost()
 
     def violated_assumption(self) -> str | None:
-        return self.rule.violated_assumption() and (
+        if not self.rule.violated_assumption():
+            return super().violated_assumption()
+        return (
             "The outcomes spread more widely than that variance and kurtosis allow. Correct the "
             "simulator or the kurtosis."
         )
