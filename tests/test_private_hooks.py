@@ -14,6 +14,7 @@ import re
 import sys
 import time
 from collections import Counter, defaultdict
+from fractions import Fraction
 from types import SimpleNamespace
 
 import hypothesis
@@ -57,8 +58,9 @@ def methods_of(kind):
 
 
 def is_helper(kind, name):
-    """A class calls its own helpers. Any other method is there for Numba to call."""
-    return re.search(rf"\bself\.{name}\b", inspect.getsource(kind)) is not None
+    """A class or its heirs call its helpers. Any other method is there for Numba to call."""
+    heirs = (other for other in our_subclasses() if issubclass(other, kind))
+    return any(re.search(rf"\bself\.{name}\b", inspect.getsource(heir)) for heir in heirs)
 
 
 METHODS = [(kind, name) for kind in our_subclasses() for name in methods_of(kind)]
@@ -86,6 +88,7 @@ def spy(patch, owner, name):
 
 
 FACES = {1: 2, 3: 4}
+THIRD = Fraction(1, 3)
 
 
 def reaches_every_hook(rng):
@@ -93,6 +96,8 @@ def reaches_every_hook(rng):
     for face in FACES:
         counts[face] += 1
     wins = counts[2]
+    if (THIRD if wins else 1) < 0:
+        return 0.0
     if (roll := rng.randint(1, 6)) != 1:
         wins += 1
         bonus = roll + 1
@@ -209,7 +214,8 @@ def test_numba_caches_the_kernel_beside_its_file(compilation):
 )
 def test_lowering_finds_an_attribute_that_it_reads_with_a_fallback(helper, compilation):
     """The simulator reaches each helper only if `getattr` finds that attribute."""
-    assert compilation.calls[CheckedLower, helper]
+    owner = next(kind for kind in CheckedLower.__mro__ if helper in vars(kind))
+    assert compilation.calls[owner, helper]
 
 
 def test_numba_still_names_the_expressions_that_lowering_looks_for(compilation):

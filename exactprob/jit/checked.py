@@ -1,19 +1,21 @@
 """Makes compiled code raise wherever it would silently differ from Python.
 
-Left alone, Numba wraps integers, gives NaN for `math.sqrt(-1)`, and reads 0 from a variable that
-was never set. The caller plays the trial again in Python to find out which error to show.
+Left alone, Numba wraps integers, and reads 0 from a variable that was never set.
+The caller plays the trial again in Python to find out which error to show.
 """
 
 import math
 import operator
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 from numba import types
 from numba.core import cgutils, errors, ir
 
+from exactprob.jit.as_libraries_round import OF_ARRAYS
 from exactprob.jit.counters import READERS
-from exactprob.jit.gated import GatedLower
+from exactprob.jit.gated import operator_of
+from exactprob.jit.item_checks import ItemLower
 from exactprob.jit.stack_depth import is_too_deep
 
 _SUMS = {operator.add: "sadd", operator.iadd: "sadd", operator.sub: "ssub", operator.isub: "ssub"}
@@ -21,11 +23,11 @@ _WITH_OVERFLOW = _SUMS | {operator.mul: "smul", operator.imul: "smul"}
 _LEFT = (operator.lshift, operator.ilshift)
 _RIGHT = (operator.rshift, operator.irshift)
 _POWER = (operator.pow, operator.ipow)
+_QUOTIENT = (operator.floordiv, operator.ifloordiv)
 _REMAINDER = (operator.mod, operator.imod)
-_TO_INTEGER = (int, round, math.floor, math.ceil, math.trunc)
+_TO_INTEGER = (int, types.int64, round, math.floor, math.ceil, math.trunc)
 _TOO_BIG = OverflowError, "an integer operation does not fit in 64 bits"
 _BAD_POWER = OverflowError, "a whole power is negative, or does not fit in 64 bits"
-_NOT_FINITE = ValueError, "a result is not a finite real number"
 _UNBOUND = UnboundLocalError, "a variable was read before it was set"
 _TOO_DEEP = RecursionError, "the recursion is too deep"
 
@@ -34,7 +36,7 @@ _FAR_FROM_OVERFLOW = 2**63 - 2**56
 """From here it takes 2**52 small steps to overflow, which no trial lives to make."""
 
 
-class CheckedLower(GatedLower):
+class CheckedLower(ItemLower):
     """Numba's translation of typed code to LLVM, with a check around each operation that could
     differ from Python's.
     """
@@ -60,32 +62,38 @@ class CheckedLower(GatedLower):
             self._raise_if(self._is_huge(self.loadvar(inst.target.name)), _TOO_BIG)
 
     def lower_call(self, resty: Any, expr: Any) -> Any:
-        function = getattr(self.typeof(expr.func.name), "typing_key", None)
+        function = self._function(expr)
         if self._gates.is_recursive:
             self._raise_if(is_too_deep(self.builder), _TOO_DEEP)
-        if function is abs or function is math.gcd:
+        if function is range and len(expr.args) > 1:
+            start, stop = (self._as(x, types.int64) for x in expr.args[:2])
+            self._checked(operator.sub, stop, start, None)
+        if function in (abs, math.gcd, divmod):
             self._require_negatable(expr.args)
         if function is pow and len(expr.args) == 2:
-            return self._result_of(operator.pow, expr.args, resty, super().lower_call(resty, expr))
+            kind = self.fndesc.calltypes[expr].return_type
+            result = self._result_of(operator.pow, expr.args, kind, super().lower_call(kind, expr))
+            return self.context.cast(self.builder, result, kind, resty)
         if function in _TO_INTEGER and len(expr.args) == 1:
             for x in self._floats(expr.args):
                 self._raise_if(self._is_beyond(x, 9.2e18), _TOO_BIG)
-        result = super().lower_call(resty, expr)
-        if getattr(function, "__module__", None) == "math":
-            self._check_finite(resty, result, expr.args)
-        return result
+        return super().lower_call(resty, expr)
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         sides = expr.lhs, expr.rhs
         kinds = [types.unliteral(self.typeof(side.name)) for side in sides]
-        if op in (operator.is_, operator.is_not) and all(
-            isinstance(k, types.Number) for k in kinds
-        ):
-            raise errors.UnsupportedError("`is` between numbers. Use ==", loc=self.loc)
-        if expr.op == "inplace_binop" and all(isinstance(k, types.Array) for k in kinds):
+        are_arrays = all(isinstance(k, types.Array) for k in kinds)
+        is_numpys = are_arrays and kinds[0].dtype == types.float64
+        is_numpys &= operator_of(expr) in OF_ARRAYS
+        if expr.op == "inplace_binop" and are_arrays and not is_numpys:
             return self._with_a_copy(resty, expr, op)
-        result = super().lower_binop(resty, expr, op)
-        return self._result_of(op, sides, resty, result, id(expr) in self._counting[0])
+        if op in _QUOTIENT:
+            self._require_negatable(sides[:1])
+        # The variable that takes the result may have a wider type.
+        kind = self.fndesc.calltypes[expr].return_type
+        result = super().lower_binop(kind, expr, op)
+        result = self._result_of(op, sides, kind, result, id(expr) in self._counting[0])
+        return self.context.cast(self.builder, result, kind, resty)
 
     def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
         kind = self.typeof(value.name)
@@ -117,11 +125,10 @@ class CheckedLower(GatedLower):
         self, op: Any, sides: Any, resty: Any, result: Any, is_a_count: bool = False
     ) -> Any:
         kinds = [types.unliteral(self.typeof(side.name)) for side in sides]
-        if op in _POWER:
-            self._check_finite(resty, result, sides)
         if not isinstance(resty, types.Integer) or not all(map(_is_whole, kinds)):
             return result
-        if op in (*_WITH_OVERFLOW, *_LEFT, *_POWER):
+        divides_unsigned = op in (*_QUOTIENT, *_REMAINDER) and not getattr(kinds[0], "signed", True)
+        if op in (*_WITH_OVERFLOW, *_LEFT, *_POWER) or types.uint64 in kinds or divides_unsigned:
             for kind in kinds:
                 if isinstance(kind, types.Integer) and kind != types.int64:
                     message = f"arithmetic on {kind} wraps differently. Apply int() first"
@@ -155,13 +162,6 @@ class CheckedLower(GatedLower):
             wrong = self.context.compile_internal(builder, _power_is_wrong, signature, (a, b))
             self._raise_if(wrong, _BAD_POWER)
         return result
-
-    def _check_finite(self, kind: Any, result: Any, arguments: Any) -> None:
-        if isinstance(kind, types.Float):
-            given = [self._is_beyond(x, math.inf) for x in self._floats(arguments)]
-            excused = reduce(self.builder.or_, given, cgutils.false_bit)
-            wrong = self.builder.and_(self._is_beyond(result, math.inf), self.builder.not_(excused))
-            self._raise_if(wrong, _NOT_FINITE)
 
     @cached_property
     def _is_set(self) -> dict[str, Any]:
@@ -212,28 +212,11 @@ class CheckedLower(GatedLower):
                 return value.lhs.name
         return None
 
-    def _as(self, variable: Any, kind: Any) -> Any:
-        value = self.loadvar(variable.name)
-        return self.context.cast(self.builder, value, self.typeof(variable.name), kind)
-
-    def _floats(self, variables: Any) -> list[Any]:
-        floats = (v for v in variables if isinstance(self.typeof(v.name), types.Float))
-        return [self._as(variable, types.float64) for variable in floats]
-
-    def _is_beyond(self, x: Any, limit: float) -> Any:
-        """True for NaN too."""
-        above = self.builder.fcmp_unordered(">=", x, x.type(limit))
-        return self.builder.or_(above, self.builder.fcmp_ordered("<=", x, x.type(-limit)))
-
     def _is_huge(self, x: Any) -> Any:
         above = self.builder.icmp_signed(">", x, x.type(_FAR_FROM_OVERFLOW))
         return self.builder.or_(
             above, self.builder.icmp_signed("<", x, x.type(-_FAR_FROM_OVERFLOW))
         )
-
-    def _raise_if(self, condition: Any, error: tuple[type, str]) -> None:
-        with cgutils.if_unlikely(self.builder, condition):
-            self.return_exception(error[0], error[1:], loc=self.loc)
 
 
 def _read_by(inst: Any) -> list[Any]:
@@ -245,7 +228,9 @@ def _read_by(inst: Any) -> list[Any]:
 
 
 def _is_whole(kind: Any) -> bool:
-    return isinstance(getattr(kind, "type", kind), types.Integer | types.Boolean)
+    return isinstance(
+        getattr(kind, "type", kind), types.Integer | types.Boolean | types.IntEnumMember
+    )
 
 
 def _power_is_wrong(base: int, exponent: int) -> bool:

@@ -13,6 +13,10 @@ from exactprob.errors import CompileError
 OUR_WORDS = "exactprob says: "
 
 
+class WouldDiffer(Exception):
+    """Compiled code cannot be sure of Python's value. Its text is a cause, a stop and a remedy."""
+
+
 class Reference(NamedTuple):
     """A name, and the line that uses it."""
 

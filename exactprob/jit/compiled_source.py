@@ -13,6 +13,7 @@ from exactprob.core.outcomes import read_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.errors import CompileError
 from exactprob.jit.commentary import AtCommentary
+from exactprob.jit.compile_errors import WouldDiffer, compile_error
 from exactprob.jit.edges import HALT, AtEdge, Edge
 from exactprob.jit.kernel import build_kernel
 from exactprob.jit.python_side import first_state, python_side
@@ -26,7 +27,9 @@ _COMPARED_TRIALS = 500
 _COMPARED_DRAWS = 2000
 _COUNTER = 3
 """The word of the state that counts its draws."""
-_ROUNDING = 1e-12
+_KEEP_WITHIN = (
+    "Compiled code has 64-bit integers, and constants that never change. Keep within that"
+)
 _ROOM_FOR_A_COMPILE = 60
 """Seconds that a run must have left."""
 _PLAY_PER_COMPILE = 20
@@ -34,7 +37,8 @@ _PLAY_PER_COMPILE = 20
 
 class CompiledSource:
     """A source of blocks that runs machine code. Its first trials, and the first to take each
-    branch, are also played in Python, and must give the same outcomes.
+    branch or to give each result of a comparison, are also played in Python, and must give the
+    same outcomes.
     """
 
     def __init__(self, simulator: Simulator, keeps_tuples: bool) -> None:
@@ -125,6 +129,9 @@ class CompiledSource:
                 got = self._through_any_edge(state, open_edge, trial, watchdog)
             except AtCommentary as stop:
                 raise stop.explained(self._label) from None
+            except WouldDiffer as doubt:
+                cause, remedy = str(doubt).split(". ")
+                self._differs(trial, cause, remedy, "may differ")
             except Exception as error:
                 self._differs(trial, f"compiled, it raised {type(error).__name__}: {error}")
             if not _same(got, expected):
@@ -148,19 +155,15 @@ class CompiledSource:
                     else:
                         open_edge(stop.args)
 
-    def _differs(self, trial: int, how: str) -> NoReturn:
-        raise CompileError(
-            f"{self._label} differs from its Python code in trial {trial + 1:,}: {how}.\n"
-            "Compiled code has 64-bit integers, and constants that never change. "
-            "Keep within that, or leave out jit=True."
-        ) from None
+    def _differs(
+        self, trial: int, how: str, remedy: str = _KEEP_WITHIN, verb: str = "differs"
+    ) -> NoReturn:
+        problem = f"{self._label} {verb} from its Python code in trial {trial + 1:,}: {how}."
+        raise compile_error(problem, None, 0, remedy) from None
 
 
 def _same(got: Any, expected: Any) -> bool:
     if isinstance(got, tuple) and isinstance(expected, tuple):
         return len(got) == len(expected) and all(map(_same, got, expected))
-    if isinstance(got, float) and not isinstance(expected, int | str | tuple | None):
-        # Library functions may round their last digit differently.
-        both_nan = math.isnan(got) and math.isnan(expected)
-        return both_nan or math.isclose(got, expected, rel_tol=_ROUNDING, abs_tol=1e-15)
-    return bool(got == expected)
+    are_nan = all(isinstance(x, float) and math.isnan(x) for x in (got, expected))
+    return are_nan or bool(got == expected)

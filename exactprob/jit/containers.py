@@ -21,6 +21,7 @@ from numba.extending import (
 from numba.np.numpy_support import as_dtype
 
 from exactprob.jit.compile_errors import refuse_types
+from exactprob.jit.exact_fractions import FRACTION
 
 _NUMBERS = (types.Boolean, types.Integer, types.Float)
 _INLINE = {"forceinline": True}
@@ -95,7 +96,8 @@ def _values(table):
             "it looks up a dictionary of dictionaries, or of rows that differ in type or length. "
             "Use one dictionary with tuples as keys"
         )
-    return np.array(table.values) if type(table.values[0]) in (int, float) else table.values
+    are_numbers = type(table.values[0]) is int or isinstance(table.values[0], float)
+    return np.array(table.values) if are_numbers else table.values
 
 
 @overload(operator.getitem, jit_options=_INLINE)
@@ -199,10 +201,19 @@ def _entry_type(outcome):
     return entry if is_row and isinstance(entry, _NUMBERS) else None
 
 
+def _holds_a_fraction(kind):
+    if isinstance(kind, types.BaseTuple):
+        return any(map(_holds_a_fraction, kind))
+    inner = (getattr(kind, name, None) for name in ("dtype", "type", "value_type"))
+    return kind == FRACTION or any(_holds_a_fraction(x) for x in inner if x is not None)
+
+
 @overload(new_buffer)
 def _new_buffer(first, most):
     if isinstance(first, types.DictType) and type(first) is not types.DictType:
         refuse_types("it returns a Counter or a defaultdict. Return sorted(counts.items())")
+    if _holds_a_fraction(first):
+        refuse_types("it returns a Fraction. Return float(...) of it")
     if isinstance(first, _NUMBERS):
         number = as_dtype(types.unliteral(first))
         room = _BYTES // number.itemsize

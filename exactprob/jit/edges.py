@@ -10,7 +10,8 @@ import functools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import llvmlite.binding
 import numpy as np
@@ -37,7 +38,14 @@ class Gates:
     left_out: frozenset[Edge]
     is_recursive: bool
     uses_numpy: bool
+    has_numpy_numbers: bool
+    """Of a `Generator`, most draws are Python's own numbers."""
+    has_long_lists: bool
+    bound: int
+    """The `NumberOrigin` of the defaults, and of the values that `partial` binds."""
     used: int = HALT + 1
+    origins: dict[Any, Any] = field(default_factory=dict)
+    """What each function that has been compiled gives back. See `number_origins`."""
 
 
 class Edges:

@@ -9,12 +9,14 @@ from typing import Any
 
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import analysis, cgutils, errors, ir, lowering
+from numba.core import analysis, cgutils, errors, ir, ir_utils, lowering
 
 from exactprob.jit import vetted
 from exactprob.jit.edges import GATES, HALT, MOST_EDGES, AtEdge, Edge, Gates
 
 _BYTE = llvm.IntType(8)
+COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt)
+_TESTS = (*COMPARISONS, operator.contains, operator.is_, operator.is_not)
 _TAKE_AN_ITEM = {"append", "count", "index", "remove", "add", "discard"}
 _TAKE_ITEMS = {"extend", "update", "union", "difference", "intersection", "issubset"}
 
@@ -34,6 +36,28 @@ class GatedLower(lowering.Lower):
         elif isinstance(inst, ir.Jump):
             self._heed_halt(inst, inst.target, cgutils.true_bit)
         super().lower_inst(inst)
+        if self._is_a_comparison(inst) and inst.target.name not in self._branched_on:
+            if isinstance(self._kind(inst.target), types.Array):
+                self._gate(self._compiled(_any, types.boolean, [inst.target]))
+                self._gate(self._compiled(_all, types.boolean, [inst.target]))
+            elif isinstance(self._kind(inst.target), types.Boolean):
+                self._gate(self._as(inst.target, types.boolean))
+
+    def _is_a_comparison(self, inst: Any) -> bool:
+        value: Any = inst.value if isinstance(inst, ir.Assign) else None
+        return getattr(value, "op", None) == "binop" and value.fn in _TESTS
+
+    @cached_property
+    def _branched_on(self) -> set[str]:
+        """The variables whose truth ends the block that sets them, and so has a gate already."""
+        found = set()
+        for block in self.blocks.values():
+            if isinstance(block.terminator, ir.Branch):
+                steps = {step.target.name: step.value for step in block.find_insts(ir.Assign)}
+                test: Any = steps.get(block.terminator.cond.name)
+                if getattr(test, "op", None) == "call" and self._function(test) is bool:
+                    found |= {test.args[0].name} & steps.keys()
+        return found
 
     @property
     def _gates(self) -> Gates:
@@ -92,14 +116,15 @@ class GatedLower(lowering.Lower):
             yield _in_key(self._kind(inst.target), self._kind(inst.index))
             yield vetted.fault_in_deletion(self._kind(inst.target))
         elif isinstance(inst, ir.Assign) and isinstance(inst.value, ir.Expr):
-            yield from self._in_expression(inst.value, self._kind(inst.target))
+            yield from self._in_expression(inst.value, self._declared(inst.target))
 
     def _in_expression(self, expr: Any, result: Any) -> Iterator[str | None]:
-        if expr.op in ("binop", "inplace_binop", "unary", "arrayexpr"):
+        if expr.op in ("binop", "inplace_binop", "unary"):
             sides = [expr.lhs, expr.rhs] if "binop" in expr.op else expr.list_vars()
             operands = list(map(self._kind, sides))
-            operation = None if expr.op == "arrayexpr" else expr.fn
-            yield vetted.fault_in_arithmetic(operation, operands, self._gates.uses_numpy)
+            yield vetted.fault_in_arithmetic(expr.fn, operands, self._gates.uses_numpy)
+            if self._gates.has_long_lists and expr.fn is not operator.contains:
+                yield from map(vetted.fault_in_long_list, operands)
         if expr.op == "getattr" and isinstance(result, types.BoundFunction):
             yield vetted.fault_in_method(self._kind(expr.value), expr.attr)
         elif expr.op in ("getiter", "exhaust_iter"):
@@ -122,7 +147,7 @@ class GatedLower(lowering.Lower):
             yield from self._in_call(expr)
 
     def _in_call(self, call: Any) -> Iterator[str | None]:
-        callee, given = self._kind(call.func), [self._kind(x) for x in call.args]
+        callee, given = self._declared(call.func), [self._kind(x) for x in call.args]
         yield vetted.fault_in_call(callee, given, [name for name, _ in call.kws])
         signature = self.fndesc.calltypes.get(call)
         if isinstance(callee, types.Function | types.BoundFunction) and signature is not None:
@@ -140,9 +165,61 @@ class GatedLower(lowering.Lower):
             elif name in (*_TAKE_AN_ITEM, "insert", "fill"):
                 yield vetted.fault_in_cast(given[name == "insert"], owner.dtype)
 
-    def _kind(self, variable: Any) -> Any:
+    def _declared(self, variable: Any) -> Any:
         kind = self.typeof(variable.name)
         return kind.type if isinstance(kind, types.Optional) else kind
+
+    def _kind(self, variable: Any) -> Any:
+        kind = self._held(variable)
+        return kind.type if isinstance(kind, types.Optional) else kind
+
+    def _function(self, call: Any) -> Any:
+        callee = self.typeof(call.func.name)
+        if isinstance(callee, types.NumberClass):
+            return callee.instance_type
+        return getattr(callee, "typing_key", None)
+
+    def _method(self, call: Any) -> str | None:
+        if not isinstance(self.typeof(call.func.name), types.BoundFunction):
+            return None
+        return getattr(ir_utils.guard(self.func_ir.get_definition, call.func), "attr", None)
+
+    def _arguments(self, call: Any) -> list[Any]:
+        """The owner of a method comes first. `_held` reads it from the bound method."""
+        owner = [call.func] if isinstance(self.typeof(call.func.name), types.BoundFunction) else []
+        return [*owner, *call.args, *(value for _, value in call.kws)]
+
+    def _as(self, variable: Any, kind: Any) -> Any:
+        value = self.loadvar(variable.name)
+        return self.context.cast(self.builder, value, self._held(variable), kind)
+
+    def _held(self, variable: Any) -> Any:
+        """A bound method is represented by its owner."""
+        kind = self.typeof(variable.name)
+        return kind.this if isinstance(kind, types.BoundFunction) else kind
+
+    def _compiled(self, function: Any, result: Any, variables: list[Any]) -> Any:
+        """A call of a Python function of ours."""
+        kinds = [types.unliteral(self._kind(variable)) for variable in variables]
+        values = list(map(self._as, variables, kinds))
+        return self.context.compile_internal(self.builder, function, result(*kinds), values)
+
+    def _raise_if(self, condition: Any, error: tuple[type, str]) -> None:
+        with cgutils.if_unlikely(self.builder, condition):
+            self.return_exception(error[0], error[1:], loc=self.loc)
+
+
+def operator_of(expr: Any) -> Any:
+    """Of `a += b`, it is that of `a + b`."""
+    return expr.immutable_fn if expr.op == "inplace_binop" else expr.fn
+
+
+def _any(truths: Any) -> bool:
+    return truths.any()
+
+
+def _all(truths: Any) -> bool:
+    return truths.all()
 
 
 def _in_key(owner: Any, key: Any) -> str | None:

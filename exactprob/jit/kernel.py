@@ -21,9 +21,16 @@ import numba
 import numpy as np
 
 from exactprob.core.simulator import Simulator, unwrap
-from exactprob.jit import containers, disk_cache, global_random, native, numpy_draws
+from exactprob.jit import (
+    containers,
+    disk_cache,
+    exact_fractions,
+    global_random,
+    native,
+    numpy_draws,
+)
 from exactprob.jit.compile_errors import Reference, compile_error
-from exactprob.jit.edges import Edges, Gates, edges_of
+from exactprob.jit.edges import Edges, edges_of
 from exactprob.jit.numba_errors import explain
 from exactprob.jit.reach import Reach
 
@@ -61,11 +68,14 @@ def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
         if value is random and simulator.generator is None:
             value = _GENERATOR
         arguments.append("rng" if value is _GENERATOR else f"argument_{i}")
-        if type(value) in (bool, float, Fraction) or isinstance(value, np.number) or _small(value):
-            reach.uses_numpy |= isinstance(value, np.number)
-            passed[arguments[-1]] = float(value) if isinstance(value, Fraction) else value
+        if type(value) is Fraction:
+            passed[arguments[-1]] = exact_fractions.ConstantFraction(value).fields
+            arguments[-1] = f"from_fields({arguments[-1]})"
+        elif type(value) in (bool, float) or isinstance(value, np.number) or _small(value):
+            reach.has_numpy_numbers |= isinstance(value, np.number)
+            passed[arguments[-1]] = reach.bind(value)
         elif value is not _GENERATOR:
-            space[arguments[-1]] = reach.copy(value, _place(function, name))
+            space[arguments[-1]] = reach.bind(reach.copy(value, _place(function, name)))
     if simulator.generator is None:
         arguments.append(f"{global_random.PARAMETER}=rng")
     text = _TEMPLATE.format(parameters=", ".join(passed), arguments=", ".join(arguments))
@@ -77,7 +87,9 @@ def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
         numba.int64[::1],
         *map(numba.typeof, passed.values()),
     )
-    reach.note(text, str(signature), is_numpys, reach.uses_numpy, _toolchain())
+    reach.note(
+        text, str(signature), is_numpys, [type(x).__name__ for x in passed.values()], _toolchain()
+    )
     with _LOCK:
         edges = edges_of(reach.digest())
     left_out = edges.left_out
@@ -85,9 +97,7 @@ def build_kernel(simulator: Simulator) -> tuple[Kernel, Edges]:
     name = f"_exactprob_kernel_{reach.digest()}"
     with _LOCK:
         if name not in sys.modules:
-            reach.name_copies(
-                name, Gates(edges.symbol, left_out, reach.recursive, reach.uses_numpy)
-            )
+            reach.name_copies(name, reach.gates(edges.symbol, left_out))
             # Numba's cached code crashes the process when it makes a recursive call.
             file = None if reach.recursive else disk_cache.source_file(name, text)
             _compile(name, text, space, signature, file, _place(function, simulator.label))
@@ -141,6 +151,7 @@ def _compile(
     vars(module).update(
         space,
         close_generator=native.close_generator,
+        from_fields=exact_fractions.from_fields,
         new_buffer=containers.new_buffer,
         store=containers.store,
     )

@@ -2,10 +2,8 @@
 
 # Numba requires an overload's typing function and its implementation to have equal signatures,
 # and passes types to the one and values to the other, so these functions carry no annotations.
-# ruff: noqa: ANN001, ANN002, ANN003, ANN201, ANN202
+# ruff: noqa: ANN001, ANN201, ANN202
 # mypy: disable-error-code="no-untyped-def"
-
-import functools
 
 from llvmlite import ir
 from numba import types
@@ -14,16 +12,12 @@ from numba.extending import (
     intrinsic,
     models,
     overload,
-    overload_method,
     register_jitable,
     register_model,
 )
 
-from exactprob.jit import reference_random
-
 WORD = ir.IntType(64)
 INLINE = {"forceinline": True}
-_SMALL_METHODS = {"random", "getrandbits", "randint", "randrange", "choice", "uniform"}
 
 
 class StateType(types.Type):
@@ -48,7 +42,7 @@ def _words(builder, pointer, count):
     return [builder.gep(pointer, [WORD(i)]) for i in range(count)]
 
 
-def _copy(builder, source, target, count) -> None:
+def copy_words(builder, source, target, count) -> None:
     for a, b in zip(_words(builder, source, count), _words(builder, target, count), strict=True):
         builder.store(builder.load(a), b)
 
@@ -61,7 +55,7 @@ def opener_of(kind):
         def generate(context, builder, signature, args):
             local = cgutils.alloca_once(builder, WORD, size=kind.words)
             given = context.make_array(state)(context, builder, args[0]).data
-            _copy(builder, given, local, kind.words)
+            copy_words(builder, given, local, kind.words)
             return local
 
         return kind(state), generate
@@ -76,7 +70,7 @@ open_generator = opener_of(GeneratorType("rng"))
 def close_generator(_, rng, state):
     def generate(context, builder, signature, args):
         given = context.make_array(state)(context, builder, args[1]).data
-        _copy(builder, args[0], given, rng.words)
+        copy_words(builder, args[0], given, rng.words)
         return context.get_dummy_value()
 
     return types.none(rng, state), generate
@@ -144,32 +138,19 @@ def below(_, rng, n):
     return types.int64(rng, types.int64), generate
 
 
-@overload_method(GeneratorType, "top_bits", jit_options=INLINE)
-def _overload_top_bits(self, k):
-    return lambda self, k: top_bits(self, k)
+@register_jitable(**INLINE)
+def require(holds):
+    if not holds:
+        raise ValueError("an argument of a draw is outside the range that compiled code takes")
 
 
-@overload_method(GeneratorType, "below", jit_options=INLINE)
-def _overload_below(self, n):
-    return lambda self, n: below(self, n)
+def item(sequence, index):
+    """`sequence[index]`, which Numba lacks for a range."""
+    raise NotImplementedError("for compiled code only")
 
 
-@overload(reference_random.item, jit_options=INLINE)
+@overload(item, jit_options=INLINE)
 def _overload_item(sequence, index):
     if isinstance(sequence, types.RangeType):
         return lambda sequence, index: sequence.start + index * sequence.step
     return lambda sequence, index: sequence[index]
-
-
-def _share(name: str, method) -> None:
-    @functools.wraps(method)
-    def implementation(*args, **kwargs):
-        return method
-
-    options = INLINE if name in _SMALL_METHODS else {}
-    overload_method(GeneratorType, name, jit_options=options)(implementation)
-
-
-register_jitable(reference_random._place)
-for _name in reference_random.DRAWS:
-    _share(_name, getattr(reference_random.ReferenceRandom, _name))

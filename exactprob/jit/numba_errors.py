@@ -9,6 +9,7 @@ from pathlib import Path
 import numba
 
 from exactprob.errors import CompileError
+from exactprob.jit import exact_fractions
 from exactprob.jit.compile_errors import OUR_WORDS, Reference, compile_error
 from exactprob.jit.vetted import DICT_OF_A_DICT
 
@@ -18,6 +19,9 @@ _TRANSLATIONS = {
     f"{OUR_WORDS}(.*)": r"\1",
     rf"((set|del)item\(|'({_CHANGING})' of type )(Uni)?Tuple": (
         "it changes a list from outside the trial. Copy that first, with list(...)"
+    ),
+    r"(>>> |Cannot unify |of type |Return of: ).*\bFraction\b": (
+        f"compiled code lacks this use of a Fraction. {exact_fractions.REMEDY}"
     ),
     r"Unknown attribute '(\w+)' of type (rng|Generator)": (
         r"rng.\1 is not supported. Build it from rng.random()"

@@ -1,13 +1,14 @@
 """Single draws from a NumPy `Generator` on SFC64, bit for bit as NumPy makes them.
 
-The algorithms for the named distributions are Numba's ports of NumPy's. They check no argument,
-so that is done here. A `ValueError` only sends the trial to NumPy, which raises its own.
+The named distributions are NumPy's own C routines. They check no argument, so that is done here.
+A `ValueError` only sends the trial to NumPy, which raises its own.
 """
 
 # See native.py for why overloads carry no annotations.
 # ruff: noqa: ANN001, ANN002, ANN003, ANN202
 # mypy: disable-error-code="no-untyped-def"
 
+import ctypes
 import functools
 import inspect
 import math
@@ -17,21 +18,23 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, overload_method, register_jitable, register_model
-from numba.np.random import distributions, generator_core, random_methods
+from numba.np.random import generator_core, random_methods
 
 from exactprob.jit import native
-from exactprob.jit.native import INLINE, WORD
-from exactprob.jit.reference_random import item
+from exactprob.jit.exact_fractions import FractionType
+from exactprob.jit.foreign_calls import DOUBLE, POINTER, address_of, call, linked, on_the_stack
+from exactprob.jit.native import INLINE, WORD, item, require
 
 HALF_IS_KEPT = 2**32
 """NumPy spends half a word on a small integer. The fifth word is this plus the other half, or 0."""
 _HALF = ir.IntType(32)
 _FAR = 2**62
-_LARGEST_COUNT = 10**9
-_LEAST_BETA = 0.05
+_LARGEST_COUNT = 10**18
+_BINOMIAL_WORDS = 32
+"""Room for the 17 numbers that NumPy keeps between binomial draws."""
 _SMALL_METHODS = {"random", "integers", "choice", "uniform"}
 _SUM_OF_CHANCES = math.sqrt(np.finfo(float).eps)
-_REAL = types.Integer, types.Float
+_REAL = types.Integer, types.Float, FractionType
 _SEQUENCE = types.UniTuple, types.List, types.Array
 
 
@@ -89,15 +92,43 @@ def _next_uint64(bitgen):
     return (lambda bitgen: _word(bitgen)) if isinstance(bitgen, NumpyGeneratorType) else None
 
 
-@overload(generator_core.next_double, jit_options=INLINE)
-def _next_double(bitgen):
-    return (lambda bitgen: bitgen.random()) if isinstance(bitgen, NumpyGeneratorType) else None
+_LIBRARY = ctypes.CDLL(np.random._generator.__file__)
+_SFC64 = np.random.SFC64(0).ctypes
+_SOURCES = [
+    linked(name, getattr(_SFC64, name)) for name in ("next_uint64", "next_uint32", "next_double")
+]
+"""The functions in a `bitgen_t`, after its state."""
 
 
-@register_jitable(**INLINE)
-def _require(holds):
-    if not holds:
-        raise ValueError("an argument of a draw is outside the range that compiled code takes")
+def _routine(name, result=types.float64):
+    """NumPy's `random_<name>`, as a function of our generator and a tuple of arguments."""
+    symbol = linked(f"random_{name}", _LIBRARY[f"random_{name}"])
+
+    def generate(context, builder, signature, args):
+        # It gets a copy, so that the state can stay in registers. It draws no half words.
+        state = cgutils.alloca_once(builder, WORD, size=NumpyGeneratorType.words)
+        native.copy_words(builder, args[0], state, native.StateType.words)
+        sources = [address_of(builder, source) for source in _SOURCES]
+        bits = on_the_stack(builder, [builder.bitcast(state, POINTER), *sources, sources[0]])
+        given = cgutils.unpack_tuple(builder, args[1], len(signature.args[1]))
+        if name == "binomial":
+            given.append(on_the_stack(builder, [WORD(0)] * _BINOMIAL_WORDS))
+        drawn = call(builder, symbol, DOUBLE if result == types.float64 else WORD, bits, *given)
+        native.copy_words(builder, state, args[0], native.StateType.words)
+        return drawn
+
+    return intrinsic(lambda _, rng, arguments: (result(rng, arguments), generate))
+
+
+_uniform, _normal, _lognormal = map(_routine, ("uniform", "normal", "lognormal"))
+_standard_normal, _exponential = map(_routine, ("standard_normal", "exponential"))
+_gamma, _beta, _standard_t = map(_routine, ("gamma", "beta", "standard_t"))
+_laplace, _logistic, _pareto = map(_routine, ("laplace", "logistic", "pareto"))
+_weibull, _triangular = map(_routine, ("weibull", "triangular"))
+_binomial, _poisson, _geometric, _negative_binomial = (
+    _routine(name, types.int64)
+    for name in ("binomial", "poisson", "geometric", "negative_binomial")
+)
 
 
 @register_jitable(**INLINE)
@@ -119,12 +150,12 @@ def _below(rng, n):
 def _weighted(rng, count, p):
     total = 0.0
     for chance in p:
-        _require(chance >= 0)
-        total += chance
-    _require(len(p) == count and abs(total - 1) <= _SUM_OF_CHANCES)
+        require(chance >= 0)
+        total += float(chance)
+    require(len(p) == count and abs(total - 1) <= _SUM_OF_CHANCES)
     point, so_far = rng.random(), 0.0
     for place in range(count - 1):
-        so_far += p[place]
+        so_far += float(p[place])
         if point < so_far / total:
             return place
     return count - 1
@@ -150,13 +181,13 @@ class _Methods:
             least, end = np.int64(0), np.int64(low)
         else:
             least, end = np.int64(low), np.int64(high)
-        _require(-_FAR <= least < end + endpoint and end < _FAR)
+        require(-_FAR <= least < end + endpoint and end < _FAR)
         return least + _below(self, end + endpoint - least)
 
     def choice(self, a, size=None, replace=True, p=None):
         population = _population(a)
         count = len(population)
-        _require(count > 0 and replace)
+        require(count > 0 and replace)
         if p is None:
             return item(population, _below(self, count))
         return item(population, _weighted(self, count, p))
@@ -173,78 +204,78 @@ class _Methods:
 
     def uniform(self, low=0.0, high=1.0):
         width = float(high) - float(low)
-        _require(0 <= width < math.inf)
-        return low + width * self.random()
+        require(0 <= width < math.inf)
+        return _uniform(self, (float(low), width))
 
     def standard_normal(self):
-        return distributions.random_standard_normal(self)
+        return _standard_normal(self, ())
 
     def normal(self, loc=0.0, scale=1.0):
-        _require(_is_a_scale(scale))
-        return loc + scale * self.standard_normal()
+        require(_is_a_scale(scale))
+        return _normal(self, (float(loc), float(scale)))
 
     def lognormal(self, mean=0.0, sigma=1.0):
-        return math.exp(self.normal(mean, sigma))
+        require(_is_a_scale(sigma))
+        return _lognormal(self, (float(mean), float(sigma)))
 
     def standard_exponential(self):
-        return distributions.random_standard_exponential(self)
+        return _exponential(self, (1.0,))
 
     def exponential(self, scale=1.0):
-        _require(_is_a_scale(scale))
-        return scale * self.standard_exponential()
+        require(_is_a_scale(scale))
+        return _exponential(self, (float(scale),))
 
     def gamma(self, shape, scale=1.0):
-        _require(_is_a_scale(shape) and _is_a_scale(scale))
-        return distributions.random_gamma(self, float(shape), float(scale))
+        require(_is_a_scale(shape) and _is_a_scale(scale))
+        return _gamma(self, (float(shape), float(scale)))
 
     def beta(self, a, b):
-        # With smaller ones, powers underflow, which NumPy and Numba treat differently.
-        _require(_LEAST_BETA <= a < math.inf and _LEAST_BETA <= b < math.inf)
-        return distributions.random_beta(self, float(a), float(b))
+        require(0 < a < math.inf and 0 < b < math.inf)
+        return _beta(self, (float(a), float(b)))
 
     def chisquare(self, df):
-        _require(df > 0)
-        return self.gamma(df / 2, 2.0)
+        require(df > 0)
+        return self.gamma(float(df) / 2, 2.0)
 
     def standard_t(self, df):
-        _require(0 < df < math.inf)
-        return distributions.random_standard_t(self, float(df))
+        require(0 < df < math.inf)
+        return _standard_t(self, (float(df),))
 
     def laplace(self, loc=0.0, scale=1.0):
-        _require(_is_a_scale(scale))
-        return distributions.random_laplace(self, float(loc), float(scale))
+        require(_is_a_scale(scale))
+        return _laplace(self, (float(loc), float(scale)))
 
     def logistic(self, loc=0.0, scale=1.0):
-        _require(_is_a_scale(scale))
-        return distributions.random_logistic(self, float(loc), float(scale))
+        require(_is_a_scale(scale))
+        return _logistic(self, (float(loc), float(scale)))
 
     def pareto(self, a):
-        _require(a > 0)
-        return distributions.random_pareto(self, float(a))
+        require(a > 0)
+        return _pareto(self, (float(a),))
 
     def weibull(self, a):
-        _require(_is_a_scale(a))
-        return distributions.random_weibull(self, float(a))
+        require(_is_a_scale(a))
+        return _weibull(self, (float(a),))
 
     def triangular(self, left, mode, right):
-        _require(left <= mode <= right and left < right)
-        return distributions.random_triangular(self, float(left), float(mode), float(right))
+        require(left <= mode <= right and left < right)
+        return _triangular(self, (float(left), float(mode), float(right)))
 
     def binomial(self, n, p):
-        _require(0 <= n <= _LARGEST_COUNT and 0 <= p <= 1)
-        return np.int64(distributions.random_binomial(self, np.int64(n), float(p)))
+        require(0 <= n <= _LARGEST_COUNT and 0 <= p <= 1)
+        return _binomial(self, (float(p), np.int64(n)))
 
     def poisson(self, lam=1.0):
-        _require(0 <= lam <= _LARGEST_COUNT)
-        return np.int64(distributions.random_poisson(self, float(lam)))
+        require(0 <= lam <= _LARGEST_COUNT)
+        return _poisson(self, (float(lam),))
 
     def geometric(self, p):
-        _require(1 / _LARGEST_COUNT <= p <= 1)
-        return np.int64(distributions.random_geometric(self, float(p)))
+        require(0 < p <= 1)
+        return _geometric(self, (float(p),))
 
     def negative_binomial(self, n, p):
-        _require(n > 0 and 0 < p <= 1 and (n + 1) / p <= _LARGEST_COUNT)
-        return self.poisson(self.gamma(n, (1 - p) / p))
+        require(n > 0 and 0 < p <= 1 and (n + 1) / p <= _LARGEST_COUNT / 10)
+        return _negative_binomial(self, (float(n), float(p)))
 
 
 DRAWS = [name for name in vars(_Methods) if not name.startswith("_")]
@@ -263,7 +294,12 @@ def _fits(method, parameter, kind) -> bool:
     if method == "choice" and parameter == "p":
         return isinstance(kind, types.NoneType) or _is_row_of(kind, _REAL)
     if method in ("choice", "permutation"):
-        items = (*_REAL, types.Boolean, *([types.UnicodeType] if method == "choice" else []))
+        items = (
+            types.Integer,
+            types.Float,
+            types.Boolean,
+            *([types.UnicodeType] if method == "choice" else []),
+        )
         return isinstance(kind, types.Integer | types.RangeType) or _is_row_of(kind, items)
     if method == "integers" or (method, parameter) == ("binomial", "n"):
         return isinstance(kind, types.Integer | types.NoneType)

@@ -20,7 +20,7 @@ from numba.core import (
 )
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
-from exactprob.jit import empty_containers, global_random
+from exactprob.jit import empty_containers, float_sums, global_random
 from exactprob.jit.checked import CheckedLower
 
 _INLINED_BYTES = 2000
@@ -143,6 +143,7 @@ class _LinkFunctions(untyped_passes.MakeFunctionToJitFunction):
                 is_on_global = global_random.PARAMETER in code.arg_names
                 step.value.value = checked(step.value.value.py_func, is_on_global)
         global_random.pass_generator(code)
+        float_sums.pass_origins(code)
         return True
 
 
@@ -177,5 +178,7 @@ class CheckedCompiler(compiler.CompilerBase):
             (typed_passes.NativeLowering, _CheckedLowering),
         ):
             pipeline.passes[steps.index(theirs)] = (ours, ours._name)
+        # It would fuse the operations on arrays, each of which must be seen.
+        del pipeline.passes[steps.index(typed_passes.NopythonRewrites)]
         pipeline.finalize()
         return [pipeline]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,8 +20,20 @@ Trial = tuple[Any, list[int]]
 """An outcome, and the generator's state after it."""
 
 
-class _EachThreadsRandom(ReferenceRandom, threading.local):
+class _EachThreadsRandom(ReferenceRandom):
     """One generator to hold in place of the global one, with a state for each thread."""
+
+    def __init__(self, state: Sequence[int]) -> None:
+        self._local = threading.local()
+        super().__init__(state)
+
+    @property
+    def state(self) -> list[int]:
+        return self._local.state
+
+    @state.setter
+    def state(self, words: list[int]) -> None:
+        self._local.state = words
 
 
 def first_state(stream: np.random.SeedSequence, kind: GeneratorKind | None) -> Any:

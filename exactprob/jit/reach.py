@@ -24,19 +24,19 @@ import numpy as np
 from exactprob.core.generators import GLOBAL_RANDOM, GeneratorKind
 from exactprob.core.source import nested_codes
 from exactprob.errors import CompileError
-from exactprob.jit import commentary, counters
+from exactprob.jit import commentary, counters, exact_fractions, float_sums, preconditions
 from exactprob.jit.compile_errors import Reference, is_installed, refuse
 from exactprob.jit.comprehensions import require_names_apart
 from exactprob.jit.constructs import require_plain_expressions, require_plain_statements, steps_of
 from exactprob.jit.containers import ConstantDict
-from exactprob.jit.edges import GATES, Gates
+from exactprob.jit.edges import GATES, Edge, Gates
 from exactprob.jit.global_random import THE_MODULE, GlobalDraw
 from exactprob.jit.idioms import REWRITTEN
+from exactprob.jit.number_origins import NUMPYS_DRAWS, WholeFloat, of_bound
 from exactprob.jit.pipeline import checked
-from exactprob.jit.reference_random import DRAWS
+from exactprob.jit.random_draws import DRAWS
 from exactprob.jit.remedies import remedy_for
 from exactprob.jit.rewrite import rewritten
-from exactprob.jit.substitutes import checked_sum
 from exactprob.jit.vetted import is_vetted
 
 _KNOWN_TO_NUMBA = {
@@ -50,7 +50,10 @@ _KNOWN_TO_NUMBA = {
     "operator",
     "_operator",
 }
-_PRIMITIVES = (*counters.ZEROS, counters.require_no_mapping, commentary.stop_at, commentary.text_of)
+_PRIMITIVES = (
+    *(*counters.ZEROS, counters.require_no_mapping, commentary.stop_at, commentary.text_of),
+    *(float_sums.origin_of, float_sums.lost_in, float_sums.made_up, preconditions.no_nan),
+)
 """Our own functions that Numba has been taught."""
 _PYTHON = sys.base_prefix
 _LONGEST_TUPLE = 1000
@@ -67,7 +70,20 @@ class Reach:
         self._functions: list[FunctionType] = []
         self._unfinished: set[int] = set()
         self.recursive = False
-        self.uses_numpy = generator == "numpy"
+        self._is_on_numpy = generator == "numpy"
+        self.has_numpy_numbers = False
+        self._has_long_lists = False
+        self._bound = 0
+
+    def gates(self, symbol: str, left_out: frozenset[Edge]) -> Gates:
+        uses_numpy = self._is_on_numpy or self.has_numpy_numbers
+        facts = self.recursive, uses_numpy, self.has_numpy_numbers, self._has_long_lists
+        return Gates(symbol, left_out, *facts, self._bound)
+
+    def bind(self, value: Any) -> Any:
+        """Note a copied value that a function takes as an argument."""
+        self._bound |= of_bound(value)
+        return value
 
     def note(self, *facts: object) -> None:
         self._hash.update(repr(facts).encode(errors="backslashreplace"))
@@ -88,12 +104,15 @@ class Reach:
         if self._is_on_global and (value is random or _owner(value) is GLOBAL_RANDOM):
             return self._global_draw(value, place, attributes)
         _require_no_generator(value, place)
-        self.uses_numpy |= value is np or isinstance(value, np.ndarray | np.generic)
-        self.uses_numpy |= callable(value) and _library(value) == "numpy"
+        self.has_numpy_numbers |= value is np or isinstance(value, np.ndarray | np.generic)
+        self.has_numpy_numbers |= callable(value) and _library(value) == "numpy"
         if isinstance(value, ModuleType):
             return self._module(value, place, attributes)
         if value is sum:
-            return self._function(checked_sum)  # type: ignore[arg-type]
+            return self._function(float_sums.checked_sum)  # type: ignore[arg-type]
+        if value is Fraction:
+            self.note("Fraction")
+            return exact_fractions.new_ratio
         if callable(value) and _library(value) in _KNOWN_TO_NUMBA and not _is_bound(value):
             _require_vetted(value, place)
             self.note("library", _library(value), getattr(value, "__qualname__", repr(value)))
@@ -128,7 +147,8 @@ class Reach:
         if isinstance(value, enum.Enum):
             self._class(type(value), place)
         elif isinstance(value, Fraction):
-            value = float(value)
+            self.note(value.as_integer_ratio())
+            return exact_fractions.ConstantFraction(value)
         elif isinstance(value, np.ndarray) and value.dtype != object:
             self.note(value.dtype.descr, value.shape, hashlib.sha256(value.tobytes()).hexdigest())
             value = value.copy()
@@ -141,7 +161,7 @@ class Reach:
                 self._sequence(tuple(value), place),
                 self._sequence([*value.values()], place),
             )
-            if len({type(item) for item in values}) > 1:
+            if len({float if type(x) is WholeFloat else type(x) for x in values}) > 1:
                 refuse(place, "its values are of mixed types", "Give them all one type")
             return ConstantDict(keys, values, self.digest())
         elif isinstance(value, dict) and type(value) is not dict:
@@ -164,11 +184,17 @@ class Reach:
         if len(value) > _LONGEST_TUPLE:
             if len(value) > 10**7 or {type(item) for item in value} not in ({int}, {float}):
                 refuse(place, f"it has {len(value):,} items", "Make it a NumPy array")
+            self._has_long_lists = True
             return self._constant(np.array(list(value)), place)
         self.note(len(value))
         items = [self.copy(item, place) for item in value]
-        if type(value) is list and {type(item) for item in items} == {int, float}:
-            items = list(map(float, items))
+        kinds = {type(item) for item in items}
+        if type(value) is list and kinds == {int, float}:
+            if any(type(item) is int and abs(item) > 2**53 for item in items):
+                refuse(place, "it mixes floats and whole numbers past 2**53", "Give it one type")
+            items = [WholeFloat(item) if type(item) is int else item for item in items]
+        elif kinds == {int, exact_fractions.ConstantFraction} and not hasattr(value, "_fields"):
+            items = list(map(exact_fractions.ConstantFraction, value))
         if hasattr(value, "_fields"):
             return self._class(type(value), place)(*items)
         return tuple(items)
@@ -235,12 +261,13 @@ class Reach:
         space: dict[str, Any] = {"__builtins__": builtins, "__name__": __name__}
         cells = {name: CellType() for name in code.co_freevars}
         clone = FunctionType(code, space, function.__name__, None, tuple(cells.values()))
-        clone.__defaults__ = tuple(self.copy(value, here) for value in _defaults(function))
+        clone.__defaults__ = tuple(self.bind(self.copy(x, here)) for x in _defaults(function))
         compiled = checked(clone, self._is_on_global)
         self._copies[id(function)] = len(self._copies), compiled, function
         self._functions.append(clone)
         self._unfinished.add(id(function))
         attributes = frozenset(name for inner in nested_codes(code) for name in inner.co_names)
+        self.has_numpy_numbers |= self._is_on_numpy and not attributes.isdisjoint(NUMPYS_DRAWS)
         for name, (value, line) in uses.items():
             self.note(name)
             space[name] = self.copy(value, Reference(name, code.co_filename, line), attributes)

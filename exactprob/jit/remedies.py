@@ -28,7 +28,6 @@ REMEDIES = {
     "collections.deque": "Use a list, with pop(0) and insert(0, x)",
     "copy.copy": _COPY,
     "copy.deepcopy": _COPY,
-    "fractions.Fraction": "Write a / b, or make the Fraction outside the simulator",
     "functools.reduce": _FOLD,
     "heapq.nlargest": "Write sorted(items, reverse=True)[:n]",
     "heapq.nsmallest": "Write sorted(items)[:n]",

@@ -8,6 +8,7 @@ import pickle
 from types import FunctionType
 
 from exactprob.core.source import PYTEST_HELPERS, find_definition, has_mangled_names, nested_codes
+from exactprob.jit import float_sums
 from exactprob.jit.commentary import Commentary
 from exactprob.jit.comprehensions import name_apart
 from exactprob.jit.idioms import Idioms
@@ -113,6 +114,14 @@ class _Rewriter(ast.NodeTransformer):
             "next": ("0", f"return ({element})"),
         }[name]
         end = " raise ValueError('no first item')" if name == "next" else " return _result"
+        if name == "sum" and float_sums.IS_COMPENSATED:
+            lost, origin, made_up = (
+                ast.unparse(self._names.call(function).func)
+                for function in (float_sums.lost_in, float_sums.origin_of, float_sums.made_up)
+            )
+            start, end = "0; _lost = 0.0", f" return {made_up}(_result, _lost)"
+            step = f"_term = ({element}); _lost += {lost}(_result, _term, {origin}(_term))"
+            step += "; _result += _term"
         heads = []
         for clause in loop.generators:
             heads.append(f"for {ast.unparse(clause.target)} in ({ast.unparse(clause.iter)}):")

@@ -7,15 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from exactprob.jit.counters import new_counter, require_no_mapping
+from exactprob.jit.preconditions import no_nan
 
 _LONGEST_STEP = 2**16
-
-
-def checked_sum(items: Any, start: Any = 0) -> Any:
-    total = start
-    for item in items:
-        total = total + item
-    return total
 
 
 def counted(items: Any) -> Any:
@@ -50,6 +44,8 @@ def extreme_or(pairs: list[tuple[Any, Any]], is_max: bool, default: Any) -> Any:
 def sorted_by(pairs: list[tuple[Any, Any]], reverse: bool) -> list[Any]:
     """The items of pairs (key, item). A merge sort keeps ties in order, as Python's sort does."""
     size, width, merged = len(pairs), 1, pairs.copy()
+    for key, _ in pairs:
+        no_nan(key)
     while width < size:
         for start in range(0, size, 2 * width):
             middle, end = min(start + width, size), min(start + 2 * width, size)

@@ -6,6 +6,7 @@ import builtins
 import heapq
 import math
 import operator
+from fractions import Fraction
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,7 @@ from numba import types
 
 from exactprob.jit.containers import ConstantDictType
 from exactprob.jit.counters import CounterType, DefaultDictType
+from exactprob.jit.exact_fractions import FractionType
 
 FUNCTIONS: dict[ModuleType, str] = {
     builtins: """abs all any bool chr dict divmod enumerate float int iter len list max min next ord
@@ -42,7 +44,12 @@ _ONE_ARGUMENT = {
     round: "round(x, digits) rounds otherwise when compiled. Write round(x * 100) / 100",
     math.log: "math.log takes no base when compiled. Write math.log(x) / math.log(base)",
 }
+_UFUNCS = (np.cos, np.exp, np.log, np.sin, np.sqrt)
+_ROUNDERS = (*_UFUNCS, np.sum, np.mean, *(getattr(math, x) for x in FUNCTIONS[math].split()))
+_TOTALS = tuple((types.Array, name) for name in ("sum", "mean"))
+_WIDE = (types.int32, types.int64, types.float64)
 _ADDING = (operator.add, operator.iadd, operator.sub, operator.isub, operator.mul, operator.imul)
+_VALUES = types.Number, types.BaseTuple, FractionType
 _MAPPINGS = types.DictType, ConstantDictType
 DICT_OF_A_DICT = "dict(...) of a dictionary. Write dict(table.items())"
 _SET_ORDER = "a compiled set has another order than Python's. Use sorted(...) of it"
@@ -50,7 +57,7 @@ _SET_ORDER = "a compiled set has another order than Python's. Use sorted(...) of
 
 def is_vetted(function: Any) -> bool:
     is_error = isinstance(function, type) and issubclass(function, BaseException)
-    return is_error or any(function is known for known in _CALLABLES)
+    return is_error or function is Fraction or any(function is known for known in _CALLABLES)
 
 
 def fault_in_call(callee: Any, arguments: list[Any], keywords: list[str]) -> str | None:
@@ -58,10 +65,19 @@ def fault_in_call(callee: Any, arguments: list[Any], keywords: list[str]) -> str
     function = getattr(callee, "typing_key", None)
     if "key" in keywords and (function is sorted or isinstance(callee, types.BoundFunction)):
         return "sorting by this key= breaks ties otherwise. Write sorted(items, key=...), in a file"
+    if function is pow and (fault := fault_in_arithmetic(operator.pow, arguments, False)):
+        return fault
     if function is dict and any(isinstance(kind, _MAPPINGS) for kind in arguments):
         return DICT_OF_A_DICT
     if function in _ONE_ARGUMENT and len(arguments) + len(keywords) > 1:
         return _ONE_ARGUMENT[function]
+    is_a_total = isinstance(callee, types.BoundFunction) and function in _TOTALS
+    if function in _ROUNDERS or is_a_total:
+        for kind in [callee.this] if is_a_total else arguments:
+            entry = types.unliteral(getattr(kind, "dtype", kind))
+            is_short = entry == types.float32 or (function in _UFUNCS and entry not in _WIDE)
+            if is_short or isinstance(entry, types.Complex):
+                return f"this function of {entry} rounds otherwise when compiled. Use 64-bit floats"
     if function is str and not all(map(_prints_alike, arguments)):
         return "only a whole number becomes the same text when compiled. Return the value itself"
     is_of_sets = function in _IGNORE_ORDER or isinstance(getattr(callee, "this", None), types.Set)
@@ -82,10 +98,21 @@ def fault_in_arithmetic(operation: Any, operands: list[Any], uses_numpy: bool) -
         return "NumPy's truth values are not Python's True and False. Use == in place of `is`"
     if operation in (operator.eq, operator.ne) and any(isinstance(k, CounterType) for k in kinds):
         return "== between Counters. Compare sorted(counts.items()) of each"
+    if operation in (operator.is_, operator.is_not) and all(isinstance(k, _VALUES) for k in kinds):
+        return "`is` between numbers or tuples. Use =="
+    if operation in (operator.pow, operator.ipow) and types.complex128 in kinds:
+        return "a power of a complex number rounds otherwise when compiled. Write it as a product"
     for kind in kinds:
         entry = kind.dtype if isinstance(kind, types.Array) else None
         if kind == types.float32 or entry not in (None, types.int64, types.float64, types.boolean):
             return f"arithmetic on {entry or kind} differs when compiled. Use 64-bit numbers"
+    return None
+
+
+def fault_in_long_list(operand: Any) -> str | None:
+    """A long constant list or tuple is compiled as an array, whose operators act on each item."""
+    if isinstance(operand, types.Array) and not operand.mutable:
+        return "a constant of over 1,000 items meets an operator. Apply list() first"
     return None
 
 

@@ -27,8 +27,14 @@ def game(rng):
     {setup}
 """
 SPACE = {
-    "REALS": (0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 1.5, 2.5, -2.5, 2.675, 1e-300, 710.0, 1e19, -1e300),
-    "WHOLES": (0, 1, -1, 2, -2, 3, 7, -7, 63, 64, 97, 10**9, 2**53 - 1, 2**62, -(2**62)),
+    "REALS": (
+        *(0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 1.5, 2.5, -2.5, 2.675, 1e-300, 710.0, 1e19, -1e300),
+        *(0.1, 0.9, math.inf, -math.inf, math.nan),
+    ),
+    "WHOLES": (
+        *(0, 1, -1, 2, -2, 3, 7, -7, 63, 64, 97, 10**9, 2**53 - 1, 2**62, -(2**62)),
+        *(2**53 + 1, 3**39, -(2**63)),
+    ),
     "WORDS": ("", "H", "HT", "HTH", " a b ", "aXa"),
     **{"math": math, "np": np, "heapq": heapq},
 }
@@ -123,7 +129,7 @@ def test_it_gives_pythons_value_or_raises(group, tmp_path):
             which, got = compiled_trial(kernel, edges, state)
         except Exception:
             continue
-        if expected is not None and got == pytest.approx(expected[1], rel=1e-12, abs=1e-15):
+        if expected is not None and np.array_equal(got, expected[1], equal_nan=True):
             matched.add(which)
         else:
             wrong[lines[which][2]] = got, expected

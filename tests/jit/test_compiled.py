@@ -37,6 +37,16 @@ def shuffled(rng):
     return deck
 
 
+def binomial(rng, n, p):
+    return rng.binomialvariate(n, p)
+
+
+if sys.version_info < (3, 12):
+
+    def binomial(rng, n, p):
+        return sum(rng.random() < p for _ in range(n))
+
+
 def integers(rng, which):
     if which == 0:
         return rng.randint(-2, 3)
@@ -54,7 +64,7 @@ def integers(rng, which):
         return rng.choices([1, 2], cum_weights=[0.25, 1.0], k=2)[1]
     if which == 7:
         return 10 * rng.sample(range(7), 2)[1] + rng.sample([1, 2, 3], k=3)[2]
-    return rng.binomialvariate(5, 0.3)
+    return binomial(rng, 5, 0.3)
 
 
 def reals(rng, which):
@@ -234,9 +244,30 @@ def test_a_rare_endless_recursion_is_an_error_and_no_crash(workers):
         simulate(game, 10**7, jit=True, workers=workers)
 
 
+@pytest.mark.parametrize("kilobytes", [pytest.param("1024", marks=pytest.mark.slow), "unlimited"])
+def test_an_endless_recursion_is_no_crash_under_any_limit_on_the_stack(kilobytes, tmp_path):
+    (tmp_path / "game.py").write_text(
+        "import exactprob\n"
+        "def down(rng, n):\n"
+        "    return 0 if n == 0 else 1 + down(rng, n - 1) * rng.randint(0, 1)\n"
+        "def game(rng):\n"
+        "    return down(rng, 2 - 3 * (rng.randrange(10**7) // (10**7 - 1)))\n"
+        "exactprob.simulate(game, 10**9, jit=True, workers=2)\n"
+    )
+    script = f'ulimit -S -s {kilobytes} || exit 77; exec "$0" game.py'
+    run = subprocess.run(
+        ["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True, check=False
+    )
+    if run.returncode == 77:
+        pytest.skip("the limit on the stack cannot be raised")
+    assert run.returncode == 1
+    assert b"RecursionError" in run.stderr
+
+
+@pytest.mark.usefixtures("miscompiled_erfc")
 def test_compiled_code_is_compared_with_python():
     with pytest.raises(CompileError, match=r"compiled, but .* in Python"):
-        simulate(lambda rng: [2**53 + 1, rng.random()][0] % 2, 10, jit=True)
+        simulate(lambda rng: math.erfc(rng.random()), 10, jit=True)
 
 
 def test_an_exception_gets_its_python_traceback():

@@ -1,5 +1,6 @@
 """Compiled simulators that draw from the global `random`, by any way of reaching it."""
 
+import math
 import random
 import random as rnd
 from functools import partial
@@ -80,18 +81,16 @@ def test_it_needs_no_source():
     assert not verify(space["game"], "1/3", jit=True)
 
 
-def rarely_past_floats():
-    big = 0.5
-    if random.randrange(10**5) == 0:
-        big = 2**53 + 1
-    return big % 2 == 1
+def rarely_miscompiled():
+    return math.erfc(0.5) if random.randrange(10**5) == 0 else 0.0
 
 
 def in_a_lambda_that_is_passed_on():
     return twice(lambda: 2**61 * (4 if randint(1, 10**5) == 1 else 1) // 2**61)
 
 
-@pytest.mark.parametrize("game", [rarely_past_floats, in_a_lambda_that_is_passed_on])
+@pytest.mark.usefixtures("miscompiled_erfc")
+@pytest.mark.parametrize("game", [rarely_miscompiled, in_a_lambda_that_is_passed_on])
 def test_a_rare_branch_is_played_in_python_too(game):
     with pytest.raises(CompileError, match="differs from its Python code"):
         simulate(game, 10**7, jit=True, workers=2)

@@ -1,12 +1,13 @@
 """Compiled draws from a `Generator` are NumPy's own, bit for bit, or else they raise."""
 
+import math
 import warnings
 from contextlib import suppress
 
 import numpy as np
 import pytest
 
-from exactprob import verify
+from exactprob import simulate, verify
 from exactprob.core.simulator import read_simulator
 from exactprob.errors import CompileError
 from exactprob.jit import numpy_draws
@@ -41,7 +42,7 @@ def game(rng: np.random.Generator):
 
 
 def test_each_draw_is_numpys(tmp_path):
-    cases = (f"        if which == {i}: drawn[i] = {call}\n" for i, call in enumerate(CALLS))
+    cases = (f"        if which == {i}: drawn[i] = float({x})\n" for i, x in enumerate(CALLS))
     game = defined(f"{GAME}{''.join(cases)}    return drawn", tmp_path, SPACE)["game"]
     simulator = read_simulator(game)
     (kernel, edges), in_python = build_kernel(simulator), python_side(simulator)
@@ -52,7 +53,7 @@ def test_each_draw_is_numpys(tmp_path):
             expected, after = in_python(state)
         with suppress(ValueError, ZeroDivisionError):
             got = compiled_trial(kernel, edges, state)
-            is_same = after == state.tolist() and np.allclose(got, expected, 1e-13, 0, True)
+            is_same = after == state.tolist() and np.array_equal(got, expected, equal_nan=True)
             (matched if is_same else wrong).add(CALLS[int(got[0])])
     assert wrong == set()
     assert matched == set(CALLS)
@@ -72,13 +73,11 @@ def test_a_check_runs_on_threads():
     assert verify(two_words, law, tol=0.02, jit=True, workers=2)
 
 
-def rarely_past_floats(rng: np.random.Generator):
-    big = 0.5
-    if rng.integers(10**5) == 0:
-        big = 2**53 + 1
-    return big % 2 == 1
+def rarely_miscompiled(rng: np.random.Generator):
+    return math.erfc(0.5) if rng.integers(10**5) == 0 else 0.0
 
 
+@pytest.mark.usefixtures("miscompiled_erfc")
 def test_a_rare_branch_is_played_in_numpy_too():
     with pytest.raises(CompileError, match="differs from its Python code"):
-        verify(rarely_past_floats, 0, tol=1e-7, jit=True)
+        simulate(rarely_miscompiled, 10**7, jit=True)

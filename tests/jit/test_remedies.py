@@ -38,6 +38,7 @@ SPACE = {
     **{module.__name__: module for module in MODULES},
     **{"np": np, "pytest": pytest, "Token": Token, "Record": Record},
     "add_one": add_one,
+    "HALF": fractions.Fraction(0.5),
     "FACTORIALS": [math.factorial(n) for n in range(6)],
     "PAIRS": [math.comb(n, 2) for n in range(6)],
     "COUNTS": collections.Counter([1, 1]),
@@ -61,7 +62,7 @@ collections.deque(dice).popleft() | deque | pop(0) | list(dice).pop(0)
 code(copy.copy(dice)) | copy.copy | list(items) | code(list(dice))
 code(copy.deepcopy([dice, dice])[0]) | deepcopy | [list(row) for
     | rows = [dice, dice]; code([list(row) for row in rows][0])
-fractions.Fraction(i, 3) | Fraction | a / b | i / 3
+fractions.Fraction(0.5) | Fraction | outside the simulator | HALF
 functools.reduce(max, dice, 0) | reduce | for loop | n = 0; for x in dice: n = max(n, x); n
 code(heapq.nlargest(2, dice)) | nlargest | reverse=True)[:n] | code(sorted(dice, reverse=True)[:2])
 code(heapq.nsmallest(2, dice)) | nsmallest | sorted(items)[:n] | code(sorted(dice)[:2])

@@ -39,6 +39,10 @@ REFUSED = {
     "x = ~(rng.random() < 0.5)": "Write `not`",
     "x = BYTES * rng.randrange(3)": "arithmetic on uint8",
     "x = SINGLES[rng.randrange(2)] <= 0.1": "arithmetic on float32",
+    "x = SINGLES.sum()": "function of float32",
+    "x = np.sqrt(BYTES[0])": "function of uint8",
+    "x = (rng.random() + 1j) ** 3": "power of a complex number",
+    "x = (rng.random(), 1); y = x is x": "Use ==",
     "x = hash(rng.random())": "hash cannot be compiled",
     "try: x = 2**62 * rng.randrange(9)\n    except Exception: x = 0": "catch our own checks",
     "try: x = rng.random()\n    finally: x = 0": "catch our own checks",
@@ -60,20 +64,20 @@ def negative_power(rng):
     return 0 < pow(2, k) < 1
 
 
-def is_past_floats(rng):
-    """A variable that may hold a float holds every number as one."""
-    big = 0.5
+def is_miscompiled(rng):
+    x = 0.0
     if rng.randrange(10**6) == 0:
-        big = 2**53 + 1
-    return big % 2 == 1
+        x = math.erfc(0.5)
+    return x
 
 
 def only_one_way_matters(rng):
-    return is_past_floats(rng) if rng.random() < 0.5 else False
+    return is_miscompiled(rng) if rng.random() < 0.5 else 0.0
 
 
+@pytest.mark.usefixtures("miscompiled_erfc")
 @pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize("game", [negative_power, is_past_floats, only_one_way_matters])
+@pytest.mark.parametrize("game", [negative_power, is_miscompiled, only_one_way_matters])
 def test_a_rare_branch_is_played_in_python_too(game, workers):
     with pytest.raises(CompileError, match=r"differs from its Python code in trial \d"):
         simulate(game, 10**8, jit=True, workers=workers)
@@ -110,10 +114,11 @@ def test_a_block_that_leaves_the_main_thread_gives_the_same_trials(monkeypatch):
 def late_and_wrong(rng, odds):
     big = 0.5 if rng.random() < 0.5 else 0.25
     if rng.randrange(odds) == 0:
-        big = 2**53 + 1
-    return big % 2 == 1
+        big = math.erfc(big)
+    return big
 
 
+@pytest.mark.usefixtures("miscompiled_erfc")
 def test_a_second_compile_keeps_the_gates_that_were_never_passed():
     source = CompiledSource(read_simulator(partial(late_and_wrong, odds=10**6)), False)
     source.play(1, Block(0, 0, 100), lambda *_: None, Watchdog())
