@@ -62,6 +62,13 @@ def as_bytes(texts: Iterable[str]) -> Any:
     return pa.array([text.encode(errors="replace") for text in texts], pa.binary())
 
 
+def has_any(cells: Any, words: Iterable[bytes]) -> bool:
+    """False only if no cell holds one of them, in any case. It takes no step for each cell."""
+    texts = cells.dictionary if pa.types.is_dictionary(cells.type) else cells
+    content = bytes(texts.buffers()[2] or b"").lower()
+    return any(all(byte in content for byte in word) and word in content for word in words)
+
+
 def cells_that_match(cells: Any, pattern: str) -> Iterator[tuple[str, Any]]:
     """Each distinct cell of words that matches in any case, with the rows that hold it."""
     if not pa.types.is_dictionary(cells.type):

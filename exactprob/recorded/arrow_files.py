@@ -111,7 +111,7 @@ def _arrow_sheet(names: list[str], batches: Callable[[], Iterator[Any]], request
                         "another column, or record shorter outcomes."
                     )
             others = {
-                places.index(i) if i in places else len(places): _coded(column)
+                places.index(i) if i in places else len(places): _searchable(column)
                 for i, column in enumerate(batch.columns)
                 if i not in wanted and _value_type(column) in _TEXT
             }
@@ -144,12 +144,13 @@ def _value_type(column: Any) -> Any:
     return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
 
 
-def _coded(column: Any) -> Any:
-    if pa.types.is_dictionary(column.type):
-        return pa.DictionaryArray.from_arrays(
-            column.indices, column.dictionary.cast(pa.large_binary())
-        )
-    return column.cast(pa.large_binary()).dictionary_encode()
+def _searchable(column: Any) -> Any:
+    """Its text in one buffer, which a view's is not."""
+    if not pa.types.is_dictionary(column.type):
+        return column.cast(pa.large_binary())
+    if column.dictionary.type != pa.string_view():
+        return column
+    return pa.DictionaryArray.from_arrays(column.indices, _searchable(column.dictionary))
 
 
 def _plain(column: Any) -> Any:

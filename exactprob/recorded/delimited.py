@@ -105,9 +105,11 @@ class _Body:
         column = table[telling]
         if not self._sieve.header[telling].strip():
             return not pc.min(pc.binary_length(column)).as_py()
-        names = filter(None, (_bytes(name.strip()) for name in self._sieve.header))
+        names = (_bytes(name.strip()) for name in self._sieve.header if name.strip())
         text = column.chunk(0).buffers()[2].to_pybytes()
-        return any(x in text and pc.any(pc.match_substring(column, x)).as_py() for x in names)
+        # A search for one byte is many times faster than one for a word.
+        names = (name for name in names if all(byte in text for byte in name) and name in text)
+        return any(pc.any(pc.match_substring(column, name)).as_py() for name in names)
 
     def _all_of(self, table: Any) -> Rows:
         first = self._lines.line

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from exactprob.errors import InputError
-from exactprob.recorded.arrow_cells import cells_that_match
+from exactprob.recorded.arrow_cells import cells_that_match, has_any
 from exactprob.recorded.cells import is_number
 from exactprob.recorded.request import Request, Rows
 from exactprob.recorded.separators import Line
@@ -24,6 +24,7 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _TOTAL = re.compile(r"(.* )?((sub-?)?totals?|sum|(zwischen|gesamt)?summe|gesamt)\s*:?\s*")
+_STEMS = (b"total", b"sum", b"gesamt")
 _ANY_SUMMARY = re.compile(f"{_SUMMARY.pattern}|{_TOTAL.pattern}|(sub-?)?total .*")
 _RARE = 4
 _LEAST_BATCH = 5
@@ -64,6 +65,8 @@ class SummaryLabels:
         self._rows += len(rows.columns[0])
         for index, column in rows.others.items():
             pattern = _TOTAL if self._has_words(index) else _ANY_SUMMARY
+            if pattern is _TOTAL and not has_any(column, _STEMS):
+                continue
             for text, places in cells_that_match(column, pattern.pattern):
                 self._counts[key := (index, text.strip())] += len(places)
                 self._places.setdefault(key, rows.where(int(places[0])))
@@ -107,7 +110,8 @@ class RunningSum:
         self._largest = max(self._largest, *(abs(float(end)) for end in ends))
         self._last = float(column[-1])
         with np.errstate(all="ignore"):
-            total = float(column.sum(dtype=float))
+            is_truth = column.dtype == bool
+            total = float(np.count_nonzero(column) if is_truth else column.sum(dtype=float))
             self._batches.add(column, total, max(self._largest, abs(self._last)), where)
         self._sum += total
 
