@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import inspect
 import random
 import sys
 import threading
@@ -21,6 +20,7 @@ import numba
 import numpy as np
 
 from exactprob.core.simulator import Simulator, unwrap
+from exactprob.core.written_function import signature_of
 from exactprob.jit import (
     containers,
     disk_cache,
@@ -32,7 +32,7 @@ from exactprob.jit import (
 from exactprob.jit.compile_errors import Reference, compile_error
 from exactprob.jit.edges import Edges, edges_of
 from exactprob.jit.numba_errors import explain
-from exactprob.jit.reach import Reach
+from exactprob.jit.reach import Reach, filled
 
 Kernel = Callable[[Any, int, Any], Any]
 """Takes a generator's state and a number of trials. It plays them, or as many as fit a buffer.
@@ -119,13 +119,12 @@ def _bound(simulator: Simulator) -> tuple[FunctionType, dict[str, Any]]:
     function = getattr(function, "py_func", function)
     _require_a_compilable_form(simulator, function)
     positional, named = simulator.arguments(*[_GENERATOR for _ in simulator.keywords])
-    args, keywords = args + positional, keywords | named
-    signature = inspect.signature(function, follow_wrapped=False)
+    signature = signature_of(function, follow_wrapped=False)
     if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in signature.parameters.values()):
         place = _place(function, simulator.name)
         problem = f"{simulator.label} cannot be compiled: it takes *args or **kwargs."
         raise compile_error(problem, place.file, place.line, "Name its parameters")
-    call = signature.bind(*args, **keywords)
+    call = signature.bind(*filled(args, positional), **(keywords | named))
     call.apply_defaults()
     return function, call.arguments
 

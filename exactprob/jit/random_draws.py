@@ -16,7 +16,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload, overload_method, register_jitable
 
-from exactprob.jit.foreign_calls import c_pow
+from exactprob.jit.foreign_calls import c_pow, in_python
 from exactprob.jit.native import INLINE, GeneratorType, below, item, require, top_bits
 
 _SMALL_METHODS = {"random", "getrandbits", "randint", "randrange", "choice", "uniform"}
@@ -25,6 +25,7 @@ _LOG_4 = math.log(4.0)
 _CHENGS_SQUEEZE = 1.0 + math.log(4.5)
 _SHORT_SAMPLE = 16
 _WHOLE_FLOATS = 2**53
+_lgamma = in_python(math.lgamma)
 
 
 class _RandomMethods:
@@ -304,10 +305,14 @@ def _large_binomial(rng, n, p):
             return k
         mode = math.floor((n + 1) * p)
         v *= (2.83 + 5.1 / b) * spread / (a / (edge * edge) + b)
-        # C's lgamma is an ulp or two from Python's, which only moves the edge of this test.
+        tilt = (k - mode) * math.log(p / (1.0 - p))
         peak = math.lgamma(mode + 1) + math.lgamma(n - mode + 1)
-        height = peak - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-        if math.log(v) <= height + (k - mode) * math.log(p / (1.0 - p)):
+        height = peak - math.lgamma(k + 1) - math.lgamma(n - k + 1) + tilt
+        if abs(math.log(v) - height) < 1e-13 * (peak + abs(height)):
+            # C's lgamma is a few last bits from Python's, which is slow to call.
+            peak = _lgamma((mode + 1.0,)) + _lgamma((n - mode + 1.0,))
+            height = peak - _lgamma((k + 1.0,)) - _lgamma((n - k + 1.0,)) + tilt
+        if math.log(v) <= height:
             return k
 
 

@@ -14,6 +14,7 @@ import inspect
 import random
 import sys
 from collections import ChainMap
+from collections.abc import Sequence
 from fractions import Fraction
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -22,7 +23,9 @@ import numba
 import numpy as np
 
 from exactprob.core.generators import GLOBAL_RANDOM, GeneratorKind
+from exactprob.core.simulator import PLACEHOLDER
 from exactprob.core.source import nested_codes
+from exactprob.core.written_function import signature_of
 from exactprob.errors import CompileError
 from exactprob.jit import commentary, counters, exact_fractions, float_sums, preconditions
 from exactprob.jit.compile_errors import Reference, is_installed, refuse
@@ -221,12 +224,14 @@ class Reach:
 
     def _partial(self, bound: functools.partial[Any], place: Reference) -> Any:
         """A helper made by `partial`, as a plain function of its open parameters."""
-        parameters = inspect.signature(bound).parameters
+        parameters = signature_of(bound).parameters
         names = [name for name in parameters if name not in bound.keywords]
         space = {"_function": bound.func, "__name__": __name__}
         space |= {f"_{i}": value for i, value in enumerate(bound.args)}
         space |= {f"_{name}_": value for name, value in bound.keywords.items()}
-        given = [f"_{i}" for i in range(len(bound.args))] + [f"{name}={name}" for name in names]
+        held = [x if x is PLACEHOLDER else f"_{i}" for i, x in enumerate(bound.args)]
+        gaps = sum(x is PLACEHOLDER for x in held)
+        given = [*filled(held, names[:gaps]), *(f"{name}={name}" for name in names[gaps:])]
         given += [f"{name}=_{name}_" for name in bound.keywords]
         function = eval(f"lambda {', '.join(names)}: _function({', '.join(given)})", space)
         defaults = (parameters[name].default for name in names)
@@ -275,6 +280,12 @@ class Reach:
                 cells[name].cell_contents = space[name]
         self._unfinished.remove(id(function))
         return compiled
+
+
+def filled(bound: Sequence[Any], given: Sequence[Any]) -> list[Any]:
+    """The positional arguments of a `partial`, whose placeholders take the first that are given."""
+    rest = iter(given)
+    return [*(next(rest) if x is PLACEHOLDER else x for x in bound), *rest]
 
 
 def _uses(function: FunctionType) -> dict[str, tuple[Any, int]]:
@@ -351,7 +362,7 @@ def _require_vetted(value: Any, place: Reference) -> None:
 def _defaults(function: FunctionType) -> list[Any]:
     """The defaults of the trailing parameters that have them."""
     defaults: list[Any] = []
-    for parameter in inspect.signature(function, follow_wrapped=False).parameters.values():
+    for parameter in signature_of(function, follow_wrapped=False).parameters.values():
         if parameter.default is not parameter.empty:
             defaults.append(parameter.default)
         elif parameter.kind is not parameter.VAR_POSITIONAL:

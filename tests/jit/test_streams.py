@@ -1,6 +1,7 @@
 """Each compiled draw is the real library's, value for value, in each of its algorithms."""
 
 import random
+import re
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,8 @@ OF_RANDOM = """random() | getrandbits(1) | getrandbits(52) | randint(-3, 9) | ra
     | betavariate(0.001, 0.5) | betavariate(2, 3.5)"""
 if hasattr(random, "binomialvariate"):
     OF_RANDOM += """ | binomialvariate() | binomialvariate(9, 1.0) | binomialvariate(30, 0.3)
-        | binomialvariate(30, 0.9) | binomialvariate(20, 0.5) | binomialvariate(10**5, 0.7)"""
+        | binomialvariate(30, 0.9) | binomialvariate(20, 0.5) | binomialvariate(10**5, 0.7)
+        | binomialvariate(10**13, 0.3)"""
 OF_NUMPY = """random() | integers(6) | integers(3 << 30) | integers(2**32)
     | integers(3 << 60) % 1001 | integers(-2, 2, endpoint=True) | choice(5)
     | choice((1, 2, 3), p=(0.1, 0.2, 0.7))
@@ -51,6 +53,12 @@ def number_from(call):
     return f"code(rng.{call})" if is_a_list else f"rng.{call}"
 
 
+def draws_in(call):
+    """At least so many."""
+    found = re.fullmatch(r"sample.*, (\d+)\)|choices.*k=(\d+)\)", call)
+    return int(found[1] or found[2]) if found else 4 if call.startswith(("shuffle", "perm")) else 1
+
+
 @pytest.fixture(scope="module")
 def games(tmp_path_factory):
     """For each library, a game that makes one kind of draw many times."""
@@ -74,7 +82,7 @@ def games(tmp_path_factory):
 def test_each_draw_follows_the_librarys_stream(kind, size, games):
     wrong = []
     for which, call in enumerate(CALLS[kind]):
-        count = size // 20 if call.endswith(", 22)") else size  # Each is 22 draws.
+        count = size // draws_in(call)
         simulator = read_simulator(partial(games[kind], which=which, size=count))
         state = first_state(np.random.SeedSequence(which), simulator.generator)
         expected, after = python_side(simulator)(state)
