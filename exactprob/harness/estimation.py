@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
 from exactprob.claims.estimating import Estimation
@@ -21,10 +22,12 @@ from exactprob.harness.judging import Judgement, judge
 from exactprob.harness.live import Progress
 from exactprob.harness.options import RunOptions
 from exactprob.harness.playing import LiveTrials
-from exactprob.harness.recordings import INDEPENDENCE, ReadingOptions
+from exactprob.harness.recordings import INDEPENDENCE, ReadingOptions, RecordedStream
 from exactprob.harness.seeding import choose_seed
+from exactprob.harness.standing import Datasets, standing_interval
 from exactprob.harness.under_hypothesis import off_the_clock
 from exactprob.harness.warning import warn
+from exactprob.plots.text import visible
 from exactprob.results.figures import interval_figures
 from exactprob.results.record import Look, Verdict
 
@@ -72,7 +75,8 @@ class Estimate:
             f"{self.name}: {value}, within {interval} at {100 * self.confidence:.12g}% confidence, "
             f"after {counted(self.trials, 'trial')}"
         )
-        return "\n  ".join([head, *self.notes, *(f"Assumed: {text}" for text in self.assumptions)])
+        assumed = (f"Assumed: {text}" for text in self.assumptions)
+        return "\n  ".join(map(visible, [head, *self.notes, *assumed]))
 
 
 def estimate(
@@ -155,13 +159,30 @@ def estimate_live(
 def estimate_recorded(
     data: Any, reading: ReadingOptions, terms: Terms, confidence: Any, measure: Measure
 ) -> Estimate:
-    claim = Estimation(_NOTHING, terms.with_confidence(confidence), True)
-    stream = reading.stream(data, [claim], [measure])
-    (judgement,) = judge(stream, [claim], [measure])
+    datasets, terms = Datasets(data), terms.with_confidence(confidence)
+    judgements: list[Judgement] = []
+
+    def judged(terms: Terms, way: Mapping[str, Any]) -> tuple[Estimation, RecordedStream]:
+        claim = Estimation(_NOTHING, terms, True)
+        stream = reading.stream(datasets.own, [claim], [measure], **way)
+        judgements.extend(judge(stream, [claim], [measure]))
+        return claim, stream
+
+    claim, stream = first = judged(terms, {})
     claim.assumptions.append(INDEPENDENCE)
     claim.notes += filter(None, [stream.correlation_note(measure)])
     is_asked = terms.tol is not None or terms.rel_tol is not None
-    return _estimate(judgement, stream.label, confidence, None, is_asked)
+    interval = standing_interval(judged, first, terms, datasets) if judgements[0].kept else None
+    if interval and interval != claim.figures()[1:]:
+        (low, high), value = interval, claim.figures()[0]
+        size = Fraction(1) if terms.rel_tol is None else Fraction(max(low, -high, 0))
+        if (
+            is_asked
+            and max(high - value, value - low) > terms.promise(size, Fraction(1)).tol * size
+        ):
+            judgements[0].verdict = Verdict.INCONCLUSIVE
+    found = _estimate(judgements[0], stream.label, confidence, None, is_asked)
+    return replace(found, interval=interval or found.interval)
 
 
 def _estimate(

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 from exactprob.claims.base import Claim
 from exactprob.claims.default_tolerance import ClaimOfMeans
+from exactprob.claims.estimating import Estimation
 from exactprob.claims.planning import Part, Plan
 from exactprob.claims.selection import make_claim
 from exactprob.claims.terms import Terms
@@ -37,6 +38,7 @@ from exactprob.stats.proportions import ProbabilityRule
 from exactprob.stats.quantiles import QuantileRule
 from exactprob.stats.two_samples import TwoSampleRule
 
+_LEAST_RATE = 1e-300
 _NO_VERDICT = "There is no verdict, as it may hang on"
 
 
@@ -111,6 +113,32 @@ def require_standing(first: Reading, plan: Plan, sources: Datasets, judged: Judg
             )
 
 
+def standing_interval(
+    judged: Callable[[Terms, Mapping[str, Any]], tuple[Estimation, RecordedStream]],
+    first: tuple[Estimation, RecordedStream],
+    terms: Terms,
+    data: Datasets,
+) -> tuple[float, float]:
+    """An estimate's interval, widened so that it holds on each reading and with any losses."""
+    claim, stream = first
+    doubts = [doubt for doubt in stream.doubts.readings.values() if not doubt.spares_agreement]
+    causes, shift = [doubt.sentence for doubt in doubts], 0.0
+    if lost := stream.doubts.lost:
+        causes.append(f"{stream.doubts.empty_rows}. They may be lost trials.")
+        alpha = claim.promise.alpha / 2
+        if (reach := _reach(claim)) is not None:
+            shift = reach * clopper_pearson(lost, claim.rule.trials + lost, alpha)[1]
+        elif (alpha := alpha * math.exp(-_log_choices(stream.played, lost))) < _LEAST_RATE:
+            raise InputError(f"There is no estimate: {causes[-1]} Fill them in, or remove them.")
+        terms = replace(terms, alpha=alpha)
+    if not causes:
+        return claim.figures()[1:]
+    data.require_another_reading(causes[0])
+    claim.notes += [f"The interval allows for this: {cause}" for cause in causes]
+    figures = [judged(terms, way)[0].figures() for way in ({}, *(x.reading for x in doubts))]
+    return min(x[1] for x in figures) - shift, max(x[2] for x in figures) + shift
+
+
 def _note(judgements: Sequence[Judgement], sentence: str) -> None:
     for claim in (judgement.claim for judgement in judgements):
         claim.notes += [] if sentence in claim.notes else [sentence]
@@ -145,7 +173,8 @@ def _allowances(one: Judgement, terms: Terms, gapped: Sequence[RecordedStream]) 
     rate, which = (promise.beta, "beta") if is_agreement else (promise.alpha, "alpha")
 
     def at(share: float, **changes: Any) -> Terms:
-        return replace(terms, **{which: rate * share}, **changes)
+        changes[which] = rate * share
+        return replace(terms, **changes)
 
     yield at(math.exp(-sum(_log_choices(x.played, x.doubts.lost) for x in gapped)) / 2)
     is_relative_law = terms.rel_tol is not None and isinstance(claim.rule, DistanceRule)
@@ -174,5 +203,5 @@ def _reach(claim: Claim) -> float | None:
         return 1
     if isinstance(rule, BoundedMeanRule):
         # A variance is a mean over pairs of trials, either of which may be lost.
-        return rule.unit * (1 if isinstance(claim, ClaimOfMeans) else 2)
+        return rule.unit * (1 if isinstance(claim, ClaimOfMeans | Estimation) else 2)
     return None

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from exactprob import verify_samples
+from exactprob import estimate, verify_samples
 from exactprob.claims import all_of, at_least, claim, quantile, ratio, same_as, variance
 from exactprob.errors import InputError
 from exactprob.recorded import piping, read_outcomes
@@ -251,3 +251,18 @@ def test_a_number_apart_from_a_table_is_refused(tmp_path):
     path.write_text("x\n" + "1\n2\n" * 20 + "\n1.5\n0.5\n")
     with pytest.raises(InputError, match="line 43: this row stands apart"):
         list(read_outcomes(path))
+
+
+def test_an_estimate_allows_for_empty_rows_and_for_headers(tmp_path):
+    path = saved(tmp_path / "runs.csv", ROLLS, ROLLS == 6)
+    low, high = estimate(path, of="x", bounds=(1, 6)).interval
+    assert low < 3.5 < high
+    with pytest.raises(InputError, match="no estimate"):
+        estimate(path, of="x", variance=3)
+    for terms in ({"bounds": (1, 6)}, {"variance": 3}):
+        found = estimate(saved(path, ROLLS, [7]), of="x", tol=0.2, **terms)
+        assert found.is_precise
+        assert 3.3 < found.interval[0] < 3.5 < found.interval[1] < 3.7
+    appended(path, np.split(ROLLS, np.cumsum(ROLLS[:2000] + 2)), index=False)
+    low, high = estimate(path, bounds=(0, 6), confidence=0.9999).interval
+    assert low < 3.5 < high
