@@ -13,16 +13,15 @@ from flint import fmpq, fmpq_mat
 
 from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, exact_number, short_text
+from exactprob.core.outcomes import truth_of
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.markov.elimination import absorb, add_scaled, visits
 from exactprob.markov.stopwatch import MAX_SECONDS, UNLIMITED, Stopwatch
 from exactprob.markov.structure import SparseRow, components, is_closed
-from exactprob.markov.weights import ONE, ZERO, Symbols, length_of, to_exact
+from exactprob.markov.weights import ONE, ZERO, Symbols, to_exact
 
 _STEPS = -1
 _MAX_DENSE = 400
-_FRACTION_SECONDS = 1e-12
-"""About what it takes to make a `Fraction` and put it in a law, per square of its bits."""
 
 
 class Chain:
@@ -224,7 +223,7 @@ class Chain:
                 )
         timed = {node: {**row, _STEPS: ONE} for node, row in rows.items()}
         steps = absorb(timed, {0: ONE}, order, stopwatch).get(_STEPS)
-        return Fraction(0) if steps is None else _exact({_STEPS: steps}, stopwatch)[_STEPS]
+        return Fraction(0) if steps is None else to_exact(steps)
 
     def __repr__(self) -> str:
         return f"<Chain of {len(self._states):,} states, from {self.start!r}>"
@@ -233,7 +232,11 @@ class Chain:
         if isinstance(target, Hashable) and target in self._index:
             return {self._index[target]}
         if callable(target):
-            return {node for node, state in enumerate(self._states) if target(state)}
+            return {
+                node
+                for node, state in enumerate(self._states)
+                if truth_of(target(state), "The target")
+            }
         if isinstance(target, set | frozenset | list | range):
             return {node for node, state in enumerate(self._states) if state in target}
         return {self._node(target)}
@@ -261,10 +264,5 @@ class Chain:
         return period
 
     def _law(self, mass: SparseRow, stopwatch: Stopwatch, *notes: str) -> Law:
-        chances = {self._states[node]: p for node, p in _exact(mass, stopwatch).items()}
+        chances = {self._states[x]: to_exact(mass[x]) for x in stopwatch.over(sorted(mass))}
         return Law(chances, assumptions=(*self._assumptions, *notes), checked=self._checked)
-
-
-def _exact(weights: SparseRow, stopwatch: Stopwatch) -> dict[int, Exact]:
-    stopwatch.require(_FRACTION_SECONDS * sum(length_of(x) ** 2 for x in weights.values()))
-    return {node: to_exact(weights[node]) for node in stopwatch.over(sorted(weights))}

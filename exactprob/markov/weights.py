@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Any, TypeAlias
+from numbers import Rational
+from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx
 
@@ -138,7 +139,15 @@ def to_exact(weight: Weight) -> Exact:
     """A weight as users see it: a `Fraction`, or a SymPy expression."""
     if isinstance(weight, Ratio):
         return weight.expression()
-    return Fraction(int(weight.numerator), int(weight.denominator))
+    return Fraction(_Reduced(int(weight.numerator), int(weight.denominator)))  # type: ignore[call-overload]
+
+
+@Rational.register
+class _Reduced(NamedTuple):
+    """In lowest terms. `Fraction` takes any rational so, and is spared a slow gcd."""
+
+    numerator: int
+    denominator: int
 
 
 def length_of(weight: Weight) -> int:

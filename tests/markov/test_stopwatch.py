@@ -48,8 +48,21 @@ def test_one_long_call_is_not_begun():
     for state in range(60):
         small = Fraction(rng.randrange(2**64), scale)
         rows[state] = dict.fromkeys(range(60), small) | {(state + 1) % 60: 1 - 59 * small}
-    with pytest.raises(OutOfReachError, match="more than 5 seconds"):
+    with pytest.raises(OutOfReachError, match="more than 10 seconds"):
         Chain(rows, 0).stationary()
+
+
+def test_so_is_one_that_fills_the_memory(monkeypatch):
+    monkeypatch.setattr("exactprob.markov.stopwatch._MOST_BYTES", 10**7)
+    with pytest.raises(OutOfReachError, match="GB of memory"):
+        tangle(30_000).stationary()
+
+
+@pytest.mark.slow
+def test_a_long_queue_is_within_the_default():
+    size, up, down = 10_000, Fraction(3, 7), Fraction(4, 7)
+    rows = {i: {min(i + 1, size - 1): up, max(i - 1, 0): down} for i in range(size)}
+    assert Chain(rows, 0).stationary()[0] == (1 - up / down) / (1 - (up / down) ** size)
 
 
 def test_the_limit_can_be_raised():
