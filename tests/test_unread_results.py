@@ -27,6 +27,12 @@ def test_unused():
     result = verify(coin, 0.5, max_trials=10)
     assert result is not None
 
+def test_verdict():
+    assert verify(coin, 0.9).verdict
+
+def test_returned():
+    return verify(coin, 0.9)
+
 def test_recorded():
     verify_samples([0, 1], 0.5)
 
@@ -61,7 +67,7 @@ def test_a_failing_result_that_is_never_read_fails_its_test(tmp_path, options):
         line.split()[1] for line in output.splitlines() if line.startswith(("FAILED", "ERROR"))
     ]
     names = {"test_bare", "test_unused", "test_recorded", "test_from_a_fixture", "test_in_a_class"}
-    assert {line.rpartition("::")[2] for line in lines} == names
+    assert {line.rpartition("::")[2] for line in lines} == names | {"test_verdict", "test_returned"}
     assert "coin disagrees with 9/10" in output
     assert "Assert on it, or use assert_agrees." in output
     assert report["verdict"] == "disagrees"

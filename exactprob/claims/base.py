@@ -13,7 +13,7 @@ import numpy as np
 
 from exactprob.claims.counting import as_floats, in_the_pilot
 from exactprob.claims.display import Display
-from exactprob.claims.narrowing import Narrowing
+from exactprob.claims.narrowing import NOISE, Narrowing
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected
 from exactprob.core.fields import EntryOrder
@@ -172,23 +172,40 @@ class Claim(ABC):
                 f'variance="estimate" needs a pilot of at least {_LEAST_PILOT} trials that count, '
                 "within a fifth of max_trials and max_seconds. Raise those, or give the variance."
             )
-        variance = max(_with_margin(cls.spread_of(expected, outcomes)) for outcomes in pilots)
-        if not variance:
+        found = [_with_margin(cls.deviations_in(expected, outcomes)) for outcomes in pilots]
+        each = tuple(map(max, zip(*found, strict=True)))
+        if not (variance := max(each)):
             raise InputError(
                 f"All {len(pilots[0]):,} trials of the pilot were alike, so they say nothing of "
                 "the variance. Give it, or give bounds."
             )
         source = (
             f"The variance {decimal_text(variance)} was estimated, with a margin, from a discarded "
-            f"pilot of {len(pilots[0]):,} trials."
+            f"pilot of {len(pilots[0]):,} trials{', as was that of each entry' * (len(each) > 1)}."
         )
         assumptions = (*expected.assumptions, source)
-        return replace(expected, assumptions=assumptions), replace(terms, variance=variance)
+        terms = replace(terms, variance=variance, pilot_variances=each)
+        return replace(expected, assumptions=assumptions), terms
 
     @classmethod
     def spread_of(cls, expected: Any, outcomes: list[Any]) -> Floats:
         """The numbers whose variance the claim's `variance` bounds, one row a trial."""
         return as_floats(outcomes, in_the_pilot, "a mean")[:, None]
+
+    @classmethod
+    def deviations_in(cls, expected: Any, outcomes: list[Any]) -> Floats:
+        """From each entry's mean. One that only a float's rounding moves has none."""
+        rows = cls.spread_of(expected, outcomes)
+        with np.errstate(all="ignore"):
+            deviations = rows - rows[0] - (rows - rows[0]).mean(axis=0)
+            return deviations * (
+                deviations.std(axis=0) > NOISE * np.abs(rows[0] + cls.origins(expected))
+            )
+
+    @classmethod
+    def origins(cls, expected: Any) -> Floats | float:
+        """What `spread_of` has taken from each entry."""
+        return 0.0
 
     @property
     def promise(self) -> Promise:
@@ -291,8 +308,8 @@ class Claim(ABC):
         return f"These {unit} rule out {known}, where {gap:g} was asked for{more}."
 
 
-def _with_margin(rows: Floats) -> Fraction:
-    """Half as much again as the largest variance plus six of its standard errors, in two digits."""
-    squares = (rows - rows[0] - (rows - rows[0]).mean(axis=0)) ** 2
-    upper = 1.5 * (squares.mean(axis=0) + 6 * squares.std(axis=0) / math.sqrt(len(rows))).max()
-    return Fraction(f"{upper:.2g}")
+def _with_margin(deviations: Floats) -> list[Fraction]:
+    """Half as much again as each variance plus six of its standard errors, in two digits."""
+    squares = deviations**2
+    uppers = 1.5 * (squares.mean(axis=0) + 6 * squares.std(axis=0) / math.sqrt(len(squares)))
+    return [Fraction(f"{upper:.2g}") for upper in uppers]

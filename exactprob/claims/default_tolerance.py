@@ -34,9 +34,9 @@ class ClaimOfMeans(Claim):
     ) -> tuple[Expected, Terms]:
         if terms.estimates_variance:
             return super().after_pilot(expected, terms, pilots)
-        samples = [cls.spread_of(expected, outcomes) for outcomes in pilots if outcomes]
+        samples = [outcomes for outcomes in pilots if outcomes]
         with np.errstate(all="ignore"):
-            seen = np.array([(rows - rows[0]).var(axis=0) for rows in samples]).ravel()
+            seen = np.array([cls.deviations_in(expected, x).var(axis=0) for x in samples]).ravel()
         # One jackpot in a pilot can show far more spread than a correct simulator could have.
         caps = [_most_variance(*means, terms) for means in cls.claimed_ranges(expected)]
         variances = [
@@ -45,7 +45,7 @@ class ClaimOfMeans(Claim):
             if 0 < variance < np.inf
         ]
         if samples and not seen.any():
-            pairs = cls.claimed_and_usual(expected, samples[0][0])
+            pairs = cls.claimed_and_usual(expected, cls.spread_of(expected, samples[0][:1])[0])
             variances = [_variance_if_rare(*pair, terms) for pair in pairs]
         if not (variances := list(filter(None, variances))):
             return expected, terms

@@ -17,7 +17,8 @@ from exactprob.stats.rule import MOST_TRIALS, Rule, Scatter
 _SHARE = 0.02
 _ROUNDED_DOWN = 0.99
 """The tolerance that a result names has three digits, and is never under the one that was met."""
-_NOISE = 1e-12
+NOISE = 1e-14
+"""A float's rounding may move an outcome by this share of it."""
 
 
 class Narrowing:
@@ -26,7 +27,7 @@ class Narrowing:
     def __init__(self, rule: Rule[Any], scatter: Scatter) -> None:
         self._rule, self._scatter, self._default = rule, scatter, rule.promise.tol
         default = float(self._default)
-        noise = _NOISE * (scatter.sizes + default)
+        noise = NOISE * (scatter.sizes + default)
         self._spreads = np.where(scatter.spreads > noise, scatter.spreads, 0.0)
         # An entry that is always just what was claimed has no spread to be measured by.
         is_exact = (self._spreads == 0) & (scatter.misses <= noise)

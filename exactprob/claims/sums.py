@@ -76,7 +76,7 @@ def with_variance(
     promise = terms.promise(one_percent_of_root(variance), smallest(means))
     unit = unit_for(variance, promise)
     tally = SumTally(Centring(tuple(means), unit, None, order))
-    return VarianceMeanRule(means, variance, unit, promise), tally
+    return VarianceMeanRule(means, variance, unit, promise, terms.pilot_variances), tally
 
 
 def unit_for(variance: Fraction, promise: Promise) -> Fraction:

@@ -30,6 +30,8 @@ class Terms:
     beta: Any = 1e-9
     pilot_tol: Fraction | None = None
     """The default tolerance that a pilot suggests."""
+    pilot_variances: tuple[Fraction, ...] = ()
+    """Each entry's own, where a pilot has chosen the variance."""
 
     @property
     def is_mean(self) -> bool:

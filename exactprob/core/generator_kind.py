@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import itertools
 import random
 import re
 import time
@@ -25,6 +26,7 @@ from exactprob.core.generators import (
     is_named_like_one,
     kind_of,
     kind_shown,
+    named_values,
 )
 from exactprob.core.ownership import Author, author_of_file
 from exactprob.core.reachable import Reachable, names_in_code, traced
@@ -35,6 +37,7 @@ _DIFFERENCES = {
     "randint": "Python's includes its upper end, and NumPy's does not",
     "triangular": "Python's takes the mode last, and NumPy's takes it second",
 }
+_PYTHONS_ALONE = {"randrange", "getrandbits", "randbytes", "choices", "gauss", "expovariate"}
 _NUMPY_NAME = re.compile(r"random_?state|numpy|(^|_)(np|rs)($|_)", re.IGNORECASE)
 _MOST_TRIALS, _MOST_STEPS, _MOST_SECONDS = 500, 100_000, 0.5
 
@@ -67,6 +70,8 @@ def kind_wanted(
     if not is_passed_on:
         calls = [call for call in calls if call[1] == parameter.name]
     signs = _signs_of_numpy(written, parameter, others, trail) if calls else iter(())
+    if calls and is_passed_on:
+        signs = itertools.chain(signs, _legacy_in_sight([written, *others], reachable))
     if "python" in met and calls:
         signs = iter(["it is passed on both to code that wants Python's and to code that does not"])
     if (not met or "python" in met) and (sign := next(signs, None)):
@@ -169,10 +174,12 @@ def _differing_calls(written: WrittenFunction) -> Iterator[tuple[str, str]]:
     if draws and not written.nodes:
         yield min(draws), ""
     for node in written.nodes if draws else ():
-        match node:
-            case ast.Attribute(ast.Name() | ast.Attribute() | ast.Subscript() as owner, draw):
-                if draw in draws and written.resolve(owner) is None:
-                    yield draw, ast.unparse(owner)
+        if isinstance(node, ast.Attribute) and node.attr in draws:
+            source = node.value.func if isinstance(node.value, ast.Call) else node.value
+            # A module, a generator at its top, or one that is made on the spot, is not ours.
+            known = written.resolve(source)
+            if known is None or (isinstance(known, FunctionType) and not kind_of(known)):
+                yield node.attr, ast.unparse(node.value)
 
 
 def _signs_of_numpy(
@@ -190,6 +197,23 @@ def _signs_of_numpy(
             yield f"it may be passed on to {code.co_qualname}, which wants a RandomState"
     for function in (written, *(other for other in others if _is_users(other.function))):
         yield from _signs_within(function)
+
+
+def _legacy_in_sight(functions: list[WrittenFunction], reachable: Reachable) -> Iterator[str]:
+    """Code that makes or holds a `RandomState` may take the generator in that one's place."""
+    own = [one for one in functions if one is functions[0] or _is_users(one.function)]
+    named = [value for one in own for value in named_values(one)]
+    asked = {
+        node.attr
+        for one in own
+        for node in one.nodes
+        if isinstance(node, ast.Attribute) and one.resolve(node.value) is None
+    }
+    if any(value is random or value is random.Random for value in named) or asked & _PYTHONS_ALONE:
+        return
+    held = reachable.values if len(own) == len(functions) else []
+    if any(kind_of(value) == "legacy" for value in (*named, *held)):
+        yield "its code also makes or holds a generator of that kind"
 
 
 def _signs_within(written: WrittenFunction) -> Iterator[str]:

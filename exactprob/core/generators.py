@@ -179,13 +179,18 @@ def _fallbacks(
     is_tested = any(isinstance(use, _TESTS) for use in uses)
     if parameter.default is not None or not is_tested:
         return []
-    named = [
+    named = named_values(function)
+    return [] if any(map(_is_pythons, named)) else list(map(kind_of, named))
+
+
+def named_values(function: WrittenFunction) -> list[Any]:
+    """What its names stand for, each read to its last attribute."""
+    return [
         function.resolve(node)
         for node in function.nodes
         if isinstance(node, ast.Name | ast.Attribute)
         and not isinstance(function.parents[node], ast.Attribute)
     ]
-    return [] if any(map(_is_pythons, named)) else list(map(kind_of, named))
 
 
 def _is_pythons(value: Any) -> bool:

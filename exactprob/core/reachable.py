@@ -44,6 +44,7 @@ class Reachable:
                     seen[id(value)] = value
                     waiting.append(value)
         self._holds_state |= bool(waiting)
+        self.values = list(seen.values())
 
     @property
     def may_keep_state(self) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from types import MethodType
 from typing import Any, ParamSpec, TypeVar, cast, overload
 
 from exactprob.core.arguments import whole
@@ -249,7 +250,8 @@ def read_rival(function: Any, rng: str | None, first: Simulator) -> Simulator:
 def _fixed_size(function: Any) -> int | None:
     while isinstance(function, functools.partial):
         function = function.func
-    return vars(function).get(_BATCH_MARK) if inspect.isfunction(function) else None
+    is_python = inspect.isfunction(function) or inspect.ismethod(function)
+    return getattr(function, _BATCH_MARK, None) if is_python else None
 
 
 def name_and_parameters(function: Any) -> tuple[str, dict[str, Any]]:
@@ -278,6 +280,8 @@ def unwrap(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any], bool]:
             function = function.func
         elif inspect.isfunction(function) and _BATCH_MARK in vars(function):
             function, is_batch = vars(function)["__wrapped__"], True
+        elif inspect.ismethod(function) and _BATCH_MARK in getattr(function, "__dict__", ()):
+            function, is_batch = MethodType(vars(function)["__wrapped__"], function.__self__), True
         else:
             return function, args, keywords, is_batch
 

@@ -9,6 +9,8 @@ from exactprob.harness.host import note_read
 from exactprob.report.terminal import message
 from exactprob.results.record import Record
 
+_ALL_FIELDS = ("__dict__", "__reduce_ex__")
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Agreement(Record):
@@ -39,7 +41,7 @@ class Agreement(Record):
     if not TYPE_CHECKING:  # A type checker would take any name for an attribute.
 
         def __getattribute__(self, name: str) -> Any:
-            if name != "__class__":
+            if not name.startswith("__") or name in _ALL_FIELDS:
                 note_read(self)
             return object.__getattribute__(self, name)
 

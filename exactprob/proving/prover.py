@@ -252,6 +252,8 @@ def _measured(reader: Interpreter, kind: str, step: Any, then: Then, outcome: An
         left_out = Returned((sympy.S.Zero, sympy.S.Zero))
 
         def tested(value: Any) -> Node:
+            if not isinstance(value, Operand):
+                raise InputError("The condition in given must give True or False on every path.")
             return reader.truth(value, at, lambda is_kept: then(outcome) if is_kept else left_out)
 
         return reader.call(step, [outcome], {}, at, tested)

@@ -11,7 +11,7 @@ Interval = tuple[float, float]
 
 
 class Verdict(StrEnum):
-    """What a check concluded. Each member equals its text.
+    """What a check concluded. Each member equals its text, and only *agrees* is true.
 
     Attributes:
         AGREES: A gap of the tolerance or more is ruled out.
@@ -26,6 +26,9 @@ class Verdict(StrEnum):
     AGREES = "agrees"
     DISAGREES = "disagrees"
     INCONCLUSIVE = "inconclusive"
+
+    def __bool__(self) -> bool:
+        return self is Verdict.AGREES
 
 
 class Look(NamedTuple):

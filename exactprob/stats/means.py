@@ -99,15 +99,15 @@ class _MeanRule(Rule[Sums]):
         gap = -float(self._limits([self.state()], Verdict.AGREES)[1].min()) * self.unit
         return gap if math.isfinite(gap) else None
 
-    def _scatter(self, variance: float | None) -> Scatter:
+    def _scatter(self, assumed: Floats | None) -> Scatter:
         mean, second = self._powers[0] / self.trials, self._seen_second_moment()
         seen = np.where(second - mean**2 > _ROUNDING * second, second - mean**2, 0)
         return Scatter(
-            spreads=self.unit * np.sqrt(seen),
+            spreads=self.unit * np.sqrt(seen if assumed is None else np.minimum(seen, assumed)),
             misses=self.unit * np.maximum(np.abs(mean) - self._slack, 0),
             sizes=np.abs(self.means + self.unit * mean),
-            variances=self.unit**2 * (seen if variance is None else np.full_like(seen, variance)),
-            reach=self.unit if variance is None else 0.0,
+            variances=self.unit**2 * (seen if assumed is None else assumed),
+            reach=self.unit if assumed is None else 0.0,
         )
 
     def _seen_second_moment(self) -> Floats:
@@ -198,10 +198,18 @@ class VarianceMeanRule(_MeanRule):
     method = "Delyon's inequality"
 
     def __init__(
-        self, means: Sequence[Fraction], variance: Fraction, unit: Fraction, promise: Promise
+        self,
+        means: Sequence[Fraction],
+        variance: Fraction,
+        unit: Fraction,
+        promise: Promise,
+        each: Sequence[Any] = (),
     ) -> None:
+        """`each` is an entry's own variance, where more is assumed. It serves `rules_out`."""
         super().__init__(means, unit, promise)
         self._variance = float(variance / unit**2)
+        own = [float(min(x or variance, variance) / unit**2) for x in each]
+        self._each = np.array(own or [self._variance] * len(means))
         # Room for a simulator that has this variance about a mean at the edge of the tolerance.
         self._moment = self._variance + self._gap**2
         self._bet = self._tol / self._moment
@@ -259,12 +267,16 @@ class VarianceMeanRule(_MeanRule):
         return gap * self.unit if math.isfinite(gap) else None
 
     def scatter(self) -> Scatter:
-        return self._scatter(self._variance)
+        return self._scatter(self._each)
 
     def rules_out(self, tols: Floats) -> bool:
         first, second = _SIGNS * self._powers[0], self._powers[1]
         m = -(self._slack + tols / self.unit)
-        evidence = self._against(np.float64(self.trials), first, second, m)
+        # Each entry is measured in a unit that makes its variance that of the largest.
+        scale = np.sqrt(self._variance / self._each) if self._variance else 1
+        evidence = self._against(
+            np.float64(self.trials), first * scale, second * scale**2, m * scale
+        )
         return bool((evidence >= self.promise.to_agree).all())
 
     def violated_assumption(self) -> str | None:

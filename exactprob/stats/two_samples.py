@@ -12,6 +12,7 @@ from exactprob.stats.rule import Floats, Integers, Promise, log_mean_exp
 
 _PIECES = 14
 """Recorded samples are dealt into so many blocks, each about twice as large as the last."""
+_RARE = 8
 
 
 class Tables(NamedTuple):
@@ -33,7 +34,7 @@ class TwoSampleRule(DistanceRule[Tables]):
         self.method = f"two samples' {'laws' if spans is None else 'CDFs'}, with bets on an event"
         self._spans = spans
         self._weighted: Floats = np.zeros((2, 0))
-        self._gain = self._weight = 0.0
+        self._gain = self._weight = self._spread = 0.0
         self._bets = 4 * 0.5 ** np.arange(math.floor(math.log2(4 / self._tol)) + 1)
 
     def add(self, summary: Tables) -> None:
@@ -55,14 +56,17 @@ class TwoSampleRule(DistanceRule[Tables]):
     def _bet(self, tables: Integers, earlier: Floats) -> None:
         weight, shares = _weight_and_shares(tables)
         before, now = earlier[0] - earlier[1], shares[0] - shares[1]
-        if self._spans is None:
-            gain = now[before > 0].sum()
-        else:
+        event, sign = before > 0, 1
+        if self._spans is not None:
             gaps = np.cumsum(before)
             worst = np.abs(gaps).argmax()
-            gain = np.sign(gaps[worst]) * now[: worst + 1].sum()
-        self._gain += weight * float(gain)
+            event, sign = np.arange(len(gaps)) <= worst, np.sign(gaps[worst])
+        self._gain += weight * float(sign * now[event].sum())
         self._weight += weight
+        # How the few trials of a rare event fall between the sides has a spread of its own.
+        rare = event if 2 * earlier[:, event].sum() < earlier.sum() else ~event
+        is_rare = not self._slack and _RARE * earlier[:, rare].sum() < earlier.sum()
+        self._spread += float(tables[:, rare].sum()) if is_rare else weight
 
     def _bet_in_random_order(self, tables: Integers) -> None:
         """A file may be sorted. Coins that owe nothing to the data deal it into fair blocks."""
@@ -86,7 +90,8 @@ class TwoSampleRule(DistanceRule[Tables]):
         if not self._weight:
             return False
         bets, weight, needed = self._bets, self._weight, self.promise.to_disagree
-        evidence = log_mean_exp(bets * (self._gain - weight * self._slack) - weight * bets**2 / 8)
+        gain = self._gain - weight * self._slack
+        evidence = log_mean_exp(bets * gain - self._spread * bets**2 / 8)
         level = needed + math.log(len(bets))
         self._low = max(float(((self._gain - level / bets) / weight - bets / 8).max()), 0.0)
         if disagrees := bool(evidence >= needed):

@@ -111,3 +111,26 @@ def test_a_correct_law_seldom_gives_evidence():
             sample.add(np.array([side, np.ones(200)]))
         alarms += [bool(monitor.look(is_last=True)) for monitor in (one, two)]
     assert alarms.max() < 68
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("size", [2**32, 4 * 10**9, 2**48, 2**62])
+def test_a_law_too_wide_for_its_variance_to_be_worked_out(size):
+    assert verify(
+        batch(lambda rng, n: rng.integers(size, size=n)), stats.randint(0, size), tol=0.05
+    )
+
+
+@pytest.mark.parametrize("step", [2, 5, 16])
+def test_last_digits_that_never_come(step):
+    gapped = batch(lambda rng, n: rng.integers(2**40 // step, size=n) * step)
+    result = verify(gapped, stats.randint(0, 2**40))
+    assert result.verdict == "disagrees"
+    assert "modulo 240: due" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    "law", [stats.geom(1e-6), stats.nbinom(0.2, 1e-7), stats.betabinom(10**6, 0.3, 0.3)]
+)
+def test_a_sharp_peak_is_no_fault_in_the_last_digits(law):
+    assert verify(batch(law.rvs), law, tol=0.02)

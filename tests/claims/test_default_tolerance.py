@@ -11,6 +11,7 @@ from exactprob.claims import at_least, at_most, between, cdf, covariance, ratio,
 from exactprob.claims.planning import plan_for
 from exactprob.claims.selection import make_claim
 from exactprob.claims.terms import Terms
+from exactprob.errors import InputError
 from exactprob.stats.distances import Counts, LawRule
 from exactprob.stats.rule import Promise
 
@@ -154,3 +155,24 @@ def test_so_do_a_variance_and_a_ratio():
     wide = batch(lambda rng, size: rng.normal(0, 30, size))
     assert verify(wide, variance(1, kurtosis=3)).verdict == "disagrees"
     assert verify(wide, ratio(1, variance=1), of=lambda x: (x * x, 1)).verdict == "disagrees"
+
+
+def test_a_rare_event_against_another_simulator():
+    for p in (0, 0.0005):
+        assert verify(chance(p), same_as(chance(0.002))).verdict == "disagrees"
+
+
+def test_entries_of_very_different_sizes():
+    mixed = batch(lambda rng, size: rng.normal(size=(size, 2)) * [100, 0.1])
+    assert verify(mixed, [0, 0], variance="estimate")
+    assert not verify(mixed, [0, 0.005], variance="estimate", max_trials=3 * 10**6)
+    assert verify(mixed, covariance([[10**4, 0], [0, 0.01]], kurtosis=3))
+    assert not verify(mixed, covariance([[10**4, 0], [0, 0.011]], kurtosis=3), max_trials=4 * 10**6)
+
+
+def test_a_total_that_only_rounding_moves():
+    total = batch(lambda rng, size: rng.dirichlet([1, 2, 3], size).sum(axis=1))
+    assert verify(total, 1, bounds=(0, 2))
+    assert verify(total, [1], of=lambda x: [x], bounds=(0, 2))
+    with pytest.raises(InputError, match="were alike"):
+        verify(total, 1, variance="estimate")

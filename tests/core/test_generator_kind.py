@@ -1,7 +1,7 @@
 """`randint` differs between Python and NumPy, so the kind of generator is never guessed."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction as F
 from functools import partial
 
@@ -168,9 +168,50 @@ class Named:
         return self.random_state.randint(1, 6)
 
 
+class OwnsOne:
+    def __init__(self):
+        self.rng = np.random.RandomState()
+
+    def roll(self, rng=None):
+        return (rng or self.rng).randint(1, 6)
+
+
+class SharesOne:
+    rng = np.random
+
+    def __init__(self, rng):
+        self.rng = rng
+
+    def roll(self):
+        return self.rng.randint(1, 6)
+
+
+@dataclass
+class MakesOne:
+    rng: object = field(default_factory=RandomState)
+
+    def roll(self):
+        return self.rng.randint(1, 6)
+
+
+def replaces_one(rng):
+    dice = OwnsOne()
+    dice.rng = rng
+    return dice.roll()
+
+
+def by_option(**options):
+    return options.get("rng", np.random).randint(1, 6)
+
+
 @pytest.mark.parametrize(
     ("simulator", "sign"),
     [
+        (OwnsOne().roll, "makes or holds"),
+        (lambda rng: SharesOne(rng).roll(), "makes or holds"),
+        (lambda rng: MakesOne(rng).roll(), "makes or holds"),
+        (replaces_one, "makes or holds"),
+        (lambda rng: by_option(rng=rng), "makes or holds"),
         (lambda random_state: random_state.randint(1, 6), "is named random_state"),
         (lambda np_rng: np_rng.randint(1, 6), "is named np_rng"),
         (eval("lambda random_state: random_state.randint(1, 6)"), "is named random_state"),

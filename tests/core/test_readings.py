@@ -110,6 +110,13 @@ def test_so_it_is_in_every_form_of_check():
     assert not verify(lambda rng: [1.0 * x for x in pair(rng)], wrong, bounds=(0, 1), jit=True)
 
 
+def test_a_named_tuple_of_means_is_matched_by_name():
+    other = namedtuple("Other", "high low")
+    for means, is_right in ((other(0.75, 0.25), True), (other(0.25, 0.75), False)):
+        result = verify(lambda rng: Pair(*pair(rng)), means, bounds=(0, 1), tol=0.1)
+        assert bool(result) == is_right
+
+
 def test_numbers_that_are_no_indices_go_in_order_only_if_they_rise():
     assert verify(pair, {1: 0.25, 2: 0.75}, bounds=(0, 1), tol=0.1)
     with pytest.raises(SimulatorError, match="Number them from 0 to 1"):

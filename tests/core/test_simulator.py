@@ -340,3 +340,12 @@ def test_the_engine_takes_no_batch_and_no_unknown_generator():
         exact_mean(batch(lambda rng, size: rng.random(size)))
     with pytest.raises(InputError, match='"legacy"'):
         exact_mean(roll, rng="old")
+
+
+def test_a_method_may_be_a_batch():
+    class Cup:
+        @batch
+        def rolls(self, rng, size):
+            return rng.integers(1, 7, size)
+
+    assert verify(Cup().rolls, DIE)

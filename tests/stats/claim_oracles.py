@@ -204,18 +204,23 @@ class TwoSamples(Oracle):
 
     def verdicts(self, batches):
         cells, verdicts = range(self.cells), []
-        weighted, gain, weights = [[F(0)] * self.cells for _ in "ab"], 0, 0
+        weighted, gain, weights, spread = [[F(0)] * self.cells for _ in "ab"], 0, 0, 0
         for batch in batches:
             sizes = [sum(batch[side, cell] for cell in cells) for side in (0, 1)]
             weight = 1 / (F(1, sizes[0]) + F(1, sizes[1]))
             shares = [[F(batch[side, cell], sizes[side]) for cell in cells] for side in (0, 1)]
             signs = self.event([a - b for a, b in zip(*weighted, strict=True)])
             gain += weight * sum(x * (a - b) for x, a, b in zip(signs, *shares, strict=True))
+            pooled = list(map(sum, zip(*weighted, strict=True)))
+            parts = [[c for c in cells if bool(signs[c]) is inside] for inside in (True, False)]
+            rare = [part for part in parts if 8 * sum(pooled[c] for c in part) < sum(pooled)]
+            is_rare = rare and not self.s
+            spread += sum(batch[pair] for pair in product((0, 1), rare[0])) if is_rare else weight
             weights += weight
             for side, cell in product((0, 1), cells):
                 weighted[side][cell] += weight * shares[side][cell]
             tables = [[x / weights for x in side] for side in weighted]
-            verdicts.append(self.verdict(tables, gain, weights))
+            verdicts.append(self.verdict(tables, gain, weights, spread))
         return verdicts
 
     def event(self, gaps):
@@ -226,9 +231,9 @@ class TwoSamples(Oracle):
         worst = max(totals, key=abs)
         return [(i <= totals.index(worst)) * ((worst > 0) - (worst < 0)) for i in range(self.cells)]
 
-    def verdict(self, tables, gain, n):
+    def verdict(self, tables, gain, n, spread):
         bets = [F(4, 2**j) for j in range(40) if F(4, 2**j) >= self.t]
-        terms = [mp.exp(real(bet * (gain - n * self.s) - n * bet**2 / 8)) for bet in bets]
+        terms = [mp.exp(real(bet * (gain - n * self.s) - spread * bet**2 / 8)) for bet in bets]
         if average(terms) >= real(1 / ALPHA):
             return DISAGREES
         gaps = [a - b for a, b in zip(*tables, strict=True)]

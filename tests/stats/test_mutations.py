@@ -139,7 +139,7 @@ IN_A_QUANTILE = [
 ]
 IN_TWO_SAMPLES = [
     ("a block weighs as its smaller side", "1 / float((1 / totals).sum())", "float(totals.min())"),
-    ("the event is chosen afterwards", "now[before > 0]", "now[now > 0]"),
+    ("the event is chosen afterwards", "before > 0, 1", "now > 0, 1"),
     ("the half-line is chosen afterwards", "np.cumsum(before)", "np.cumsum(now)"),
     ("Hoeffding's 8 is 9", "bets**2 / 8", "bets**2 / 9"),
     ("no slack", "self._gain - weight * self._slack", "self._gain"),

@@ -21,6 +21,7 @@ from exactprob.claims.centring import Centring
 from exactprob.claims.counting import MOST_ROWS, as_floats, in_the_pilot
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.faults import due_figure, excess_note, fault_note, with_fault
+from exactprob.claims.last_digits import LastDigits, remainders_of
 from exactprob.claims.pictures import cdf_gaps, gap_convergence
 from exactprob.claims.stating import Statement
 from exactprob.claims.terms import Terms
@@ -94,6 +95,7 @@ class Levels(NamedTuple):
     """How far rounding may have moved an outcome near 0."""
     atoms: Floats
     """For a law of whole numbers: the rows are each outcome, its chance or more, and its count."""
+    remainders: Integers | int
 
 
 class CdfClaim(Claim):
@@ -117,7 +119,7 @@ class CdfClaim(Claim):
             raise InputError("tol for a CDF must be at least 1e-5, which takes about 2e11 trials.")
         if self._law.cdf is not self._law.value and self._law.projection is None:
             require_a_sound_law(self._law)
-        self.targets = np.zeros(1)
+        self.targets, self._one_look = np.zeros(1), one_look
         self.takes_vectors = self._law.projection is not None
         self.is_cost_known = not self.takes_vectors
         self.rule = CdfRule(promise.with_half_of_alpha(), one_look)
@@ -127,7 +129,10 @@ class CdfClaim(Claim):
         ends = max(sum(map(math.isfinite, self._law.support)), 1)
         half_lines = np.append(np.ones(2 * _DEPTH), ends)
         chances = np.concatenate([_TAILS, _TAILS, [0]])
-        self._monitors = Monitors(chances, promise, half_lines, others=has_atoms)
+        self._monitors = Monitors(chances, promise, half_lines, others=2 * has_atoms)
+        self._digits, self._digits_note = None, ""
+        if has_atoms and self._law.is_whole:
+            self._digits = LastDigits(self._law.cdf, promise, 1 / (len(chances) + 2))
         self._collisions = Collisions(self._monitors.needed, one_look)
         self._excess: Excess | None = None
         self._tails: Any = 0
@@ -139,14 +144,18 @@ class CdfClaim(Claim):
         self._tails = self._tails + summary.tails
         self._resolution = max(self._resolution, summary.resolution)
         self._collisions.sample.add(summary.atoms)
+        if self._digits is not None:
+            self._digits.counts += summary.remainders
 
     def look(self) -> Verdict:
         verdict = super().look()
-        if verdict is not Verdict.INCONCLUSIVE or self._monitors.is_due(self.rule.trials):
+        is_last = self._one_look or verdict is not Verdict.INCONCLUSIVE
+        if is_last or self._monitors.is_due(self.rule.trials):
             tails = np.sort(list(map(_in_each_tail, self._tails)), axis=0)
             self._fault = self._monitors.look(self.rule.trials, tails[0], tails[-1])
-        self._excess = self._collisions.look(is_last=verdict is not Verdict.INCONCLUSIVE)
-        return Verdict.DISAGREES if self._fault or self._excess else verdict
+        self._excess = self._collisions.look(is_last)
+        self._digits_note = (self._digits and self._digits.look(is_last)) or ""
+        return Verdict.DISAGREES if self._fault or self._excess or self._digits_note else verdict
 
     def review(self, verdict: Verdict) -> None:
         if verdict is Verdict.DISAGREES and self._refutes_its_own_sampler():
@@ -156,6 +165,7 @@ class CdfClaim(Claim):
             )
         if self._fault is not None:
             self.notes.append(fault_note(self._event(self._fault.event), self._fault))
+        self.notes += filter(None, [self._digits_note])
         if self._excess is not None:
             beside = f"where {due_figure(self._excess.due)} were due"
             self.notes.append(excess_note(self._excess, "Outcomes", beside))
@@ -238,7 +248,10 @@ class CellTally:
         if self._has_atoms:
             chances = (sides[-1] - sides[0]).clip(0) + _LEVEL_ROUNDING
             atoms = np.array([x, chances, np.ones(len(x)) if counts is None else counts])
-        found = Levels(np.array(cells, np.int64), np.array(tails, np.int64), resolution, atoms)
+        digits = remainders_of(outcomes, counts) if self._has_atoms and self._is_whole else 0
+        found = Levels(
+            np.array(cells, np.int64), np.array(tails, np.int64), resolution, atoms, digits
+        )
         low, high = self._support
         if self._is_whole or x.min() < low or x.max() > high:
             is_outside = (x < low) | (x > high) | (self._is_whole & (x != np.rint(x)))
@@ -248,7 +261,8 @@ class CellTally:
     def merge(self, first: Levels, second: Levels) -> Levels:
         resolution = max(first.resolution, second.resolution)
         atoms = np.hstack([first.atoms, second.atoms])
-        return Levels(first.cells + second.cells, first.tails + second.tails, resolution, atoms)
+        cells, tails = first.cells + second.cells, first.tails + second.tails
+        return Levels(cells, tails, resolution, atoms, first.remainders + second.remainders)
 
     def _levels(self, x: Floats, resolution: float, is_single: bool) -> Floats:
         if may_jump := is_single or not self._is_smooth:

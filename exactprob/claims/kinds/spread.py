@@ -103,7 +103,10 @@ def _read_variance(read: NumberReader, is_mean: bool, value: Any, kurtosis: Any)
 def _read_covariance(read: NumberReader, is_mean: bool, given: Any, kurtosis: Any) -> Expected:
     found = entries_of(given)
     if found is None or len(shape := found.order.shape) != 2 or shape[0] != shape[1]:
-        raise InputError("covariance needs a square matrix. For one number, use variance.")
+        raise InputError(
+            "covariance needs a square matrix. For one number, use variance, and for a data "
+            "frame, .to_numpy()."
+        )
     if (size := shape[0]) > _MOST_ENTRIES:
         raise InputError(f"The matrix may have {_MOST_ENTRIES} rows. Check blocks of it, with of=.")
     entries = [read(entry, "An entry of the covariance") for entry in found.value]
@@ -195,7 +198,11 @@ class VarianceClaim(Claim):
             one_percent_of_root(largest**2 * factor), smallest(self._values)
         )
         refuse_too_fine(promise, unit := largest + promise.gap)
-        self.rule = VarianceMeanRule(self._values, unit**2 * factor, unit, promise)
+        # Within a narrowed default, a true variance is at most 1 / `room` times its claim.
+        room, sizes = 1 - math.sqrt(factor) / 50, [v + promise.slack for v in self._variances]
+        pairs = self.expected.places if room > 0.5 else ()
+        each = [sizes[i] * sizes[j] * factor / Fraction(room) ** 2 for i, j in pairs]
+        self.rule = VarianceMeanRule(self._values, unit**2 * factor, unit, promise, each)
         origins = (Fraction(0),) * len(self._variances)
         self._use(Centring(origins, Fraction(math.sqrt(unit)), None, self.expected.order), unit, 4)
         what = "The kurtosis" + ("" if self.expected.order is None else " of each entry")

@@ -81,6 +81,10 @@ class VectorClaim(ClaimOfMeans):
         return Centring(origins, Fraction(1), None, expected.order)(outcomes, in_the_pilot)
 
     @classmethod
+    def origins(cls, expected: ExpectedMeans) -> Floats:
+        return np.array([float(rational(mean, "exact")) for mean in expected.value])
+
+    @classmethod
     def claimed_ranges(cls, expected: Any) -> list[tuple[Any, Any]]:
         return [(mean, mean) for mean in expected.value]
 

@@ -99,8 +99,8 @@ def _means(given: Any, read: NumberReader) -> ExpectedMeans:
 
 def entries_of(given: Any) -> ExpectedMeans | None:
     """The entries of a mapping, a sequence or a matrix, still unread. None for anything else."""
-    if hasattr(type(given), "items"):
-        pairs = list(given.items())
+    if hasattr(type(given), "items") or _is_named_tuple(given):
+        pairs = list((given._asdict() if _is_named_tuple(given) else given).items())
         keys, entries = tuple(key for key, _ in pairs), [entry for _, entry in pairs]
         order = EntryOrder((len(keys),), keys if len(set(keys)) == len(keys) else None)
         labels = tuple(map(outcome_label, keys))
@@ -124,6 +124,10 @@ def _flattened(given: Any) -> tuple[list[Any], tuple[int, ...]]:
     if len(shapes := {shape for _, shape in rows}) > 1:
         raise InputError("The rows of exact differ in length. Give each row as many entries.")
     return [entry for entries, _ in rows for entry in entries], (len(rows), *next(iter(shapes), ()))
+
+
+def _is_named_tuple(given: Any) -> bool:
+    return hasattr(given, "_asdict") and not any(map(_is_sequence, given))
 
 
 def _is_sequence(given: Any) -> bool:

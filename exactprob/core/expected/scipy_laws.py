@@ -59,18 +59,20 @@ class ScipyLaw(ExpectedLaw):
         import numpy as np
 
         frozen = self.value
-        spread = frozen.std() if hasattr(frozen, "std") else frozen.standard_deviation()
         wide = _WIDE if self.formula else _WIDE_FOR_FLOATS
-        if not wide < spread < math.inf:
+        low, high = map(float, frozen.support())
+        with np.errstate(all="ignore"):
+            spread = frozen.std() if hasattr(frozen, "std") else frozen.standard_deviation()
+            middle = float(frozen.mean())
+        # SciPy's variance of a wide range overflows, to any value.
+        if not (wide < spread < math.inf or 2**31 < high - low < math.inf):
             return None
-        middle = float(frozen.mean())
         cdf = self._summed_cdf() if _is_summed(frozen) else frozen.cdf
         if cdf is None or cdf(np.rint(middle) + wide) - cdf(np.rint(middle) - wide) > 0.5:
             return None
-        low, high = map(float, frozen.support())
         note = (
             f"{self.text} has too many likely outcomes to check each, so it was checked by its "
-            "CDF. That cannot see a fault in the last digits, such as only even numbers."
+            "CDF, its repeats and its last digits."
         )
         return ExpectedCdf(
             value=frozen,
