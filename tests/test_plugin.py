@@ -276,3 +276,22 @@ def test_several_claims_count_as_one_check(run):
     assert "2 agree, 1 disagree, 0 inconclusive" in outcome.output
     assert "by luck: at most 3e-09" in outcome.output
     assert "a probability of at least 0.9" in outcome.markdown
+
+
+def test_a_name_cannot_send_escapes_to_the_terminal(run):
+    outcome = run(
+        r"""
+from exactprob.claims import claim
+NAME = "red\x1b[31m\x1b]0;title\x07"
+def test_sampled():
+    bad(NAME)
+def test_enumerated():
+    assert_exact(coin, claim(0.1, name=NAME))
+def test_unread():
+    verify(coin, 0.1, name=NAME)
+""",
+        "--color=no",
+    )
+    assert "\x1b" not in outcome.output
+    assert outcome.output.count(r"red\x1b[31m\x1b]0;title\x07 ") >= 3
+    assert {name for name, *_ in outcome.checks} == {"red\x1b[31m\x1b]0;title\x07"}

@@ -22,6 +22,7 @@ from exactprob.harness.combining import combined_fields
 from exactprob.harness.concluding import Provenance
 from exactprob.harness.host import tell_host
 from exactprob.harness.warning import warn
+from exactprob.plots.text import visible, visible_lines
 from exactprob.results.record import Record
 
 _FAILURES_SHOWN = 5
@@ -136,7 +137,7 @@ def _failure(
         return None
     first, *rest = decision.explanation
     notes = (f"  {note}" for note in (*expected.assumptions, *engine.assumptions))
-    text = "\n".join([f"{subject} {first}", *rest, *notes])
+    text = visible_lines("\n".join([f"{visible(subject)} {first}", *rest, *notes]))
     if decision.matches is False:
         return AssertionError(text)
     if decision.is_partial:

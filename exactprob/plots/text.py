@@ -21,6 +21,11 @@ def visible(text: str, width: int | None = None) -> str:
     return text if width is None or len(text) <= width else text[: width - 1] + "…"
 
 
+def visible_lines(text: str) -> str:
+    """The same for each of its lines. A terminal obeys the escapes in what it is given."""
+    return "\n".join(map(visible, text.split("\n")))
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """The indented lines of a table."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

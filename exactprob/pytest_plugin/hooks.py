@@ -67,7 +67,10 @@ class _Unsent(NamedTuple):
 
 
 class _Plugin:
-    """One pytest process. Under xdist each worker sends its checks home with its test reports."""
+    """One pytest process. Under xdist each worker sends its checks home with its test reports.
+
+    Its wrappers are of the old style, the only one that pluggy 1.0 has, which Debian 12 ships.
+    """
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -165,57 +168,56 @@ class _Plugin:
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["exactprob_seed"] = str(self._seed)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         with self._within(collector.nodeid, "run"):
-            report = yield
+            outcome = yield
             # A result that the module keeps may yet be read by a test.
             lost = [unread for unread in self._scope.handed_back if unread.result() is None]
-        if report.passed and (text := _never_read(lost)):
-            return pytest.CollectReport(collector.nodeid, "failed", text, None)
-        return report
+        if (text := _never_read(lost)) and outcome.get_result().passed:
+            outcome.force_result(pytest.CollectReport(collector.nodeid, "failed", text, None))
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         # xdist's loadgroup adds "@group" to an id, which the replay of one test would lack.
         head, name, _ = item.nodeid.rpartition(item.name)
         self._test = head + name or item.nodeid
         try:
             with self._within(self._test, "test"):
-                return (yield)
+                yield
         finally:
             self._test = None
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_setup(self) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, None]:
         # A rerun gets the same seeds. Fresh ones would give a faulty simulator another chance.
         self._scope = _SeedScope(self._scope.name, self._scope.owner)
         self._attempts += 1
-        return (yield)
+        yield
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
         self._in_test_body = True
-        try:
-            result = yield
-        finally:
-            self._in_test_body = False
-        _require_read(self._scope.handed_back)
-        return result
+        yield
+        self._in_test_body = False
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(specname="pytest_runtest_call", trylast=True)
+    def pytest_after_a_test_that_passed(self) -> None:
+        _require_read(self._scope.handed_back)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
         # A shared fixture runs for whichever test comes first, so its seeds cannot use that test.
         is_shared = fixturedef.scope != "function"
         home = request.node.nodeid if is_shared else self._scope.name
         name = f"{home} {fixturedef.argname} {getattr(request, 'param_index', 0)}"
         with self._within(name, "run" if is_shared else "test"):
             request.addfinalizer(partial(_require_read, self._scope.handed_back))
-            return (yield)
+            yield
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[Any]) -> Generator[None, Any, Any]:
-        report = yield
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[Any]) -> Generator[None, Any, None]:
+        report = (yield).get_result()
         # A report that is made while the test still runs is a subtest's, and takes only its own.
         is_subtest = self._in_test_body
         since = call.start if is_subtest else 0
@@ -232,7 +234,6 @@ class _Plugin:
         report.exactprob_attempt = f"{os.getpid()} {self._attempts}"
         if sent:
             report.exactprob_checks = [unsent.check for unsent in sent]
-        return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._is_worker:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from exactprob.claims.parts import PartsDisplay, short_name, urgency
 from exactprob.claims.selection import display_for
 from exactprob.core.numerals import counted
-from exactprob.plots.text import aligned, visible
+from exactprob.plots.text import aligned, visible, visible_lines
 from exactprob.results.figures import exact_figure, figures
 from exactprob.results.record import Record, Verdict
 
@@ -23,7 +23,7 @@ def message(record: Record) -> str:
     lines = _lines_of_parts(record) if record.parts else _lines(record)
     if record.replay and not record:
         lines.append(f"Replay: {record.replay}")
-    return "\n  ".join([f"{record.name} {verb} {exact}", *lines])
+    return "\n  ".join([visible(f"{record.name} {verb} {exact}"), *map(visible_lines, lines)])
 
 
 def _lines(record: Record) -> list[str]:
