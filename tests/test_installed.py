@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from pathlib import Path
 
@@ -135,3 +136,47 @@ def test_the_command_runs_from_the_wheel(run):
     result = run("-m exactprob verify cutoff.higher --tol 0.01 --report out")
     assert result.returncode == 0, result.stderr
     assert "<svg" in (run.suite / "out" / "index.html").read_text()
+
+
+WITHOUT_EXTRAS = (
+    "import sys;"
+    "sys.modules.update(dict.fromkeys(['numba', 'pyarrow', 'openpyxl', 'distributed']));"
+    "from exactprob.cli import main; sys.exit(main(sys.argv[1:]))"
+)
+
+
+def without_extras(run, line):
+    return run(f"-c {shlex.quote(WITHOUT_EXTRAS)} {line}")
+
+
+@pytest.mark.parametrize(
+    ("line", "extra"),
+    [
+        ("verify cutoff.higher --jit", "jit"),
+        ("check runs.csv --exact 1/2", "files"),
+        ("verify cutoff.higher --scheduler tcp://127.0.0.1:1", "dask"),
+    ],
+)
+def test_a_missing_extra_gives_its_install_command(run, line, extra):
+    (run.suite / "runs.csv").write_text("0\n1\n")
+    result = without_extras(run, line)
+    assert result.returncode == 2
+    assert re.search(rf'pip install "exactprob\[{extra}\] @ file:.*\.whl"', result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("names", "claims"),
+    [("cutoff.higher", 2), pytest.param("--report all", 54, marks=pytest.mark.slow)],
+)
+def test_the_problems_are_checked_without_extras(run, names, claims):
+    result = without_extras(run, f"verify {names}")
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"plain Python, at tolerances 8 times as wide:.*0\.008", result.stdout, re.S)
+    assert f"{claims} agree, 0 disagree" in result.stdout
+    assert "so wide that" not in result.stdout
+
+
+def test_a_default_install_has_no_large_library():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert not re.search("numba|pyarrow|openpyxl|dask", " ".join(project["dependencies"]))
+    assert set(project["optional-dependencies"]) == {"jit", "files", "dask", "all"}

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from tqdm import tqdm
 
+from exactprob.core.extras import require
 from exactprob.errors import ExactProbWarning, InputError
 from exactprob.harness.options import RunOptions
+from exactprob.plots.text import visible
 
 
 def add_run_options(
@@ -61,12 +62,9 @@ def run_options_of(arguments: argparse.Namespace, **more: Any) -> Iterator[RunOp
     if not arguments.scheduler:
         yield RunOptions(**options)
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            '--scheduler needs Dask. Install the extra from the checkout: pip install ".[dask]"'
-        ) from None
+    require("dask", "--scheduler")
+    from distributed import Client
+
     try:
         client = Client(arguments.scheduler, timeout=30, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -88,17 +86,9 @@ def run_options_of(arguments: argparse.Namespace, **more: Any) -> Iterator[RunOp
 @contextmanager
 def watching(checks: int) -> Iterator[Callable[[int, str], Callable[[int, float], None]]]:
     """A progress bar on a terminal. It yields a function that starts the check with an index."""
-    console = Console(stderr=True)
-    bar = Progress(
-        BarColumn(bar_width=16),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.file.isatty(),
-    )
-    task = bar.add_task("", total=checks)
+    tqdm.monitor_interval = 0  # Its thread would be there when the engine forks.
+    layout = "{bar:16} {elapsed} {desc}"
+    bar = tqdm(total=checks, bar_format=layout, leave=False, disable=None, miniters=0)
     interrupted = threading.Event()
 
     def start(index: int, label: str) -> Callable[[int, float], None]:
@@ -108,7 +98,8 @@ def watching(checks: int) -> Iterator[Callable[[int, str], Callable[[int, float]
                 raise KeyboardInterrupt
             if not bar.disable:
                 done = index + min(trials / max(expected, 1), 1)
-                bar.update(task, completed=done, description=f"{label:.30}  {trials:,} trials")
+                bar.set_description_str(f"{visible(label, 30)}  {trials:,} trials", refresh=False)
+                bar.update(done - bar.n)
 
         update(0, 1)
         return update

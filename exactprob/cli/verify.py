@@ -21,13 +21,14 @@ from exactprob.cli.run_options import (
     watching,
 )
 from exactprob.core.arguments import positive
+from exactprob.core.extras import install_command, is_installed
 from exactprob.core.seeds import fresh_seed
 from exactprob.errors import InputError
 from exactprob.harness.agreement import Agreement
 from exactprob.problems import Problem, problems_in
 from exactprob.problems.exhibiting import IllustratedProblem
 from exactprob.problems.problem import ProblemClaim, claims_of
-from exactprob.problems.running import run_claim
+from exactprob.problems.running import WIDER, in_plain_python, run_claim
 from exactprob.report.terminal_table import print_table
 from exactprob.results.document import make_document, to_json
 from exactprob.symbolic import Derivation
@@ -69,6 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
     with output_aside(arguments.json):
         problems = _problems(files)
         claims = _chosen(claims_of(problems), names)
+        if not (files or arguments.jit or is_installed("jit")):
+            claims = list(map(in_plain_python, claims))
+            print(_plain_notice(claims, arguments.tol), end="\n\n", flush=True)
         shown = [p for p in problems if any(c.name.startswith(f"{p.name}.") for c in claims)]
         shown = shown if arguments.report else []
         proving = [
@@ -119,6 +123,13 @@ def run(arguments: argparse.Namespace) -> int:
     publish(arguments, document)
     code = exit_code(agreement.verdict for agreement in agreements)
     return ExitCode.INCONCLUSIVE if interrupted and code is ExitCode.OK else code
+
+
+def _plain_notice(claims: list[ProblemClaim], tol: str | None) -> str:
+    used = ", ".join(f"{float(x):g}" for x in sorted({claim.terms.tol for claim in claims}))
+    wider = "" if tol else f", at tolerances {WIDER} times as wide: {used}"
+    text = f"Numba is not installed, so the simulators run in plain Python{wider}. To compile them:"
+    return f"{textwrap.fill(text, 100)}\n  {install_command('jit')}"
 
 
 def _print_proved(proofs: list[tuple[str, Derivation]]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
+from exactprob.core.extras import require
 from exactprob.core.measure import Measure
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import JointTally
@@ -14,6 +15,7 @@ from exactprob.harness.concluding import round_up
 from exactprob.harness.host import announce
 from exactprob.harness.judging import Judgement
 from exactprob.harness.options import RunOptions
+from exactprob.plots.text import visible
 from exactprob.sampling.fixed_seeds import FixedSeed
 from exactprob.sampling.job import Job
 from exactprob.sampling.run import Run
@@ -68,6 +70,7 @@ class LiveStream:
     def summaries(self, tally: JointTally, cost: float | None) -> Generator[Any, None, None]:
         run_options, compiled, trials = self._run_options, None, self._trials
         if run_options.jit:
+            require("jit", "Compiling a simulator")
             from exactprob.jit import CompiledSource
 
             compiled = CompiledSource
@@ -120,8 +123,8 @@ class LiveStream:
         if timed and is_known and not self._announced and seconds > _LONG_SECONDS:
             self._announced = True
             announce(
-                f"{self._name} needs about {round_up(cost):,} trials, and will run for about "
-                f"{_duration(seconds)}. Twice the tolerance costs a quarter as much; "
+                f"{visible(self._name)} needs about {round_up(cost):,} trials, and will run for "
+                f"about {_duration(seconds)}. Twice the tolerance costs a quarter as much; "
                 "see also jit=True, workers= and max_seconds=."
             )
         return True

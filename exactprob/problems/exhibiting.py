@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from exactprob.core.extras import is_installed
 from exactprob.core.law import Law
 from exactprob.core.seeds import derived_seed
 from exactprob.harness.agreement import Agreement
@@ -29,11 +30,15 @@ class ExhibitContext:
     seed: int
     workers: int | None
 
+    def afforded(self, work: int) -> int:
+        """So many games or rolls, or a tenth of them where they cannot be compiled."""
+        return work if is_installed("jit") else work // 10
+
     def observe(self, simulator: Callable[..., Any], trials: int, **parameters: Any) -> Law:
         """Observed frequencies, from a stream that no other picture or claim uses."""
         seed = derived_seed("exhibit", self.seed, simulator.__name__, sorted(parameters.items()))
         bound = partial(simulator, **parameters)
-        return simulate(bound, trials, seed=seed, jit=True, workers=self.workers)
+        return simulate(bound, trials, seed=seed, jit=is_installed("jit"), workers=self.workers)
 
     def each_trial(self, simulator: Callable[..., Any], trials: int, **parameters: Any) -> Any:
         """The outcomes of a simulator that returns an array, with one row a trial."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from exactprob.claims.base import Decision
 from exactprob.claims.planning import plan_for
+from exactprob.core.arguments import rational
 from exactprob.core.numerals import is_sympy
 from exactprob.core.seeds import derived_seed
 from exactprob.errors import InputError
@@ -23,6 +24,8 @@ from exactprob.problems.problem import ProblemClaim
 from exactprob.results.record import Record
 
 _R = TypeVar("_R", bound=Record)
+WIDER = 8
+"""A tolerance so many times as wide keeps plain Python to about a minute."""
 
 
 def run_claim(
@@ -78,3 +81,9 @@ def _with_decision(agreement: _R, decision: Decision | None) -> _R:
         notes=tuple(dict.fromkeys((*agreement.notes, *decision.notes))),
         meaning=decision.meaning,
     )
+
+
+def in_plain_python(claim: ProblemClaim) -> ProblemClaim:
+    """A shipped claim, for an install that cannot compile."""
+    terms = replace(claim.terms, tol=WIDER * rational(claim.terms.tol, "tol"))
+    return replace(claim, terms=terms, run_options=replace(claim.run_options, jit=False))

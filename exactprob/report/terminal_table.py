@@ -1,17 +1,20 @@
 """The table of verdicts that `exactprob verify` prints."""
 
+import shutil
+import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from rich.console import Console
-from rich.text import Text
+from termcolor import colored
+from wcwidth import wcswidth
 
 from exactprob.claims.selection import display_for
+from exactprob.plots.text import visible
 from exactprob.report.terminal import message
 from exactprob.results.figures import exact_figure, figures
 from exactprob.results.record import Record, Verdict
 
-_COLOURS = {Verdict.AGREES: "green", Verdict.DISAGREES: "bold red", Verdict.INCONCLUSIVE: "yellow"}
+_COLOURS = {Verdict.AGREES: "green", Verdict.DISAGREES: "red", Verdict.INCONCLUSIVE: "yellow"}
 _HEADINGS = ("claim", "exact", "engine", "estimate", "interval", "trials", "verdict")
 _SHORT = 13
 _UNLIMITED = 1000
@@ -19,40 +22,50 @@ _UNLIMITED = 1000
 
 def print_table(records: Sequence[Record], planned: int, seed: int) -> None:
     if records:
-        _print_rows([list(map(Text, _HEADINGS)), *map(_cells, records)])
+        colours = [_COLOURS[record.verdict] for record in records]
+        _print_rows([_HEADINGS, *map(_cells, records)], [None, *colours])
     for record in records:
         if not record or record.notes:
             print(f"\n{message(record)}")
     print("", *_legend(records), _summary(records, planned, seed), sep="\n")
 
 
-def _print_rows(rows: list[list[Text]]) -> None:
+def _print_rows(rows: list[tuple[str, ...]], colours: list[str | None]) -> None:
     """Numbers are never folded. A name that leaves them no room gets a line of its own."""
-    console = Console(highlight=False, soft_wrap=True)
-    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
-    room = (console.width if console.file.isatty() else _UNLIMITED) - sum(widths[1:])
+    widths = [max(map(wcswidth, column)) for column in zip(*rows, strict=True)]
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
+    room -= sum(widths[1:])
     gap = 2 if room >= 2 * len(widths) + _SHORT else 1
     room -= gap * (len(widths) - 1)
-    widths[0] = max((row[0].cell_len for row in rows if row[0].cell_len <= room), default=0)
-    for name, *cells in rows:
-        if name.cell_len > widths[0]:
-            console.print(name)
-            name = Text()
-        for heading, cell, width in zip(_HEADINGS[:-1], [name, *cells], widths, strict=False):
-            cell.align("right" if heading == "trials" else "left", width)
-        console.print(Text(" " * gap).join([name, *cells]))
+    widths[0] = max((wcswidth(row[0]) for row in rows if wcswidth(row[0]) <= room), default=0)
+    for (name, *cells, verdict), colour in zip(rows, colours, strict=True):
+        if wcswidth(name) > widths[0]:
+            print(name)
+            name = ""
+        padded = (
+            cell.rjust(width) if heading == "trials" else cell + " " * (width - wcswidth(cell))
+            for heading, cell, width in zip(_HEADINGS, [name, *cells], widths, strict=False)
+        )
+        print(*padded, colored(verdict, colour) if colour else verdict, sep=" " * gap)
 
 
-def _cells(record: Record) -> list[Text]:
+def _cells(record: Record) -> tuple[str, ...]:
     estimate, interval, trials = figures(record)
     display = display_for(record)
     exact = display.short_claim(record) or exact_figure(record, _SHORT, with_decimal=False)
     estimate = f"gap {estimate}" if _is_a_gap(record) else estimate
     engine = {True: "equal", False: "DIFFERS", None: "close"}[record.enumerated_matches]
     engine = "holds" if engine == "equal" and display.claim_label != "exact" else engine
-    cells = record.name, exact, engine if record.enumerated else "-", estimate, interval, trials
+    cells = (
+        visible(record.name),
+        exact,
+        engine if record.enumerated else "-",
+        estimate,
+        interval,
+        trials,
+    )
     verdict = f"{record.verdict} (weak)" if record and record.weak else str(record.verdict)
-    return [*map(Text, cells), Text(verdict, style=_COLOURS[record.verdict])]
+    return (*cells, verdict)
 
 
 def _is_a_gap(record: Record) -> bool:

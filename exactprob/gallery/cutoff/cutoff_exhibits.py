@@ -23,8 +23,9 @@ def exhibits(context: ExhibitContext) -> list[Chart | Table]:
     beaten = Counter(
         {Fraction(c): int(n) for c, n in FORMULAS.formula("cutoff.round_robin").items()}
     )
-    seen = _simulated_scores(context, sorted(beaten))
-    return [_surface(), _round_robin(beaten, seen), _leaders(beaten, seen)]
+    games = context.afforded(_GAMES)
+    seen = _simulated_scores(context, sorted(beaten), games)
+    return [_surface(), _round_robin(beaten, seen, games), _leaders(beaten, seen, games)]
 
 
 def _one_round(rng: Random, cutoffs: tuple[float, ...], games: int) -> NDArray[np.int64]:
@@ -41,16 +42,18 @@ def _one_round(rng: Random, cutoffs: tuple[float, ...], games: int) -> NDArray[n
     return wins
 
 
-def _simulated_scores(context: ExhibitContext, cutoffs: list[Fraction]) -> Counter[Fraction]:
+def _simulated_scores(
+    context: ExhibitContext, cutoffs: list[Fraction], games: int
+) -> Counter[Fraction]:
     """How many others each cutoff beat. One run plays all pairs, as a run each is slow to start."""
     rounds = context.each_trial(
         _one_round,
-        _GAMES // _GAMES_A_ROUND,
+        games // _GAMES_A_ROUND,
         cutoffs=tuple(map(float, cutoffs)),
         games=_GAMES_A_ROUND,
     )
     results = zip(combinations(cutoffs, 2), rounds.sum(axis=0), strict=True)
-    return Counter(a if 2 * wins > _GAMES else b for (a, b), wins in results if 2 * wins != _GAMES)
+    return Counter(a if 2 * wins > games else b for (a, b), wins in results if 2 * wins != games)
 
 
 def _surface() -> Chart:
@@ -70,11 +73,11 @@ def _surface() -> Chart:
     )
 
 
-def _round_robin(beaten: Counter[Fraction], seen: Counter[Fraction]) -> Chart:
+def _round_robin(beaten: Counter[Fraction], seen: Counter[Fraction], games: int) -> Chart:
     wrong = sum(beaten[cutoff] != seen[cutoff] for cutoff in beaten)
     return Chart(
         title=f"A round robin of {len(beaten)} cutoffs",
-        caption=f"Each pair played {_GAMES:,} games. That gave {wrong} of the cutoffs a score "
+        caption=f"Each pair played {games:,} games. That gave {wrong} of the cutoffs a score "
         "other than the exact one.",
         x=Axis("cutoff"),
         y=Axis("others beaten"),
@@ -85,15 +88,15 @@ def _round_robin(beaten: Counter[Fraction], seen: Counter[Fraction]) -> Chart:
     )
 
 
-def _leaders(beaten: Counter[Fraction], seen: Counter[Fraction]) -> Table:
+def _leaders(beaten: Counter[Fraction], seen: Counter[Fraction], games: int) -> Table:
     leaders = [cutoff for cutoff, _ in beaten.most_common(_LEADERS)]
     first, second = leaders[:2]
     edge = FORMULAS.formula("cutoff.win", A=first, B=second) - Fraction(1, 2)
     return Table(
         title="The leaders of the round robin",
         caption=f"{float(first):.2f} beats {float(second):.2f} with probability 1/2 + "
-        f"{float(edge):.2g}, but the standard error of {_GAMES:,} games is "
-        f"{0.5 / math.sqrt(_GAMES):.2g}. Simulation at this size cannot rank the leaders.",
+        f"{float(edge):.2g}, but the standard error of {games:,} games is "
+        f"{0.5 / math.sqrt(games):.2g}. Simulation at this size cannot rank the leaders.",
         columns=("Cutoff", "Beats, exactly", "Beat, in simulation"),
         rows=tuple((f"{float(c):.2f}", str(beaten[c]), str(seen[c])) for c in leaders),
     )

@@ -18,15 +18,19 @@ _PLACES = range(len(BOARD))
 def exhibits(context: ExhibitContext) -> list[Chart | Table]:
     stationary = FORMULAS.formula("monopoly.stationary", sides=6)
     long_run = np.array([float(stationary[square]) for square in BOARD])
+    lengths = list(map(context.afforded, _LENGTHS))
     # Each is indexed by the length of the game, the game, and the square.
     independent, cycled = (
-        np.array([context.each_trial(simulator, _GAMES, rolls=rolls) for rolls in _LENGTHS])
+        np.array([context.each_trial(simulator, _GAMES, rolls=rolls) for rolls in lengths])
         for simulator in (shares, cycled_shares)
     )
-    return [_board(long_run, independent[-1], cycled[-1]), _spread(independent, cycled)]
+    return [
+        _board(long_run, independent[-1], cycled[-1], lengths[-1]),
+        _spread(independent, cycled, lengths),
+    ]
 
 
-def _board(long_run: Any, independent: Any, cycled: Any) -> Chart:
+def _board(long_run: Any, independent: Any, cycled: Any, rolls: int) -> Chart:
     top = ", ".join(f"{BOARD[i]} ({long_run[i]:.2%})" for i in np.argsort(-long_run)[:3])
     # Each simulation sits a little off the square's line, so that neither hides the other.
     above = zip(independent.mean(axis=0), np.subtract(_PLACES, 0.2), strict=True)
@@ -34,7 +38,7 @@ def _board(long_run: Any, independent: Any, cycled: Any) -> Chart:
     return Chart(
         title=f"The long-run share of the {len(BOARD)} squares",
         caption=f"The most visited are {top}. Each kind of simulation played {_GAMES} games of "
-        f"{_LENGTHS[-1]:,} rolls. The claims of agreement are for independent draws, as the "
+        f"{rolls:,} rolls. The claims of agreement are for independent draws, as the "
         "exact chain assumes them.",
         x=Axis("share of rolls"),
         y=Axis("", names=BOARD),
@@ -47,7 +51,7 @@ def _board(long_run: Any, independent: Any, cycled: Any) -> Chart:
     )
 
 
-def _spread(independent: Any, cycled: Any) -> Chart:
+def _spread(independent: Any, cycled: Any, lengths: list[int]) -> Chart:
     noise, spread = independent.std(axis=1, ddof=1), cycled.std(axis=1, ddof=1)
     square = int((spread[-1] - noise[-1]).argmax())
     return Chart(
@@ -55,7 +59,7 @@ def _spread(independent: Any, cycled: Any) -> Chart:
         caption="With independent draws only sampling error moves a share, and it fades as games "
         "lengthen. A deck that is shuffled once repeats its order for the whole game, so each "
         "order has a long-run law of its own, and the spread levels off. At "
-        f"{_LENGTHS[-1]:,} rolls it is {spread[-1, square] / noise[-1, square]:.1f} times the "
+        f"{lengths[-1]:,} rolls it is {spread[-1, square] / noise[-1, square]:.1f} times the "
         "sampling error.",
         x=Axis("rolls in a game", log=True),
         y=Axis("standard deviation", log=True),
@@ -64,10 +68,8 @@ def _spread(independent: Any, cycled: Any) -> Chart:
                 "independent draws",
                 "line",
                 "simulated",
-                zip(_LENGTHS, noise[:, square], strict=True),
+                zip(lengths, noise[:, square], strict=True),
             ),
-            series(
-                "cycled decks", "dashes", "other", zip(_LENGTHS, spread[:, square], strict=True)
-            ),
+            series("cycled decks", "dashes", "other", zip(lengths, spread[:, square], strict=True)),
         ),
     )

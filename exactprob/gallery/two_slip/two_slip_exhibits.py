@@ -16,12 +16,13 @@ def exhibits(context: ExhibitContext) -> list[Chart | Table]:
 
 
 def _thresholds(context: ExhibitContext) -> Chart:
+    games = context.afforded(_GAMES)
     fixed = FORMULAS.derive("two_slip.fixed", N=_N)
     win = as_function(fixed.formula, "z")
     best, customary = FORMULAS.formula("two_slip.best_threshold", N=_N), _N // 2
     curve = ((z, win(z)) for z in range(-100, _N + 101, 5))
     played = (
-        (z, context.win_rate(wins_fixed, _GAMES, N=_N, z=z)) for z in range(-100, _N + 101, 100)
+        (z, context.win_rate(wins_fixed, games, N=_N, z=z)) for z in range(-100, _N + 101, 100)
     )
     return Chart(
         title=f"The win against the threshold, for N = {_N}",
@@ -32,7 +33,7 @@ def _thresholds(context: ExhibitContext) -> Chart:
         y=Axis("probability of winning"),
         series=(
             series("exact", "line", "exact", curve),
-            series(f"{_GAMES:,} games", "points", "simulated", played),
+            series(f"{games:,} games", "points", "simulated", played),
         ),
         guides=(
             Guide(f"best, z = {best}", "x", float(best)),
@@ -47,11 +48,12 @@ def _thresholds(context: ExhibitContext) -> Chart:
 
 
 def _sizes(context: ExhibitContext) -> Chart:
+    games = context.afforded(_GAMES)
     fixed, random = FORMULAS.derive("two_slip.fixed"), FORMULAS.derive("two_slip.random")
     halfway = [(n, fixed.at(N=n, z=n // 2).formula) for n in _SIZES]
     anywhere = [(n, random.at(N=n).formula) for n in _SIZES]
-    played = [(n, context.win_rate(wins_fixed, _GAMES, N=n, z=n // 2)) for n in _SIZES]
-    played += [(n, context.win_rate(wins_random, _GAMES, N=n)) for n in _SIZES]
+    played = [(n, context.win_rate(wins_fixed, games, N=n, z=n // 2)) for n in _SIZES]
+    played += [(n, context.win_rate(wins_random, games, N=n)) for n in _SIZES]
     high, low = FORMULAS.formula("two_slip.fixed_limit"), FORMULAS.formula("two_slip.random_limit")
     return Chart(
         title="The win against N, with its limits",
@@ -62,7 +64,7 @@ def _sizes(context: ExhibitContext) -> Chart:
         series=(
             series("z = N/2", "line", "exact", halfway),
             series("random z", "line", "other", anywhere),
-            series(f"{_GAMES:,} games", "points", "simulated", played),
+            series(f"{games:,} games", "points", "simulated", played),
         ),
         guides=(Guide(f"limits {low} and {high}", "y", float(low)), Guide("", "y", float(high))),
     )
