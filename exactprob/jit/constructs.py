@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import inspect
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
@@ -12,6 +13,14 @@ from exactprob.jit.compile_errors import Reference, refuse
 
 _LACKED = "compiled code lacks it"
 _HAS_A_SPECIFICATION = 4
+_OPERATORS = [
+    f"__{name}__"
+    for names in (
+        "eq ne lt le gt ge bool len iter getitem contains neg abs int float",
+        "add radd sub rsub mul rmul truediv floordiv mod pow",
+    )
+    for name in names.split()
+]
 _EXPRESSIONS = {
     "IMPORT_NAME": ("this import", "Move it to the top of the file"),
     "LOAD_BUILD_CLASS": ("class", "Define a NamedTuple outside the simulator"),
@@ -50,6 +59,15 @@ def require_plain_statements(function: FunctionType) -> None:
             reason = "compiled, it would catch our own checks too"
             refuse(place._replace(name="try"), reason, "Test with `if` instead")
         is_in_a_handler = step.opname == "PUSH_EXC_INFO"  # That step has no line of its own.
+
+
+def require_plain_operators(kind: type, place: Reference) -> None:
+    """Compiled code would use the operators of the tuple or the number that the class extends."""
+    for name in _OPERATORS:
+        method = inspect.getattr_static(kind, name, None)
+        if isinstance(method, FunctionType) and method.__module__ != "enum":
+            reason = f"compiled code would not call {kind.__name__}.{name}"
+            refuse(place, reason, "Make that method a plain function, and call it by name")
 
 
 def require_plain_expressions(function: FunctionType) -> None:

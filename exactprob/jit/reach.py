@@ -30,7 +30,12 @@ from exactprob.errors import CompileError
 from exactprob.jit import commentary, counters, exact_fractions, float_sums, preconditions
 from exactprob.jit.compile_errors import Reference, is_installed, refuse
 from exactprob.jit.comprehensions import require_names_apart
-from exactprob.jit.constructs import require_plain_expressions, require_plain_statements, steps_of
+from exactprob.jit.constructs import (
+    require_plain_expressions,
+    require_plain_operators,
+    require_plain_statements,
+    steps_of,
+)
 from exactprob.jit.containers import ConstantDict
 from exactprob.jit.edges import GATES, Edge, Gates
 from exactprob.jit.global_random import THE_MODULE, GlobalDraw
@@ -147,6 +152,8 @@ class Reach:
 
     def _constant(self, value: Any, place: Reference) -> Any:
         self.note(type(value).__qualname__)
+        if isinstance(value, int | float | str | tuple | list):
+            require_plain_operators(type(value), place)
         if isinstance(value, enum.Enum):
             self._class(type(value), place)
         elif isinstance(value, Fraction):
@@ -209,6 +216,7 @@ class Reach:
             self.note(kind.__qualname__, kind._fields, kind._field_defaults)  # type: ignore[attr-defined]
         else:
             refuse(place, "Numba does not compile classes", "Use a NamedTuple or plain variables")
+        require_plain_operators(kind, place)
         return kind
 
     def _module(self, module: ModuleType, place: Reference, attributes: frozenset[str]) -> Any:

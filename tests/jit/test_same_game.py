@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -57,6 +58,28 @@ def test_what_would_differ_is_refused_before_any_trial(line):
     with pytest.raises(CompileError, match=REFUSED[line]) as caught:
         simulate(space["game"], 1, jit=True)
     assert caught.match("game.py, line [23]")
+
+
+class Card(NamedTuple):
+    suit: int
+    rank: int
+
+    def __lt__(self, other):
+        return self.rank < other.rank
+
+
+def test_a_record_with_an_operator_of_its_own_is_refused():
+    def is_lower(a, b):
+        return a.rank < b.rank
+
+    class Plain(NamedTuple):
+        suit: int
+        rank: int
+
+    with pytest.raises(CompileError, match=r"(?s)Card.__lt__.*plain function"):
+        simulate(lambda rng: Card(1, rng.randrange(9)) < Card(0, 9), 9, jit=True)
+    mended = simulate(lambda rng: is_lower(Plain(1, rng.randrange(9)), Plain(0, 9)), 9, jit=True)
+    assert set(mended) == {True}
 
 
 def negative_power(rng):
