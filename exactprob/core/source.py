@@ -7,15 +7,18 @@ import functools
 import linecache
 import os
 import sys
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 Definition = ast.FunctionDef | ast.Lambda
+Node = TypeVar("Node")
 FUTURE_FLAGS = __future__.annotations.compiler_flag
 _NAMING = ("attr", "id", "arg")
+_UNREADABLE = (SyntaxError, ValueError, RecursionError)
 PYTEST_HELPERS = "@pytest_ar"
 """A global that pytest adds to each module whose `assert` statements it rewrites."""
 
@@ -47,6 +50,22 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
             yield from nested_codes(constant)
 
 
+def clone(node: Node) -> Node:
+    """A copy of a syntax tree, or of a list of them, with nothing on it that is not ours.
+
+    Python shares one `Load()`, one `Add()` and so on between all trees, and other tools write on
+    them: IPython gives each a `parent`. Every other node is from a parse of our own.
+    """
+    if isinstance(node, list):
+        return [clone(item) for item in node]  # type: ignore[return-value]
+    if not isinstance(node, ast.AST):
+        return node
+    copy = type(node).__new__(type(node))
+    if node._fields or node._attributes:
+        vars(copy).update({name: clone(value) for name, value in vars(node).items()})
+    return copy
+
+
 def rename_targets(comprehension: Any, new_name: Callable[[str], str]) -> None:
     """A comprehension's variables are its own, and must not touch the function's."""
     loops = comprehension.generators
@@ -68,12 +87,12 @@ def find_definition(function: Any) -> Definition | None:
     """The function as it was written, only if that is surely what it was built from.
 
     The file may have been edited since it was imported, so it is compiled again and compared. The
-    tree is shared between callers, who must copy it before they change it.
+    tree is shared between callers, who must `clone` it before they change it.
     """
     code, namespace = function.__code__, function.__globals__
     if (found := _find(code, namespace)) is None:
         linecache.checkcache(code.co_filename)  # The module may have been edited and reloaded.
-        found = _find(code, namespace)
+        found = _find(code, namespace) or _find_autoreloaded(code, namespace)
     return found
 
 
@@ -113,8 +132,32 @@ def _find(code: CodeType, namespace: dict[str, Any]) -> Definition | None:
             modules = _compilations(text, code, namespace)
             if text and any(code in nested_codes(module) for module in modules):
                 return _only_match(code, _parse(text)[1])
-    except (SyntaxError, ValueError, RecursionError):
+    except _UNREADABLE:
         pass
+    return None
+
+
+def _find_autoreloaded(code: CodeType, namespace: dict[str, Any]) -> Definition | None:
+    """IPython's `%autoreload` unparses each statement that has changed, and compiles it alone."""
+    file = str(namespace.get("__file__")) if code.co_filename == "<string>" else code.co_filename
+    linecache.checkcache(file)
+    with (
+        suppress(SyntaxError, ValueError, RecursionError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        tree, definitions = _parse("".join(linecache.getlines(file)))
+        lines = [x.lineno for x in definitions if getattr(x, "name", "<lambda>") == code.co_name]
+        for node in ast.walk(tree) if lines else ():
+            if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign):
+                continue
+            if not any(node.lineno <= line <= (node.end_lineno or 0) for line in lines):
+                continue
+            alone = ast.unparse(node)
+            for text in (alone, f"class __autoreload_class__:\n{textwrap.indent(alone, '    ')}"):
+                module = compile(text, file, "exec", code.co_flags & FUTURE_FLAGS, True)
+                copies = _definitions(ast.parse(text))
+                if code in nested_codes(module) and (copy := _only_match(code, copies)):
+                    return _definitions(node)[copies.index(copy)]
     return None
 
 

@@ -14,6 +14,7 @@ from exactprob.core.source import (
     FUTURE_FLAGS,
     Definition,
     Place,
+    clone,
     definition_within,
     find_definition,
     has_mangled_names,
@@ -32,7 +33,6 @@ from exactprob.engine.lowering.statements import Unsupported, lower
 from exactprob.engine.lowering.syntax import (
     COMPREHENSIONS,
     RUNTIME,
-    clone,
     helper,
     load,
     own_nodes,

@@ -10,7 +10,7 @@ import statistics
 from itertools import count
 from typing import Any
 
-from exactprob.core.source import rename_targets
+from exactprob.core.source import clone, rename_targets
 from exactprob.engine.lowering.basic_blocks import BasicBlock, Branch, Call, Exit, Jump, Pause
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
@@ -18,7 +18,6 @@ from exactprob.engine.lowering.syntax import (
     SCOPES,
     Thunk,
     assign,
-    clone,
     constant,
     helper,
     is_,

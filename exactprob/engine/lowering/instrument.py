@@ -8,6 +8,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+from exactprob.core.source import clone
 from exactprob.engine.isolation.set_order import sees_order
 from exactprob.engine.lowering.decks import defer_shuffles
 from exactprob.engine.lowering.liveness import terms_of
@@ -18,7 +19,6 @@ from exactprob.engine.lowering.syntax import (
     SCOPES,
     Thunk,
     assign,
-    clone,
     constant,
     helper,
     is_helper,

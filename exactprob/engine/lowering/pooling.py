@@ -8,11 +8,11 @@ import ast
 from collections import Counter
 from typing import Any, NamedTuple
 
+from exactprob.core.source import clone
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
     Thunk,
     assign,
-    clone,
     constant,
     helper,
     is_repetition,

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from exactprob.core.source import clone
 from exactprob.engine.lowering.basic_blocks import (
     CAUGHT,
     GENERATOR,
@@ -21,7 +22,6 @@ from exactprob.engine.lowering.expressions import Expressions
 from exactprob.engine.lowering.scope import Scope
 from exactprob.engine.lowering.syntax import (
     assign,
-    clone,
     constant,
     helper,
     load,

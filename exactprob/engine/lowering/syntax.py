@@ -2,13 +2,12 @@
 
 import ast
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 RUNTIME = "\0runtime"
 """A constant that is swapped for the runtime once the code is compiled."""
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-Node = TypeVar("Node")
 
 
 class Thunk(ast.Lambda):
@@ -50,16 +49,6 @@ def is_(left: ast.expr, right: ast.expr) -> ast.expr:
 
 def parameters(*names: str) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
-
-
-def clone(node: Node) -> Node:
-    if isinstance(node, list):
-        return [clone(item) for item in node]  # type: ignore[return-value]
-    if not isinstance(node, ast.AST):
-        return node
-    copy = type(node).__new__(type(node))
-    vars(copy).update({name: clone(value) for name, value in vars(node).items()})
-    return copy
 
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
