@@ -18,6 +18,7 @@ from exactprob.cli.loading import load_function, python_value, split_assignments
 from exactprob.cli.printing_aside import output_aside
 from exactprob.cli.targets import allow_negative_numbers, field
 from exactprob.core.numerals import parse_number
+from exactprob.core.written_function import signature_of
 from exactprob.engine.limits import MAX_SECONDS
 from exactprob.errors import DerivationError, InputError, OutOfReachError
 from exactprob.proving import prove
@@ -102,7 +103,8 @@ def _parameters(
         for chain in text.split(","):
             names = _read_chain(chain, ends)
             kinds |= dict.fromkeys(names, kind) if kind else {}
-    for name, annotation in getattr(function, "__annotations__", {}).items():
+    for name, parameter in signature_of(function).parameters.items():
+        annotation = parameter.annotation
         if (kind := _ANNOTATIONS.get(getattr(annotation, "__name__", annotation))) is not None:
             kinds.setdefault(name, kind)
     linked = {name: _linked(name, ends) for name in ends}

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import functools
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager
-from types import ModuleType
+from contextlib import contextmanager, suppress
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+
+from exactprob.core.ownership import Author, author_of_module, is_plumbing
 
 _CACHED: Any = type(functools.cache(len))
 
@@ -24,6 +24,16 @@ class ValuePickler(cloudpickle.Pickler):
             # By name it would be the worker's own, older copy. It is filled in after it is
             # made, since it may call itself.
             return _cache, (), value.__wrapped__, None, None, _fill_cache
+        if sys.version_info >= (3, 14) and type(value) is FunctionType and value.__annotate__:
+            # cloudpickle would evaluate the annotations, which may name what is not there.
+            lazy = value.__annotate__
+            with suppress(Exception):
+                return super().reducer_override(value)
+            try:
+                value.__annotations__ = {}
+                return super().reducer_override(value)
+            finally:
+                value.__annotate__ = lazy
         return super().reducer_override(value)
 
 
@@ -45,19 +55,13 @@ def user_code_by_value() -> Iterator[None]:
 
 
 def _users_modules() -> list[ModuleType]:
-    paths = sysconfig.get_paths()
-    installed = (
-        *(paths[key] for key in ("stdlib", "platstdlib", "purelib", "platlib")),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-    )
     return [
         module
         for name, module in list(sys.modules.items())
-        if name.partition(".")[0] != "exactprob"
-        and (space := getattr(module, "__dict__", {})).get("__name__") == name
-        and str(file := space.get("__file__")).endswith(".py")
-        and not str(file).startswith(installed)
+        if (space := getattr(module, "__dict__", {})).get("__name__") == name
+        and str(space.get("__file__")).endswith(".py")
+        and author_of_module(name) is Author.USER
+        and not is_plumbing(name)
     ]
 
 

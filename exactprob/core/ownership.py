@@ -11,11 +11,12 @@ import functools
 import inspect
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 
-_STANDARD = Path(inspect.__file__).resolve().parent
-_OURS = Path(__file__).resolve().parents[1]
+_STANDARD = f"{Path(inspect.__file__).resolve().parent}{os.sep}"
+_OURS = f"{Path(__file__).resolve().parents[1]}{os.sep}"
 _SITES = {"site-packages", "dist-packages"}
 _NUMERICAL = frozenset({"numba", "numpy", "scipy", "sympy", "mpmath", "flint", "gmpy2", "pandas"})
 
@@ -33,19 +34,22 @@ class Author(enum.Enum):
 def author_of_file(file: str) -> Author:
     if file.startswith("<"):
         return Author.PYTHON if file.startswith("<frozen ") else Author.USER
-    path = Path(os.path.realpath(file))
-    if path.is_relative_to(_OURS):
+    path = os.path.realpath(file)
+    if path.startswith(_OURS):
         return Author.EXACTPROB
-    if path.is_relative_to(_STANDARD) and _SITES.isdisjoint(path.relative_to(_STANDARD).parts):
+    if not _SITES.isdisjoint(path.removeprefix(_STANDARD).split(os.sep)):
+        return Author.PACKAGE
+    if path.startswith(_STANDARD):
         return Author.PYTHON
-    is_installed = not _SITES.isdisjoint(path.parts) or any(
-        path.relative_to(folder).as_posix() in _installed_in(folder) for folder in path.parents
-    )
-    return Author.PACKAGE if is_installed else Author.USER
+    place = Path(path)
+    is_listed = any(place.relative_to(x).as_posix() in _installed_in(x) for x in place.parents)
+    return Author.PACKAGE if is_listed else Author.USER
 
 
 def author_of_module(name: str) -> Author:
     """A user's own `test.py` or `code.py` may bear the name of a standard module."""
+    if name == "__main__":
+        return Author.USER  # A runner such as `python -m cProfile` lends its name to a script.
     package = name.partition(".")[0]
     module = sys.modules.get(name) or sys.modules.get(package)
     file = getattr(module, "__dict__", {}).get("__file__")
@@ -54,6 +58,14 @@ def author_of_module(name: str) -> Author:
     if package in _NUMERICAL and package != name:
         return author_of_module(package)
     return author_of_file(file) if isinstance(file, str) else Author.USER
+
+
+def is_installed_file(file: str) -> bool:
+    return author_of_file(file) is Author.PACKAGE
+
+
+def is_installed_module(name: str) -> bool:
+    return author_of_module(name) is Author.PACKAGE
 
 
 def is_plumbing(module: str) -> bool:
@@ -71,8 +83,26 @@ def is_simulators(frame: FrameType) -> bool:
     return author_of_file(frame.f_code.co_filename) in (Author.USER, Author.PACKAGE)
 
 
+@functools.lru_cache(maxsize=2**14)
+def is_in_package(file: str, package: str) -> bool:
+    """Whether the file is part of this package, such as "exactprob.engine", which is imported."""
+    folder = os.path.dirname(os.path.realpath(str(sys.modules[package].__file__)))
+    return not file.startswith("<") and os.path.realpath(file).startswith(folder + os.sep)
+
+
+def is_deciding(frame: FrameType | None) -> bool:
+    """Whether this module is among the frame's callers. It reads folders for no simulator."""
+    while frame is not None and frame.f_globals is not globals():
+        frame = frame.f_back
+    return frame is not None
+
+
 @functools.cache
 def _installed_in(folder: Path) -> frozenset[str]:
     """What `pip install --target` has put here, perhaps beside the user's own files."""
-    records = (path.read_text("utf-8", "replace") for path in folder.glob("*.dist-info/RECORD"))
-    return frozenset(row[0] for text in records for row in csv.reader(text.splitlines()) if row)
+    files: set[str] = set()
+    for record in folder.glob("*.dist-info/RECORD"):
+        with suppress(OSError, csv.Error):
+            lines = record.read_text("utf-8", "replace").splitlines()
+            files.update(row[0] for row in csv.reader(lines) if row)
+    return frozenset(files)

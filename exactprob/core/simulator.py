@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -276,7 +276,7 @@ def unwrap(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any], bool]:
     is_batch = False
     while True:
         if isinstance(function, functools.partial):
-            args, keywords = function.args + args, function.keywords | keywords
+            args, keywords = (*filled(function.args, args),), function.keywords | keywords
             function = function.func
         elif inspect.isfunction(function) and _BATCH_MARK in vars(function):
             function, is_batch = vars(function)["__wrapped__"], True
@@ -284,6 +284,12 @@ def unwrap(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any], bool]:
             function, is_batch = MethodType(vars(function)["__wrapped__"], function.__self__), True
         else:
             return function, args, keywords, is_batch
+
+
+def filled(bound: Sequence[Any], given: Sequence[Any]) -> list[Any]:
+    """The positional arguments of a `partial`, whose placeholders take the first that are given."""
+    rest = iter(given)
+    return [*(next(rest, x) if x is PLACEHOLDER else x for x in bound), *rest]
 
 
 def assignments(parameters: Mapping[str, Any]) -> str:

@@ -37,7 +37,7 @@ def exact_law(
             integer in each call. By default its signature decides.
         max_states: The most states to keep.
         max_paths: The most paths to follow.
-        max_seconds: The most time to spend.
+        max_seconds: The most CPU time to spend.
         max_unexplored: Where there is no end to the outcomes, the law is partial, and leaves at
             most this much of the mass unexplored.
 
@@ -80,7 +80,7 @@ def exact_mean(
             integer in each call. By default its signature decides.
         max_states: The most states to keep.
         max_paths: The most paths to follow.
-        max_seconds: The most time to spend.
+        max_seconds: The most CPU time to spend.
 
     Returns:
         A `Fraction`, or a SymPy formula in the simulator's symbols.

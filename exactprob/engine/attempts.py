@@ -27,6 +27,7 @@ from exactprob.engine.explore.machine import Start
 from exactprob.engine.explore.retelling import calls_to_change, draws_to, retell
 from exactprob.engine.explore.settling import require_harmless
 from exactprob.engine.isolation.changing_line import calls_that_change
+from exactprob.engine.isolation.line_coverage import is_measuring, noting_lines
 from exactprob.engine.isolation.sandbox import Sandbox
 from exactprob.engine.isolation.stores import KeepsState
 from exactprob.engine.isolation.world import Roots, World
@@ -103,6 +104,7 @@ class Attempts:
     budget: Budget
     global_state: Any = dataclasses.field(default_factory=random.getstate)
     """The child would start with another, and so not see a generator that has the same seed."""
+    notes_lines: bool = dataclasses.field(default_factory=is_measuring)
 
     def __call__(self, report: Callable[[str], None]) -> Answer:
         # States are many long-lived tuples, which the collector would scan again and again. It
@@ -173,6 +175,8 @@ class Attempts:
                 checked = checker.check(solved.results, self._solve_plainly)
             except Restart:
                 raise Mismatch("A path does something else when it is run again.") from None
+            if self.notes_lines:
+                checker.note_lines(solved.results)
         return Answer(
             solved.value,
             attempt.assumptions(),
@@ -321,7 +325,8 @@ class Attempts:
         if isinstance(signal, Guess):
             self._shortcuts.guess(*signal.guesses)
         elif isinstance(signal, Importing):
-            self._world.load(signal.module)
+            with noting_lines(self.notes_lines):
+                self._world.load(signal.module)
         elif isinstance(signal, Recompiled):
             self._world.look_around()
         elif isinstance(signal, Retry):
@@ -371,6 +376,8 @@ class Attempts:
                 f"raises {type(error).__name__} once a trial has changed {{}}"
             )
         error = self._checker(graph, 0).confirm(crash.step, error)
+        if self.notes_lines:
+            self._checker(graph, 0).note_lines([], crash.step)
         with graph.sandbox.entered():
             draws = draws_to(graph, crash.step)
         lines = [f"{self.name} raised {type(error).__name__}: {error}".removesuffix(": ")]

@@ -41,7 +41,7 @@ def exact_chain(
             signature decides.
         max_states: The most states to keep.
         max_paths: The most paths to follow.
-        max_seconds: The most time to spend.
+        max_seconds: The most CPU time to spend.
 
     Returns:
         The chain, with exact probabilities.

@@ -1,23 +1,25 @@
 """The limits on one calculation, and the keeper that interrupts it at them.
 
 These are the soft limits, after which the calculation can still say what went wrong. The caller's
-process enforces hard ones a little beyond them.
+process enforces hard ones a little beyond them. Every time is CPU time, so that a busy machine
+changes no result.
 """
 
 from __future__ import annotations
 
 import sys
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
+from time import process_time
 from typing import TypeVar
 
 import psutil
 
-from exactprob.core.interrupting import is_users, raise_in
+from exactprob.core.interrupting import raise_in
 from exactprob.core.numerals import counted
+from exactprob.core.ownership import is_simulators
 from exactprob.engine.signals import Refusal, Signal, running_calls
 from exactprob.errors import InputError
 
@@ -79,7 +81,7 @@ class Budget:
 
     @property
     def seconds_left(self) -> float:
-        return self.max_seconds - (time.monotonic() - self.began)
+        return self.max_seconds - (process_time() - self.began)
 
     @property
     def patience(self) -> float:
@@ -94,7 +96,7 @@ class Budget:
 
         `report` is told what has been spent, several times a second.
         """
-        self.began = time.monotonic()
+        self.began = process_time()
         keeper = _LimitKeeper(self, report)
         try:
             try:
@@ -114,7 +116,7 @@ class Budget:
 
     def within(self, seconds: float, work: Callable[[], object]) -> Alarm | None:
         """Do the work. Once it has used this much processor time, cut it off with an alarm."""
-        self.alarm_at, self.has_rung = time.process_time() + seconds, False
+        self.alarm_at, self.has_rung = process_time() + seconds, False
         try:
             work()
             self._silence()
@@ -138,8 +140,8 @@ def exhausted(reason: str, limit: str | None) -> Exhausted:
     return Exhausted(reason, raise_limit(limit) if limit else NO_LIMIT_HELPS)
 
 
-def resident_bytes(pid: int | None = None) -> int:
-    return psutil.Process(pid).memory_info().rss
+def _resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
 
 
 class _LimitKeeper(threading.Thread):
@@ -152,14 +154,14 @@ class _LimitKeeper(threading.Thread):
         self._budget, self._report = budget, report
         self._worker = threading.get_ident()
         self._finished = threading.Event()
-        self._memory = resident_bytes() + budget.max_bytes
+        self._memory = _resident_bytes() + budget.max_bytes
 
     def run(self) -> None:
         budget = self._budget
         reported = ticked = budget.began
         paths, in_one_path = budget.paths, 0.0
         while not self._finished.wait(_TICK):
-            now = time.monotonic()
+            now = process_time()
             if budget.paths != paths or not budget.is_walking:
                 paths, in_one_path = budget.paths, 0.0
             elif self._is_in_users_code():
@@ -168,25 +170,25 @@ class _LimitKeeper(threading.Thread):
             budget.is_long = now - budget.began > budget.patience / 4
             if budget.exhausted is not None or budget.seconds_left < 0:
                 reason = f"There is no answer after {budget.max_seconds:g} seconds"
-                reason += f" (max_seconds), {budget.spent()}."
+                reason += f" of CPU time (max_seconds), {budget.spent()}."
                 self._interrupt(exhausted(reason, "max_seconds"))
             elif in_one_path > budget.patience:
                 self._interrupt(never_ends(budget.patience))
             elif now - reported > _REPORT_SECONDS:
                 reported = now
                 self._report(budget.spent())
-                if resident_bytes() > self._memory:
+                if _resident_bytes() > self._memory:
                     reason = f"The memory allowed is used up, after {budget.spent()}."
                     self._interrupt(exhausted(reason, "max_states" if paths else None))
             with _ALARM_LOCK:
-                if budget.alarm_at is not None and time.process_time() > budget.alarm_at:
+                if budget.alarm_at is not None and process_time() > budget.alarm_at:
                     budget.has_rung = True
                     raise_in(self._worker, Alarm)
 
     def _is_in_users_code(self) -> bool:
         """Or in one of the small helpers that it calls, and not in a long sum of the engine's."""
         frame = sys._current_frames()[self._worker]
-        return is_users(frame) or (frame.f_back is not None and is_users(frame.f_back))
+        return is_simulators(frame) or (frame.f_back is not None and is_simulators(frame.f_back))
 
     def _interrupt(self, refusal: Refusal) -> None:
         """This is repeated at every tick, since a bare `except` in the simulator may swallow it."""

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import traceback
 from collections.abc import Iterable, Sequence
 from types import FrameType
 from typing import NamedTuple
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_in_package, is_simulators
 from exactprob.core.source import Place
 from exactprob.engine.shortcuts import Droppable, LocalShortcut, Shortcut, Shortcuts
 from exactprob.errors import OutOfReachError
 
 USE_VERIFY = "Check it by sampling instead, with verify()."
 PROVE_OR_VERIFY = "Derive its mean with prove(), or check it by sampling with verify()."
-ENGINE_FOLDER = os.path.dirname(__file__)
 _CALLS_SHOWN = 12
 _TRIAL_BEGINS = ("run_path", "play_trial")
 """Our functions that call the simulator. No frame above one of them is part of the trial."""
@@ -99,12 +97,12 @@ class Drawn(Signal):
 
 
 def is_ours(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(ENGINE_FOLDER)
+    return is_in_package(frame.f_code.co_filename, "exactprob.engine")
 
 
 def nearest_caller(frame: FrameType) -> FrameType:
     """The first frame from this one outwards that is the user's or the engine's."""
-    while not is_users(frame) and not is_ours(frame) and frame.f_back is not None:
+    while not is_simulators(frame) and not is_ours(frame) and frame.f_back is not None:
         frame = frame.f_back
     return frame
 
@@ -113,7 +111,7 @@ def running_calls(frame: FrameType | None) -> list[CallSite]:
     """The trial's calls that lead to this frame, outermost first. Empty outside a trial."""
     calls = []
     while frame is not None:
-        if is_users(frame):
+        if is_simulators(frame):
             calls.append(CallSite.of(frame))
         elif frame.f_code.co_name in _TRIAL_BEGINS and is_ours(frame):
             return calls[::-1]
@@ -140,7 +138,7 @@ def shortcut_here(
 
 def calls_of_error(error: BaseException) -> list[CallSite]:
     steps: Iterable[tuple[FrameType, int]] = traceback.walk_tb(error.__traceback__)
-    return [CallSite.of(frame, line) for frame, line in steps if is_users(frame)]
+    return [CallSite.of(frame, line) for frame, line in steps if is_simulators(frame)]
 
 
 def place_of_error(error: BaseException) -> Place | None:

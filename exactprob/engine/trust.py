@@ -1,8 +1,9 @@
-"""Whose code a function is: the user's, a known library's, or compiled code that is unknown."""
+"""Which module a function is from, and whether the engine may run it without reading it."""
 
 import sys
 from typing import Any
 
+from exactprob.core.ownership import Author, author_of_module
 from exactprob.engine.reflection import native_base
 
 _KNOWN = frozenset(
@@ -32,23 +33,8 @@ def home(value: Any) -> str:
 def is_library(module: str) -> bool:
     """Whether this is code that is run as it is, and neither read nor rewritten."""
     package = module.partition(".")[0]
-    return package in _KNOWN or package.startswith("namedtuple_") or _is_standard(package)
-
-
-def _is_standard(package: str) -> bool:
-    """A user's own `test.py` or `code.py` may bear the name of a standard module."""
-    if package == "__main__" or package not in sys.stdlib_module_names:
-        return False
-    file = getattr(sys.modules.get(package), "__file__", None)
-    return package in sys.modules and (file is None or file.startswith(sys.base_prefix))
-
-
-def is_installed(module: str) -> bool:
-    return is_installed_file(str(getattr(sys.modules.get(module), "__file__", "")))
-
-
-def is_installed_file(path: str) -> bool:
-    return "site-packages" in path or "dist-packages" in path
+    is_known = package in _KNOWN or package.startswith("namedtuple_")
+    return is_known or author_of_module(package) is Author.PYTHON
 
 
 def is_mock(value: Any) -> bool:

@@ -1,13 +1,13 @@
 """Arguments that depend on a simulator's parameters, worked out at one set of values."""
 
 import dataclasses
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from exactprob.claims.stating import Statement
 from exactprob.claims.terms import ESTIMATE, Terms
 from exactprob.core.numerals import intended_number, is_sympy, parse_number
+from exactprob.core.written_function import signature_of
 from exactprob.errors import InputError
 
 
@@ -35,7 +35,7 @@ def value_at(value: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(value, dict):
         return {outcome: value_at(p, values) for outcome, p in value.items()}
     if callable(value) and not hasattr(value, "cdf"):
-        taken = inspect.signature(value).parameters
+        taken = signature_of(value).parameters
         every = any(p.kind is p.VAR_KEYWORD for p in taken.values())
         missing = [n for n, p in taken.items() if n not in values and p.default is p.empty]
         if missing and not every:

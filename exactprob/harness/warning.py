@@ -1,18 +1,17 @@
 """Warnings that point at the user's own line."""
 
-import contextlib
 import inspect
 import warnings
-from pathlib import Path
 
+from exactprob.core.ownership import Author, author_of_file
 from exactprob.errors import ExactProbWarning
 
-_OURS = (str(Path(__file__).parents[1]), contextlib.__file__)
+_PASSED_OVER = (Author.EXACTPROB, Author.PYTHON)
 
 
 def warn(text: str) -> None:
     """Warn at the user's line, however deep in the package this is."""
     level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_OURS):
+    while frame is not None and author_of_file(frame.f_code.co_filename) in _PASSED_OVER:
         level, frame = level + 1, frame.f_back
     warnings.warn(text, ExactProbWarning, stacklevel=level)

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_simulators
 from exactprob.core.source import Place
 from exactprob.errors import SimulatorError
 from exactprob.sampling.watchdog import Stuck
@@ -32,7 +32,7 @@ def naming_the_trial(label: str, trial: Callable[[], str]) -> Iterator[None]:
 
 
 def _line_of(error: BaseException) -> str:
-    steps = [step for step in traceback.walk_tb(error.__traceback__) if is_users(step[0])]
+    steps = [step for step in traceback.walk_tb(error.__traceback__) if is_simulators(step[0])]
     if not steps:
         return ""
     frame, line = steps[-1]

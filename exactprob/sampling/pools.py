@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import multiprocessing
 import os
 import pickle
 import signal
 import sys
 import tempfile
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +18,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from exactprob.errors import InputError
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.job import Job, Result
 from exactprob.sampling.watchdog import GRACE_SECONDS, Watchdog
@@ -142,12 +145,26 @@ def _processes(width: int) -> Executor:
     # Unlike multiprocessing's, these workers need no `if __name__ == "__main__"` in a script.
     from loky import get_reusable_executor
 
+    if multiprocessing.current_process().daemon:
+        raise InputError(
+            "This process is daemonic, as a worker of multiprocessing.Pool is, so it may not start "
+            "workers of its own. Leave out workers, or use concurrent.futures.ProcessPoolExecutor "
+            "for the outer pool."
+        )
     # Workers are kept for the next check, unless these arguments have changed by then.
     variables = {name: x for name, x in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
-    surroundings = (os.getcwd(), variables, list(sys.path))
+    surroundings = (os.getpid(), os.getcwd(), variables, list(sys.path))
     return get_reusable_executor(width, initializer=_start_worker, initargs=surroundings)
 
 
-def _start_worker(*_: Any) -> None:
-    """Ctrl-C is for the parent to handle."""
+def _start_worker(parent: int, *_: Any) -> None:
+    """Ctrl-C is for the parent to handle, and a worker does not outlive it."""
+    import psutil
+
+    def leave_with_parent() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=leave_with_parent, daemon=True).start()

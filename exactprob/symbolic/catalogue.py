@@ -9,6 +9,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+from exactprob.core.written_function import signature_of
 from exactprob.errors import InputError
 from exactprob.symbolic.derivation import Derivation, read_parameters
 from exactprob.symbolic.parameter import Parameter
@@ -62,7 +63,7 @@ def _hint(catalogue: Catalogue, name: object) -> str:
 
 
 def _named_arguments(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    arguments = inspect.signature(function).parameters.values()
+    arguments = signature_of(function).parameters.values()
     return {a.name: a for a in arguments if a.kind in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY)}
 
 
@@ -71,9 +72,7 @@ def _from_plain_function(
 ) -> Derivation:
     """The function gets the parameters that it accepts, and `at` gets the rest."""
     named = _named_arguments(function)
-    takes_all = any(
-        a.kind is a.VAR_KEYWORD for a in inspect.signature(function).parameters.values()
-    )
+    takes_all = any(a.kind is a.VAR_KEYWORD for a in signature_of(function).parameters.values())
     early = {
         key: _read(key, value) for key, value in parameters.items() if takes_all or key in named
     }

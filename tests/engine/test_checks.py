@@ -418,3 +418,21 @@ def test_the_threshold_for_a_mean():
     gap = 3 * math.sqrt(2 * LEVEL / 10**4)
     assert Significance(10).of_mean([1.01 * gap] * 10**4, 0, 9) is Finding.DIFFERS
     assert Significance(10).of_mean([-0.99 * gap] * 10**4, 0, 9) is Finding.DOUBTFUL
+
+
+def test_a_range_that_is_forgotten_does_not_spoil_a_witness():
+    def faces():
+        yield from range(1, 7)
+
+    def play(rng):
+        total = 0
+        for _ in range(2):
+            if rng.randrange(10**6) == 0:
+                total += 10**6
+                break
+        total += rng.choice(list(faces()))
+        while rng.randrange(2):
+            total += 0
+        return total
+
+    assert exact_mean(play) * 10**6 == 5_499_999

@@ -18,7 +18,7 @@ import pytest
 
 from exactprob import exact_chain, exact_law, exact_mean
 from exactprob.engine import limits
-from exactprob.engine.isolation import child
+from exactprob.engine.isolation import child, supervising
 from exactprob.errors import OutOfReachError, SimulatorError
 from tests.cases import ordinary
 
@@ -112,8 +112,8 @@ def test_time_is_limited_inside_compiled_code(monkeypatch):
         def isatty(self):
             return True
 
-    monkeypatch.setattr(child, "_GRACE_SECONDS", 0.2)
-    monkeypatch.setattr(child, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(supervising, "_GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(supervising, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(sys, "stderr", Terminal())
     with pytest.raises(OutOfReachError, match=r"no answer after 0\.2 seconds"):
         exact_mean(lambda: sum(range(10**13)), max_seconds=0.2)

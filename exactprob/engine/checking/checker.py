@@ -5,8 +5,9 @@ a second solution.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from time import process_time
 from typing import Any
 
 from exactprob.core.numerals import counted
@@ -21,9 +22,10 @@ from exactprob.engine.checking.walks import Walks
 from exactprob.engine.explore.branches import Arm, Move
 from exactprob.engine.explore.graph import Graph
 from exactprob.engine.explore.retelling import draws_on, draws_to, retell
+from exactprob.engine.isolation.line_coverage import noting_lines
 from exactprob.engine.replay.recording import Draw, RealRandom
 from exactprob.engine.replay.tape import OffTape
-from exactprob.engine.signals import Refusal, calls_of_error
+from exactprob.engine.signals import Refusal, Restart, calls_of_error
 from exactprob.errors import ExactProbError
 
 RUNS = 2000
@@ -35,6 +37,7 @@ _SLOW_TRIAL = 0.001
 """Witnesses whose trials take longer share twice the time of one."""
 _SLOW_SECONDS, _SLOW_SHARE = 0.25, 0.05
 """The checks that go by counts of work stop here too, since one trial may take any time."""
+_SHOWN_RUNS, _SHOWN_SECONDS = 200, 5
 _ROUNDS = 4
 _SURE = 20
 """Runs that are due to take a branch so many times are sure not to miss it."""
@@ -89,6 +92,27 @@ class Checker:
             self._require_the_same(results, *plain)
             said += " Solving it without shortcuts gave the same answer."
         return said
+
+    def note_lines(self, starts: Iterable[int], crash: Move | None = None) -> None:
+        """Play real trials for a coverage tool: one into each branch, and some from each start.
+
+        They come after the checks and judge nothing, so measuring changes no answer.
+        """
+        graph = self._graph
+        deadline = process_time() + min(_SHOWN_SECONDS, graph.attempt.budget.seconds_left / 4)
+        moves = [crash] if crash else [arm.first for arm in graph.machine.runtime.branches.arms]
+        given = [graph.states[start].given for start in starts]
+        trials = itertools.islice(itertools.cycle(given), max(len(given), _SHOWN_RUNS))
+        failures = (RealError, OffTape, Refusal, Restart, ExactProbError)
+        for move in dict.fromkeys(filter(None, moves)):
+            if process_time() < deadline and graph.states[graph.route(move)[0][0]].left is None:
+                with suppress(*failures):
+                    feed = self._feeder(move, None)
+                    with noting_lines():
+                        feed(1, 0)
+        if (left := deadline - process_time()) > 0:
+            with suppress(*failures), noting_lines():
+                self._runs.play(trials, type, min(left, _SLOW_SECONDS), left, self._valuation)
 
     def _check_paths(self, seconds: float) -> tuple[int, list[list[Draw]]]:
         """How many whole paths were played again, and on what draws."""

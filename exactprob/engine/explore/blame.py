@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_simulators
 from exactprob.engine.replay.attempt import Attempt
 from exactprob.engine.signals import Refusal, Retry, calls_of_error, is_ours
 from exactprob.engine.values.uniform import LazyUniform
@@ -35,6 +35,6 @@ def blame_stand_ins(attempt: Attempt, error: Exception) -> None:
 
 def _library_held_a_uniform(error: Exception) -> bool:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if not frames or is_ours(frames[-1]) or is_users(frames[-1]):
+    if not frames or is_ours(frames[-1]) or is_simulators(frames[-1]):
         return False
     return LazyUniform in map(type, frames[-1].f_locals.values())

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from inspect import CO_GENERATOR, getattr_static
 from typing import Any
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_simulators
 from exactprob.engine.explore.arithmetic import operators
 from exactprob.engine.explore.branches import Branches
 from exactprob.engine.explore.built_ins import BuiltIns, Cycle
@@ -140,7 +140,8 @@ class Runtime(Folds):
         if id(function) not in self._quiet and not self.tracer.is_on:
             self._trace_if_users(function)
         polytope = self.walker.polytope
-        if polytope is not None and polytope.origins:
+        # A path that is retold never pauses, so it keeps ranges that no variable holds any more.
+        if polytope is not None and polytope.origins and self.walker.log is None:
             why = "code that is not read could tell a range from an int"
             self._attempt.retry(Shortcut.LAZY_INTEGERS, why)
         if not self._attempt.has_face_down:
@@ -240,7 +241,7 @@ class Runtime(Folds):
         def begin(*args: Any, **kwargs: Any) -> Entry:
             values = bind(*args, **kwargs)
             frame = self.gather(self._runner(function, program, values), 0, values)
-            if self.walker.log is None or not is_users(sys._getframe(1)):
+            if self.walker.log is None or not is_simulators(sys._getframe(1)):
                 return Entry(frame, None)
             return Entry(frame, CallSite.of(sys._getframe(1)))
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable
 from types import CodeType, FrameType
 from typing import Any
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_simulators
 from exactprob.core.source import Place
 from exactprob.engine.explore.branches import Branches
 from exactprob.engine.isolation.habits import is_generated
@@ -139,11 +139,11 @@ class Tracer:
         code = frame.f_code
         if is_generated(code) or any(constant is self._runtime for constant in code.co_consts):
             return False
-        return is_users(frame) and not is_library(str(frame.f_globals.get("__name__")))
+        return is_simulators(frame) and not is_library(str(frame.f_globals.get("__name__")))
 
     def _on_error(self, frame: FrameType, event: str, argument: Any) -> Any:
         is_suspect = event == "exception" and isinstance(argument[1], TypeError | AttributeError)
-        if is_suspect and self._catches_errors and is_users(frame):
+        if is_suspect and self._catches_errors and is_simulators(frame):
             self.caught.append(argument[1])
         return frame.f_trace
 

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_simulators
 from exactprob.engine.isolation.set_order import holds_text
 from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.reflection import Slot, attribute_slot, name_slot, set_on_class
@@ -84,7 +84,11 @@ class Addresses:
     def _adopting(self, build: Any) -> Any:
         def build_class(*args: Any, **kwargs: Any) -> Any:
             cls = build(*args, **kwargs)
-            if is_users(sys._getframe(1)) and isinstance(cls, type) and _hashes_by_address(cls):
+            if (
+                is_simulators(sys._getframe(1))
+                and isinstance(cls, type)
+                and _hashes_by_address(cls)
+            ):
                 set_on_class(cls, "__hash__", self._hash)
             return cls
 
@@ -93,7 +97,7 @@ class Addresses:
     def _filling(self, allocate: Any) -> Any:
         def empty(*args: Any, **kwargs: Any) -> Any:
             array = allocate(*args, **kwargs)
-            if is_users(sys._getframe(1)) and array.dtype.kind in "biufc":
+            if is_simulators(sys._getframe(1)) and array.dtype.kind in "biufc":
                 self._note_use()
                 array[...] = 7 if self._attempt.mirrored else 0
             return array

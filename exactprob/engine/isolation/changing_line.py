@@ -8,7 +8,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_simulators
 from exactprob.engine.isolation.stores import Store
 from exactprob.engine.limits import Overdue
 from exactprob.engine.signals import CallSite, Signal, running_calls
@@ -36,7 +36,7 @@ def calls_that_change(store: Store, key: Any, run: Callable[[], object]) -> list
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
         nonlocal before, calls
-        if not is_users(frame) or not (running := running_calls(frame)):
+        if not is_simulators(frame) or not (running := running_calls(frame)):
             return None
         if before is None:
             before = read()

@@ -15,7 +15,7 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_deciding, is_simulators
 from exactprob.engine.isolation.survey import Holding, Survey
 from exactprob.engine.reflection import Origin, native_base
 from exactprob.engine.signals import Refusal, Signal, is_ours, running_calls
@@ -79,10 +79,10 @@ class Guards:
 
     def _check(self, frame: types.FrameType | None, title: str, why: str) -> None:
         """Refuse the call if a trial made it. The engine and Python itself make such calls too."""
-        if threading.get_ident() != self._thread:
+        if threading.get_ident() != self._thread or is_deciding(frame):
             return
         through = None
-        while frame is not None and not is_users(frame):
+        while frame is not None and not is_simulators(frame):
             module = str(frame.f_globals.get("__name__"))
             is_redirect = frame.f_code is Redirect.__call__.__code__
             if module.startswith(_BYSTANDERS) or (is_ours(frame) and not is_redirect):

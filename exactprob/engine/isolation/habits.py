@@ -13,8 +13,9 @@ from itertools import pairwise
 from types import CodeType, FunctionType
 from typing import Any
 
+from exactprob.core.ownership import is_installed_file, is_installed_module
 from exactprob.core.source import Place
-from exactprob.engine.trust import home, is_installed, is_installed_file, is_library
+from exactprob.engine.trust import home, is_library
 
 _ASSIGNING = frozenset({"STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR"})
 _CELL_ASSIGNING = frozenset({"STORE_DEREF", "DELETE_DEREF"})
@@ -70,7 +71,7 @@ class Habits:
         """
         if functions.isdisjoint(self.names):
             return False
-        return isinstance(holder, type) or not is_installed(holder.__name__)
+        return isinstance(holder, type) or not is_installed_module(holder.__name__)
 
     def read(self, code: CodeType) -> list[str]:
         """Note what this code does, and give the modules that it imports."""

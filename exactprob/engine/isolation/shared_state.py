@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from exactprob.core.ownership import is_installed_module
 from exactprob.engine.isolation.baseline import Baseline, Difference
 from exactprob.engine.isolation.memos import Lookups, Memo
 from exactprob.engine.isolation.stores import CodeStore, OpaqueStore, Store, cannot_restore
 from exactprob.engine.isolation.world import World
 from exactprob.engine.signals import Recompiled, Restart
-from exactprob.engine.trust import home, is_installed
+from exactprob.engine.trust import home
 
 Changes = tuple[Difference, ...]
 """How each store that trials change differs from the baseline."""
@@ -90,7 +91,10 @@ class SharedState:
         before = self._quiet.contents[code]
         functions = [f for f, old in zip(code.owner, before, strict=True) if f.__code__ is not old]
         packages = {home(function).partition(".")[0] for function in functions}
-        if not all(map(is_installed, packages)) or self._world.recompiled >= _MOST_RECOMPILED:
+        if (
+            not all(map(is_installed_module, packages))
+            or self._world.recompiled >= _MOST_RECOMPILED
+        ):
             raise cannot_restore(code, f"the code of {functions[0].__name__}")
         for store in changed:
             if store is code or store.package in packages:

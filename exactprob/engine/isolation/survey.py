@@ -22,6 +22,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactprob.core.generators import GLOBAL_RANDOM
+from exactprob.core.ownership import is_installed_module
 from exactprob.core.source import Place, nested_codes
 from exactprob.engine.isolation import opaque, stores
 from exactprob.engine.isolation.habits import Habits
@@ -39,7 +40,7 @@ from exactprob.engine.reflection import (
     read_slot,
     slots_of,
 )
-from exactprob.engine.trust import home, is_installed, is_library, is_mock
+from exactprob.engine.trust import home, is_library, is_mock
 
 _CONSTANT = frozenset(
     {range, slice, Fraction, Decimal, object, type(...), type(NotImplemented), re.Pattern}
@@ -240,7 +241,7 @@ class Survey:
                 self.shared[id(builtin)] = builtin
             elif builtin is not None:
                 self._add(builtin, None, Origin(name, place))
-        is_users = not is_installed(str(namespace.get("__name__")))
+        is_users = not is_installed_module(str(namespace.get("__name__")))
         if is_users and names.keys() & {"globals", "eval", "exec"}:
             self._holders.append((namespace, set(), Origin("a global", place)))
         # A module that is not yet loaded is met when the trial imports it.
@@ -360,7 +361,7 @@ class Survey:
 
 
 def _is_foreign(module: Any) -> bool:
-    return is_library(module.__name__) or is_installed(module.__name__)
+    return is_library(module.__name__) or is_installed_module(module.__name__)
 
 
 def _is_users_code(module: Any, item: Any) -> bool:

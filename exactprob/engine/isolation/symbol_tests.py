@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
-from exactprob.core.interrupting import is_users
+from exactprob.core.ownership import is_simulators
 from exactprob.engine.isolation.survey import Survey
 from exactprob.engine.reflection import Slot, name_slot
 from exactprob.engine.replay.attempt import Attempt
@@ -24,7 +24,7 @@ def equality_patches(attempt: Attempt, survey: Survey) -> Iterator[tuple[Slot, A
         original = getattr(expression, name)
 
         def method(mine: Any, other: Any) -> Any:
-            if is_users(sys._getframe(1)) and _may_be_equal(attempt, mine, other):
+            if is_simulators(sys._getframe(1)) and _may_be_equal(attempt, mine, other):
                 attempt.walker.refuse(
                     f"The simulator asks whether {mine} equals {other}, which depends on the "
                     "value of a symbol.",

@@ -86,6 +86,7 @@ class _Replacer:
 
     def _stand_in_for(self, real: Any, kind: Any, name: str) -> Any:
         rng, attempt = self._stand_in(kind), self._attempt
+        self._watch(real, name)
         # Two generators on one source of bits take turns, and so are independent.
         stream = tuple(_state_of(real)[1]), real._bit_generator
 
@@ -94,11 +95,11 @@ class _Replacer:
             if real is not _GLOBAL:
                 attempt.note_generator(name)
 
-        self._watch(real, name)
         rng._on_draw = on_draw
         return rng
 
     def _watch(self, source: Any, name: str) -> None:
+        _unlock(source)
         self.real_states.append((name, functools.partial(_state_of, source)))
 
     def _make(self, name: str, *args: Any, **kwargs: Any) -> Any:
@@ -133,6 +134,16 @@ class _Replacer:
         if is_method and type(value.__self__) in (Generator, RandomState):
             return getattr(self.replace(value.__self__, name), value.__name__)
         return None
+
+
+def _unlock(source: Any) -> None:
+    """A thread that was drawing at the fork is gone in the child, but its lock is still held."""
+    if (lock := getattr(getattr(source, "_bit_generator", source), "lock", None)) is None:
+        return
+    if lock.acquire(blocking=False):
+        lock.release()
+    else:
+        lock._at_fork_reinit()
 
 
 def _state_of(source: Any) -> Any:

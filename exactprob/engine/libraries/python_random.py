@@ -26,7 +26,7 @@ from exactprob.engine.replay.multisets import WeightedValues, multisets, sortabl
 from exactprob.engine.replay.recording import Choice, Deferred, Positions, RealRandom
 from exactprob.engine.replay.tape import Tape
 from exactprob.engine.shortcuts import LocalShortcut, Shortcut
-from exactprob.engine.signals import ENGINE_FOLDER, shortcut_here
+from exactprob.engine.signals import is_ours, shortcut_here
 from exactprob.engine.values.dice_pools import DicePool, can_pool, is_large_pool
 from exactprob.engine.values.faces import faces_of
 from exactprob.engine.values.handfuls import Dice, die_with
@@ -251,7 +251,7 @@ class IdealRandom(random.Random):
         if shortcuts.misses(_LAZY):
             return None
         caller = sys._getframe(2)
-        while caller.f_back and caller.f_code.co_filename.startswith(ENGINE_FOLDER):
+        while caller.f_back and is_ours(caller):
             caller = caller.f_back
         if (line := (caller.f_code.co_filename, caller.f_lineno)) in self._eager_lines:
             return None
