@@ -1,37 +1,54 @@
 # Each target sets up its own virtual environment. It needs only Python 3.11 or later, and make.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet $(PINS)
+PYTEST := $(BIN)/python -m pytest -n auto --dist loadgroup
 REPORT_SEED := 1
 
-.PHONY: verify test lint docs report bench
+.PHONY: verify test test-all test-lowest lint docs report bench
+.SECONDARY:
 
-verify: .venv/installed
+verify: $(VENV)/installed
 	$(BIN)/exactprob verify $(ARGS)
 
-test: .venv/installed-dev
-	$(BIN)/python -m pytest -n auto --dist loadgroup $(ARGS)
+test: $(VENV)/installed-test
+	$(PYTEST) -m "not slow" $(ARGS)
 
-lint: .venv/installed-dev
+test-all: $(VENV)/installed-dev
+	$(PYTEST) $(ARGS)
+
+# The quick tier at the lowest version of each dependency, and the plugin on Debian 12's pytest.
+test-lowest:
+	mkdir -p .venv-lowest
+	sed -nE '/^dependencies/,/^\[dependency-groups/p' pyproject.toml | grep -oE '"[^"]+>=[0-9.]+' \
+	    | sed -E 's/"//; s/\[.*\]//; s/>=/==/' > .venv-lowest/pins.txt
+	$(MAKE) test VENV=.venv-lowest PINS="--constraint .venv-lowest/pins.txt"
+	.venv-lowest/bin/python -m pip install --quiet --upgrade --target .venv-lowest/debian pytest==7.2.1 pluggy==1.0.0
+	PYTHONPATH="$(CURDIR)/.venv-lowest/debian" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTEST_PLUGINS=exactprob.pytest_plugin \
+	    .venv-lowest/bin/python -m pytest -m "not slow" tests/test_unread_results.py
+
+lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/installed-dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/mkdocs build --strict
+docs: $(VENV)/installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/mkdocs build --strict
 
-report: .venv/installed
+report: $(VENV)/installed
 	$(BIN)/exactprob verify --seed $(REPORT_SEED) --report reports
 
-bench: .venv/installed-bench
+bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
-	$(BIN)/python -m pip install --quiet --editable ".[all]"
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --upgrade "pip>=25.1"
+	$(PIP) --editable ".[all]"
 	touch $@
 
-.venv/installed-%: .venv/installed
-	$(BIN)/python -m pip install --quiet --group $*
+$(VENV)/installed-%: $(VENV)/installed
+	$(PIP) --group $*
 	touch $@
