@@ -36,15 +36,26 @@ class Reachable:
         self.functions: list[types.FunctionType] = []
         """Nearest first, without those of the standard library, NumPy and the like."""
         self.classes: list[type] = []
+        self._texts: set[str] = set()
         self._holds_state = False
         seen, waiting = {id(simulator): simulator}, deque([simulator])
         while waiting and len(seen) < _MOST_VALUES:
             for value in self._leads_from(waiting.popleft()):
-                if id(value) not in seen and not issubclass(type(value), _CONSTANT):
+                if type(value) is str:
+                    self._texts.add(value)
+                elif id(value) not in seen and not issubclass(type(value), _CONSTANT):
                     seen[id(value)] = value
                     waiting.append(value)
         self._holds_state |= bool(waiting)
         self.values = list(seen.values())
+
+    @property
+    def texts(self) -> set[str]:
+        """The strings that it holds, or that are written in its code."""
+        codes = (code for function in self.functions for code in nested_codes(function.__code__))
+        constants = [constant for code in codes for constant in code.co_consts]
+        constants += [x for many in constants if type(many) in (tuple, frozenset) for x in many]
+        return self._texts | {constant for constant in constants if type(constant) is str}
 
     @property
     def may_keep_state(self) -> bool:

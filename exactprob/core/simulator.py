@@ -368,7 +368,9 @@ def _choose(
     second = None
     if is_batch or is_step:
         optional = [p for p in named if p is not generator and (is_step or p.name in {"size", "n"})]
-        second = rest.pop(0) if rest else next(iter(optional), None)
+        by_name = [p for p in named if p is not generator and p.name == "size" and not is_step]
+        second = next(iter([*by_name, *rest, *optional]), None)
+        rest = [p for p in rest if p is not second]
     if rest:
         hint = " If it plays many trials a call, wrap it in exactprob.batch."
         raise InputError(

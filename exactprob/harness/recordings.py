@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from exactprob.claims.base import Claim
 from exactprob.core.measure import Measure, reader_for
 from exactprob.core.outcomes import read_outcome
+from exactprob.core.reachable import Reachable
 from exactprob.core.tally import JointTally
 from exactprob.errors import InputError, SimulatorError
 from exactprob.harness.judging import Judgement
@@ -34,6 +35,8 @@ class ReadingOptions:
     decimal: str | None = None
     header: bool | str | None = None
     out_of: str | int | None = None
+    labels: frozenset[str] = field(default=frozenset(), compare=False)
+    """Outcomes that are text, beside those that the claims know of."""
 
     def stream(
         self, data: Any, claims: Sequence[Claim], measures: Sequence[Measure], **other_way: Any
@@ -56,12 +59,14 @@ class ReadingOptions:
                 held_outcomes(data, self.column, fields, read, note), "the sample"
             )
         doubts = Doubts()
+        labels = {label for claim in claims for label in claim.labels or ()}
+        functions = [step for measure in measures for _, step in measure.steps if callable(step)]
         chunks = read_outcomes(
             data,
-            **asdict(self) | other_way,
+            **asdict(replace(self, labels=self.labels | labels)) | other_way,
+            named=Reachable(functions).texts,
             fields=fields if self.column is None else None,
             numeric=not any(measures) and all(claim.labels is None for claim in claims),
-            labels=[label for claim in claims for label in claim.labels or ()],
             note=note,
             doubts=doubts,
         )
@@ -90,7 +95,7 @@ class RecordedStream:
 
     def __init__(self, chunks: Iterable[Chunk], label: str, doubts: Doubts | None = None) -> None:
         self._chunks, self.label = chunks, label
-        self.doubts = doubts or Doubts()
+        self.doubts, self.is_file = doubts or Doubts(), doubts is not None
         self.played = 0
         self._order = TrialOrder([])
 

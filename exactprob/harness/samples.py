@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
+from exactprob.claims.kinds.same_as import SameLawClaim
 from exactprob.claims.planning import Plan, plan_for
 from exactprob.claims.selection import make_claim
 from exactprob.claims.terms import Terms
@@ -21,6 +23,7 @@ from exactprob.harness.recordings import INDEPENDENCE, ReadingOptions
 from exactprob.harness.seeding import choose_seed
 from exactprob.harness.standing import Datasets, Reading, require_standing
 from exactprob.harness.warning import warn
+from exactprob.recorded.cells import stands_for_a_value
 
 _MOST_PLAYED = 10**7
 """A simulator that is set against recorded outcomes plays as many trials, up to this."""
@@ -102,6 +105,12 @@ def verify_samples(
         return _judged(sources, plan, reading, seed, other_way)
 
     first = judged(plan, {})
+    if labels := _misread_text(first):
+        sources.require_another_reading(
+            "The file may hold text that was read as a truth or a number."
+        )
+        reading = replace(reading, labels=labels)
+        first = judged(plan, {})
     for claim in (judgement.claim for judgement in first.judgements):
         for warning in claim.warnings:
             warn(warning)
@@ -111,6 +120,15 @@ def verify_samples(
     source = Provenance(label, name or plan.name, None, None, {})
     hand_back(agreement := conclude(plan, first.judgements, source))
     return agreement
+
+
+def _misread_text(reading: Reading) -> frozenset[str]:
+    """The text in a `same_as`, if one side has some that a file gives as a truth or a number."""
+    claims = [one.claim for one in reading.judgements if isinstance(one.claim, SameLawClaim)]
+    is_misread = any(stands_for_a_value(text) for claim in claims for text in claim.unmatched)
+    if not (is_misread and any(stream.is_file for stream in reading.streams)):
+        return frozenset()
+    return frozenset(text for claim in claims for text in claim.labels or ())
 
 
 def _judged(

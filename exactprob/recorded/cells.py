@@ -7,7 +7,7 @@ import functools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -17,12 +17,14 @@ from exactprob.recorded.doubts import Doubt
 from exactprob.recorded.request import CellError, Request, option
 
 # Spreadsheets write truth in their own language.
-_TRUTH = {
-    **dict.fromkeys(("true", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero"), True),
-    **dict.fromkeys(("false", "no", "falsch", "faux", "falso", "onwaar"), False),
-    "waar": True,
-}
-_TRUTH_LETTERS = {"t": True, "y": True, "f": False, "n": False}
+_WORDS = (
+    *(("true", "false"), ("yes", "no"), ("wahr", "falsch"), ("vrai", "faux"), ("waar", "onwaar")),
+    *(("verdadero", "falso"), ("verdadeiro", "falso"), ("vero", "falso")),
+)
+_LETTERS = (("t", "f"), ("y", "n"))
+_TRUTH, _TRUTH_LETTERS = (
+    {word: word == pair[0] for pair in pairs for word in pair} for pairs in (_WORDS, _LETTERS)
+)
 _MISSING = re.compile(
     r"|[-–—?.]+|[-+]?(nan|inf|infinity|∞)|<?n/?a>?|n\.a\.|nat|null|none|nil|missing|undefined|\\n"
     r"|#(n/?a|nv|\w+[!?]|div/0!|#+)|err(or)?(:.*)?",
@@ -67,6 +69,10 @@ def is_outcome(text: str, request: Request) -> bool:
     )
 
 
+def stands_for_a_value(text: str) -> bool:
+    return is_number(text) or is_truth_letter(text) or text.strip().casefold() in _TRUTH
+
+
 def is_truth_letter(text: str) -> bool:
     return text.strip().casefold() in _TRUTH_LETTERS
 
@@ -82,8 +88,12 @@ class Cells:
         *,
         semicolons: bool = False,
         quoted: bool = False,
+        named: Collection[str] = (),
     ) -> None:
-        """`sample` is the first cells of the column, and `neighbours` those of the others."""
+        """`sample` is the first cells of the column, and `neighbours` those of the others.
+
+        Whoever compares the cells with the `named` text expects text, and not what it may mean.
+        """
         self._request, self._is_quoted = request, quoted
         self._folded_labels = {label.casefold() for label in request.labels}
         self._composed_labels = {unicodedata.normalize("NFC", x): x for x in request.labels}
@@ -92,6 +102,12 @@ class Cells:
         is_any_text = not (request.numeric or request.labels)
         if is_any_text and not all(is_outcome(x, request) or is_truth_letter(x) for x in cells):
             self._truth = {}  # Beside H, T is tails.
+        words = {cell.casefold() for cell in cells}
+        named_words = {text.casefold() for text in named}
+        if any(words <= pair and pair & named_words for pair in map(set, _WORDS + _LETTERS)):
+            self._truth = {}
+        has_text = any(not is_number(cell) or re.match(r"0\d", cell) for cell in cells)
+        self.keeps_digits = any(map(is_number, named)) and has_text
         telling = [(cell, marks[0]) for cell in cells if len(marks := _marks(cell)) == 1]
         self._mark = request.decimal or (telling[0][1] if telling else None)
         # 1.234 beside 0,5 may be a thousand, or a stray cell from a file with the other mark.
@@ -111,7 +127,9 @@ class Cells:
         if not isinstance(column, np.ndarray):
             from exactprob.recorded.arrow_cells import each_distinct, plain_numbers
 
-            numbers = None if request.labels else plain_numbers(column, self._mark)
+            numbers = (
+                None if request.labels or self.keeps_digits else plain_numbers(column, self._mark)
+            )
             return each_distinct(self._read, column) if numbers is None else numbers
         if column.dtype.kind not in "biufSU":
             raise CellError(f"the type is {column.dtype}. Save real numbers, truth values or text.")
@@ -168,7 +186,7 @@ class Cells:
                 "Correct it, or remove the row if that trial never ran."
             )
         if is_number(cell):
-            return self._number(cell)
+            return cell if self.keeps_digits else self._number(cell)
         if cell.casefold() in self._truth:
             return self._truth[cell.casefold()]
         if (entries := _as_tuple(cell)) is not None:

@@ -25,6 +25,7 @@ def read_outcomes(
     decimal: str | None = None,
     numeric: bool = True,
     labels: Collection[str] = (),
+    named: Collection[str] = (),
     note: Callable[[str], None] = lambda sentence: None,
     doubts: Doubts | None = None,
     wary: bool = False,
@@ -35,7 +36,8 @@ def read_outcomes(
     asks for rows with these columns, or if it is empty, with all that have names.
 
     With `numeric`, every cell must be a number or a truth word. Otherwise text stays text, and so
-    does any of `labels`. `note` is told what was read and what was skipped. `doubts` is filled
+    does any of `labels`, and a column of the same kind as any text that is `named`, such as `yes`.
+    `note` is told what was read and what was skipped. `doubts` is filled
     with what the file leaves open. With `wary`, rows that may be no trials are left out.
 
     A fault may be found as late as the last line, so judge nothing until the iterator ends.
@@ -59,6 +61,7 @@ def read_outcomes(
         decimal=decimal,
         numeric=numeric,
         labels=frozenset(() if numeric else labels),
+        named=frozenset(named),
         note=note,
         doubts=doubts or Doubts(),
         wary=wary,

@@ -78,6 +78,8 @@ class Request:
     decimal: str | None
     numeric: bool
     labels: frozenset[str]
+    named: frozenset[str]
+    """Text that `of` or `given` may compare the outcomes with."""
     note: Callable[[str], None]
     doubts: Doubts
     wary: bool

@@ -10,7 +10,7 @@ import numpy as np
 from exactprob.core.fields import named_rows
 from exactprob.core.numerals import ordinal
 from exactprob.errors import InputError
-from exactprob.recorded.cells import Cells
+from exactprob.recorded.cells import Cells, is_number
 from exactprob.recorded.columns import choose, is_position
 from exactprob.recorded.request import WHOLE_ROW, CellError, Chunk, Request, Rows, Sheet
 from exactprob.recorded.totals import RunningSum, SummaryLabels
@@ -29,7 +29,10 @@ class SheetReader:
         except CellError as cause:
             raise InputError(f"{sheet.place}: {cause}") from None
         self.columns = outcomes if counts is None else [*outcomes, counts]
+        self._named = request.named - {name.strip() for name in sheet.names}
         self._cells = [self._cells_of(column) for column in self.columns]
+        if not any(cells.keeps_digits for cells in self._cells):
+            self._refuse_numerals()
         self._sums = [RunningSum() for _ in self.columns]
         self._labels = SummaryLabels(sheet.sample, request)
         self._last_place, self._largest_batch = sheet.place, 0
@@ -49,7 +52,23 @@ class SheetReader:
         rows = sample[:_NEIGHBOURING_ROWS]
         others = (cell for row in rows for i, cell in enumerate(row) if i != place)
         semicolons, quoted = self._sheet.has_semicolons, self._sheet.has_quoted_text
-        return Cells(self._request, own, others, semicolons=semicolons, quoted=quoted)
+        return Cells(
+            self._request,
+            own,
+            others,
+            semicolons=semicolons,
+            quoted=quoted,
+            named=self._named,
+        )
+
+    def _refuse_numerals(self) -> None:
+        """A column of plain numbers is never read as text."""
+        for text in sorted(filter(is_number, self._named)):
+            if any(text in row for row in self._sheet.sample):
+                raise InputError(
+                    f"of or given has the text {text!r}, but the columns of {self._request.name} "
+                    f"are read as numbers, so nothing would equal it. Compare with {text} itself."
+                )
 
     def finish(self) -> None:
         self._labels.refuse()

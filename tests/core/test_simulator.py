@@ -349,3 +349,13 @@ def test_a_method_may_be_a_batch():
             return rng.integers(1, 7, size)
 
     assert verify(Cup().rolls, DIE)
+
+
+def test_a_batchs_size_goes_to_size_and_not_to_n():
+    def highest(rng, n=1, size=64):
+        return rng.integers(1, 7, (size, n)).max(axis=1)
+
+    assert verify(batch(highest, size=64), DIE, tol=0.05)
+    assert verify(batch(lambda rng, n=6, *, size=None: rng.integers(1, n + 1, size)), DIE)
+    with pytest.raises(InputError, match="needs a value for n"):
+        verify(batch(lambda rng, n, size: rng.integers(1, n + 1, size)), DIE)

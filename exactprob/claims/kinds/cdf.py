@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from exactprob.claims.base import Claim
+from exactprob.claims.cdf_cells import DEPTH, ROUNDING_STEPS, TAILS, CellTally, Levels, in_each_tail
 from exactprob.claims.cdf_checks import (
     WRITE_IT,
     own_draws,
@@ -17,35 +18,24 @@ from exactprob.claims.cdf_checks import (
     require_a_cdf,
     require_a_sound_law,
 )
-from exactprob.claims.centring import Centring
-from exactprob.claims.counting import MOST_ROWS, as_floats, in_the_pilot
+from exactprob.claims.counting import MOST_ROWS, in_the_pilot
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.faults import due_figure, excess_note, fault_note, with_fault
-from exactprob.claims.last_digits import LastDigits, remainders_of
+from exactprob.claims.last_digits import LastDigits
 from exactprob.claims.pictures import cdf_gaps, gap_convergence
 from exactprob.claims.stating import Statement
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected, ExpectedCdf, ExpectedLaw
-from exactprob.core.fields import EntryOrder
-from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Record, Row, Verdict
 from exactprob.stats.collisions import Collisions, Excess
 from exactprob.stats.distances import CdfRule
 from exactprob.stats.monitors import Fault, Monitors
-from exactprob.stats.rule import Bounds, Floats, Integers
+from exactprob.stats.rule import Bounds, Floats
 
 FINEST_TOLERANCE = Fraction(1, 10**5)
-_DEPTH = 30
-_TAILS = 0.5 ** np.arange(1, _DEPTH + 1)
-"""The chance of each tail that is monitored, at either end."""
 _LEAST_OWN_DRAWS, _MOST_OWN_DRAWS = 1000, 2 * 10**6
-_ROUNDING_STEPS = 4
-_LEVEL_ROUNDING = 1e-14
-_LEAST_SINGLE = float(np.finfo(np.float32).tiny)
-_SINGLE_ROUNDING = 2.0**-21
-"""A simulator that works in float32 may pass an end of the support by this share of it."""
 
 
 def cdf(function: Callable[[Any], Any], **options: Any) -> Statement:
@@ -85,19 +75,6 @@ class CdfDisplay(Display):
         return [*gaps, *gap_convergence(record, self.measure)]
 
 
-class Levels(NamedTuple):
-    """Counts of F(outcome). Where F may jump there are two rows: for F just below, and above."""
-
-    cells: Integers
-    tails: Integers
-    """At each depth of the lower half, at each of the upper half, and outside the support."""
-    resolution: float
-    """How far rounding may have moved an outcome near 0."""
-    atoms: Floats
-    """For a law of whole numbers: the rows are each outcome, its chance or more, and its count."""
-    remainders: Integers | int
-
-
 class CdfClaim(Claim):
     """The gap is the Kolmogorov distance: the largest difference of the CDFs at any point."""
 
@@ -127,8 +104,8 @@ class CdfClaim(Claim):
         has_atoms = not promise.slack and _is_of_whole_numbers(self._law)
         self.tally = CellTally(self._law, self.rule.cells, has_atoms)
         ends = max(sum(map(math.isfinite, self._law.support)), 1)
-        half_lines = np.append(np.ones(2 * _DEPTH), ends)
-        chances = np.concatenate([_TAILS, _TAILS, [0]])
+        half_lines = np.append(np.ones(2 * DEPTH), ends)
+        chances = np.concatenate([TAILS, TAILS, [0]])
         self._monitors = Monitors(chances, promise, half_lines, others=2 * has_atoms)
         self._digits, self._digits_note = None, ""
         if has_atoms and self._law.is_whole:
@@ -151,7 +128,7 @@ class CdfClaim(Claim):
         verdict = super().look()
         is_last = self._one_look or verdict is not Verdict.INCONCLUSIVE
         if is_last or self._monitors.is_due(self.rule.trials):
-            tails = np.sort(list(map(_in_each_tail, self._tails)), axis=0)
+            tails = np.sort(list(map(in_each_tail, self._tails)), axis=0)
             self._fault = self._monitors.look(self.rule.trials, tails[0], tails[-1])
         self._excess = self._collisions.look(is_last)
         self._digits_note = (self._digits and self._digits.look(is_last)) or ""
@@ -171,7 +148,7 @@ class CdfClaim(Claim):
             self.notes.append(excess_note(self._excess, "Outcomes", beside))
         if self.rule.has_met_a_jump:
             self.assumptions.append(
-                f"Where the CDF is steep, an outcome may be off by {_ROUNDING_STEPS} units in its "
+                f"Where the CDF is steep, an outcome may be off by {ROUNDING_STEPS} units in its "
                 f"last place, or by {self._resolution:.2g}."
             )
 
@@ -184,11 +161,11 @@ class CdfClaim(Claim):
         return twin.look() is Verdict.DISAGREES
 
     def _event(self, event: int) -> str:
-        if event == 2 * _DEPTH:
+        if event == 2 * DEPTH:
             low, high = self._law.support
             whole = ", or not whole" if self._law.is_whole else ""
             return f"Outcomes outside the support [{low:g}, {high:g}]{whole}"
-        is_upper, tail = event >= _DEPTH, _TAILS[event % _DEPTH]
+        is_upper, tail = event >= DEPTH, TAILS[event % DEPTH]
         point, middle = self._quantiles(np.array([1 - tail if is_upper else tail, 0.6]))
         # Enough digits to tell it from the bulk of the law.
         apart = abs(point - middle) or 1.0
@@ -213,77 +190,6 @@ class CdfClaim(Claim):
         return quantiles(self._law.cdf, levels)
 
 
-class CellTally:
-    """Counts of F(outcome) in equal cells, each closed on the left, and in the tails."""
-
-    def __init__(self, law: ExpectedCdf, cells: int, has_atoms: bool) -> None:
-        self._has_atoms = has_atoms
-        self._cdf, self._cells, self._projection = law.cdf, cells, law.projection
-        self._is_smooth, self._resolution = law.is_smooth, law.resolution
-        self._is_whole, self._centre = law.is_whole, law.central_angle
-        low, high = law.support
-        sizes = [abs(end) for end in law.support if math.isfinite(end)]
-        margin = max(_SINGLE_ROUNDING * max(sizes, default=0) * (not law.is_whole), law.resolution)
-        self._support = low - margin, high + margin
-
-    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Levels | None:
-        is_single = False
-        if self._projection is None:
-            x = as_floats(outcomes, locate, "a CDF")
-            is_single = isinstance(outcomes[0], np.float32) and not self._is_whole
-        else:
-            is_kept = ~np.isnan(x := self._projected(outcomes, locate))
-            if not is_kept.any():
-                return None
-            x, counts = x[is_kept], None if counts is None else counts[is_kept]
-        if self._centre is not None:
-            x = x - math.tau * np.rint((x - self._centre) / math.tau)
-        cells, tails = [], []
-        resolution = max(self._resolution, _LEAST_SINGLE * is_single)
-        for levels in (sides := self._levels(x, resolution, is_single)):
-            places = np.minimum((levels * self._cells).astype(np.int64), self._cells - 1)
-            cells.append(np.bincount(places, counts, self._cells))
-            tails.append(_at_each_depth(levels, counts))
-        atoms = np.zeros((3, 0))
-        if self._has_atoms:
-            chances = (sides[-1] - sides[0]).clip(0) + _LEVEL_ROUNDING
-            atoms = np.array([x, chances, np.ones(len(x)) if counts is None else counts])
-        digits = remainders_of(outcomes, counts) if self._has_atoms and self._is_whole else 0
-        found = Levels(
-            np.array(cells, np.int64), np.array(tails, np.int64), resolution, atoms, digits
-        )
-        low, high = self._support
-        if self._is_whole or x.min() < low or x.max() > high:
-            is_outside = (x < low) | (x > high) | (self._is_whole & (x != np.rint(x)))
-            found.tails[:, -1] = is_outside.sum() if counts is None else counts[is_outside].sum()
-        return found
-
-    def merge(self, first: Levels, second: Levels) -> Levels:
-        resolution = max(first.resolution, second.resolution)
-        atoms = np.hstack([first.atoms, second.atoms])
-        cells, tails = first.cells + second.cells, first.tails + second.tails
-        return Levels(cells, tails, resolution, atoms, first.remainders + second.remainders)
-
-    def _levels(self, x: Floats, resolution: float, is_single: bool) -> Floats:
-        if may_jump := is_single or not self._is_smooth:
-            last_place = np.spacing(np.abs(x).astype(np.float32) if is_single else np.abs(x))
-            step = np.maximum(_ROUNDING_STEPS * last_place.astype(float), resolution)
-            x = np.concatenate([x - step, x + step])
-        levels = np.asarray(self._cdf(x), dtype=float)
-        if not (levels.min() >= -1e-9 and levels.max() <= 1 + 1e-9):
-            index = int(((levels >= -1e-9) & (levels <= 1 + 1e-9)).argmin())
-            raise InputError(
-                f"The CDF is {levels[index]} at {x[index]:.12g}. Check its parameters."
-            )
-        return levels.reshape(2 if may_jump else 1, -1)
-
-    def _projected(self, outcomes: Outcomes, locate: Locate) -> Floats:
-        assert self._projection is not None
-        size = len(self._projection.weights)
-        centring = Centring((Fraction(0),) * size, Fraction(1), None, EntryOrder((size,)))
-        return self._projection(centring(outcomes, locate))
-
-
 def _is_of_whole_numbers(law: ExpectedCdf) -> bool:
     """A function that the user gave is taken as such if it steps at its quartiles, and no more."""
     if law.is_smooth or law.projection is not None or law.is_whole:
@@ -291,16 +197,3 @@ def _is_of_whole_numbers(law: ExpectedCdf) -> bool:
     points = np.rint(quantiles(law.cdf, np.array([0.25, 0.5, 0.75])))
     before, after, later = (np.asarray(law.cdf(points + step)) for step in (-0.25, 0.25, 0.75))
     return bool(((before < after) & (after == later)).all())
-
-
-def _at_each_depth(levels: Floats, counts: Any) -> Any:
-    """A float's exponent says how many of the tails 2⁻ʲ it lies in."""
-    nearer = np.maximum(np.minimum(levels, 1 - levels), _TAILS[-1] / 2)
-    places = np.where(levels > 0.5, 1023 + _DEPTH, 1022) - (nearer.view(np.int64) >> 52)
-    return np.bincount(places, counts, 2 * _DEPTH + 3)
-
-
-def _in_each_tail(depths: Integers) -> Integers:
-    """The lower tails from the widest down, the upper ones, and what is outside the support."""
-    deepest_first = depths[:-1].reshape(2, -1)[:, :0:-1]
-    return np.append(deepest_first.cumsum(axis=1)[:, ::-1], depths[-1])

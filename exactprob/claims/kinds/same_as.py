@@ -210,6 +210,8 @@ class SameLawClaim(_RivalClaim):
         self._cells: dict[Any, int] = {}
         self.tally = OutcomeTally(OutcomeIndex(()))
         self.labels = ()
+        self.unmatched: list[str] = []
+        """In recorded outcomes, the text that only one side gave."""
         # Recorded outcomes have no pilot, so they choose between two rules, which share alpha.
         self._shared = self._promise.with_half_of_alpha() if one_look else self._promise
         self.rule = TwoSampleRule(self._shared, one_look)
@@ -269,6 +271,9 @@ class SameLawClaim(_RivalClaim):
         tables = np.zeros((2, len(self._cells)), dtype=np.int64)
         for table, side in zip(tables, sides, strict=True):
             table[[self._cells[outcome] for outcome in side]] = list(side.values())
+        if self._one_look:
+            self.labels = [outcome for outcome in pooled if isinstance(outcome, str)]
+            self.unmatched = [x for x in self.labels if not (sides[0][x] and sides[1][x])]
         return Tables(*tables)
 
     def rows(self, estimates: Floats) -> tuple[Row, ...]:

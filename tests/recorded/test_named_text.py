@@ -1,0 +1,95 @@
+"""Text that may stand for a truth or a number stays text for whoever compares it with text."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from exactprob import estimate, verify_samples
+from exactprob.claims import at_most, same_as
+from exactprob.errors import InputError
+
+RANKS = list("23456789TJQKA")
+LOST = {"yes"}
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+}
+
+
+@pytest.fixture(params=WRITERS)
+def games(request, tmp_path):
+    rng, size = np.random.default_rng(), 8000
+    frame = pd.DataFrame(
+        {
+            "failed": np.where(rng.random(size) < 0.3, "yes", "no"),
+            "won": np.where(rng.random(size) < 0.5, "T", "F"),
+            "card": rng.choice(RANKS, size),
+            "bits": rng.choice(["00", "01", "10", "11"], size),
+            "roll": rng.integers(1, 7, size),
+        }
+    )
+    WRITERS[request.param](frame, path := tmp_path / f"games.{request.param}")
+    return frame, path
+
+
+@pytest.mark.parametrize(
+    "of",
+    [
+        lambda row: row["failed"] == "yes",
+        lambda row: row["failed"] != "no",
+        lambda row: row["failed"] in LOST,
+        lambda row: row["won"] == "T",
+        lambda row: row["card"] == "7" and row["roll"] == 1,
+        lambda row: row["bits"].count("1") == 1,
+    ],
+)
+def test_a_function_sees_what_it_sees_in_a_frame(games, of):
+    frame, path = games
+    assert 0 < estimate(path, of=of).value == estimate(frame, of=of).value
+
+
+def test_other_columns_are_read_as_ever(games):
+    frame, path = games
+    both = estimate(path, of=lambda row: row["failed"] == "yes" and row["won"] and row["roll"] > 0)
+    assert both.value == ((frame.failed == "yes") & (frame.won == "T")).mean()
+    assert not verify_samples(path, at_most(0.01), of=lambda row: row["failed"] == "yes")
+
+
+@pytest.mark.parametrize("column", ["failed", "won", "card"])
+def test_a_file_is_the_same_as_its_frame(games, column):
+    frame, path = games
+    assert verify_samples(path, same_as(frame), column=column, tol=0.1).estimate == 0
+    assert verify_samples(frame, same_as(path), column=column, tol=0.1).estimate == 0
+
+
+def test_and_as_its_simulator(games):
+    assert verify_samples(games[1], same_as(lambda rng: rng.choice(RANKS)), column="card", tol=0.15)
+
+
+def test_digits_as_text_in_columns_of_numbers(tmp_path):
+    (path := tmp_path / "rolls.csv").write_text("a,b\n" + "1,6\n6,2\n" * 50)
+    with pytest.raises(InputError, match="Compare with 6 itself"):
+        verify_samples(path, at_most(0.01), of=lambda row: row["a"] == "6")
+    assert estimate(path, of=lambda row: row["a"] == 6).value == 0.5
+
+
+@pytest.mark.parametrize(
+    ("law", "form"),
+    [
+        (stats.chi2(1), "%f"),
+        (stats.expon(), "%.3f"),
+        (stats.uniform(100, 1), "%g"),
+        (stats.arcsine(), "%g"),
+        (stats.beta(0.5, 2), "%.10f"),
+    ],
+)
+def test_numbers_that_were_written_with_few_digits(tmp_path, law, form):
+    np.savetxt(path := tmp_path / "draws.csv", law.rvs(50_000), fmt=form)
+    assert verify_samples(path, law, tol=0.05, header="no", decimal=".")
+
+
+def test_few_digits_hide_no_missing_tail():
+    clipped = np.random.default_rng().normal(size=200_000).clip(-3, 3).round(3)
+    assert verify_samples(clipped, stats.norm(), tol=0.05).verdict == "disagrees"
