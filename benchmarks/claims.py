@@ -1,9 +1,11 @@
 """The trials that each kind of claim takes, and two costs. Run: python -m benchmarks claims"""
 
+import random
 import statistics
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -21,6 +23,7 @@ from exactprob.claims import (
     at_most,
     between,
     cdf,
+    cdf_cells,
     claim,
     covariance,
     quantile,
@@ -29,6 +32,8 @@ from exactprob.claims import (
     variance,
 )
 from exactprob.claims.kinds import cdf as cdf_kind
+from exactprob.claims.kinds import same_as as same_as_kind
+from exactprob.sampling import job
 from exactprob.stats.monitors import Monitors
 
 RUNS = 11
@@ -83,9 +88,40 @@ def without_monitors(work: Callable[[], Any]) -> None:
     with ExitStack() as stack:
         stack.enter_context(patch.object(Monitors, "look", lambda *_: None))
         stack.enter_context(patch.object(Monitors, "is_due", lambda *_: False))
-        no_tails = np.zeros(2 * cdf_kind._DEPTH + 3)
-        stack.enter_context(patch.object(cdf_kind, "_at_each_depth", lambda *_: no_tails))
+        no_tails = np.zeros(2 * cdf_cells.DEPTH + 3)
+        stack.enter_context(patch.object(cdf_cells, "_at_each_depth", lambda *_: no_tails))
         work()
+
+
+def without_order_or_repeats(work: Callable[[], Any]) -> None:
+    with (
+        patch.object(job, "excerpt", lambda columns, _: [[] for _ in columns]),
+        patch.object(cdf_kind, "_is_of_whole_numbers", lambda _: False),
+        patch.object(same_as_kind, "are_whole", lambda _: False),
+    ):
+        work()
+
+
+def wide(size: int) -> Any:
+    return batch(lambda rng, count: rng.integers(size, size=count))
+
+
+def order_rows() -> Iterator[Row]:
+    faces, own = [1, 2, 3, 4, 5, 6], random.Random()
+    for name, simulator, exact in (
+        ("a probability, from a batch", COIN, "1/2"),
+        ("a law, from a batch", DIE, FAIR),
+        ("a CDF, from a batch", NORMAL, stats.norm()),
+        ("a law, from Python that holds a list", lambda rng: rng.choice(faces), FAIR),
+        ("a law, from a generator of its own", lambda: own.randint(1, 6), FAIR),
+        ("a million values, from a batch", wide(10**6), stats.randint(0, 10**6)),
+        ("`same_as` on 10⁸ values", wide(10**8), same_as(wide(10**8))),
+    ):
+        check = partial(verify, simulator, exact, seed=1)
+        with warnings.catch_warnings(action="ignore"):
+            ours, bare = race(check, partial(without_order_or_repeats, check), rounds=25)
+        name = f"Dependence and repeats, on {name}"
+        yield Row(name, f"{ours:.3f} s", f"none {bare:.3f} s", ours / bare, 1.1, False)
 
 
 def monitor_rows() -> Iterator[Row]:
@@ -124,7 +160,7 @@ def main() -> None:
     print(trials_row("`assert_invariant`", "a walk", partial(assert_invariant, walk, FAIR)))
     print(trials_row("`estimate` at 95%", "a coin", partial(estimate, COIN, tol=HALF_WIDTH)))
     print("\n| Cost | exactprob | Beside | Ratio | Target | |\n|---|---|---|---|---|---|")
-    for row in monitor_rows():
+    for row in (*monitor_rows(), *order_rows()):
         print(row, flush=True)
     one, two = seconds_to_agree(1), seconds_to_agree(2)
     print(Row("Two workers, 50 ms a trial", f"{two:.1f} s", f"one {one:.1f} s", one / two, 1.8))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,17 +38,27 @@ class LastDigits:
     """
 
     def __init__(self, cdf: Callable[[Any], Any], promise: Promise, share_of_alpha: float) -> None:
+        self._cdf, self._promise = cdf, replace(promise, alpha=promise.alpha * share_of_alpha)
+        self._screen = self._monitors_with(1 / _PARTS)
+        self.counts = np.zeros(MODULUS, dtype=np.int64)
+
+    def _monitors_with(self, slack: float) -> Monitors:
+        promise = replace(self._promise, slack=Fraction(slack))
+        return Monitors(np.full(MODULUS, 1 / MODULUS), promise)
+
+    @cached_property
+    def _monitors(self) -> Monitors:
+        """The peak is slow to find, so that waits until the least slack is not enough."""
+        cdf = self._cdf
         points = np.rint(quantiles(cdf, np.arange(1, _PARTS) / _PARTS))
         # A higher peak than these could only lie between two of them.
-        slack = 2 * float((cdf(points) - cdf(points - 1)).max()) + 1 / _PARTS
-        own = replace(promise, slack=Fraction(slack), alpha=promise.alpha * share_of_alpha)
-        self._monitors = Monitors(np.full(MODULUS, 1 / MODULUS), own)
-        self.counts = np.zeros(MODULUS, dtype=np.int64)
+        return self._monitors_with(2 * float((cdf(points) - cdf(points - 1)).max()) + 1 / _PARTS)
 
     def look(self, is_last: bool) -> str | None:
         """What refutes the law, if anything does."""
         n = int(self.counts.sum())
-        if not (n and (is_last or self._monitors.is_due(n))):
+        if not (n and (is_last or self._screen.is_due(n))):
             return None
-        fault = self._monitors.look(n, self.counts, self.counts)
+        counts = self.counts
+        fault = self._screen.look(n, counts, counts) and self._monitors.look(n, counts, counts)
         return fault and fault_note(f"Outcomes equal to {fault.event} modulo {MODULUS}", fault)

@@ -19,6 +19,7 @@ _ENOUGH_REPEATS = 200
 """More would only show an excess that is too small for the least of the factors."""
 _FACTORS = 2.0 ** np.arange(1, 41)
 _SPACING = 3
+_LEAST_EXCESS, _FEW = 1.3, 2
 
 
 class Excess(NamedTuple):
@@ -51,15 +52,25 @@ class ShuffledSample:
                 table, self._share = self._thinned(table, 0.5), self._share / 2
             self._blocks, self.size = [table], int(table[-1].sum())
         elif self.size < _MOST_KEPT:
-            self._blocks.append(table[:-1, self._coins.permutation(table.shape[1])])
+            self._blocks.append(table[:-1])
             self.size += table.shape[1]
 
+    def values(self) -> Floats:
+        """Sorted. Most looks need no more."""
+        values = np.concatenate([block[0] for block in self._blocks])
+        return np.sort(values.repeat(self._blocks[0][-1].astype(int)) if self._one_look else values)
+
+    def total(self, row: int) -> float:
+        return sum(
+            float((x[row] * x[-1] if self._one_look else x[row]).sum()) for x in self._blocks
+        )
+
     def in_order(self) -> Floats:
-        table = np.hstack(self._blocks)
-        if not self._one_look:
-            return table
-        columns = np.repeat(np.arange(table.shape[1]), table[-1].astype(int))
-        return table[:-1, np.random.default_rng(1).permutation(columns)]
+        """The order of the earlier trials is the same at each look."""
+        coins, blocks = np.random.default_rng(1), self._blocks
+        if self._one_look:
+            blocks = [np.repeat(blocks[0][:-1], blocks[0][-1].astype(int), axis=1)]
+        return np.hstack([coins.permutation(block, axis=1) for block in blocks])
 
     def _thinned(self, table: Floats, share: float) -> Floats:
         counts = self._coins.binomial(table[-1].astype(np.int64), share)
@@ -78,8 +89,8 @@ class _CollisionMonitor:
         self._looked_at = size if is_due else self._looked_at
         return is_due
 
-    def _repeats_in(self, values: Floats) -> int:
-        repeats = int(np.count_nonzero(np.diff(np.sort(values)) == 0))
+    def _repeats_in(self, sorted_values: Floats) -> int:
+        repeats = int(np.count_nonzero(sorted_values[1:] == sorted_values[:-1]))
         self._is_over |= repeats >= _ENOUGH_REPEATS
         return repeats
 
@@ -94,9 +105,12 @@ class Collisions(_CollisionMonitor):
     def look(self, is_last: bool) -> Excess | None:
         if not self._is_due(self.sample.size, is_last):
             return None
-        values, chances = self.sample.in_order()
-        if not self._repeats_in(values):
+        # Over n trials, about n/2 times their chances are due. This screen only spares time.
+        repeats = self._repeats_in(self.sample.values())
+        roughly_due = self.sample.size * self.sample.total(1) / 2
+        if repeats <= min(_LEAST_EXCESS * roughly_due, self.sample.size / 10):
             return None
+        values, chances = self.sample.in_order()
         is_new = np.zeros(len(values), dtype=bool)
         is_new[np.unique(values, return_index=True)[1]] = True
         size = min(int(np.searchsorted(np.cumsum(~is_new), _ENOUGH_REPEATS)) + 1, len(values))
@@ -118,13 +132,14 @@ class RivalCollisions(_CollisionMonitor):
         """Which side repeats itself. What is `due` is how often the other gave its values."""
         if not self._is_due(size := min(sample.size for sample in self.samples), is_last):
             return None
-        sides = [sample.in_order()[0, :size] for sample in self.samples]
-        for side, (own, other) in enumerate([sides, sides[::-1]]):
-            # Of one law, the two share twice as many values as either repeats.
-            repeats = self._repeats_in(own)
-            is_suspect = repeats > min(len(np.intersect1d(own, other)), _ENOUGH_REPEATS)
-            if repeats and is_suspect and (excess := self._excess(own, other)):
-                return side, excess
+        values = [sample.values() for sample in self.samples]
+        repeats = list(map(self._repeats_in, values))
+        # Of one law, the two repeat about as often. This screen only spares time.
+        for side in (0, 1):
+            if repeats[side] > _LEAST_EXCESS * repeats[1 - side] + _FEW:
+                own, other = (self.samples[x].in_order()[0, :size] for x in (side, 1 - side))
+                if excess := self._excess(own, other):
+                    return side, excess
         return None
 
     def _excess(self, own: Floats, other: Floats) -> Excess | None:

@@ -63,8 +63,11 @@ class TrialOrder:
         kept = [column for column, before in zip(kept, totals, strict=False) if before < most]
         if all(isinstance(column, np.ndarray) for column in kept) and kept:
             width = min(column.shape[1] for column in kept)
-            table = np.concatenate([column[:, :width].T for column in kept], axis=1, dtype=float)
-            series = [Strand(row, is_numeric=True) for row in table]
+            table = np.concatenate([column[:, :width].T for column in kept], axis=1)
+            is_numeric = table.dtype != bool
+            series = [
+                Strand(row, is_numeric) for row in table.astype(float if is_numeric else np.int8)
+            ]
         else:
             series = _series_in([x for column in kept for x in column]) if kept else []
         if not series:
