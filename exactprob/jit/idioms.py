@@ -8,6 +8,8 @@ import itertools
 import operator
 from typing import Any
 
+import numpy as np
+
 from exactprob.jit import counters, substitutes
 from exactprob.jit.compile_errors import Reference, refuse
 from exactprob.jit.outer_names import OuterNames
@@ -64,6 +66,10 @@ class Idioms(ast.NodeTransformer):
         elif _is_among(callee, _LOOP_OVER_IT) and len(node.args) == 1:
             self._looped.add(node.args[0])
         self.generic_visit(node)
+        for keyword in node.keywords:
+            kind = self._names.resolve(keyword.value)
+            if keyword.arg == "dtype" and _is_among(kind, (int, bool)):
+                keyword.value = self._names.call(np.dtype(kind).type).func
         options = {keyword.arg: keyword.value for keyword in node.keywords}
         if None in options or any(isinstance(x, ast.Starred) for x in node.args):
             return node

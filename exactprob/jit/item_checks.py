@@ -65,12 +65,15 @@ class ItemLower(LastBitLower):
         elif operation == "build_set":
             self._refuse_nan(*expr.items)
         elif operation == "build_map":
-            self._refuse_nan(*(key for key, _ in expr.items))
+            self._refuse_nan(*(keys := [key for key, _ in expr.items]))
+            self._check_keys(*keys)
         elif operation == "call":
             self._check_arguments(expr)
         super().lower_inst(inst)
         if operation == "call" and self._function(expr) in _KEEP_ALL:
             self._refuse_nan(inst.target)
+            if self._is(inst.target, types.DictType):
+                self._check_keys(inst.target)
 
     def _check_arguments(self, call: Any) -> None:
         function, method, given = self._function(call), self._method(call), self._arguments(call)
@@ -102,6 +105,7 @@ class ItemLower(LastBitLower):
             keys, values = typeof(kind.keys), typeof(kind.values)
         elif isinstance(kind, types.DictType):
             keys, values = kind.key_type, kind.value_type
+            self._check_keys(item)
         if preconditions.may_hold_nan(keys):
             self._check_sizes(item)
         elif self._is(item, types.Float):
@@ -119,6 +123,7 @@ class ItemLower(LastBitLower):
         kind = self._kind(index)
         if self._is(owner, types.DictType):
             self._refuse_nan(index)
+            self._check_keys(index)
         if not self._is(owner, types.Array):
             return
         builder, axis, value = self.builder, 0, self._as(index, kind)
@@ -143,6 +148,11 @@ class ItemLower(LastBitLower):
         for variable in variables:
             if preconditions.may_hold_nan(self._kind(variable)):
                 self._compiled(preconditions.without_nan, types.none, [variable])
+
+    def _check_keys(self, *variables: Any) -> None:
+        for variable in variables:
+            if preconditions.may_hold_nan(self._kind(variable)):
+                self._compiled(preconditions.fit_key, types.none, [variable])
 
     def _is(self, variable: Any, kind: type) -> bool:
         return isinstance(self._kind(variable), kind)

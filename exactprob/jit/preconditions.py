@@ -4,6 +4,7 @@
 # ruff: noqa: ANN001, ANN201, ANN202
 # mypy: disable-error-code="no-untyped-def"
 
+import math
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,36 @@ def _no_nan(value):
     if isinstance(value, types.DictType):
         return lambda value: no_nan(value.items())
     return in_a_record if isinstance(value, types.Tuple | types.NamedTuple) else in_items
+
+
+def fit_key(key):
+    """Numba's dictionaries compare the bits of floats."""
+    _plain_zeros(key)
+
+
+def _plain_zeros(key):
+    raise NotImplementedError("for compiled code only")
+
+
+@overload(_plain_zeros, jit_options=INLINE)
+def _no_minus_zero(key):
+    def in_a_float(key):
+        if key == 0 and math.copysign(1.0, key) < 0:
+            raise WouldDiffer("a key of a dictionary is -0.0. Add 0.0 to it, which makes it 0.0")
+
+    def in_a_record(key):
+        for item in literal_unroll(key):
+            _plain_zeros(item)
+
+    def in_keys(key):
+        for item in key:
+            _plain_zeros(item)
+
+    if not may_hold_nan(key):
+        return lambda key: None
+    if isinstance(key, types.Float):
+        return in_a_float
+    return in_a_record if isinstance(key, types.BaseTuple) else in_keys
 
 
 def fit_wholes(sought):

@@ -92,17 +92,18 @@ class _Rewriter(ast.NodeTransformer):
             case ast.Call(ast.Name(name), [ast.GeneratorExp() as loop, *rest]) if (
                 self._names.resolve(node.func) is vars(builtins).get(name)
             ):
+                default = rest.pop() if name == "next" and rest and _is_simple(rest[-1]) else None
                 if name in ("sum", "any", "all", "next") and not (
                     rest or node.keywords or self._depth
                 ):
-                    return self._as_function(name, loop)
+                    return self._as_function(name, loop, default)
                 if name in _EAGER:
                     node.args[0] = ast.copy_location(ast.ListComp(loop.elt, loop.generators), loop)
             case ast.Call(ast.Attribute(attr="join"), [ast.GeneratorExp() as loop]):
                 node.args[0] = ast.copy_location(ast.ListComp(loop.elt, loop.generators), loop)
         return node
 
-    def _as_function(self, name: str, loop: ast.GeneratorExp) -> ast.AST:
+    def _as_function(self, name: str, loop: ast.GeneratorExp, default: ast.expr | None) -> ast.AST:
         """A loop in an inner function: `sum` needs no list, and `any` stops drawing early."""
         self._count += 1
         inner = f"_{name}_{self._count}"
@@ -114,6 +115,8 @@ class _Rewriter(ast.NodeTransformer):
             "next": ("0", f"return ({element})"),
         }[name]
         end = " raise ValueError('no first item')" if name == "next" else " return _result"
+        if default is not None:
+            end = f" return {ast.unparse(default)}"
         if name == "sum" and float_sums.IS_COMPENSATED:
             lost, origin, made_up = (
                 ast.unparse(self._names.call(function).func)
@@ -135,6 +138,11 @@ class _Rewriter(ast.NodeTransformer):
         assert isinstance(call, ast.Expr)
         self._hoisted.append(definition)
         return call.value
+
+
+def _is_simple(node: ast.expr) -> bool:
+    """Whether it is a constant such as -1, which no loop can change or hide."""
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
 
 
 def _copied_from(node: ast.AST) -> list[ast.expr]:

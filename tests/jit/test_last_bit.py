@@ -124,6 +124,12 @@ NEVER_WRONG = {
         | np.array(xs).max() | np.array(xs).argmin() | np.sort(np.array(xs))[0]
         | len(np.unique(np.array(xs + xs))) | z in np.array(xs) | math.hypot(z, y)""",
     ),
+    "zeros": (
+        OF_RANDOM.format(most=3) + "    z = 0.0 * (k % 3 - 1)\n",
+        """len(Counter([0.0, z])) | d = {0.0: 1}; d[z] = 2; len(d) | {0.0: 1}.get(z, 0) + 0
+        | d = {0.0: 1}; z in d | len({0.0: 1, z: 2}) | d = {(0.0, k): 1}; (z, k) in d
+        | len(dict([(0.0, 1), (z, 2)])) | d = {0.0: 1}; d.setdefault(z, 2) + 0""",
+    ),
     "errors": (
         OF_RANDOM.format(most=3) + "    d, a = {1: 1, 2: 2}, np.arange(4)\n",
         """for key in d: d[key + k % 2 * 9] = 0; len(d) | for key in d: d.pop(k, 0); len(d)
@@ -286,3 +292,10 @@ def test_each_result_of_a_comparison_waits_for_python(value, tmp_path):
     with pytest.raises(AtEdge):  # noqa: PT012
         while True:
             assert set(kernel(state, 10**5, reached)) == {usual}
+
+
+def test_pythons_own_types_as_dtype_and_a_default_for_next(tmp_path):
+    cases = """a = np.zeros(6, dtype=int); a[k % 6] += 2; a[0] | np.ones(k, dtype=bool).sum()
+        | next((v for v in range(5) if v > k), -1)"""
+    found = outcomes((OF_RANDOM.format(most=3), cases), tmp_path, 100)
+    assert list(found.values()) == [{"alike"}] * 3
