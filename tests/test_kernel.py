@@ -2,12 +2,13 @@
 
 import ast
 import os
+import threading
 from fractions import Fraction
 
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from exactprob import exact_mean
+from exactprob import exact_mean, prove
 from exactprob.core.source import clone
 
 GAME = """
@@ -61,7 +62,19 @@ def test_what_another_tool_wrote_on_shared_nodes_is_not_copied(monkeypatch):
             count = count + 1
         return count / 2
 
-    assert exact_mean(tosses) == Fraction(3, 2)
+    assert exact_mean(tosses) == prove(tosses).formula == Fraction(3, 2)
+
+
+def test_the_compiler_copies_nothing_that_another_tool_wrote(monkeypatch):
+    pytest.importorskip("numba")
+    from exactprob.jit.rewrite import rewritten
+
+    def total(n):
+        return sum(x for x in range(n))
+
+    monkeypatch.setattr(ast.parse("x").body[0].value.ctx, "parent", threading.Lock(), raising=False)
+    assert rewritten(total) is not total
+    assert rewritten(total)(4) == 6
 
 
 @pytest.fixture

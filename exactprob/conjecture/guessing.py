@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -53,9 +52,9 @@ def closed_form(
         >>> closed_form(lambda rng, n: rng.randint(1, n), over={"n": range(1, 12)}).formula
         (n + 1)/2
     """
-    grid, started = Grid(over), time.monotonic()
+    grid, started = Grid(over), _cpu_seconds()
     values = {point: _mean(simulator, given, options) for point, given in grid.arguments.items()}
-    seconds = max(time.monotonic() - started, _LEAST_SECONDS_BEYOND)
+    seconds = max(_cpu_seconds() - started, _LEAST_SECONDS_BEYOND)
     guess = conjecture(name_and_parameters(simulator)[0], grid.names, values)
     far = _cheap_means(simulator, grid, options, seconds)
     return replace(guess, steps=(*guess.steps, _tried_beyond(guess, grid.names, far)))
@@ -102,6 +101,12 @@ def conjecture(title: str, names: tuple[str, ...], values: Values) -> Derivation
     )
 
 
+def _cpu_seconds() -> float:
+    from exactprob.engine.isolation.supervising import cpu_seconds
+
+    return cpu_seconds()
+
+
 def _mean(
     simulator: Callable[..., Any], given: dict[str, Any], options: dict[str, Any]
 ) -> Fraction:
@@ -125,9 +130,9 @@ def _cheap_means(
     simulator: Callable[..., Any], grid: Grid, options: dict[str, Any], seconds: float
 ) -> Iterator[tuple[Point, Fraction]]:
     """Means beyond the grid, until the time is spent or the game refuses a size."""
-    deadline, last = time.monotonic() + seconds, 0.0
+    deadline, last = _cpu_seconds() + seconds, 0.0
     for point, given in grid.beyond():
-        started = time.monotonic()
+        started = _cpu_seconds()
         if deadline - started <= _SLOWDOWN_EXPECTED * last:
             return
         allowed = min(deadline - started, options.get("max_seconds") or seconds)
@@ -135,7 +140,7 @@ def _cheap_means(
             mean = _mean(simulator, given, options | {"max_seconds": allowed})
         except ExactProbError:
             return
-        last = time.monotonic() - started
+        last = _cpu_seconds() - started
         yield point, mean
 
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
@@ -68,7 +71,22 @@ def hand_back(record: Record) -> None:
         hosts[-1].await_reading(Unread(record))
 
 
+_is_silent = ContextVar("is_silent", default=False)
+
+
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """For a check of our own, about whose length the user can do nothing."""
+    token = _is_silent.set(True)
+    try:
+        yield
+    finally:
+        _is_silent.reset(token)
+
+
 def announce(text: str) -> None:
+    if _is_silent.get():
+        return
     if hosts:
         hosts[-1].announce(f"exactprob: {text}")
     else:

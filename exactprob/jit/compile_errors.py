@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from numba.core import errors
@@ -23,10 +22,6 @@ class Reference(NamedTuple):
     name: str
     file: str
     line: int
-
-
-def is_installed(file: str) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
 
 
 def refuse(place: Reference, reason: str, remedy: str) -> NoReturn:

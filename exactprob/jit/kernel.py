@@ -19,7 +19,7 @@ import llvmlite.binding
 import numba
 import numpy as np
 
-from exactprob.core.simulator import Simulator, unwrap
+from exactprob.core.simulator import Simulator, filled, unwrap
 from exactprob.core.written_function import signature_of
 from exactprob.jit import (
     containers,
@@ -32,7 +32,7 @@ from exactprob.jit import (
 from exactprob.jit.compile_errors import Reference, compile_error
 from exactprob.jit.edges import Edges, edges_of
 from exactprob.jit.numba_errors import explain
-from exactprob.jit.reach import Reach, filled
+from exactprob.jit.reach import Reach
 
 Kernel = Callable[[Any, int, Any], Any]
 """Takes a generator's state and a number of trials. It plays them, or as many as fit a buffer.

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
-from pathlib import Path
 
 import numba
 
+from exactprob.core.ownership import is_in_package
 from exactprob.errors import CompileError
 from exactprob.jit import exact_fractions
 from exactprob.jit.compile_errors import OUR_WORDS, Reference, compile_error
@@ -83,12 +82,13 @@ def explain(error: Exception, home: Reference) -> CompileError:
     """What is wrong, the innermost line of the user's code, and a remedy."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     reason, *remedy = re.split(r"\. (?=[A-Z])", _fault(error, text).rstrip("."), maxsplit=1)
-    ours = (str(Path(__file__).parent), str(Path(numba.__file__).parent))
     theirs = [
         (file, int(line))
         for pattern in _LOCATIONS
         for file, line in re.findall(pattern, text)
-        if int(line) and not os.path.abspath(file).startswith(ours) and "_exactprob_k" not in file
+        if int(line)
+        and not any(is_in_package(file, x) for x in ("exactprob.jit", "numba"))
+        and "_exactprob_k" not in file
     ]
     file, line = theirs[0] if theirs else (home.file, home.line)
     problem = f"{home.name} cannot be compiled: {reason[:200]}."

@@ -14,7 +14,6 @@ import inspect
 import random
 import sys
 from collections import ChainMap
-from collections.abc import Sequence
 from fractions import Fraction
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -23,12 +22,13 @@ import numba
 import numpy as np
 
 from exactprob.core.generators import GLOBAL_RANDOM, GeneratorKind
-from exactprob.core.simulator import PLACEHOLDER
+from exactprob.core.ownership import Author, author_of_module, is_installed_file
+from exactprob.core.simulator import PLACEHOLDER, filled
 from exactprob.core.source import nested_codes
 from exactprob.core.written_function import signature_of
 from exactprob.errors import CompileError
 from exactprob.jit import commentary, counters, exact_fractions, float_sums, preconditions
-from exactprob.jit.compile_errors import Reference, is_installed, refuse
+from exactprob.jit.compile_errors import Reference, refuse
 from exactprob.jit.comprehensions import require_names_apart
 from exactprob.jit.constructs import (
     require_plain_expressions,
@@ -63,7 +63,6 @@ _PRIMITIVES = (
     *(float_sums.origin_of, float_sums.lost_in, float_sums.made_up, preconditions.no_nan),
 )
 """Our own functions that Numba has been taught."""
-_PYTHON = sys.base_prefix
 _LONGEST_TUPLE = 1000
 _OWN_GENERATOR = "Take a parameter `rng`, and draw only from that"
 
@@ -251,7 +250,9 @@ class Reach:
         try:
             return self._function(function)
         except CompileError:
-            if not is_installed(function.__code__.co_filename) or is_installed(place.file):
+            if not is_installed_file(function.__code__.co_filename) or is_installed_file(
+                place.file
+            ):
                 raise
         refuse(place, "its package uses what compiled code lacks", remedy_for(function, place.file))
 
@@ -290,12 +291,6 @@ class Reach:
         return compiled
 
 
-def filled(bound: Sequence[Any], given: Sequence[Any]) -> list[Any]:
-    """The positional arguments of a `partial`, whose placeholders take the first that are given."""
-    rest = iter(given)
-    return [*(next(rest) if x is PLACEHOLDER else x for x in bound), *rest]
-
-
 def _uses(function: FunctionType) -> dict[str, tuple[Any, int]]:
     """The globals and closure variables that a function reads, each with a line that does."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
@@ -322,17 +317,12 @@ def _is_standard(value: Any) -> bool:
     if not (isinstance(value, ModuleType | type) or inspect.isroutine(value)):
         return False
     name = value.__name__ if isinstance(value, ModuleType) else _library(value)
-    return name in sys.stdlib_module_names and not _is_the_users(sys.modules.get(name))
+    return author_of_module(name) is Author.PYTHON
 
 
 def _is_a_record(value: Any) -> bool:
     """A class that is made by a call may name the standard library as its home."""
     return isinstance(value, type) and (issubclass(value, enum.Enum) or hasattr(value, "_fields"))
-
-
-def _is_the_users(module: ModuleType | None) -> bool:
-    """A user's own file may have the name of a standard one."""
-    return not (getattr(module, "__file__", None) or _PYTHON).startswith(_PYTHON)
 
 
 def _is_library(value: Any) -> bool:

@@ -9,7 +9,6 @@ import builtins
 import functools
 import operator
 import random
-import sys
 from contextlib import suppress
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -17,9 +16,10 @@ from typing import Any
 from numba.core.dispatcher import Dispatcher
 
 from exactprob.core.generators import GLOBAL_RANDOM
+from exactprob.core.ownership import Author, author_of_module
 from exactprob.core.source import nested_codes
 
-_LEFT_ALONE = sys.stdlib_module_names | {"numpy", "numba"}
+_LEFT_ALONE = {"numpy", "numba"}
 _LONGEST_SEARCHED = 1000
 
 
@@ -90,4 +90,5 @@ class _RedirectedModule:
 
 
 def _is_left_alone(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _LEFT_ALONE
+    package = (module or "").partition(".")[0]
+    return package in _LEFT_ALONE or author_of_module(package) is Author.PYTHON

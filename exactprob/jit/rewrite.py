@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import ast
 import builtins
-import pickle
 from types import FunctionType
 
-from exactprob.core.source import PYTEST_HELPERS, find_definition, has_mangled_names, nested_codes
+from exactprob.core.source import (
+    PYTEST_HELPERS,
+    clone,
+    find_definition,
+    has_mangled_names,
+    nested_codes,
+)
 from exactprob.jit import float_sums
 from exactprob.jit.commentary import Commentary
 from exactprob.jit.comprehensions import name_apart
@@ -22,8 +27,7 @@ def rewritten(original: FunctionType) -> FunctionType:
 
     It is the original if there is nothing to rewrite, or if the source is missing or has changed.
     """
-    # The tree is shared. This copies it several times faster than `deepcopy` does.
-    code, node = original.__code__, pickle.loads(pickle.dumps(find_definition(original)))
+    code, node = original.__code__, clone(find_definition(original))
     if node is None or has_mangled_names(node, code):
         return original
     if isinstance(node, ast.Lambda):

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import functools
-import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import sympy
 
+from exactprob.core.expected.cpu_limit import within_cpu
+from exactprob.core.interrupting import OutOfTime
 from exactprob.engine.answers import exact_mean
+from exactprob.engine.isolation.supervising import cpu_seconds
 from exactprob.engine.limits import MAX_STATES
 from exactprob.errors import DerivationError, ExactProbError, OutOfReachError, SimulatorError
+from exactprob.harness.agreement import Agreement
+from exactprob.harness.host import unannounced
 from exactprob.harness.playing import SlowSimulatorError
 from exactprob.harness.verifying import verify
 from exactprob.proving.parameter_ranges import Ranges
@@ -27,6 +32,9 @@ from exactprob.symbolic.printing import plain
 _ENGINE_SECONDS = 2
 _FEW_STATES = 1100
 _FEWEST_TRIALS, _TRIALS = 1000, 20_000
+_FEWER_TRIALS = (2500, 300)
+_WALL_SECONDS = 1e9
+"""Sampling goes by the wall clock, which must not be what stops it."""
 _FALSE_ALARM = 1e-12
 _FAR = 20
 """Further out, the mean of a long product rests on outcomes that are too rare for real runs."""
@@ -35,7 +43,7 @@ _ROUNDING, _NEAR_ZERO = 1e-9, 1e-14
 
 @dataclass
 class Confirmer:
-    """Runs the simulator at single values of its parameters, until a deadline."""
+    """Runs the simulator at single values of its parameters, until a deadline in CPU time."""
 
     simulator: Callable[..., Any]
     measure: dict[str, Any]
@@ -43,7 +51,7 @@ class Confirmer:
     deadline: float
 
     def _seconds(self) -> float:
-        return min(_ENGINE_SECONDS, (self.deadline - time.monotonic()) / 4)
+        return min(_ENGINE_SECONDS, (self.deadline - cpu_seconds()) / 4)
 
     def _at(self, point: dict[Expr, Expr]) -> Callable[..., Any]:
         return functools.partial(self.simulator, **self.ranges.arguments(point))
@@ -89,23 +97,15 @@ class Confirmer:
             if not _is_near(mean, value):
                 raise _misread(point, value, mean)
             return "the engine's exact mean"
-        if self._seconds() <= 0:
-            return None
-        options: dict[str, Any] = {
-            "alpha": _FALSE_ALARM,
-            "max_trials": _TRIALS,
-            "max_seconds": self._seconds(),
-        }
         try:
-            with warnings.catch_warnings(action="ignore"):
-                found = verify(
-                    self._at(point), value, **self.measure, **options, variance="estimate"
-                )
+            found = self._sampled(point, value)
         except SlowSimulatorError:
             return None
         except SimulatorError:
             raise
         except ExactProbError:
+            return None
+        if found is None:
             return None
         if found.verdict is Verdict.DISAGREES:
             if is_an_end and any(abs(x) > _FAR for x in point.values()):
@@ -115,6 +115,17 @@ class Confirmer:
                 "rests on rare outcomes, or it does something that its source does not show."
             )
         return "real runs" if found.trials >= _FEWEST_TRIALS else None
+
+    def _sampled(self, point: dict[Expr, Expr], value: Expr) -> Agreement | None:
+        """With the most trials that fit in the time."""
+        options: dict[str, Any] = {"alpha": _FALSE_ALARM, "variance": "estimate", **self.measure}
+        options["max_seconds"], found = _WALL_SECONDS, None
+        with warnings.catch_warnings(action="ignore"), unannounced():
+            for trials in (_TRIALS, *_FEWER_TRIALS):
+                if found is None and (seconds := self._seconds()) > 0:
+                    with suppress(OutOfTime), within_cpu(seconds):
+                        found = verify(self._at(point), value, max_trials=trials, **options)
+        return found
 
     def refutation(
         self, claimed: Expr, point: dict[Expr, Expr], proved: Expr | None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import inspect
 import linecache
 import os
 import random
@@ -15,6 +14,8 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from exactprob.core.simulator import PLACEHOLDER, filled
+from exactprob.core.written_function import signature_of
 from exactprob.proving.built_in_calls import Calls, Drawing, IntegerRange, drawing_of, is_sequence
 from exactprob.proving.operands import Arithmetic, Operand, Then, operand_of, truth_value
 from exactprob.proving.showing import FormattedText, can_format
@@ -276,9 +277,11 @@ class Evaluator:
     ) -> Node:
         """`at` is None for a function that the user gave to prove."""
         if type(function) is functools.partial:
-            bound = [imported(x, at) for x in function.args]
+            bound = [x if x is PLACEHOLDER else imported(x, at) for x in function.args]
             named = {name: imported(x, at) for name, x in function.keywords.items()}
-            return self.call(imported(function.func, at), bound + args, named | options, at, then)
+            return self.call(
+                imported(function.func, at), filled(bound, args), named | options, at, then
+            )
         if isinstance(function, Drawing):
             return Calls(self.do, at, then).draw(function.name, args, options)
         if (tree := Calls(self.do, at, then).built_in(function, args, options)) is not None:
@@ -287,7 +290,7 @@ class Evaluator:
         if not (is_record or type(function) is types.FunctionType):
             name = getattr(function, "__name__", "this")
             raise UnprovableError(f"prove does not read a call of {name}.", at)
-        signature = inspect.signature(function if is_record else _bare(function))
+        signature = signature_of(function if is_record else _bare(function))
         try:
             given = signature.bind(*args, **options).arguments
         except TypeError as error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import sys
-import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ import sympy
 from exactprob.core.measure import Measure
 from exactprob.core.simulator import Simulator, name_and_parameters, read_simulator, with_parameters
 from exactprob.engine.isolation.child import run_in_child
+from exactprob.engine.isolation.supervising import cpu_seconds
 from exactprob.engine.limits import MAX_SECONDS, Budget
 from exactprob.engine.signals import Refusal
 from exactprob.errors import DerivationError, InputError
@@ -65,7 +65,7 @@ def prove(
         formula: The mean that is claimed: text, a SymPy expression or a `Derivation`.
         of: What is measured: a function of the outcome, or the name or index of one of its fields.
         given: A predicate on the whole outcome. Trials in which it is false are left out.
-        max_seconds: The most time to spend.
+        max_seconds: The most CPU time to spend.
 
     Returns:
         A proved derivation, whose premises quote the lines that they were read from.
@@ -82,7 +82,7 @@ def prove(
         5/12
     """
     budget = Budget(max_seconds=max_seconds)
-    deadline, ranges = time.monotonic() + max_seconds, Ranges(parameters)
+    deadline, ranges = cpu_seconds() + max_seconds, Ranges(parameters)
     budget.max_seconds *= _SHARE_FOR_THE_PROOF
     if isinstance(formula, Derivation):
         formula = formula.formula

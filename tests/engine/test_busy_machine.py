@@ -13,10 +13,12 @@ import numpy as np
 import psutil
 import pytest
 
-from exactprob import exact_mean
+from exactprob import closed_form, exact_mean, prove
 from exactprob.engine import limits
 from exactprob.engine.isolation import child, supervising
 from exactprob.errors import OutOfReachError
+from exactprob.proving import confirming
+from exactprob.symbolic import Parameter
 
 pytestmark = pytest.mark.skipif(not child.CAN_FORK, reason="It needs a fork and Linux's signals.")
 
@@ -31,8 +33,9 @@ def rolls_to_a_six(rng):
 @pytest.fixture
 def racing_clock(monkeypatch):
     """The wall clock runs a million times as fast, as if the work got a millionth of a core."""
+    real = time.monotonic
     for name in ("monotonic", "perf_counter"):
-        monkeypatch.setattr(time, name, lambda real=time.monotonic: real() * 1e6)
+        monkeypatch.setattr(time, name, lambda: real() * 1e6)
 
 
 def test_the_wall_clock_ends_nothing(racing_clock):
@@ -161,3 +164,38 @@ def assert_all_end(processes):
     for process in alive:
         process.kill()
     assert alive == []
+
+
+@pytest.mark.slow
+def test_the_wall_clock_takes_no_check_from_a_proof_or_a_conjecture(racing_clock, capfd):
+    def heads(rng, n):
+        return sum(rng.random() < 0.5 for _ in range(n))
+
+    def halved(rng):
+        x = rng.random()
+        while rng.randrange(2):
+            x = x / 2
+        return x
+
+    assert "the engine's exact mean" in prove(heads, Parameter("n", low=1, whole=True)).summary
+    assert "real runs" in prove(halved).summary
+    found = closed_form(lambda rng, n: rng.randint(1, n), over={"n": range(1, 9)})
+    assert "Beyond the range, it holds at n = 9" in found.steps[-1].text
+    assert capfd.readouterr().err == ""
+
+
+def test_a_proof_of_a_slow_simulator_gets_fewer_real_runs(monkeypatch):
+    asked = []
+
+    def verify(*args, max_trials, **options):
+        asked.append(max_trials)
+        while max_trials > 300:
+            pass
+        return real(*args, max_trials=max_trials, **options)
+
+    real = confirming.verify
+    monkeypatch.setattr(confirming, "verify", verify)
+    monkeypatch.setattr(confirming.Confirmer, "exact", lambda *_: None)
+    monkeypatch.setattr(confirming.Confirmer, "_seconds", lambda _: 0.1 if len(asked) < 2 else 50)
+    assert prove(rolls_to_a_six).formula == 6
+    assert asked == [20_000, 2500, 300]
