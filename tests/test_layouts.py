@@ -66,7 +66,9 @@ def install_dealer(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("layout", ["uv run --with", "PYTHONPATH", "--target", ".pth", "Homebrew"])
+@pytest.mark.parametrize(
+    "layout", ["uv run --with", "PYTHONPATH", "--target", "sys.path", ".pth", "Homebrew"]
+)
 def test_workers_and_the_engine_run(layout, tmp_path):
     venv.create(home := tmp_path / "bare", symlinks=os.name != "nt")
     paths = sysconfig.get_paths("venv", {"base": home, "platbase": home})
@@ -82,6 +84,10 @@ def test_workers_and_the_engine_run(layout, tmp_path):
         (site / "_uv_ephemeral_overlay.pth").write_text(f"import site; {added}")
     elif layout in ("PYTHONPATH", "--target"):
         variables["PYTHONPATH"] = os.pathsep.join(folders)
+    elif layout == "sys.path":
+        (vendor := tmp_path / "vendor").symlink_to(LIBRARIES[0])
+        folders[1] = str(vendor)
+        (project / "script.py").write_text(f"import sys; sys.path += {folders}{SCRIPT}")
     else:
         (site / "more.pth").write_text("\n".join(folders))
     if layout == "Homebrew":

@@ -13,7 +13,7 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 
 _STANDARD = f"{Path(inspect.__file__).resolve().parent}{os.sep}"
 _OURS = f"{Path(__file__).resolve().parents[1]}{os.sep}"
@@ -88,6 +88,12 @@ def is_in_package(file: str, package: str) -> bool:
     """Whether the file is part of this package, such as "exactprob.engine", which is imported."""
     folder = os.path.dirname(os.path.realpath(str(sys.modules[package].__file__)))
     return not file.startswith("<") and os.path.realpath(file).startswith(folder + os.sep)
+
+
+def folder_outside_sites(package: ModuleType) -> str | None:
+    """Where it is, if that is no place that Python looks in by itself, as after `--target`."""
+    folder = Path(str(package.__file__)).parents[1]
+    return None if folder.name in _SITES else str(folder)
 
 
 def is_deciding(frame: FrameType | None) -> bool:

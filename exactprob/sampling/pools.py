@@ -18,6 +18,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from exactprob.core.ownership import folder_outside_sites
 from exactprob.errors import InputError
 from exactprob.sampling.blocks import Block
 from exactprob.sampling.job import Job, Result
@@ -143,7 +144,7 @@ def _in_processes(
 
 def _processes(width: int) -> Executor:
     # Unlike multiprocessing's, these workers need no `if __name__ == "__main__"` in a script.
-    from loky import get_reusable_executor
+    import loky
 
     if multiprocessing.current_process().daemon:
         raise InputError(
@@ -154,7 +155,17 @@ def _processes(width: int) -> Executor:
     # Workers are kept for the next check, unless these arguments have changed by then.
     variables = {name: x for name, x in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
     surroundings = (os.getpid(), os.getcwd(), variables, list(sys.path))
-    return get_reusable_executor(width, initializer=_start_worker, initargs=surroundings)
+    start = functools.partial(
+        loky.get_reusable_executor, width, initializer=_start_worker, initargs=surroundings
+    )
+    if (folder := folder_outside_sites(loky)) is None:
+        return start()
+    # Its processes import it before they are told of `sys.path`, and one of them starts right now.
+    from unittest.mock import patch
+
+    path = {"PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), folder]))}
+    with patch.dict(os.environ, path):
+        return start(env=path)
 
 
 def _start_worker(parent: int, *_: Any) -> None:
