@@ -19,7 +19,7 @@ REWRITTEN = (
     *(collections.Counter, collections.defaultdict),
     *(itertools.count, itertools.product, itertools.permutations, *_SELECTIONS),
 )
-_LOOP_OVER_IT = (list, sorted, set, min, max, sum, collections.Counter)
+_LOOP_OVER_IT = (list, sorted, set, min, max, sum, any, all, collections.Counter)
 _PASS_IT_ON = (enumerate, zip)
 _INERT = (abs, len, min, max, sum, int, float, range)
 _LONGEST_TUPLE = 12
@@ -74,6 +74,10 @@ class Idioms(ast.NodeTransformer):
         if None in options or any(isinstance(x, ast.Starred) for x in node.args):
             return node
         new = self._counter(callee, node.args, options) or self._by_key(callee, node, options)
+        is_listed = len(node.args) == 1 and not isinstance(node.args[0], ast.GeneratorExp)
+        if _is_among(callee, (any, all)) and is_listed and not options:
+            test = substitutes.any_of if callee is any else substitutes.all_hold
+            new = self._names.call(test, *node.args)
         if new is None and node in self._looped:
             new = self._iterator(callee, node, options)
         if new is None and "key" in options and _is_among(callee, (min, max, sorted)):

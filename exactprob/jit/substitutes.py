@@ -21,6 +21,20 @@ def counted(items: Any) -> Any:
     return counts
 
 
+def any_of(items: Any) -> bool:
+    for item in items:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+def all_hold(items: Any) -> bool:
+    for item in items:  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
 def endless_range(start: int = 0, step: int = 1) -> range:
     """`itertools.count`, for a loop. Its end is more steps away than any trial lives to take."""
     if abs(step) > _LONGEST_STEP:

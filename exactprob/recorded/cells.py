@@ -98,14 +98,7 @@ class Cells:
         self._folded_labels = {label.casefold() for label in request.labels}
         self._composed_labels = {unicodedata.normalize("NFC", x): x for x in request.labels}
         cells = [cell.strip() for cell in sample if cell.strip() not in request.labels]
-        self._truth = _TRUTH if request.labels else _TRUTH | _TRUTH_LETTERS
-        is_any_text = not (request.numeric or request.labels)
-        if is_any_text and not all(is_outcome(x, request) or is_truth_letter(x) for x in cells):
-            self._truth = {}  # Beside H, T is tails.
-        words = {cell.casefold() for cell in cells}
-        named_words = {text.casefold() for text in named}
-        if any(words <= pair and pair & named_words for pair in map(set, _WORDS + _LETTERS)):
-            self._truth = {}
+        self._truth = _truth_in(cells, request, named)
         has_text = any(not is_number(cell) or re.match(r"0\d", cell) for cell in cells)
         self.keeps_digits = any(map(is_number, named)) and has_text
         telling = [(cell, marks[0]) for cell in cells if len(marks := _marks(cell)) == 1]
@@ -219,6 +212,22 @@ class Cells:
         if self._mark is None or (len(marks) == 2 and self._mark not in cell and not self._grouped):
             raise CellError(_either_mark(cell))
         return _value(cell, self._mark)
+
+
+def _truth_in(cells: list[str], request: Request, named: Collection[str]) -> dict[str, bool]:
+    """The words that stand for truth in a column that begins with these cells."""
+    words = {cell.casefold() for cell in cells}
+    starts = tuple(text.casefold() for text in named if text)
+    for pair in _WORDS + _LETTERS:
+        if words <= set(pair) and any(word.startswith(starts) for word in pair):
+            return {}
+    if request.labels:
+        return _TRUTH
+    # Beside H, T is tails, and beside N, F is not false.
+    pairs = [pair for pair in _LETTERS if words & _TRUTH_LETTERS.keys() <= set(pair)]
+    truth = _TRUTH | {letter: _TRUTH_LETTERS[letter] for pair in pairs for letter in pair}
+    are_all_known = all(cell.casefold() in truth or is_outcome(cell, request) for cell in cells)
+    return truth if request.numeric or are_all_known else {}
 
 
 def as_outcome(value: Any, request: Request) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -33,6 +34,8 @@ def held_outcomes(
     note: Note,
 ) -> Iterator[Chunk]:
     """`fields` is as for a file. `read` takes each item as it comes: the next may change it."""
+    if isinstance(data, io.IOBase):
+        raise InputError("The data is an open file. Give its path, or a list of its outcomes.")
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         raise InputError("The data is a lazy frame. Give its collect().")
     if hasattr(data, "to_pylist") and hasattr(data, "type") and _is_arrows_tally(data.type):
@@ -127,7 +130,8 @@ def _from_a_series(series: Any, note: Note) -> Any:
     """pandas' `value_counts` gives a series like any other, but for its name and its index."""
     has_own_index = type(series.index).__name__ != "RangeIndex" or series.index.name is not None
     is_named = series.name in ("count", "proportion")
-    if not is_named and any(series.index.names) and _may_be_counts(series.index, series):
+    is_keyed = any(series.index.names) or (has_own_index and series.name is None)
+    if not is_named and is_keyed and _may_be_counts(series.index, series):
         raise InputError(
             "This series may hold the sizes of groups. For a table of counts, give its to_dict(). "
             "If its values are outcomes, give its to_numpy()."

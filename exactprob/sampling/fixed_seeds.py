@@ -15,7 +15,9 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
-from exactprob.core.ownership import Author, author_of_file
+from numpy.random import SeedSequence
+
+from exactprob.core.ownership import Author, author_of_file, is_simulators
 from exactprob.core.reachable import Reachable, names_in_code, traced
 from exactprob.core.source import Place, nested_codes
 from exactprob.core.written_function import WrittenFunction
@@ -26,6 +28,7 @@ _SEEDERS = {
 }
 _LIBRARIES = {"random", "numpy", "torch", "jax", "cupy"}
 _KEYWORDS = {"seed", "random_state", "rng"}
+_SEEDING_FRAMES = {"seed", "inner"}
 _HARMLESS = (ast.Name, ast.Attribute, ast.Constant, ast.Subscript, ast.BinOp, ast.Tuple, ast.List)
 _TRIALS, _MOST_STEPS, _CONVINCING = 64, 200_000, 8
 
@@ -62,19 +65,21 @@ class SeedWatch:
         for function in reachable.functions:
             if function is entry or author_of_file(function.__code__.co_filename) is Author.USER:
                 self._sites |= _sites_in(function)
-        self._seen: dict[tuple[_Site, bool], dict[int, list[Any]]] = defaultdict(dict)
+        self._may_seed = bool(self._sites) or any(map(_may_seed, reachable.functions))
+        self._seen: dict[tuple[Place, bool, bool], dict[int, list[Any]]] = defaultdict(dict)
+        """By a call's place, whether its seed is a literal, and whether it is a generator's."""
         self._trials = self._steps = 0
 
     def watching(self) -> AbstractContextManager[None]:
-        return traced(self._on_call) if self._sites and not self._is_done else nullcontext()
+        return traced(self._on_call) if self._may_seed and not self._is_done else nullcontext()
 
     def found(self, may_be_drawn: bool) -> FixedSeed | None:
         """A seed that `may_be_drawn` from the check's generator must repeat more often."""
         fixed = [
-            FixedSeed(site.place, first[0], is_a_generators)
-            for (site, is_a_generators), trials in self._seen.items()
+            FixedSeed(place, first[0], is_a_generators)
+            for (place, is_literal, is_a_generators), trials in self._seen.items()
             for first, *rest in [trials.values()]
-            if len(trials) >= (_CONVINCING if may_be_drawn and not site.is_literal else 2)
+            if len(trials) >= (_CONVINCING if may_be_drawn and not is_literal else 2)
             and all(seeds[: len(first)] == first[: len(seeds)] for seeds in rest)
         ]
         return max(fixed, key=lambda one: one.is_a_generators, default=None)
@@ -85,7 +90,11 @@ class SeedWatch:
 
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         self._trials += frame.f_code is self._entry
-        if frame.f_code not in self._sites or self._is_done:
+        if self._is_done:
+            return None
+        if frame.f_code.co_name in _SEEDING_FRAMES:
+            self._note_within(frame)
+        if frame.f_code not in self._sites:
             return None
         frame.f_trace, frame.f_trace_opcodes = self._on_step, True
         return self._on_step
@@ -100,12 +109,31 @@ class SeedWatch:
         return self._on_step
 
     def _note(self, site: _Site, *scopes: dict[str, Any]) -> None:
-        seed = eval(site.seed, *scopes)
+        is_a_generators = site.callee is not None and _seeds(eval(site.callee, *scopes))
+        if is_a_generators or site.is_named:
+            self._keep(eval(site.seed, *scopes), (site.place, site.is_literal, is_a_generators))
+
+    def _note_within(self, frame: FrameType) -> None:
+        """Where a library seeds in Python, the seed shows however it was worked out."""
+        if frame.f_code is random.Random.seed.__code__:
+            seed = frame.f_locals["a"]
+        elif frame.f_globals.get("__name__") == "numpy._core._ufunc_config":
+            # This wraps a method of the SeedSequence behind a Generator.
+            sequence = next(iter(frame.f_locals.get("args", ())), None)
+            is_root = isinstance(sequence, SeedSequence) and not sequence.spawn_key
+            seed = getattr(sequence, "entropy", None) if is_root else None
+        else:
+            return
+        while frame.f_back is not None and not is_simulators(frame):
+            if author_of_file((frame := frame.f_back).f_code.co_filename) is Author.EXACTPROB:
+                return
+        is_users = author_of_file(file := frame.f_code.co_filename) is Author.USER
+        self._keep(seed, (Place(file, frame.f_lineno), False, is_users))
+
+    def _keep(self, seed: Any, key: tuple[Place, bool, bool]) -> None:
         seed = seed.tolist() if hasattr(seed, "tolist") else seed
         if isinstance(seed, int | float | str | bytes | tuple | list):
-            is_a_generators = site.callee is not None and _seeds(eval(site.callee, *scopes))
-            if is_a_generators or site.is_named:
-                self._seen[site, is_a_generators].setdefault(self._trials, []).append(seed)
+            self._seen[key].setdefault(self._trials, []).append(seed)
 
 
 def _seeds(callee: Any) -> bool:
@@ -116,16 +144,19 @@ def _seeds(callee: Any) -> bool:
     return callee.__name__ in _SEEDERS and module.partition(".")[0] in _LIBRARIES
 
 
-def _sites_in(function: FunctionType) -> dict[CodeType, dict[int, _Site]]:
-    codes = list(nested_codes(function.__code__))
-    names = names_in_code(function)
+def _may_seed(function: FunctionType) -> bool:
+    codes, names = nested_codes(function.__code__), names_in_code(function)
     named = {getattr(function.__globals__.get(name), "__name__", name) for name in names}
     keywords = {x for code in codes for c in code.co_consts if type(c) is tuple for x in c}
-    if _SEEDERS.isdisjoint(names | named) and _KEYWORDS.isdisjoint(keywords):
+    return not (_SEEDERS.isdisjoint(names | named) and _KEYWORDS.isdisjoint(keywords))
+
+
+def _sites_in(function: FunctionType) -> dict[CodeType, dict[int, _Site]]:
+    if not _may_seed(function):
         return {}
     calls = dict(_seeding_calls(WrittenFunction(function), function.__code__.co_filename))
     sites: dict[CodeType, dict[int, _Site]] = defaultdict(dict)
-    for code in codes:
+    for code in nested_codes(function.__code__):
         for step in dis.get_instructions(code):
             end = step.positions and (step.positions.end_lineno, step.positions.end_col_offset)
             if step.opname in ("CALL", "CALL_KW") and end in calls:

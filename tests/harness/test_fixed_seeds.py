@@ -44,6 +44,8 @@ LEFT_IN = [
     lambda rng: np.random.Generator(np.random.PCG64(SEED + 0)).random() < 0.5,
     lambda rng: stats.uniform.rvs(random_state=0) < 0.5,
     lambda rng: Link(0).loses(),
+    lambda rng: random.Random(int("0")).random() < 0.5,
+    lambda rng: default_rng({}.get("seed", 0)).random() < 0.5,
     lost,
     partial(lost, seed=0),
     reseeds_numpy,
@@ -68,6 +70,12 @@ def test_it_is_an_error_in_every_function_that_samples():
     ):
         with pytest.raises(SimulatorError, match="the fixed seed 0"):
             call()
+
+
+@pytest.mark.parametrize("maker", ["random.Random", "default_rng"])
+def test_it_is_found_with_no_source(maker):
+    with pytest.raises(SimulatorError, match="the fixed seed 0"):
+        verify(eval(f"lambda rng: {maker}(0).random() < 0.5"), at_most(0.01))
 
 
 def partly(rng):

@@ -93,3 +93,38 @@ def test_numbers_that_were_written_with_few_digits(tmp_path, law, form):
 def test_few_digits_hide_no_missing_tail():
     clipped = np.random.default_rng().normal(size=200_000).clip(-3, 3).round(3)
     assert verify_samples(clipped, stats.norm(), tol=0.05).verdict == "disagrees"
+
+
+def test_letters_of_two_pairs_are_no_truth_values(tmp_path):
+    for name, faulty in (("even.csv", 500), ("few.csv", 10)):
+        (tmp_path / name).write_text("status\n" + ("F\n" * faulty + "N\n" * (1000 - faulty)) * 9)
+    even, options = tmp_path / "even.csv", {"column": "status", "tol": 0.1}
+    assert verify_samples(even, same_as(tmp_path / "few.csv"), **options).verdict == "disagrees"
+    assert verify_samples(even, "1/2", of=lambda status: status == "F", **options)
+    with pytest.raises(InputError, match="not a number or a truth word"):
+        verify_samples(even, at_most(0.01), **options)
+
+
+def test_the_start_of_a_word(games):
+    frame, path = games
+    found = estimate(path, of=lambda row: str(row["failed"]).startswith("y"))
+    assert found.value == (frame.failed == "yes").mean()
+
+
+def test_rows_are_compared_with_dicts_by_name():
+    def game(rng, chance):
+        return {"side": rng.choice("HT"), "won": rng.random() < chance}
+
+    rng = np.random.default_rng()
+    frame = pd.DataFrame({"won": rng.random(9000) < 0.3, "side": rng.choice(["H", "T"], 9000)})
+    assert verify_samples(frame, same_as(lambda rng: game(rng, 0.3)), tol=0.15)
+    assert verify_samples(frame, same_as(lambda rng: game(rng, 0.7))).verdict == "disagrees"
+    assert verify_samples(frame, same_as(frame.to_dict("records")), tol=0.15).estimate == 0
+
+
+def test_containers_that_are_not_the_outcomes_themselves(tmp_path):
+    with pytest.raises(InputError, match="to_dict"):
+        verify_samples(pd.Series({"H": 5010, "T": 4990}), {"H": 0.5, "T": 0.5})
+    (tmp_path / "flips.txt").write_text("0\n1\n")
+    with (tmp_path / "flips.txt").open() as file, pytest.raises(InputError, match="Give its path"):
+        verify_samples(file, {0: 0.5, 1: 0.5})

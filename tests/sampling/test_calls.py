@@ -48,7 +48,9 @@ def test_max_trials_counts_a_pilot():
     assert not verify(
         lambda rng: calls.append(0) or rng.random(), 0.5, variance="estimate", max_trials=500
     )
-    verify(lambda rng: calls.append(1) or rng.random(), same_as(random.random), max_trials=500)
+    assert not verify(
+        lambda rng: calls.append(1) or rng.random(), same_as(random.random), max_trials=500
+    )
     assert 400 < calls.count(0) <= 500
     assert 400 < calls.count(1) <= 500
 

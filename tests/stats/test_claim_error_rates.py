@@ -34,7 +34,7 @@ def summary(claim, law, size, rng):
 def verdict(part, laws, rng):
     """With two laws, the second is the other simulator's."""
     kind, expected, terms = kind_for(part.expected, part.terms), part.expected, part.terms
-    if callable(laws[0]) and (size := kind.pilot_trials(expected, terms, True)):
+    if callable(laws[0]) and (size := kind.pilot_trials(expected, terms)):
         expected, terms = kind.after_pilot(expected, terms, [law(rng, size) for law in laws])
     claim = kind(expected, terms, False)
     for size in SIZES:

@@ -41,7 +41,7 @@ from exactprob.claims.sums import (
 from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.expected import Expected, ExpectedLaw, read_expected
 from exactprob.core.expected.forms import NumberReader
-from exactprob.core.fields import require_one_order
+from exactprob.core.fields import Fields, field_of, names_in, require_one_order
 from exactprob.core.numerals import decimal_text
 from exactprob.core.outcomes import OutcomeIndex, as_float_outcome
 from exactprob.core.simulator import assignments, name_and_parameters
@@ -251,11 +251,14 @@ class SameLawClaim(_RivalClaim):
         if not isinstance(ours, Frequencies):
             self._watch((side.values, np.ones(len(side.values))) for side in (ours, theirs))
             return Tables(ours.counts, theirs.counts)
+        # Against a dict, a row with names is one too.
+        by_name = any(type(next(iter(side.others))) is Fields for side in (ours, theirs))
         require_one_order(ours.positions, theirs.positions)
         sides: list[Counter[Any]] = [Counter(), Counter()]
         for side, found in zip(sides, (ours, theirs), strict=True):
             for outcome, count in found.others.items():
-                side[as_float_outcome(outcome)] += count
+                named = _as_dict(outcome, found.positions) if by_name else outcome
+                side[as_float_outcome(named)] += count
         pooled = sides[0] + sides[1]
         if self._one_look and is_continuous(pooled):
             self._points = sorted(pooled)
@@ -302,6 +305,15 @@ class SameLawClaim(_RivalClaim):
         wanted = replace(read_expected(law, {}, has_bounds=False), rounding=other.rounding)
         assert isinstance(wanted, ExpectedLaw)
         return LawComparison(wanted, answers, slack).decision()
+
+
+def _as_dict(outcome: Any, positions: tuple[Any, ...]) -> Any:
+    if type(outcome) is Fields and not outcome.is_dataclass:
+        return outcome
+    if positions and isinstance(outcome, tuple):
+        return Fields(zip(positions, outcome, strict=False))
+    names = names_in(outcome)
+    return outcome if names is None else Fields((x, field_of(outcome, x)) for x in names)
 
 
 class SameMeanDisplay(Display):
