@@ -1,5 +1,6 @@
 import os
 import sys
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +17,17 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("exactprob")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Fills the long tier. The released programs are in it, and cannot be edited to say so."""
+    rows = Counter()
+    for item in items:
+        rows[table := (item.path, getattr(item, "originalname", item.name))] += 1
+        quick = item.get_closest_marker("slow_after")
+        if item.path.parent.name == "released" or (quick and rows[table] > quick.args[0]):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="module")

@@ -100,7 +100,10 @@ class Cells:
         cells = [cell.strip() for cell in sample if cell.strip() not in request.labels]
         self._truth = _truth_in(cells, request, named)
         has_text = any(not is_number(cell) or re.match(r"0\d", cell) for cell in cells)
-        self.keeps_digits = any(map(is_number, named)) and has_text
+        self.keeps_digits = has_text and any(map(is_number, named)) and any(map(is_number, cells))
+        # Beside 0, 00 is another outcome.
+        padded = {cell for cell in cells if re.fullmatch(r"0\d{1,9}", cell) and not request.numeric}
+        self._twins = {cell for cell in padded if str(int(cell)) in cells}
         telling = [(cell, marks[0]) for cell in cells if len(marks := _marks(cell)) == 1]
         self._mark = request.decimal or (telling[0][1] if telling else None)
         # 1.234 beside 0,5 may be a thousand, or a stray cell from a file with the other mark.
@@ -120,9 +123,8 @@ class Cells:
         if not isinstance(column, np.ndarray):
             from exactprob.recorded.arrow_cells import each_distinct, plain_numbers
 
-            numbers = (
-                None if request.labels or self.keeps_digits else plain_numbers(column, self._mark)
-            )
+            has_text = request.labels or self.keeps_digits or self._twins
+            numbers = None if has_text else plain_numbers(column, self._mark)
             return each_distinct(self._read, column) if numbers is None else numbers
         if column.dtype.kind not in "biufSU":
             raise CellError(f"the type is {column.dtype}. Save real numbers, truth values or text.")
@@ -179,7 +181,7 @@ class Cells:
                 "Correct it, or remove the row if that trial never ran."
             )
         if is_number(cell):
-            return cell if self.keeps_digits else self._number(cell)
+            return cell if self.keeps_digits or cell in self._twins else self._number(cell)
         if cell.casefold() in self._truth:
             return self._truth[cell.casefold()]
         if (entries := _as_tuple(cell)) is not None:

@@ -23,6 +23,7 @@ MOST_TRIALS = 10**12
 """Beyond this, rounding in the evidence for a law would start to matter."""
 _CHUNK = 2**14
 _FEW_GROUPS, _LARGE_GROUP = 200, 10
+_COUNTS = ("count", "counts", "count_all")
 Note = Callable[[str], None]
 
 
@@ -45,6 +46,8 @@ def held_outcomes(
             "The data is two arrays, as from np.unique(..., return_counts=True). For a table of "
             "counts, give dict(zip(*data))."
         )
+    if hasattr(data, "columns"):
+        _refuse_a_wide_tally(data, [column, *(fields or ())])
     if column is not None:
         data = _column(data, column, note)
     elif hasattr(data, "columns"):
@@ -75,18 +78,30 @@ def _from_a_frame(frame: Any, fields: list[str] | None, note: Note) -> Any:
         and names[1] not in (fields or ())
         and not _is_numbered(frame, names)
     ):
-        raise InputError(
-            f"The column {names[1]!r} may say how often each outcome occurred. If it does, give "
-            "the data as {outcome: count}. If each row is one trial, rename that column."
-        )
+        raise _may_say_how_often(names[1], "rename that column")
     if fields is None and len(names) == 2 and _may_be_counts(frame[names[0]], frame[names[1]]):
-        raise InputError(
-            f"The column {names[1]!r} may say how often each outcome occurred. If it does, give "
-            "the data as {outcome: count}. If each row is one trial, give the rows as tuples."
-        )
+        raise _may_say_how_often(names[1], "give the rows as tuples")
     if len(set(map(str, names))) < len(names):
         raise InputError("Two columns of the frame have one name. Rename one.")
     return as_records({name: frame[name] for name in names})
+
+
+def _refuse_a_wide_tally(frame: Any, wanted: list[Any]) -> None:
+    """Counts of joint outcomes: no two rows are alike, though no one column tells them apart."""
+    *keys, last = list(getattr(frame, "column_names", frame.columns)) or [None]
+    if last not in _COUNTS or last in wanted or len(set(keys)) < max(len(keys), 2):
+        return
+    columns = [list(map(repr, as_array(frame[key]).tolist())) for key in keys]
+    distinct = [len(set(rows)) for rows in (zip(*columns, strict=True), *columns)]
+    if distinct[0] == len(columns[0]) > max(distinct[1:]):
+        raise _may_say_how_often(last, "rename that column")
+
+
+def _may_say_how_often(name: Any, remedy: str) -> InputError:
+    return InputError(
+        f"The column {name!r} may say how often each outcome occurred. If it does, give the data "
+        f"as {{outcome: count}}. If each row is one trial, {remedy}."
+    )
 
 
 def _is_numbered(frame: Any, names: list[Any]) -> bool:
@@ -97,8 +112,15 @@ def _may_be_counts(keys: Any, values: Any) -> bool:
     """The sizes of groups: too few rows to be trials, each with its own key, and large numbers."""
     if not 0 < len(values) <= _FEW_GROUPS or (sizes := np.asarray(values)).dtype.kind not in "iu":
         return False
-    are_distinct = len(set(map(repr, as_array(keys).tolist()))) == len(sizes)
+    are_distinct = len(set(map(repr, _listed(keys)))) == len(sizes)
     return are_distinct and sizes.min() >= 0 and sizes.mean() >= _LARGE_GROUP
+
+
+def _listed(keys: Any) -> list[Any]:
+    """An index of several levels gives tuples."""
+    if (levels := getattr(keys, "nlevels", 1)) == 1:
+        return as_array(keys).tolist()
+    return list(zip(*(_listed(keys.get_level_values(i)) for i in range(levels)), strict=True))
 
 
 def _from_a_tally(columns: dict[Any, Any], note: Note) -> dict[Any, Any]:
@@ -120,7 +142,7 @@ def _is_from_unique(data: Any) -> bool:
 
 def _is_a_tally(frame: Any, names: list[Any]) -> bool:
     """As Polars' `value_counts` gives, and pandas' after `reset_index`."""
-    if len(names) != 2 or names[1] not in ("count", "counts", "count_all"):
+    if len(names) != 2 or names[1] not in _COUNTS:
         return False
     outcomes = as_array(frame[names[0]]).tolist()
     return len(set(map(repr, outcomes))) == len(outcomes)
@@ -142,7 +164,7 @@ def _from_a_series(series: Any, note: Note) -> Any:
         note("Read as value_counts(): a table of how often each outcome occurred.")
         # A frame of one column gives its counts an index of 1-tuples.
         index = series.index if series.index.nlevels > 1 else series.index.get_level_values(0)
-        return dict(zip(as_array(index).tolist(), series.tolist(), strict=True))
+        return dict(zip(_listed(index), series.tolist(), strict=True))
     raise InputError(
         f"This series, called {series.name!r}, may be from value_counts(). For a table of counts, "
         "give its to_dict(), without normalize. If its values are outcomes, give its to_numpy()."
@@ -204,8 +226,8 @@ def _column(data: Any, column: str | int, note: Note) -> Any:
         note(f"Read the {ordinal(names.index(column) + 1)} column, which is called {column}.")
     elif isinstance(column, int) and column >= 0 and not isinstance(data, Mapping):
         note(f"Read the {ordinal(column + 1)} column. In Python, positions count from 0.")
-    if isinstance(column, int) and names[column:][:1] and not hasattr(data, "index"):
-        return data[names[column]]  # Polars would give a row.
+    if isinstance(column, int) and names[column:][:1] and not any(type(x) is int for x in names):
+        return data[names[column]]
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pick(data.T)
     has_columns = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)

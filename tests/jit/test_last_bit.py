@@ -296,7 +296,7 @@ def test_each_result_of_a_comparison_waits_for_python(value, tmp_path):
 
 def test_common_spellings_that_numba_lacks(tmp_path):
     cases = """a = np.zeros(6, dtype=int); a[k % 6] += 2; a[0] | np.ones(k, dtype=bool).sum()
-        | next((v for v in range(5) if v > k), -1) | any([v > 3 for v in xs]) | all((k, x > 1.0 * k)[1:])
-        | all(range(k % 2, k)) | any(np.array(xs) > 3)"""
+        | next((v for v in range(5) if v > k), -1) | any([v > 3 for v in xs])
+        | all((k, x > 1.0 * k)[1:]) | all(range(k % 2, k)) | any(np.array(xs) > 3)"""
     found = outcomes((OF_RANDOM.format(most=3), cases), tmp_path, 100)
     assert list(found.values()) == [{"alike"}] * 7

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -69,7 +70,7 @@ def test_and_as_its_simulator(games):
 
 
 def test_digits_as_text_in_columns_of_numbers(tmp_path):
-    (path := tmp_path / "rolls.csv").write_text("a,b\n" + "1,6\n6,2\n" * 50)
+    (path := tmp_path / "rolls.csv").write_text("a,b,who\n" + "1,6,ann\n6,2,bob\n" * 50)
     with pytest.raises(InputError, match="Compare with 6 itself"):
         verify_samples(path, at_most(0.01), of=lambda row: row["a"] == "6")
     assert estimate(path, of=lambda row: row["a"] == 6).value == 0.5
@@ -128,3 +129,28 @@ def test_containers_that_are_not_the_outcomes_themselves(tmp_path):
     (tmp_path / "flips.txt").write_text("0\n1\n")
     with (tmp_path / "flips.txt").open() as file, pytest.raises(InputError, match="Give its path"):
         verify_samples(file, {0: 0.5, 1: 0.5})
+
+
+def test_counts_of_joint_outcomes():
+    pairs = pd.DataFrame(np.random.default_rng().integers(1, 7, (20_000, 2)), columns=["a", "b"])
+    assert verify_samples(pairs.value_counts(), "1/6", of=lambda r: r[0] == r[1], tol=0.05)
+    table = pairs.value_counts().reset_index()
+    for data, options in (
+        (table, {"of": lambda row: row["a"] == row["b"]}),
+        (pa.table(table), {"column": "a"}),
+        (pairs.a.value_counts().reset_index(), {"column": "a"}),
+        (pairs.groupby(["a", "b"]).size(), {"of": 0}),
+    ):
+        with pytest.raises(InputError, match=r"how often each outcome|sizes of groups"):
+            verify_samples(data, "1/6", **options)
+    assert estimate(pairs.assign(count=1), of=lambda row: row["a"] > 0).value == 1
+
+
+def test_double_zero_is_not_zero(tmp_path):
+    (path := tmp_path / "spins.csv").write_text("pocket\n" + "7\n0\n00\n12\n" * 50)
+    assert estimate(path, of=lambda pocket: pocket == 0).value == 0.25
+
+
+def test_a_position_in_a_frame_with_names():
+    assert estimate(pd.DataFrame({"a": [0, 0], "b": [0, 1]}), of=1).value == 0.5
+    assert verify_samples(pd.DataFrame({"a": [0] * 999, "b": [1] * 999}), 1, column=1, tol=0.1)
