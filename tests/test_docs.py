@@ -26,6 +26,7 @@ PAGES = [ROOT / "README.md", ROOT / "reports" / "README.md", *sorted((ROOT / "do
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -71,6 +72,7 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.slow
 def test_docstrings():
     attempted = 0
     for found in pkgutil.walk_packages(exactprob.__path__, "exactprob."):

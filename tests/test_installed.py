@@ -91,6 +91,7 @@ def checks(run, folder):
     return {(a["name"], a["seed"], a["trials"], a["estimate"]) for a in document["agreements"]}
 
 
+@pytest.mark.slow
 def test_a_failure_its_replay_and_its_smallest_case(run):
     first = run("-m pytest -n 2 --exactprob-report=first")
     assert first.returncode == 1, first.stdout + first.stderr
@@ -132,6 +133,7 @@ def test_the_plugin_imports_nothing_heavy(run):
     assert "whole number" in run("-m pytest light.py --exactprob-seed=x").stderr
 
 
+@pytest.mark.slow
 def test_the_command_runs_from_the_wheel(run):
     result = run("-m exactprob verify cutoff.higher --tol 0.01 --report out")
     assert result.returncode == 0, result.stderr
@@ -149,6 +151,7 @@ def without_extras(run, line):
     return run(f"-c {shlex.quote(WITHOUT_EXTRAS)} {line}")
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     ("line", "extra"),
     [

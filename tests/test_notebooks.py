@@ -17,6 +17,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.ipynb")))
 def test_a_notebook_runs(name, tmp_path):
     notebook = nbformat.read(EXAMPLES / f"{name}.ipynb", as_version=4)

@@ -72,6 +72,7 @@ def test_exact():
 """
 
 
+@pytest.mark.slow
 def test_failures_that_the_tests_intend_are_shown_as_expected(run):
     outcome = run(EXPECTED)
     assert outcome.code == 0
@@ -144,6 +145,7 @@ def test_passes_at_last(checked):
 """
 
 
+@pytest.mark.slow
 def test_a_rerun_counts_once(run):
     outcome = run(RERUNS)
     assert "2 rerun" in outcome.output
@@ -151,6 +153,7 @@ def test_a_rerun_counts_once(run):
     assert "2 agree, 0 disagree, 0 inconclusive\n" in outcome.output
 
 
+@pytest.mark.slow
 def test_a_rerun_gives_a_simulator_no_second_chance(run):
     outcome = run("""
 @pytest.mark.flaky(reruns=2)
@@ -181,11 +184,13 @@ class Old(unittest.TestCase):
 """
 
 
+@pytest.mark.slow
 def test_subtests_count_where_reruns_are_allowed(run):
     outcome = run("def test_it(subtests):\n    with subtests.test():\n        good()", "--reruns=1")
     assert outcome.checks == [("good", "agrees", False)]
 
 
+@pytest.mark.slow
 def test_an_exit_with_code_0_is_still_an_early_stop(run, tmp_path):
     tests = "def test_a(): good()\ndef test_b(): pytest.exit('', 0)\ndef test_c(): bad()"
     (tmp_path / "test_game.py").write_text(PRELUDE + tests)
@@ -194,6 +199,7 @@ def test_an_exit_with_code_0_is_still_an_early_stop(run, tmp_path):
     assert (report["verdict"], report["stopped_early"]) == ("inconclusive", True)
 
 
+@pytest.mark.slow
 def test_a_failing_subtest_is_a_failure_and_no_interruption(run):
     outcome = run(SUBTESTS)
     assert (outcome.report["verdict"], outcome.report["interrupted"]) == ("disagrees", False)
@@ -201,6 +207,7 @@ def test_a_failing_subtest_is_a_failure_and_no_interruption(run):
     assert "stopped early" not in outcome.page
 
 
+@pytest.mark.slow
 def test_a_verdict_that_only_a_later_subtest_or_test_asserts_is_not_expected(run):
     outcome = run("""
 def test_parts(subtests):
@@ -225,6 +232,7 @@ def test_second(shared):
     ]
 
 
+@pytest.mark.slow
 def test_a_failure_without_a_verdict_is_named(run):
     outcome = run("""
 def test_parts(subtests):
@@ -244,12 +252,14 @@ def test_mended():
     assert "stopped early" not in outcome.page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("order", "stopped"), [("bad good", True), ("good bad", False)])
 def test_stopping_early_means_that_tests_were_left(run, order, stopped):
     tests = "".join(f"def test_{name}():\n    {name}()\n" for name in order.split())
     assert run(tests, "-x").report["stopped_early"] == stopped
 
 
+@pytest.mark.slow
 def test_the_same_holds_on_xdist_workers(run):
     outcome = run("good()\n" + EXPECTED + RERUNS + SUBTESTS, "-n", "2")
     assert "6 agree, 3 disagree, 0 inconclusive, 5 failed as expected" in outcome.output
@@ -271,6 +281,7 @@ def test_kernel():
 """
 
 
+@pytest.mark.slow
 def test_several_claims_count_as_one_check(run):
     outcome = run(CLAIMS)
     assert "2 agree, 1 disagree, 0 inconclusive" in outcome.output
@@ -278,6 +289,7 @@ def test_several_claims_count_as_one_check(run):
     assert "a probability of at least 0.9" in outcome.markdown
 
 
+@pytest.mark.slow
 def test_a_name_cannot_send_escapes_to_the_terminal(run):
     outcome = run(
         r"""

@@ -153,6 +153,7 @@ def test_an_override_matches_a_method_of_numbas(kind, name):
             assert list(inspect.signature(ours).parameters) == list(parameters)
 
 
+@pytest.mark.slow_after(1)
 @each_override
 def test_numba_calls_an_override(kind, name, compilation):
     assert compilation.calls[kind, name]

@@ -53,6 +53,7 @@ def die(rng):
     return rng.randint(1, 6)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("form", [dict, Named, Mutable])
 def test_fields_are_matched_by_name(form):
     def roll(rng):

@@ -47,6 +47,7 @@ def test_the_other_simulator_may_be_the_coarse_one():
     assert "The other's outcomes come again too soon" in " ".join(result.notes)
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("claim", CLAIMS, ids=["law", "cdf", "same_as"])
 @pytest.mark.parametrize("size", [20_000, 300_000])
 def test_recorded_outcomes_in_any_order(claim, size):

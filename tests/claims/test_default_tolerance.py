@@ -21,6 +21,7 @@ SPREAD = math.sqrt(35 / 12)
 LIMITS = [{}, {"max_seconds": 100}, {"max_trials": 4 * 10**6}]
 
 
+@pytest.mark.slow_after(10)
 @pytest.mark.parametrize("limit", LIMITS, ids=str)
 @pytest.mark.parametrize("terms", [{"bounds": (0, 250)}, {"variance": 2500}], ids=str)
 @pytest.mark.parametrize(
@@ -118,6 +119,7 @@ def test_the_threshold_for_such_a_law():
     assert not rule.rules_out(np.array([0.0001 + deviation * 0.999999]))
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize(
     ("claim", "terms", "draw", "gap"),
     [

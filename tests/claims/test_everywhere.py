@@ -23,6 +23,7 @@ def recorded(claimed):
     return verify_samples(np.array(sorted(counts.elements())), claimed)
 
 
+@pytest.mark.slow_after(6)
 @each_kind
 @pytest.mark.parametrize(
     "check",
@@ -43,6 +44,7 @@ def test_verdicts(kind, check):
     assert "exact  " not in str(failure).split("\n")[1] or kind == "given"
 
 
+@pytest.mark.slow_after(2)
 @each_kind
 def test_exactly(kind):
     true, false, _ = STATEMENTS[kind]
@@ -55,6 +57,7 @@ def test_exactly(kind):
         assert_exact(roll, false)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("back_end", ["workers", "dask"])
 def test_other_processes_give_the_same_result(back_end, tmp_path):
     def compare(**options):
@@ -92,6 +95,7 @@ def test_a_search_over_parameters(true, false):
         assert_agrees(roll, false, over={"sides": [3, 4]}, tol=0.15)
 
 
+@pytest.mark.slow
 def test_a_problem_has_the_engines_column(tmp_path, capsys):
     (tmp_path / "mine.py").write_text(
         "from exactprob import Problem\n"
@@ -115,6 +119,7 @@ def test_a_problem_refuses_a_claims_unknown_option():
         Problem("dice", rules="").claim("tie", roll, exact=claim(0.5, seed=1))
 
 
+@pytest.mark.slow
 def test_a_report_draws_each_and_reads_it_back(tmp_path):
     results = [verify(batch(rolls), one) for pair in STATEMENTS.values() for one in pair[:2]]
     results.append(verify(roll, same_as(lower, of=lambda pair: hash(pair), tol=0.1)))

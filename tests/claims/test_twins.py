@@ -17,6 +17,7 @@ def result(name, exact, options):
     return verify(batch(function) if is_batch else function, exact, **options)
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.parametrize(("name", "exact", "options"), CASES, ids=[case[0] for case in CASES])
 def test_twins(name, exact, options):
     assert result(f"{name}_bad", exact, options).verdict == "disagrees"

@@ -33,6 +33,7 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize(
     ("words", "code", "text"),
     [

@@ -57,6 +57,7 @@ def command(capsys, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow_after(6)
 @pytest.mark.parametrize(
     ("line", "code", "shown"),
     [
@@ -104,6 +105,7 @@ def test_wald_is_not_warned_of_when_it_is_good(command):
     assert "poor" not in command("interval 295 500")[1]
 
 
+@pytest.mark.slow
 def test_json_is_one_document_and_the_same_on_any_workers(command):
     line = "verify two_slip.random roll1.length_law --tol 0.01 --seed 5 --json --workers "
     one, two = (json.loads(command(line + workers)[1]) for workers in "12")

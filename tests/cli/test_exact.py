@@ -59,6 +59,7 @@ def test_a_continuous_outcome_gives_its_mean(exact):
     assert "Mean: 2/3" in exact("larger")[1]
 
 
+@pytest.mark.slow
 def test_formula(exact):
     document = json.loads(exact("high", "--formula", "sides=2..20", "--json")[1])
     assert eval(document["formula"], {"sides": 64}) == 63 / 64

@@ -8,6 +8,7 @@ def prove(name, *words):
     return main(["prove", f"{provable.__file__}:{name}", *words])
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("name", "words", "shown"),
     [

@@ -128,6 +128,7 @@ def a_six(rng, n):
     return any(rng.randint(1, 6) == 6 for _ in range(n))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("simulator", "over", "expected"),
     [
@@ -173,12 +174,14 @@ def test_a_count_and_a_chance():
     assert found.at(a=30, b="1/3").formula == (1 + F(1, 3) ** 30) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd_one", [(8, 1), (1, 8), (4, 4)])
 def test_one_pair_that_is_off_is_never_ignored(odd_one):
     with pytest.raises(OutOfReachError, match="No formula fits"):
         guess_pair(lambda a, b: F(a, a + b) + F((a, b) == odd_one, 10**9))
 
 
+@pytest.mark.slow
 def test_two_parameters_from_the_simulator_alone():
     def below(rng, n, k):
         return rng.randrange(n) < k

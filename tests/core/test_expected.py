@@ -91,6 +91,7 @@ SHAPES = st.sampled_from(
 WEIGHTS = st.lists(st.integers(1, 9), min_size=2, max_size=4)
 
 
+@pytest.mark.slow
 @given(WEIGHTS, CHANCES, OUTCOMES, OUTCOMES, SHAPES, st.booleans())
 def test_a_law_in_any_spelling(weights, chance, returned, listed, shape, is_true):
     outcomes = [shape[0](returned(k + 1)) for k in range(len(weights))]
@@ -102,6 +103,7 @@ def test_a_law_in_any_spelling(weights, chance, returned, listed, shape, is_true
     assert bool(verify_samples(counts, law, tol=0.05)) == is_true
 
 
+@pytest.mark.slow
 @given(st.integers(1, 6), CHANCES, st.sampled_from([bool, int, float, np.bool_, F]), st.booleans())
 def test_a_number_in_any_spelling(k, chance, outcome, is_true):
     claimed = F(k if is_true else (k + 2) % 6 + 1, 7)
@@ -109,6 +111,7 @@ def test_a_number_in_any_spelling(k, chance, outcome, is_true):
     assert found == (TRUE if is_true else FALSE)
 
 
+@pytest.mark.slow
 @given(
     WEIGHTS,
     st.sampled_from([F, str, float, sympy.S]),
@@ -139,6 +142,7 @@ def die(rng):
     return rng.randint(1, 6)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     ("good", "exact", "bad"),
     [
@@ -317,6 +321,7 @@ def test_an_outcome_that_is_plainly_different_gets_no_such_hint():
     assert "The law has" not in str(verify(die, dict.fromkeys(range(1, 6), 0.2)))
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(1, 99), min_size=2, max_size=6), st.sampled_from([1, 10, 100, 7]))
 def test_normalised_weights_are_their_fractions(counts, scale):
     w = np.array(counts) / scale

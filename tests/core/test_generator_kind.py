@@ -98,6 +98,7 @@ def draws_first(rng):
     return modern_roll(rng)
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize(
     "simulator",
     [

@@ -43,6 +43,7 @@ WAYS = [
 ]
 
 
+@pytest.mark.slow_after(9)
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize(
     ("given", "remedy"),

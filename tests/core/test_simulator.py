@@ -136,6 +136,7 @@ class Table:
         return roll(dealer)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     ("simulator", "rng"),
     [

@@ -270,6 +270,7 @@ UNREWRITTEN = {
 }
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("where", UNREWRITTEN)
 def test_a_rare_branch_gets_a_witness_in_code_that_is_not_rewritten(where, monkeypatch):
     FAULTS["uniforms"][0](monkeypatch)
@@ -285,6 +286,7 @@ def answer(ask, simulator):
         return None
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("gate", GATES, ids=lambda gate: gate.__name__)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_never_gives_a_wrong_mean(fault, gate, monkeypatch):
@@ -327,6 +329,7 @@ def test_a_mismatch_shows_the_draws_and_both_outcomes(monkeypatch):
     assert "7" in text.splitlines()[0]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("game", [lambda rng: rng.randint(1, 6), wait])
 def test_a_fault_in_the_solver_is_caught(game, monkeypatch):
     wrap(solving, "means", lambda means: [means[0] * fmpq(5, 4)])(monkeypatch)

@@ -428,6 +428,7 @@ def mean_of_a_list(rng):
     return statistics.mean(rolls)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("simulator", MEANS, ids=lambda simulator: simulator.__name__)
 def test_its_mean_with_no_second_try(simulator, monkeypatch):
     monkeypatch.setattr("exactprob.engine.attempts._PLAINER", ())

@@ -122,6 +122,7 @@ def body_of(expression):
     return [*made, f"return repr(({expression}))"]
 
 
+@pytest.mark.slow_after(3)
 @forked
 @pytest.mark.usefixtures("small_arrays")
 @pytest.mark.parametrize("expression", calls(TAKEN))
@@ -141,6 +142,7 @@ def test_each_listed_operation_is_compared():
     assert not [name for name in (*numpy_drawn.ENTRYWISE, *methods) if f".{name}(" not in TAKEN]
 
 
+@pytest.mark.slow_after(6)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.usefixtures("small_arrays")
 @pytest.mark.parametrize("expression", calls(DROPPED))
@@ -169,6 +171,7 @@ questions = st.builds(str.format, st.sampled_from(calls(QUESTIONS)), terms)
 steps = st.builds(str.format, st.sampled_from(STEPS), questions)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_arrays")
 @settings(max_examples=15, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.sampled_from(calls(DRAWS)), st.lists(steps, max_size=2), questions)
@@ -216,6 +219,7 @@ def kept_across_a_loop(rng):
     return turns
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     ("simulator", "mean"),
     [

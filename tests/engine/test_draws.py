@@ -29,6 +29,7 @@ def shuffled(shuffle, items):
     return items
 
 
+@pytest.mark.slow_after(6)
 @pytest.mark.parametrize(
     ("simulator", "law"),
     [

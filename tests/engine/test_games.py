@@ -198,6 +198,7 @@ def take_turns(rng):
             return player
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.parametrize(
     ("game", "mean"),
     [
@@ -275,6 +276,7 @@ def test_endless_states_give_a_partial_law():
     assert 0 < law.unexplored == 1 - sum(law.values()) <= 1e-12
 
 
+@pytest.mark.slow
 def test_replay_alone_works_without_source():
     namespace = {}
     exec("def flips(rng):\n n = 1\n while rng.randrange(2): n += 1\n return n", namespace)

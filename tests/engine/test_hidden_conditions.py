@@ -36,6 +36,7 @@ FIXED = {
 }
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.parametrize("ask", [exact_mean, exact_law])
 @pytest.mark.parametrize("kind", FIXED)
 def test_a_fixed_seed_that_leaves_no_chance_is_an_error(kind, ask):

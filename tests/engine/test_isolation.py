@@ -52,6 +52,7 @@ def test_outcomes_come_back_as_the_callers_own():
     assert exact_chain(lambda rng, _: Score(rng.randrange(2)), Score(0)).states[1] == Score(1)
 
 
+@pytest.mark.slow_after(1)
 def test_the_source_is_read_so_that_paths_merge():
     def rolls_to_a_six(rng):
         rolls = 1
@@ -150,6 +151,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process.")
 def test_ctrl_c_ends_the_child_and_leaves_the_engine_usable(tmp_path):
     (script := tmp_path / "game.py").write_text(INTERRUPTED.format(fork=child.CAN_FORK))

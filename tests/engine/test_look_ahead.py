@@ -108,6 +108,7 @@ PROGRAMS = [
 ]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("is_checked", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("program", PROGRAMS, ids=range(len(PROGRAMS)))
 def test_it_agrees_with_brute_force(program, is_checked, monkeypatch):

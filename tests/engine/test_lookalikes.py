@@ -200,6 +200,7 @@ MEANS = {
 }
 
 
+@pytest.mark.slow_after(5)
 @pytest.mark.parametrize("simulator", MEANS, ids=lambda f: f.__name__)
 def test_it_gets_pythons_answer(simulator):
     assert exact_mean(simulator) == MEANS[simulator]

@@ -185,6 +185,7 @@ def written(source):
     return namespace["simulator"]
 
 
+@pytest.mark.slow_after(9)
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(
     ("kind", "call"),
@@ -204,6 +205,7 @@ def simulator(rng):
     compare(written(source), kind, call[0] == "!")
 
 
+@pytest.mark.slow_after(6)
 @pytest.mark.parametrize("expression", calls(ARRAYS))
 def test_an_operation_on_uniform_draws(expression):
     source = f"""

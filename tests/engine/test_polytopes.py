@@ -117,6 +117,7 @@ def rare_median(rng):
     return 0
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("simulator", "mean"),
     [
@@ -181,6 +182,7 @@ RESULTS = ["ys[0]", "ys[-1] - ys[1] < 0.25", "ys[0] == xs[0]", "ys[0] < xs[1]", 
 RESULTS += ["max(xs) == ys[-1]", "xs.index(min(xs))", "ys[0] is xs[0]", "min(xs[1:]) - ys[0]"]
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(DRAWS), min_size=1, max_size=2),

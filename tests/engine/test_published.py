@@ -22,6 +22,7 @@ def rounds_to(value, digits):
     return abs(value - F(digits)) <= F(10) ** Decimal(digits).as_tuple().exponent / 2
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("name", sorted(set(published.PUBLISHED) - BEYOND_REACH))
 def test_published_mean(name):
     mean, known = exact_mean(getattr(published, name)), published.PUBLISHED[name]["mean"]
@@ -40,6 +41,7 @@ def test_the_law_of_draws_to_pass_one_is_partial_and_right():
     assert 0 < law.unexplored == 1 - sum(law.values()) < 1e-12
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("name", [*TWINS.split(), "float_dice"])
 def test_twins_are_told_apart(name):
     assert_exact(getattr(faults, f"{name}_good"), faults.CASES[name]["exact"])
@@ -58,6 +60,7 @@ def test_cutoff():
     assert exact_mean(partial(cutoff.higher_wins, A=0.5, B=F(3, 5))) == F(2, 5)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("n", [2, 7, 41, 1000, 10**12])
 def test_two_slip(n):
     z = n // 2

@@ -146,6 +146,7 @@ roll
 """
 
 
+@pytest.mark.slow
 @examples
 @given(some(ENTRIES, 4), one_of(TOTALS))
 def test_bookkeeping(entries, total):
@@ -216,6 +217,7 @@ len(set(a) & set(rng.sample(range(6), 2)))
 """
 
 
+@pytest.mark.slow
 @examples
 @given(one_of(POOLS), some(READINGS, 3))
 def test_pools(pool, readings):
@@ -294,6 +296,7 @@ rng.shuffle(deck)
 """
 
 
+@pytest.mark.slow
 @examples
 @given(some(AGAIN, 5), st.sampled_from(["[0, 1, 2, 3]", "[1, 1, 2, 3]"]))
 def test_decks_that_are_shuffled_again(steps, deck):
@@ -337,6 +340,7 @@ seen.append(ranks[2] > 2)
 """
 
 
+@pytest.mark.slow
 @examples
 @given(st.sampled_from([4, 5]), some(RANKINGS, 3))
 def test_ranks(count, steps):
@@ -383,6 +387,7 @@ word % 2
 """
 
 
+@pytest.mark.slow
 @examples
 @given(some(LABELS, 4), one_of(SUMMARIES))
 def test_labels(steps, summary):

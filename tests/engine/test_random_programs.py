@@ -351,6 +351,7 @@ def load(source, readable):
     return namespace["play"]
 
 
+@pytest.mark.slow
 @settings(max_examples=50, deadline=None, suppress_health_check=list(HealthCheck))
 @given(blocks(), st.sampled_from(ENDINGS))
 def test_merging_equals_plain_replay_and_brute_force(lines, ending):
@@ -399,6 +400,7 @@ def play(rng):
 planes = st.tuples(*[st.integers(-3, 3)] * 3, st.sampled_from([-1, 0, 0.5, 1, 2]))
 
 
+@pytest.mark.slow
 @settings(max_examples=30, deadline=None)
 @given(st.lists(planes.filter(lambda plane: any(plane[:3])), min_size=1, max_size=4))
 def test_volumes_equal_those_of_qhull(cuts):
@@ -419,6 +421,7 @@ def test_volumes_equal_those_of_qhull(cuts):
 RULES = ["a - b >= 2", "b - a >= 3", "a == 70", "(a + b) % 5 == 0", "(a + b) // 2 % 2", "a > 2 * b"]
 
 
+@pytest.mark.slow
 @settings(max_examples=12, deadline=None)
 @given(st.sampled_from(RULES), st.sampled_from([*RULES, "a + b", "max(a, b) - b"]))
 def test_scores_that_drift_equal_a_direct_recurrence(boost, result):

@@ -28,17 +28,20 @@ def unchecked(monkeypatch):
     monkeypatch.setattr(Checker, "check", lambda *_: "")
 
 
+@pytest.mark.slow_after(6)
 @pytest.mark.parametrize("simulator", ordinary.MEANS, ids=name)
 def test_ordinary_code(simulator):
     assert exact_mean(simulator) == ordinary.MEANS[simulator]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("simulator", packages.MEANS, ids=name)
 def test_packages(simulator):
     mean, known = exact_mean(simulator, max_seconds=200), packages.MEANS[simulator]
     assert (round(float(mean), 12) if type(known) is float else mean) == known
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.usefixtures("unchecked")
 @pytest.mark.parametrize("simulator", traps.MEANS, ids=name)
 def test_a_trap_gets_its_mean_or_a_refusal_each_time(simulator):

@@ -113,6 +113,7 @@ def first_return(rng):
     return steps
 
 
+@pytest.mark.slow_after(5)
 @pytest.mark.parametrize(
     ("simulator", "reason"),
     [
@@ -172,6 +173,7 @@ def test_refusal_gives_reason_and_line(simulator, reason):
     assert "test_refusals.py, line " in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_no_numpy_method_bypasses_the_stand_in():
     modelled = {"random", "uniform", "integers", "choice", "shuffle", "permutation", "binomial"}
     modelled |= {"hypergeometric", "multinomial", "geometric", "negative_binomial"}
@@ -333,6 +335,7 @@ def test_a_plainly_endless_game_is_refused_before_the_time_limit(simulator, monk
     assert "Raise" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_no_legacy_method_bypasses_the_stand_in():
     modelled = {"randint", "choice", "permutation", "shuffle", "binomial", "uniform"}
     modelled |= {"hypergeometric", "multinomial", "geometric", "negative_binomial"}

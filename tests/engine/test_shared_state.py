@@ -97,6 +97,7 @@ def logs(rng):
     return rng.randint(1, 6)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("simulator", "mean", "named"),
     [
@@ -255,6 +256,7 @@ def seeds_at_the_end():
     return face
 
 
+@pytest.mark.slow_after(5)
 @pytest.mark.parametrize(
     ("simulator", "named"),
     [
@@ -305,6 +307,7 @@ class Loaded(random.Random):
         return max(super().randrange(*args), super().randrange(*args))
 
 
+@pytest.mark.slow_after(5)
 @pytest.mark.parametrize(
     ("simulator", "mean", "listed"),
     [

@@ -80,6 +80,7 @@ def annotated_as_usual(rng):
     return deck.pop() + dice.count(6)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.usefixtures("brief_checks")
 @pytest.mark.parametrize(
     ("game", "mean"),
@@ -210,6 +211,7 @@ def paths_alone(monkeypatch):
     monkeypatch.setattr(attempts, "_PLAINER", ())
 
 
+@pytest.mark.slow_after(2)
 @planted
 @pytest.mark.usefixtures("paths_alone")
 @pytest.mark.parametrize("fault", FAULTS)

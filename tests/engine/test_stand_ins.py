@@ -66,6 +66,7 @@ def wrapped_bytes(rng):
     return total + np.int64(0)
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize(
     ("simulator", "mean"),
@@ -218,6 +219,7 @@ def fares(rng):
     return 5 * rides - 3
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.parametrize(
     ("simulator", "mean"),
     [

@@ -51,6 +51,7 @@ def seeded(rng):
     return np.random.default_rng(1).geometric(0.01) + rng.geometric(0.5)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     ("simulator", "mean"),
     [
@@ -147,6 +148,7 @@ STEPS = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=15, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.builds(str.format, *map(st.sampled_from, (STEPS, WAITS))), max_size=2))
 def test_random_programs_equal_brute_force(steps):

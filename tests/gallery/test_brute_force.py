@@ -111,6 +111,7 @@ def interval(method, wins, n, confidence):
     return tuple(stats.binomtest(wins, n).proportion_ci(confidence, kind))
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("method", ["wald", "wilson", "clopper_pearson"])
 @quick
 @given(n=st.integers(1, 25), p=unit, confidence=confidences)

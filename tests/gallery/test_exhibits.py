@@ -81,6 +81,7 @@ def test_binomial():
             assert curve.y[i] == pytest.approx(float(exact.formula))
 
 
+@pytest.mark.slow
 def test_monopoly(monkeypatch):
     monkeypatch.setattr(monopoly, "_LENGTHS", (300, 4800))
     board, spread = monopoly.exhibits(CONTEXT)

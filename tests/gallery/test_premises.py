@@ -67,6 +67,7 @@ def forget_derivations(patch):
     patch.setattr(recipe, "_written", written)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("problem", NAMES)
 def test_every_premise_matters(problem):
     resting_on = {}

@@ -8,6 +8,7 @@ from tests.cases import faults
 CAP = 200_000
 
 
+@pytest.mark.slow_after(7)
 @pytest.mark.filterwarnings("ignore:The tolerance")
 @pytest.mark.parametrize("twin", ["good", "bad"])
 @pytest.mark.parametrize("name", faults.CASES)

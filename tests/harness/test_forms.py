@@ -89,6 +89,7 @@ def geometric(rng, p=0.5):
     return 1 if rng.random() < p else 1 + geometric(rng, p)
 
 
+@pytest.mark.slow_after(8)
 @pytest.mark.parametrize(
     ("exact", "good", "bad"),
     [

@@ -34,6 +34,7 @@ def in_place(rng, state):
     return state
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("step", "target", "options"),
     [

@@ -97,6 +97,7 @@ INTEGRATED = """gausshyper genhyperbolic geninvgauss irwinhall ksone kstwo levy_
 """SciPy takes milliseconds for each value or draw of these."""
 
 
+@pytest.mark.slow_after(17)
 @pytest.mark.parametrize(
     ("name", "shapes"),
     [case for case in dict(distcont + distdiscrete).items() if case[0] not in INTEGRATED.split()],
@@ -227,6 +228,7 @@ def test_a_variance_that_is_far_too_low_still_ends():
     assert verify(heavy, 0, variance=0.1, tol=0.03).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_a_replay_keeps_the_root_directory(tmp_path):
     (folder := tmp_path / "package").mkdir()
     (folder / "pytest.ini").write_text("[pytest]\n")

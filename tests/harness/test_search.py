@@ -41,6 +41,7 @@ def test_a_failure_shrinks_to_the_smallest_case():
         )
 
 
+@pytest.mark.slow
 def test_an_exception_shrinks_and_keeps_its_type():
     def fragile(rng, n):
         return rng.random() < 0.5 if n < 12 else 1 / 0

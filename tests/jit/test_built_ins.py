@@ -115,6 +115,7 @@ def simulator_for(group, folder):
     return defined(f"{source}    return -1, 0.0\n", folder, SPACE)["game"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group", GROUPS)
 def test_it_gives_pythons_value_or_raises(group, tmp_path):
     game, lines = simulator_for(group, tmp_path), lines_of(group)

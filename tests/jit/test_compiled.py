@@ -85,6 +85,7 @@ def reals(rng, which):
     return rng.paretovariate(3) if which == 7 else rng.weibullvariate(2, 3)
 
 
+@pytest.mark.slow
 def test_each_method_has_its_law():
     laws = [
         even(range(-2, 4)), even([10, 7, 4, 1]), even(range(3)), even(range(8)), even([5, 10, 15]),
@@ -102,6 +103,7 @@ def test_each_method_has_its_law():
     assert verify(shuffled, even(itertools.permutations(range(4))), jit=True, tol=0.02)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("name", "claim"),
     [
@@ -169,6 +171,7 @@ def test_a_changed_constant_or_closure_never_runs_stale(monkeypatch):
     assert [set(simulate(shifted(x), 200, jit=True)) for x in (0, 10)] == [{0, 1}, {10, 11}]
 
 
+@pytest.mark.slow
 def test_the_disk_cache_follows_edits_and_survives_damage(tmp_path):
     (tmp_path / "game.py").write_text(
         "import rules, exactprob\n"
@@ -196,6 +199,7 @@ def test_the_disk_cache_follows_edits_and_survives_damage(tmp_path):
     assert run(2, 1) == 2
 
 
+@pytest.mark.slow
 def test_a_second_process_runs_what_the_first_compiled(tmp_path):
     (tmp_path / "game.py").write_text(
         "import collections, exactprob\n"
@@ -244,6 +248,7 @@ def test_a_rare_endless_recursion_is_an_error_and_no_crash(workers):
         simulate(game, 10**7, jit=True, workers=workers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kilobytes", [pytest.param("1024", marks=pytest.mark.slow), "unlimited"])
 def test_an_endless_recursion_is_no_crash_under_any_limit_on_the_stack(kilobytes, tmp_path):
     (tmp_path / "game.py").write_text(

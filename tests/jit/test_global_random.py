@@ -67,6 +67,7 @@ def by_a_parameter(rng):
     return (*dice, heads, fours, threes, rng.randint(0, 1) + rng.randint(0, 1) + rng.randint(0, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_it_plays_the_trials_of_the_same_game_on_a_parameter(workers):
     before, options = random.getstate(), {"seed": 1, "jit": True, "workers": workers}

@@ -113,6 +113,7 @@ COMPREHENSIONS = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cases",
     [COUNTING, KEYS, LOOPS, COMPREHENSIONS],
@@ -166,6 +167,7 @@ def loot_twice():
     return max(LOOT, key=lambda name: found[name])
 
 
+@pytest.mark.slow
 def test_idioms_work_on_words_and_on_the_global_generator():
     assert verify(loot_twice, {"sword": "7/16", "gold": "9/16"}, jit=True)
 

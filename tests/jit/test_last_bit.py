@@ -217,6 +217,7 @@ def array_total(rng):
     return np.array([0.1 * (rng.random() < 0.5) for _ in range(10)]).sum() >= 1.0
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("game", [ten_dimes, ten_losses, array_total])
 def test_a_rare_tie_falls_as_in_python(game):
     assert verify(game, "1/1024", jit=True)
@@ -239,6 +240,7 @@ def nobody_comes(rng: np.random.Generator):
     return rng.poisson(10.0) == 0
 
 
+@pytest.mark.slow
 def test_poisson_has_its_chance_of_zero():
     assert verify(nobody_comes, math.exp(-10), tol=1e-5, jit=True)
 
@@ -247,6 +249,7 @@ def by_chance(rng, p):
     return rng.random() < p, rng.choices((0, 1), weights=[p, 1 - p])[0]
 
 
+@pytest.mark.slow
 def test_a_fraction_that_is_bound_needs_no_new_compile():
     tables = set()
     for p in (THIRD, TENTH):
@@ -281,6 +284,7 @@ def test_a_refusal_gives_a_remedy_that_works(refused, words, mended, tmp_path):
     assert play(mended)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     "value", ["k == 0", "1 + (k < 1)", "k in (0, -1)", "(np.array([1, k]) == 0).sum()"]
 )
@@ -294,6 +298,7 @@ def test_each_result_of_a_comparison_waits_for_python(value, tmp_path):
             assert set(kernel(state, 10**5, reached)) == {usual}
 
 
+@pytest.mark.slow
 def test_common_spellings_that_numba_lacks(tmp_path):
     cases = """a = np.zeros(6, dtype=int); a[k % 6] += 2; a[0] | np.ones(k, dtype=bool).sum()
         | next((v for v in range(5) if v > k), -1) | any([v > 3 for v in xs])

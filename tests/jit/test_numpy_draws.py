@@ -41,6 +41,7 @@ def game(rng: np.random.Generator):
 """
 
 
+@pytest.mark.slow
 def test_each_draw_is_numpys(tmp_path):
     cases = (f"        if which == {i}: drawn[i] = float({x})\n" for i, x in enumerate(CALLS))
     game = defined(f"{GAME}{''.join(cases)}    return drawn", tmp_path, SPACE)["game"]

@@ -141,6 +141,7 @@ def messages(tmp_path_factory):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", ROWS, ids=[row[1] for row in ROWS])
 def test_a_refusal_names_the_construct_its_line_and_a_remedy(row, messages):
     case, construct, remedy, _ = row
@@ -157,6 +158,7 @@ def test_each_remedy_is_tried(messages):
     assert [name for name in REMEDIES if f"{name.rpartition('.')[2]}(" not in cases] == []
 
 
+@pytest.mark.slow
 def test_each_rewrite_compiles_and_plays_the_game_that_was_refused(tmp_path):
     refused, rewritten = [row[0] for row in ROWS], [row[3] for row in ROWS]
     games = (game_of(cases, tmp_path, SPACE) for cases in (refused, rewritten))

@@ -51,6 +51,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.slow_after(8)
 @pytest.mark.parametrize("line", REFUSED)
 def test_what_would_differ_is_refused_before_any_trial(line):
     source = f"def game(rng):\n    {line}\n    return True"
@@ -152,6 +153,7 @@ def test_a_second_compile_keeps_the_gates_that_were_never_passed():
         source.play(1, Block(1, 0, 10**8), lambda *_: None, Watchdog())
 
 
+@pytest.mark.slow
 def test_a_flipped_byte_in_the_cache_costs_a_compile(tmp_path):
     (tmp_path / "game.py").write_text(
         "import exactprob\n"

@@ -77,6 +77,7 @@ def games(tmp_path_factory):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [2000, pytest.param(2_000_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", CALLS)
 def test_each_draw_follows_the_librarys_stream(kind, size, games):

@@ -23,6 +23,7 @@ def tangle(size, has_an_end=False):
     return Chain(rows, 0)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "ask",
     [

@@ -113,12 +113,14 @@ def unconfirmed(monkeypatch):
     monkeypatch.setattr(Confirmer, "require_agreement", lambda *_: "")
 
 
+@pytest.mark.slow_after(6)
 @pytest.mark.usefixtures("unconfirmed")
 @pytest.mark.parametrize("program", delicate.PROVED)
 def test_the_formula_is_pythons_mean(program):
     check(*program.split(" | "))
 
 
+@pytest.mark.slow_after(7)
 @pytest.mark.usefixtures("unconfirmed")
 @pytest.mark.parametrize("program", delicate.MAY_BE_REFUSED)
 def test_it_is_pythons_mean_or_is_refused(program):
@@ -135,6 +137,7 @@ def test_an_open_range_ends_where_floats_stop_being_exact():
     assert prove(lambda rng, n: n / 3, Parameter("n", low=0, whole=True)).domain[0].high is None
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.usefixtures("unconfirmed")
 @pytest.mark.parametrize(
     "text", ["p^2/p", "p + 1/p - 1/p", "p + 0*log(p)", "exp(log(p))", "p^-1*p^2", "1/(1/p)"]
@@ -148,6 +151,7 @@ def test_a_claim_must_have_a_value_as_it_is_written(text):
         prove(coin, Parameter("p", 0, 1), formula=text)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("ranges", "test"),
     [

@@ -147,6 +147,7 @@ def is_same(found, text, parameters):
     return sympy.simplify(found - known) == 0
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("simulator", FORMULAS, ids=name)
 def test_a_formula_is_found_and_proved(simulator):
     found = prove(simulator, *FORMULAS[simulator])
@@ -156,6 +157,7 @@ def test_a_formula_is_found_and_proved(simulator):
     assert all(step.quotes for step in found.steps if step.premise)
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.usefixtures("unconfirmed")
 @pytest.mark.parametrize("simulator", MORE, ids=name)
 def test_more_formulas(simulator):
@@ -163,6 +165,7 @@ def test_more_formulas(simulator):
     assert is_same(prove(simulator, *parameters).formula, text, parameters)
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.usefixtures("unconfirmed")
 @pytest.mark.parametrize("simulator", REFUSED, ids=name)
 def test_what_cannot_be_shown_is_refused(simulator):
@@ -220,6 +223,7 @@ def test_a_failure_of_sympys_is_a_refusal_and_one_of_ours_is_not(monkeypatch):
         prove(textbook.geometric, CHANCE)
 
 
+@pytest.mark.slow
 def test_the_fair_case_is_a_case_of_its_own():
     found = prove(textbook.ruin_at_any_odds, whole("a", 0, "N"), whole("N", 1), CHANCE)
     assert found.at(a=1, N=4, p="1/2").formula == sympy.Rational(1, 4)
@@ -238,6 +242,7 @@ def duel(rng, d):
     return Duel(roll == 1, turns)
 
 
+@pytest.mark.slow
 def test_of_and_given():
     d, p = sympy.symbols("d p")
     assert prove(duel, whole("d", 2), of="turns", given=lambda x: x.won).formula == d / 2
@@ -262,12 +267,14 @@ def test_code_that_does_not_do_what_its_source_says_is_caught(monkeypatch):
         prove(lambda rng, n: 5 if rng.randrange(n) else 0, whole("n", 2))
 
 
+@pytest.mark.slow
 def test_a_simulator_too_slow_to_run_is_proved_and_not_said_to_match():
     found = prove(textbook.last_flip, whole("n", 10**12), max_seconds=8)
     assert (found.formula, found.proved) == (sympy.S.Half, True)
     assert "real runs" not in found.summary
 
 
+@pytest.mark.slow
 def test_time_runs_out_with_the_step_that_it_was_at(monkeypatch):
     def for_ever(*_):
         while True:
@@ -286,6 +293,7 @@ def test_it_serves_as_an_exact_answer_and_in_a_problem():
     assert "while (d := rng.randint(1, d)) != 1:" in shown._repr_html_()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("problem", shipped_problems(), ids=lambda problem: problem.name)
 def test_shipped_results_follow_from_the_simulators(problem, unconfirmed):
     expected = {"roll1": 2, "cutoff": 2, "two_slip": 4, "binomial": 1, "monopoly": 0}

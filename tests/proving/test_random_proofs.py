@@ -110,12 +110,14 @@ def unconfirmed():
         yield
 
 
+@pytest.mark.slow
 @settings(max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.sampled_from(LOOPS), st.lists(actions, min_size=1, max_size=2), st.sampled_from(ENDINGS))
 def test_a_proved_formula_equals_the_engines_values(loop, steps, ending):
     assume(check(program(loop, steps, ending)))
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("numbers", [NUMBERS[i::6] for i in range(6)])
 def test_each_expression_is_read_as_python_runs_it(numbers):
     for number in numbers:

@@ -43,6 +43,7 @@ CLAIMS = {
 }
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("kind", CLAIMS)
 def test_a_few_empty_rows_are_skipped_and_many_give_no_verdict(kind, tmp_path):
     path = saved(tmp_path / "runs.csv", ROLLS, [100, 5000, 5001])
@@ -62,6 +63,7 @@ def test_a_cdf_allows_for_empty_rows(tmp_path):
         verify_samples(saved(path, values, values > 0.8), stats.uniform(0, 0.8), **terms)
 
 
+@pytest.mark.slow
 def test_a_disagreement_stands_only_if_lost_trials_could_not_have_made_it(tmp_path):
     path = saved(tmp_path / "runs.csv", ROLLS, ROLLS == 6)
     with pytest.raises(InputError, match=LOST):
@@ -144,6 +146,7 @@ def appended(path, batches, **options):
     return path
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("header", [None, "yes"])
 @pytest.mark.parametrize("cuts", [[6000], [7, 7, 300, 2500, 9000], list(range(9, 12_000, 9))])
 def test_a_numbered_header_at_any_steps_decides_nothing(header, cuts, tmp_path):
@@ -253,6 +256,7 @@ def test_a_number_apart_from_a_table_is_refused(tmp_path):
         list(read_outcomes(path))
 
 
+@pytest.mark.slow
 def test_an_estimate_allows_for_empty_rows_and_for_headers(tmp_path):
     path = saved(tmp_path / "runs.csv", ROLLS, ROLLS == 6)
     low, high = estimate(path, of="x", bounds=(1, 6)).interval

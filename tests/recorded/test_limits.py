@@ -87,6 +87,7 @@ SLOW_TO_MAKE_OR_REFUSE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "files", [HUGE, pytest.param(SLOW_TO_MAKE_OR_REFUSE, marks=pytest.mark.slow)]
 )

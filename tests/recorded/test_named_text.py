@@ -35,6 +35,7 @@ def games(request, tmp_path):
     return frame, path
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "of",
     [
@@ -51,6 +52,7 @@ def test_a_function_sees_what_it_sees_in_a_frame(games, of):
     assert 0 < estimate(path, of=of).value == estimate(frame, of=of).value
 
 
+@pytest.mark.slow_after(1)
 def test_other_columns_are_read_as_ever(games):
     frame, path = games
     both = estimate(path, of=lambda row: row["failed"] == "yes" and row["won"] and row["roll"] > 0)
@@ -58,6 +60,7 @@ def test_other_columns_are_read_as_ever(games):
     assert not verify_samples(path, at_most(0.01), of=lambda row: row["failed"] == "yes")
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("column", ["failed", "won", "card"])
 def test_a_file_is_the_same_as_its_frame(games, column):
     frame, path = games
@@ -106,6 +109,7 @@ def test_letters_of_two_pairs_are_no_truth_values(tmp_path):
         verify_samples(even, at_most(0.01), **options)
 
 
+@pytest.mark.slow_after(2)
 def test_the_start_of_a_word(games):
     frame, path = games
     found = estimate(path, of=lambda row: str(row["failed"]).startswith("y"))

@@ -131,6 +131,7 @@ def test_a_total_with_no_label_is_refused(name, tmp_path):
     assert verify_samples(saved(step=[1, -1] * 20 + [1]), 0, bounds=(-1, 1)).trials == 42
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("frame", [pd.DataFrame, pa.table])
 def test_columns_go_by_their_names(frame):
     rare, common = np.arange(20_000) % 5 == 0, np.arange(20_000) % 5 != 1

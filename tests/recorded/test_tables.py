@@ -250,6 +250,7 @@ def test_skipped_lines_are_reported(read):
     ]
 
 
+@pytest.mark.slow
 def test_each_value_knows_its_line(tmp_path):
     path = tmp_path / "runs.csv"
     path.write_text("line\n" + "".join(f"{n}\n\n" for n in range(2, 200_000, 2)))
@@ -346,6 +347,7 @@ def outcome_of(path, **options):
     return [(x, chunk.where(i)) for chunk in chunks for i, x in enumerate(chunk.values)]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(
     rows=st.lists(

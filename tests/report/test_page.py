@@ -22,6 +22,8 @@ CONTRAST = """([selector, property]) => {
     return [paper, inks.map(ink => Math.max(ink / paper, paper / ink))];
 }"""
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def browser():

@@ -39,6 +39,7 @@ def test_a_rare_event_keeps_its_digits():
     assert table_line(rare)[1:3] == ("1.002e-12", "[9.91e-13, 1.010e-12]")
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("result", every_kind(), ids=lambda result: result.name)
 def test_every_rendering_shows_the_same_figures(result, tmp_path, capsys):
     print_table([result], 1, seed=0)

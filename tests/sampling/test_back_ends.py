@@ -51,11 +51,13 @@ def back_end(request):
         yield {"executor": pool}
 
 
+@pytest.mark.slow
 def test_the_same_result(back_end):
     for check in CHECKS:
         assert check(seed=11, **back_end) == check(seed=11, workers=1)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_no_block_outlives_its_check():
     """A late block would reseed the global generators under the caller, and under the guards."""
@@ -100,6 +102,7 @@ def test_blocks_cover_the_trials_once():
     assert plan[:50] == list(blocks(10**5))[:50]
 
 
+@pytest.mark.slow
 def test_the_default_does_not_oversubscribe(monkeypatch):
     monkeypatch.delenv("PYTEST_XDIST_WORKER_COUNT", raising=False)
     assert (default_workers(jit=True), default_workers(jit=False)) == (cores(), 1)
@@ -132,6 +135,7 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path):
         assert result == verify(coin, 0.5, seed=11)
 
 
+@pytest.mark.slow
 def test_the_cluster_that_the_docs_start(tmp_path, capsys):
     page = (Path(__file__).parents[2] / "docs" / "speed.md").read_text()
     with socket.create_server(("127.0.0.1", 0)) as free:

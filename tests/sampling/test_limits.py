@@ -61,6 +61,7 @@ def output_once_all_has_ended(process):
         raise
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("back_end", BACK_ENDS)
 def test_an_endless_trial_is_stopped_and_named(tmp_path, back_end):
     seconds = 6 if "workers=2" in back_end or "Process" in back_end else 2
@@ -71,6 +72,7 @@ def test_an_endless_trial_is_stopped_and_named(tmp_path, back_end):
     assert re.search(r"still in trial [\d,]+ \(game.py, line [78]: .*seed=1 leads", output), output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("back_end", BACK_ENDS[1:4])
 def test_ctrl_c_ends_an_endless_trial(tmp_path, back_end):
     process = started(tmp_path, 10_000, back_end)
@@ -109,6 +111,7 @@ def loops_by_either_way(rng):
     return rng.random() < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("game", [loops_by_a_value, loops_until_a_break, loops_by_either_way])
 def test_compiled_code_is_stopped_too(game, workers):
@@ -132,6 +135,7 @@ def loops_at_once(rng):
     return rng.random() < 0.5
 
 
+@pytest.mark.slow
 def test_an_endless_opening_trial_of_compiled_code_is_stopped_in_python():
     result = verify(loops_at_once, "1/2", jit=True, max_seconds=1)
     assert (result.verdict, result.trials) == ("inconclusive", 0)
@@ -146,6 +150,7 @@ def swallows(rng):
         return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "simulator",
     [swallows, lambda rng: time.sleep(1e6), batch(lambda rng, size: threading.Event().wait())],

@@ -20,6 +20,7 @@ def covering(method):
     return partial(derive, "binomial.coverage", method=method)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.filterwarnings("ignore:The tolerance")
 @pytest.mark.parametrize(
     ("simulator", "formula", "over", "options"),
@@ -88,6 +89,7 @@ WORST = binomial, "worst_season", "binomial.minimum", {"n": 5, "p": 0.59, "seaso
 BOARD = monopoly, "shares", "monopoly.shares", {"rolls": 10, "sides": 3}, RATE | {"tol": 0.001}
 
 
+@pytest.mark.slow_after(19)
 @pytest.mark.parametrize(
     ("claim", "right", "wrong"),
     [

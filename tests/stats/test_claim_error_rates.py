@@ -91,6 +91,7 @@ def test_quantile():
     check(claims.quantile(0.3, 0), correct, [split(0.33, 0), split(0.1, 0.17)], tol=0.03)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("assumed", [{"bounds": (-2, 9)}, {"kurtosis": 8.2}])
 def test_variance(assumed):
     faulty = [skewed(4, math.sqrt(variance)) for variance in (0.7, 1.3)]
@@ -105,6 +106,7 @@ def test_covariance():
     check(stated, [signs(0.2)], [signs(0), signs(0.4)], tol=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("assumed", [{"bounds": [(0, 20), (1, 10)]}, {"variance": 4}])
 def test_ratio(assumed):
     def cycles(ratio):
@@ -128,6 +130,7 @@ def test_two_cdfs():
     check(claims.same_as(print), [uniform(0)], [uniform(0.15)], uniform(0), tol=0.15)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("assumed", [{"bounds": (-1, 4)}, {"variance": 1}])
 def test_two_means(assumed):
     faulty = [skewed(-0.25), skewed(0.25)]
@@ -168,6 +171,7 @@ def test_a_law_to_a_share_of_each_chance():
     check(law, [law], faulty, rel_tol=0.4)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("law", "truth", "options"),
     [

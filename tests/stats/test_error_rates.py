@@ -68,6 +68,7 @@ def under_cdf(cdf, count):
     return lambda rng, n: rng.multinomial(n, chances)
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     ("p", "tol", "slack"), [(0.5, 0.03, 0), (0.02, 0.01, 0), (0.97, 0.03, 0), (0.3, 0.03, 0.05)]
 )

@@ -172,11 +172,13 @@ def failing_pins(module, source, monkeypatch):
             yield from (name for name, pin in table.PINS.items() if pin.actual() != pin.expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", MUTATIONS, ids=lambda module: module.__name__)
 def test_an_unchanged_copy_fails_no_pin(module, monkeypatch):
     assert list(failing_pins(module, inspect.getsource(module), monkeypatch)) == []
 
 
+@pytest.mark.slow_after(26)
 @pytest.mark.parametrize(
     ("module", "old", "new"),
     [
