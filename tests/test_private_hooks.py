@@ -31,6 +31,7 @@ from exactprob.harness.under_hypothesis import no_constants_from_source, off_the
 from exactprob.jit.checked import CheckedLower
 from exactprob.jit.kernel import _padded_jumps
 from exactprob.jit.pipeline import CheckedCompiler
+from tests.versions import needs_recent_hypothesis
 
 
 def numba_base(kind):
@@ -261,6 +262,7 @@ def test_a_dispatcher_gives_back_its_python_function():
     assert dispatcher.py_func is reaches_every_hook
 
 
+@needs_recent_hypothesis
 def test_hypothesis_leaves_excluded_time_out_of_its_deadline(monkeypatch):
     clock, skipped = time.perf_counter, []
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(skipped))
@@ -281,6 +283,7 @@ def test_hypothesis_leaves_excluded_time_out_of_its_deadline(monkeypatch):
     run_with_a_deadline(off_the_clock()(take_an_hour))
 
 
+@needs_recent_hypothesis
 @pytest.mark.parametrize(
     ("strategy", "constant"),
     [(st.integers(), 918_273_645), (st.floats(), 0.918273645), (st.text(), "a planted constant")],

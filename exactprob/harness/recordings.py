@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,13 +35,17 @@ class ReadingOptions:
     decimal: str | None = None
     header: bool | str | None = None
     out_of: str | int | None = None
-    labels: frozenset[str] = field(default=frozenset(), compare=False)
-    """Outcomes that are text, beside those that the claims know of."""
 
     def stream(
-        self, data: Any, claims: Sequence[Claim], measures: Sequence[Measure], **other_way: Any
+        self,
+        data: Any,
+        claims: Sequence[Claim],
+        measures: Sequence[Measure],
+        texts: frozenset[str] = frozenset(),
+        **other_way: Any,
     ) -> RecordedStream:
-        """`other_way` is the reading of one of a file's doubts."""
+        """`texts` are outcomes that are text, beside those that the claims know of. `other_way`
+        is the reading of one of a file's doubts."""
 
         def note(sentence: str) -> None:
             for claim in claims:
@@ -63,7 +67,7 @@ class ReadingOptions:
         functions = [step for measure in measures for _, step in measure.steps if callable(step)]
         chunks = read_outcomes(
             data,
-            **asdict(replace(self, labels=self.labels | labels)) | other_way,
+            **asdict(self) | {"labels": texts | labels} | other_way,
             named=Reachable(functions).texts,
             fields=fields if self.column is None else None,
             numeric=not any(measures) and all(claim.labels is None for claim in claims),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from exactprob.claims.kinds.same_as import SameLawClaim
@@ -100,16 +99,16 @@ def verify_samples(
     plan = plan_for(exact, terms, {}, of, given)
     reading = ReadingOptions(column, counts, decimal, header, out_of)
     sources = Datasets(data)
+    texts: frozenset[str] = frozenset()
 
     def judged(plan: Plan, other_way: Mapping[Any, Any]) -> Reading:
-        return _judged(sources, plan, reading, seed, other_way)
+        return _judged(sources, plan, reading, texts, seed, other_way)
 
     first = judged(plan, {})
-    if labels := _misread_text(first):
+    if texts := _misread_text(first):
         sources.require_another_reading(
             "The file may hold text that was read as a truth or a number."
         )
-        reading = replace(reading, labels=labels)
         first = judged(plan, {})
     for claim in (judgement.claim for judgement in first.judgements):
         for warning in claim.warnings:
@@ -135,12 +134,14 @@ def _judged(
     sources: Datasets,
     plan: Plan,
     reading: ReadingOptions,
+    texts: frozenset[str],
     seed: int | None,
     other_way: Mapping[Any, Any],
 ) -> Reading:
     claims = [make_claim(part.expected, part.terms, one_look=True) for part in plan.parts]
     measures = [part.measure for part in plan.parts]
-    recorded = [stream := reading.stream(sources.own, claims, measures, **other_way.get(0, {}))]
+    stream = reading.stream(sources.own, claims, measures, texts, **other_way.get(0, {}))
+    recorded = [stream]
     rivals: dict[Any, Stream] = {}
     for place, claim in enumerate(claims):
         claim.assumptions.append(INDEPENDENCE)
@@ -153,8 +154,8 @@ def _judged(
             )
             claim.notes.append(f"{simulator.label} played with seed={chosen}.")
         elif rival is not None:
-            way = other_way.get(len(recorded), {})
-            recorded.append(reading.stream(sources.rival(rival), [claim], [measures[place]], **way))
+            data, way = sources.rival(rival), other_way.get(len(recorded), {})
+            recorded.append(reading.stream(data, [claim], [measures[place]], texts, **way))
             rivals[claim] = recorded[-1]
     judgements = judge(stream, claims, measures, rivals)
     for one in judgements:

@@ -159,7 +159,12 @@ def die(rng):
         (heads, stats.binom(20, 0.3), partial(heads, p=0.4)),
         (partial(heads, p=1 / 3), stats.binom(n=20, p=1 / 3), heads),
         (partial(heads, n=1), stats.bernoulli(0.3), partial(heads, n=2)),
-        (heads, stats.Binomial(n=20, p=0.3), partial(heads, p=0.4)),
+        pytest.param(
+            heads,
+            hasattr(stats, "Binomial") and stats.Binomial(n=20, p=0.3),
+            partial(heads, p=0.4),
+            marks=pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="an older SciPy"),
+        ),
         (
             lambda rng: sum(rng.sample([1] * 13 + [0] * 39, 5)),
             stats.hypergeom(52, 13, 5),

@@ -27,7 +27,11 @@ LONG = "too long a number in a root or a function"
         ("betanbinom(5,0.01,3)", "too widely spread"),
         ("betabinom(10^9,2,3)", "limit on n is 1,000,000"),
         ("zipfian(1.1,10^10)", "limit on n is 1,000,000"),
-        ("irwinhall(10^5)", "limit on n is 300"),
+        pytest.param(
+            "irwinhall(10^5)",
+            "limit on n is 300",
+            marks=pytest.mark.skipif(not hasattr(stats, "irwinhall"), reason="an older SciPy"),
+        ),
         ("skellam(8,mu2=10^12)", "limit on mu2"),
         ("nct(14,-10^9)", "limit on nc"),
         ("poisson(10^30)", "below 2^63"),
@@ -49,7 +53,7 @@ def test_the_command_refuses_it(text, said, capsys):
     assert said in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", LARGEST_PARAMETERS)
+@pytest.mark.parametrize("name", [name for name in LARGEST_PARAMETERS if hasattr(stats, name)])
 def test_each_limit_holds_for_a_law_from_python(name):
     family = getattr(stats, name)
     for parameter, most in LARGEST_PARAMETERS[name].items():

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from exactprob import ExactProbError, assert_agrees, derive, verify
 from exactprob_sims.roll1 import first_player_wins, game_length
+from tests.versions import needs_recent_hypothesis
 
 d = sympy.Symbol("d", positive=True)
 
@@ -94,6 +95,7 @@ def test_a_repeated_example_gets_the_same_result(size):
     assert once() == once()
 
 
+@needs_recent_hypothesis
 @settings(max_examples=2, deadline=200)
 @given(st.booleans())
 def test_trials_do_not_count_against_a_deadline(side):

@@ -156,5 +156,6 @@ def test_double_zero_is_not_zero(tmp_path):
 
 
 def test_a_position_in_a_frame_with_names():
-    assert estimate(pd.DataFrame({"a": [0, 0], "b": [0, 1]}), of=1).value == 0.5
+    with pytest.raises(InputError, match="Its fields are 'a', 'b'"):
+        estimate(pd.DataFrame({"a": [0, 0], "b": [0, 1]}), of=1)
     assert verify_samples(pd.DataFrame({"a": [0] * 999, "b": [1] * 999}), 1, column=1, tol=0.1)

@@ -97,7 +97,7 @@ class SuccessTally:
 
 def _flags(outcomes: Outcomes) -> Any:
     """The outcomes as an array of 0 and 1, or None if they need a closer look."""
-    if isinstance(outcomes, list):
+    if isinstance(outcomes, list) and not any(type(x) is np.bool_ for x in outcomes[:1]):
         try:
             flags = np.frombuffer(bytes(outcomes), dtype=np.uint8)
             return flags if flags.max() <= 1 else None
