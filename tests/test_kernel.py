@@ -8,7 +8,7 @@ from fractions import Fraction
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from exactprob import exact_mean, prove
+from exactprob import exact_mean, prove, simulate
 from exactprob.core.source import clone
 
 GAME = """
@@ -69,12 +69,12 @@ def test_the_compiler_copies_nothing_that_another_tool_wrote(monkeypatch):
     pytest.importorskip("numba")
     from exactprob.jit.rewrite import rewritten
 
-    def total(n):
-        return sum(x for x in range(n))
+    def total(rng):
+        return sum(x for x in range(4))
 
     monkeypatch.setattr(ast.parse("x").body[0].value.ctx, "parent", threading.Lock(), raising=False)
     assert rewritten(total) is not total
-    assert rewritten(total)(4) == 6
+    assert list(simulate(total, 1, jit=True, workers=1)) == [6]
 
 
 @pytest.fixture

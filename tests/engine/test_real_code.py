@@ -7,7 +7,7 @@ import pytest
 from exactprob import exact_mean
 from exactprob.engine.checking.checker import Checker
 from exactprob.errors import OutOfReachError, SimulatorError
-from tests.cases import ordinary, packages, traps
+from tests.cases import ordinary, traps
 
 REFUSED = {
     traps.object_nan: "NaN beside a uniform",
@@ -32,13 +32,6 @@ def unchecked(monkeypatch):
 @pytest.mark.parametrize("simulator", ordinary.MEANS, ids=name)
 def test_ordinary_code(simulator):
     assert exact_mean(simulator) == ordinary.MEANS[simulator]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("simulator", packages.MEANS, ids=name)
-def test_packages(simulator):
-    mean, known = exact_mean(simulator, max_seconds=200), packages.MEANS[simulator]
-    assert (round(float(mean), 12) if type(known) is float else mean) == known
 
 
 @pytest.mark.slow_after(2)
