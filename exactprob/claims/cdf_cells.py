@@ -39,6 +39,8 @@ class Levels(NamedTuple):
     atoms: Floats
     """For a law of whole numbers: the rows are each outcome, its chance or more, and its count."""
     remainders: Integers | int
+    blur: float
+    """How far writing the outcomes with few digits may have moved their CDF."""
 
 
 class CellTally:
@@ -79,8 +81,9 @@ class CellTally:
             chances = (sides[-1] - sides[0]).clip(0) + _LEVEL_ROUNDING
             atoms = np.array([x, chances, np.ones(len(x)) if counts is None else counts])
         digits = remainders_of(outcomes, counts) if self._has_atoms and self._is_whole else 0
+        blur = 0.0 if written is None else float((far[-1] - far[0]).max()) / 2
         found = Levels(
-            np.array(cells, np.int64), np.array(tails, np.int64), resolution, atoms, digits
+            np.array(cells, np.int64), np.array(tails, np.int64), resolution, atoms, digits, blur
         )
         low, high = self._support
         if self._is_whole or x.min() < low or x.max() > high:
@@ -93,7 +96,8 @@ class CellTally:
         resolution = max(first.resolution, second.resolution)
         atoms = np.hstack([first.atoms, second.atoms])
         cells, tails = first.cells + second.cells, first.tails + second.tails
-        return Levels(cells, tails, resolution, atoms, first.remainders + second.remainders)
+        remainders, blur = first.remainders + second.remainders, max(first.blur, second.blur)
+        return Levels(cells, tails, resolution, atoms, remainders, blur)
 
     def _levels(self, x: Floats, resolution: float | Floats, is_single: bool) -> Floats:
         if may_jump := is_single or not self._is_smooth:

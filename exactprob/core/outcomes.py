@@ -162,11 +162,11 @@ class OutcomeIndex:
         matches = [place for place in candidates if _alike(outcome, self.outcomes[place])]
         return matches[0] if len(matches) == 1 else None
 
-    def near_miss(self, outcome: Any) -> str | None:
+    def near_miss(self, outcome: Any, owner: str = "The law") -> str | None:
         """Why an outcome that matches nothing was probably meant as one of the law's."""
         for listed in self.outcomes[:10_000]:
             if cause := _cause_of_miss(outcome, listed):
-                return f"The law has {listed!r:.60}, which is not {outcome!r:.60}: {cause}"
+                return f"{owner} has {listed!r:.60}, which is not {outcome!r:.60}: {cause}"
         return None
 
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from exactprob.core.ownership import Author, author_of_module, is_plumbing
@@ -89,6 +90,9 @@ class Reachable:
         module = str(kind.__module__)
         is_open = not is_plumbing(module) or author_of_module(module) is Author.EXACTPROB
         self._holds_state |= is_open or not callable(value)
+        if issubclass(kind, dict):  # The collector is not shown keys that are all text.
+            keys = islice(dict.keys(value), _ITEMS_LOOKED_AT)
+            self._texts.update(key for key in keys if type(key) is str)
         if is_open or issubclass(kind, _CONTAINERS):
             return [kind, *gc.get_referents(value)[:_ITEMS_LOOKED_AT]]
         return [getattr(value, "__dict__", {}).get("__wrapped__")]

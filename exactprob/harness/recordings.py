@@ -19,6 +19,7 @@ from exactprob.harness.judging import Judgement
 from exactprob.recorded import Chunk, read_outcomes
 from exactprob.recorded.doubts import Doubts
 from exactprob.recorded.in_memory import MOST_TRIALS, held_outcomes
+from exactprob.recorded.mismatches import Mismatches
 from exactprob.recorded.piping import RecordedFile
 from exactprob.stats.trial_order import TrialOrder, dependence_note, excerpt
 
@@ -52,22 +53,23 @@ class ReadingOptions:
                 claim.notes += [] if sentence in claim.notes else [sentence]
 
         fields = _fields_for(claims, measures)
-        if not isinstance(data := as_source(data), RecordedFile):
+        mismatches = Mismatches(measures, isinstance(data := as_source(data), RecordedFile))
+        if not isinstance(data, RecordedFile):
             if replace(self, column=None) != ReadingOptions():
                 raise InputError(
                     "counts, out_of, header and decimal are for files. Give counts as "
                     "{outcome: count}."
                 )
-            read = reader_for(measures) or read_outcome
-            return RecordedStream(
-                held_outcomes(data, self.column, fields, read, note), "the sample"
-            )
+            read = mismatches.watching(reader_for(measures) or read_outcome)
+            chunks = held_outcomes(data, self.column, fields, read, note)
+            return RecordedStream(chunks, "the sample", mismatches)
         doubts = Doubts()
         labels = {label for claim in claims for label in claim.labels or ()}
         functions = [step for measure in measures for _, step in measure.steps if callable(step)]
+        options: dict[str, Any] = {**asdict(self), "labels": texts | labels, **other_way}
         chunks = read_outcomes(
             data,
-            **asdict(self) | {"labels": texts | labels} | other_way,
+            **options,
             named=Reachable(functions).texts,
             fields=fields if self.column is None else None,
             numeric=not any(measures) and all(claim.labels is None for claim in claims),
@@ -77,7 +79,7 @@ class ReadingOptions:
         if self.out_of is not None:
             for claim in claims:
                 claim.assumptions.append(_POOLED)
-        return RecordedStream(chunks, os.path.basename(data.name), doubts)
+        return RecordedStream(chunks, os.path.basename(data.name), mismatches, doubts)
 
 
 def as_source(data: Any) -> Any:
@@ -97,8 +99,14 @@ class RecordedStream:
 
     is_sequential = False
 
-    def __init__(self, chunks: Iterable[Chunk], label: str, doubts: Doubts | None = None) -> None:
-        self._chunks, self.label = chunks, label
+    def __init__(
+        self,
+        chunks: Iterable[Chunk],
+        label: str,
+        mismatches: Mismatches,
+        doubts: Doubts | None = None,
+    ) -> None:
+        self._chunks, self.label, self._mismatches = chunks, label, mismatches
         self.doubts, self.is_file = doubts or Doubts(), doubts is not None
         self.played = 0
         self._order = TrialOrder([])
@@ -121,7 +129,9 @@ class RecordedStream:
                     "The counts add up to over 1e12 trials, which is the limit. Check them."
                 )
             if total:
+                self._mismatches.see(chunk.values)
                 yield self._summary(tally, chunk)
+        self._mismatches.refuse()
         if not self.played:
             raise InputError(f"There are no outcomes in {self.label}. Record at least one.")
 

@@ -73,6 +73,11 @@ def stands_for_a_value(text: str) -> bool:
     return is_number(text) or is_truth_letter(text) or text.strip().casefold() in _TRUTH
 
 
+def stands_for_false(value: Any) -> bool:
+    word = value.strip().casefold() if isinstance(value, str) else None
+    return word == "0" or _TRUTH.get(word or "") is False
+
+
 def is_truth_letter(text: str) -> bool:
     return text.strip().casefold() in _TRUTH_LETTERS
 
@@ -100,7 +105,7 @@ class Cells:
         cells = [cell.strip() for cell in sample if cell.strip() not in request.labels]
         self._truth = _truth_in(cells, request, named)
         has_text = any(not is_number(cell) or re.match(r"0\d", cell) for cell in cells)
-        self.keeps_digits = has_text and any(map(is_number, named)) and any(map(is_number, cells))
+        self._keeps_digits = has_text and any(map(is_number, named)) and any(map(is_number, cells))
         # Beside 0, 00 is another outcome.
         padded = {cell for cell in cells if re.fullmatch(r"0\d{1,9}", cell) and not request.numeric}
         self._twins = {cell for cell in padded if str(int(cell)) in cells}
@@ -123,7 +128,7 @@ class Cells:
         if not isinstance(column, np.ndarray):
             from exactprob.recorded.arrow_cells import each_distinct, plain_numbers
 
-            has_text = request.labels or self.keeps_digits or self._twins
+            has_text = request.labels or self._keeps_digits or self._twins
             numbers = None if has_text else plain_numbers(column, self._mark)
             return each_distinct(self._read, column) if numbers is None else numbers
         if column.dtype.kind not in "biufSU":
@@ -181,7 +186,7 @@ class Cells:
                 "Correct it, or remove the row if that trial never ran."
             )
         if is_number(cell):
-            return cell if self.keeps_digits or cell in self._twins else self._number(cell)
+            return cell if self._keeps_digits or cell in self._twins else self._number(cell)
         if cell.casefold() in self._truth:
             return self._truth[cell.casefold()]
         if (entries := _as_tuple(cell)) is not None:

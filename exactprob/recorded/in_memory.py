@@ -152,8 +152,13 @@ def _from_a_series(series: Any, note: Note) -> Any:
     """pandas' `value_counts` gives a series like any other, but for its name and its index."""
     has_own_index = type(series.index).__name__ != "RangeIndex" or series.index.name is not None
     is_named = series.name in ("count", "proportion")
-    is_keyed = any(series.index.names) or (has_own_index and series.name is None)
-    if not is_named and is_keyed and _may_be_counts(series.index, series):
+    starts_at_0 = not has_own_index and (series.index.start, series.index.step) == (0, 1)
+    is_keyed = any(series.index.names) or (not starts_at_0 and series.name is None)
+    if is_named:  # After reindex(range(...)), only its name is left.
+        is_keyed = not has_own_index
+    elif not is_keyed and not starts_at_0 and series.dtype.kind == "i":
+        is_keyed = series.is_monotonic_decreasing
+    if is_keyed and _may_be_counts(series.index, series):
         raise InputError(
             "This series may hold the sizes of groups. For a table of counts, give its to_dict(). "
             "If its values are outcomes, give its to_numpy()."

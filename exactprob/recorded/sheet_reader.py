@@ -10,10 +10,10 @@ import numpy as np
 from exactprob.core.fields import named_rows
 from exactprob.core.numerals import ordinal
 from exactprob.errors import InputError
-from exactprob.recorded.cells import Cells, is_number
+from exactprob.recorded.cells import Cells
 from exactprob.recorded.columns import choose, is_position
 from exactprob.recorded.request import WHOLE_ROW, CellError, Chunk, Request, Rows, Sheet
-from exactprob.recorded.totals import RunningSum, SummaryLabels
+from exactprob.recorded.totals import ClosingRemark, RunningSum, SummaryLabels
 
 _NEIGHBOURING_ROWS = 50
 _FEW_ROWS = 20
@@ -31,10 +31,9 @@ class SheetReader:
         self.columns = outcomes if counts is None else [*outcomes, counts]
         self._named = request.named - {name.strip() for name in sheet.names}
         self._cells = [self._cells_of(column) for column in self.columns]
-        if not any(cells.keeps_digits for cells in self._cells):
-            self._refuse_numerals()
         self._sums = [RunningSum() for _ in self.columns]
         self._labels = SummaryLabels(sheet.sample, request)
+        self._remark = ClosingRemark(request)
         self._last_place, self._largest_batch = sheet.place, 0
         self._fields = None
         if wants_rows and (request.columns or len(outcomes) > 1):
@@ -61,18 +60,10 @@ class SheetReader:
             named=self._named,
         )
 
-    def _refuse_numerals(self) -> None:
-        """A column of plain numbers is never read as text."""
-        for text in sorted(filter(is_number, self._named)):
-            if any(text in row for row in self._sheet.sample):
-                raise InputError(
-                    f"of or given has the text {text!r}, but the columns of {self._request.name} "
-                    f"are read as numbers, so nothing would equal it. Compare with {text} itself."
-                )
-
     def finish(self) -> None:
         self._labels.refuse()
         self._refuse_a_sum()
+        self._remark.refuse()
         if self._request.counts is not None:
             # A row of successes is a batch. A table of counts has no row for any one trial.
             self._request.doubts.lost *= self._largest_batch
@@ -122,6 +113,7 @@ class SheetReader:
         columns = [_located(cells.outcomes, column, rows.where) for cells, column in pairs]
         self._add_up(columns, rows)
         if self._fields is None:
+            self._remark.see(columns[0], rows.where)
             return columns[0]
         return named_rows(dict(zip(self._fields, columns, strict=True)), "Row")
 

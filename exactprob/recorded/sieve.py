@@ -129,6 +129,7 @@ class Sieve:
             self.skipped["title row"] = len(layout.titles)
         parts = [counted(n, kind) for kind, n in sorted(self.skipped.items()) if n]
         if layout.header and request.column is None and request.counts is None:
-            parts.insert(0, f"the header {self.header[self._columns[0]].strip()!r:.60}")
+            names = ", ".join(repr(self.header[column].strip()) for column in self._columns)
+            parts.insert(0, f"the header {names:.60}")
         if parts:
             request.note(f"Skipped in {request.name}: {', '.join(parts)}.")

@@ -1,4 +1,4 @@
-"""A row of totals would pass for more trials."""
+"""A row of totals, or a closing remark, would pass for more trials."""
 
 from __future__ import annotations
 
@@ -159,3 +159,32 @@ class _Subtotals:
 
 def _are_ids(cells: Sequence[str]) -> bool:
     return len(set(cells)) == len(cells) and all(re.search(r"\d", cell) for cell in cells)
+
+
+class ClosingRemark:
+    """A few lines of text, such as `Done` or `Mean: 3.49`, below a column that has no other."""
+
+    _MOST_LINES, _FEWEST_ABOVE = 5, 20
+
+    def __init__(self, request: Request) -> None:
+        self._is_open = not request.labels and request.counts is None
+        self._above, self._lines, self._first = 0, 0, ""
+
+    def see(self, outcomes: Any, where: Callable[[int], str]) -> None:
+        if not self._is_open:
+            return
+        kinds = list(map(type, outcomes)) if isinstance(outcomes, list) else []
+        lines = kinds.count(str)
+        above = len(outcomes) - lines
+        self._is_open = not (self._lines and above) and str not in kinds[:above]
+        if lines and not self._lines:
+            self._first = f"{where(above)}: {outcomes[above]!r:.60}"
+        self._above, self._lines = self._above + above, self._lines + lines
+
+    def refuse(self) -> None:
+        is_few = 0 < self._lines <= self._MOST_LINES and self._above >= self._FEWEST_ABOVE
+        if self._is_open and is_few:
+            raise InputError(
+                f"{self._first} is text below a column that has no other, so it may be no trial. "
+                "Remove it, or if it is one, move it up."
+            )

@@ -159,3 +159,14 @@ def test_a_position_in_a_frame_with_names():
     with pytest.raises(InputError, match="Its fields are 'a', 'b'"):
         estimate(pd.DataFrame({"a": [0, 0], "b": [0, 1]}), of=1)
     assert verify_samples(pd.DataFrame({"a": [0] * 999, "b": [1] * 999}), 1, column=1, tol=0.1)
+
+
+HIGH_LOW = {"2": 1, "3": 1, "4": 1, "5": 1, "6": 1, "T": -1, "J": -1, "Q": -1, "K": -1, "A": -1}
+PAYOUT = {"Y": 2, "N": 0}
+
+
+def test_the_keys_of_a_table_are_text_that_is_named(tmp_path):
+    (cards := tmp_path / "cards.txt").write_text("\n".join(RANKS * 100))
+    assert estimate(cards, of=lambda card: HIGH_LOW.get(card, 0) == 1).value == 5 / 13
+    (votes := tmp_path / "votes.txt").write_text("Y\nN\nN\nN\n" * 100)
+    assert estimate(votes, of=lambda vote: PAYOUT.get(vote, 0), bounds=(0, 2)).value == 0.5

@@ -113,13 +113,14 @@ class CdfClaim(Claim):
         self._collisions = Collisions(self._monitors.needed, one_look)
         self._excess: Excess | None = None
         self._tails: Any = 0
-        self._resolution = self._law.resolution
+        self._resolution, self._blur = self._law.resolution, 0.0
         self._fault: Fault | None = None
 
     def add(self, summary: Levels) -> None:
         self.rule.add(summary.cells)
         self._tails = self._tails + summary.tails
         self._resolution = max(self._resolution, summary.resolution)
+        self._blur = max(self._blur, summary.blur)
         self._collisions.sample.add(summary.atoms)
         if self._digits is not None:
             self._digits.counts += summary.remainders
@@ -143,6 +144,12 @@ class CdfClaim(Claim):
         if self._fault is not None:
             self.notes.append(fault_note(self._event(self._fault.event), self._fault))
         self.notes += filter(None, [self._digits_note])
+        gap = np.abs(self.rule.observed() - self.rule.edges).max() if self._blur else 0
+        if verdict is Verdict.DISAGREES and self._law.is_smooth and 0 < gap <= 3 * self._blur:
+            self.notes.append(
+                "The outcomes have few digits. If they were rounded, that alone moves their CDF by "
+                f"about {self._blur:.2g}. Keep more digits, or allow for it with slack."
+            )
         if self._excess is not None:
             beside = f"where {due_figure(self._excess.due)} were due"
             self.notes.append(excess_note(self._excess, "Outcomes", beside))

@@ -92,7 +92,7 @@ class LawClaim(Claim):
             self._relative = RelativeGaps(chances, self._share, promise)
         self.tally = OutcomeTally(self._index)
         self._opened: dict[Any, int] = {}
-        self._impossible = 0
+        self._impossible, self._is_recorded = 0, one_look
 
     @classmethod
     def decide(cls, expected: ExpectedLaw, answers: ExactAnswers, slack: Fraction) -> Decision:
@@ -131,6 +131,9 @@ class LawClaim(Claim):
         return max(super().cost(), self._relative.cost() if self._relative else 0)
 
     def review(self, verdict: Verdict) -> None:
+        is_one_each = 1 < self.rule.trials <= self._listed + 1
+        if is_one_each and not self.rule.counts[: self._listed].any() and self._is_recorded:
+            self.notes.append("If these are counts, give them as {outcome: count}.")
         if (fault := self._fault) is not None:
             is_listed = fault.event < self._listed
             name = f"{self._outcomes[fault.event]!r:.60}" if is_listed else "that the law excludes"

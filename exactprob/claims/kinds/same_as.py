@@ -279,6 +279,14 @@ class SameLawClaim(_RivalClaim):
             self.unmatched = [x for x in self.labels if not (sides[0][x] and sides[1][x])]
         return Tables(*tables)
 
+    def review(self, verdict: Verdict) -> None:
+        super().review(verdict)
+        if verdict is Verdict.DISAGREES and self._points is None:
+            shares = list(zip(self._cells, *self.rule.shares(), strict=True))
+            theirs = OutcomeIndex(outcome for outcome, ours, _ in shares if not ours)
+            unmatched = [outcome for outcome, _, other in shares if not other][:1]
+            self.notes += filter(None, (theirs.near_miss(x, "The other") for x in unmatched))
+
     def rows(self, estimates: Floats) -> tuple[Row, ...]:
         ours, theirs = self.rule.shares()
         if self._points is None:
