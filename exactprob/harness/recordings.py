@@ -157,3 +157,6 @@ class RecordedStream:
         except SimulatorError as error:
             causes = (doubt.sentence for doubt in self.doubts.readings.values())
             raise InputError(" ".join([str(error), *causes])) from None
+        except (TypeError, KeyError):
+            self._mismatches.refuse()
+            raise

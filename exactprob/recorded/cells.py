@@ -30,6 +30,7 @@ _MISSING = re.compile(
     r"|#(n/?a|nv|\w+[!?]|div/0!|#+)|err(or)?(:.*)?",
     re.IGNORECASE,
 )
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:(True|False)_|\w+\(([^()]+)\))")
 _SPACERS = " \u00a0\u202f\u2009'’"
 _MAX_LENGTH = 1000
 _MAX_COUNT = 2**53
@@ -58,7 +59,7 @@ def is_missing(text: str) -> bool:
 
 def is_outcome(text: str, request: Request) -> bool:
     """Whether this is surely an outcome, and so cannot be a header."""
-    cell = text.strip()
+    cell = _bare(text, request)
     return (
         text in request.labels
         or cell in request.labels
@@ -67,6 +68,12 @@ def is_outcome(text: str, request: Request) -> bool:
         or is_number(cell)
         or _as_tuple(cell) is not None
     )
+
+
+def _bare(text: str, request: Request) -> str:
+    """A tally is often printed as `3: 1204`."""
+    cell = text.strip()
+    return cell if request.counts is None or cell in request.labels else cell.removesuffix(":")
 
 
 def stands_for_a_value(text: str) -> bool:
@@ -172,7 +179,7 @@ class Cells:
             raise CellError("this is nested too deeply. Flatten it.") from None
 
     def _read(self, text: str) -> Any:
-        request, cell = self._request, text.strip()
+        request, cell = self._request, _bare(text, self._request)
         if text in request.labels:
             return text
         if cell not in request.labels:
@@ -296,10 +303,17 @@ def _value(cell: str, mark: str) -> int | float:
     return value
 
 
+def _with_comma(entry: re.Match[str]) -> str:
+    return entry[1] if entry[0] == entry[1] else f"{entry[1]},"
+
+
 def _as_tuple(cell: str) -> tuple[Any, ...] | None:
-    """A tuple or a list as Python prints it. Only literals are read, and nothing is run."""
+    """A tuple, a list or an array, as printed. Only literals are read, and nothing is run."""
     if cell[:1] + cell[-1:] not in {"()", "[]"} or len(cell) > _MAX_LENGTH or "\\" in cell:
         return None
+    cell = _NUMPY_SCALAR.sub(lambda match: match[1] or match[2], cell)
+    if "," not in cell:  # NumPy prints none.
+        cell = re.sub(r"('[^']*'|[^\s'\[(]+)(?:\s+(?=[^\s\])]))?", _with_comma, cell)
     try:
         value = ast.literal_eval(cell)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):

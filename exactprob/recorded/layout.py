@@ -226,6 +226,8 @@ def _by_content(separator: str, rows: list[Line], request: Request) -> Layout:
             letters and any(map(is_truth_letter, cells)) and any(map(is_truth_letter, below))
         )
 
+    if not request.numeric and _are_letter_codes(rows):
+        return Layout(separator, None, rows, [])
     first = next((i for i in range(min(len(rows), MAX_TITLE_ROWS + 1)) if is_data(i)), None)
     if first is None:
         return _all_text(separator, rows, request)
@@ -241,6 +243,12 @@ def _by_content(separator: str, rows: list[Line], request: Request) -> Layout:
     layout = Layout(separator, header, rows[first:], rows[: first - 1])
     _refuse_outcome_as_header(layout, position, request)
     return layout
+
+
+def _are_letter_codes(rows: list[Line]) -> bool:
+    """Such as H and T, where T is no sign that the outcomes begin."""
+    cells = ["".join(row.cells).strip() for row in rows]
+    return all(len(cell) == 1 and cell.isupper() for cell in cells) and cells[0] in cells[1:]
 
 
 def _is_remark(row: Line, request: Request) -> bool:
@@ -263,7 +271,8 @@ def _all_text(separator: str, rows: list[Line], request: Request) -> Layout:
     if any(row.cells == first.cells for row in below):
         return Layout(separator, None, rows, [])
     lone = filled(first.cells) == 1 and not _is_plain_header(first.cells[0])
-    if not request.numeric and (lone or not all(map(str.strip, first.cells))):
+    is_odd = any(not cell.strip() or is_number(cell) for cell in first.cells)
+    if not request.numeric and (lone or is_odd):
         raise _unclear_header(first.line, first.cells[0].strip(), request)
     return Layout(separator, first, below, [])
 

@@ -17,7 +17,7 @@ from exactprob.core.measure import Measure, Readings
 from exactprob.errors import InputError
 from exactprob.recorded.cells import stands_for_false
 
-_MOST_KEPT, _FROM_A_CHUNK = 1024, 256
+_MOST_KEPT, _FROM_A_CHUNK, _WHOLE_TRIES = 1024, 256, 32
 _TRIES_FOR_A_VALUE, _MOST_TRIES, _MOST_QUESTIONS = 4, 400, 1000
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -55,6 +55,73 @@ class _StandIn:
         return self
 
 
+class _WatchedTuple(tuple[Any, ...]):
+    """It notes being compared with a list, and so does a slice of it."""
+
+    lists: list[Any]
+
+    def __new__(cls, items: Any, lists: list[Any]) -> _WatchedTuple:
+        watched = super().__new__(cls, items)
+        watched.lists = lists
+        return watched
+
+    def __eq__(self, other: object) -> bool:
+        self.lists += [other] if isinstance(other, list) else []
+        return tuple(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __getitem__(self, place: Any) -> Any:
+        part = super().__getitem__(place)
+        return _WatchedTuple(part, self.lists) if isinstance(place, slice) else part
+
+    __hash__ = tuple.__hash__
+
+
+class _WatchedRow(Fields):
+    """It notes being taken for its values. To go through its names and look them up is right."""
+
+    def __init__(self, row: Fields) -> None:
+        super().__init__(row.items(), "Row")
+        self._uses: set[str] = set()
+
+    def __iter__(self) -> Iterator[Any]:
+        self._uses.add("names")
+        return super().__iter__()
+
+    def __getitem__(self, name: Any) -> Any:
+        is_position = isinstance(name, int | slice) and name not in list(self.keys())
+        self._uses.add("values" if is_position else "lookup")
+        return super().__getitem__(name)
+
+    def get(self, name: Any, default: Any = None) -> Any:
+        self._uses.add("lookup")
+        return super().get(name, default)
+
+    def __contains__(self, name: object) -> bool:
+        is_name = super().__contains__(name)
+        if not is_name and (not isinstance(name, str) or name in map(_text, self.values())):
+            self._uses.add("values")
+        return is_name
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str | int | float | tuple | list):
+            self._uses.add("values")
+        return super().__eq__(other)
+
+    __hash__ = Fields.__hash__
+
+    def _is_misused_by(self, function: Callable[[Any], Any]) -> bool:
+        with suppress(Exception):
+            function(self)
+        return "values" in self._uses or self._uses == {"names"}
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
+
+
 def _like(value: Any) -> _StandIn:
     return _StandIn(value, lambda other: isinstance(other, str | int | float) and other == value)
 
@@ -83,8 +150,11 @@ class Mismatches:
 
     def refuse(self) -> None:
         for measure in self._measures:
-            if self._are_rows:
-                self._refuse_a_whole_row(measure)
+            for outcome in self._kept[:: len(self._kept) // _WHOLE_TRIES | 1]:
+                if self._are_rows:
+                    _refuse_a_row_as_values(outcome, measure)
+                if self._is_file and type(outcome) is tuple:
+                    _refuse_a_list(outcome, measure)
             tries: dict[Any, int] = {}
             for outcome in self._kept:
                 for place, value, put in _cells(outcome):
@@ -115,13 +185,24 @@ class Mismatches:
                 f"equal to it. Compare with {value!r} itself, or convert the outcome first."
             )
 
-    def _refuse_a_whole_row(self, measure: Measure) -> None:
-        stand_in = _StandIn(None, lambda other: isinstance(other, str | int | float))
-        if callable(measure.steps[0][1]) and stand_in.given_to(measure.steps[0][1]).was_matched:
-            raise InputError(
-                f"of or given compares an outcome with one value, but an outcome is a whole row: "
-                f"{self._kept[0]!r:.80}. Take one of its fields, or give column=."
-            )
+
+def _refuse_a_row_as_values(row: Fields, measure: Measure) -> None:
+    if callable(function := measure.steps[0][1]) and _WatchedRow(row)._is_misused_by(function):
+        raise InputError(
+            f"of or given takes an outcome for its values, but it is a whole row, which acts as a "
+            f"dict: {row!r:.80}. Take a field by its name, use row.values(), or give column=."
+        ) from None
+
+
+def _refuse_a_list(outcome: tuple[Any, ...], measure: Measure) -> None:
+    lists: list[Any] = []
+    with suppress(Exception):
+        measure(_WatchedTuple(outcome, lists))
+    if lists:
+        raise InputError(
+            f"of or given looks for {lists[0]!r:.60}, but a file's arrays are read as tuples, "
+            f"which equal no list. Compare with {tuple(lists[0])!r:.60}."
+        )
 
 
 def _cells(outcome: Any) -> Iterator[tuple[Any, Any, Callable[[Any], Any]]]:

@@ -13,7 +13,7 @@ from exactprob.errors import InputError
 from exactprob.recorded.cells import Cells
 from exactprob.recorded.columns import choose, is_position
 from exactprob.recorded.request import WHOLE_ROW, CellError, Chunk, Request, Rows, Sheet
-from exactprob.recorded.totals import ClosingRemark, RunningSum, SummaryLabels
+from exactprob.recorded.totals import ClosingRemark, RunningSum, RunningTotals, SummaryLabels
 
 _NEIGHBOURING_ROWS = 50
 _FEW_ROWS = 20
@@ -33,7 +33,7 @@ class SheetReader:
         self._cells = [self._cells_of(column) for column in self.columns]
         self._sums = [RunningSum() for _ in self.columns]
         self._labels = SummaryLabels(sheet.sample, request)
-        self._remark = ClosingRemark(request)
+        self._remark, self._running = ClosingRemark(request), RunningTotals()
         self._last_place, self._largest_batch = sheet.place, 0
         self._fields = None
         if wants_rows and (request.columns or len(outcomes) > 1):
@@ -64,6 +64,7 @@ class SheetReader:
         self._labels.refuse()
         self._refuse_a_sum()
         self._remark.refuse()
+        self._running.refuse(self._request.name)
         if self._request.counts is not None:
             # A row of successes is a batch. A table of counts has no row for any one trial.
             self._request.doubts.lost *= self._largest_batch
@@ -126,6 +127,7 @@ class SheetReader:
                 "too many. Give the successes as the column, and the trials as --out-of."
             )
         self._add_up([successes, trials], rows)
+        self._running.see(successes, trials)
         self._largest_batch = max(self._largest_batch, int(trials.max()))
         counts = np.column_stack([successes, trials - successes]).ravel()
         kept = np.flatnonzero(counts)

@@ -162,21 +162,24 @@ def _are_ids(cells: Sequence[str]) -> bool:
 
 
 class ClosingRemark:
-    """A few lines of text, such as `Done` or `Mean: 3.49`, below a column that has no other."""
+    """A few lines of text, such as `Done`, below a column that has no other unknown text."""
 
     _MOST_LINES, _FEWEST_ABOVE = 5, 20
 
     def __init__(self, request: Request) -> None:
-        self._is_open = not request.labels and request.counts is None
+        self._is_open, self._labels = request.counts is None, request.labels
         self._above, self._lines, self._first = 0, 0, ""
 
     def see(self, outcomes: Any, where: Callable[[int], str]) -> None:
         if not self._is_open:
             return
-        kinds = list(map(type, outcomes)) if isinstance(outcomes, list) else []
-        lines = kinds.count(str)
+        distinct = set(outcomes) if isinstance(outcomes, list) else set()
+        texts = {x for x in distinct if type(x) is str} - self._labels
+        lines = sum(x in texts for x in outcomes) if texts else 0
         above = len(outcomes) - lines
-        self._is_open = not (self._lines and above) and str not in kinds[:above]
+        self._is_open = not (self._lines and above) and (
+            not texts or texts.isdisjoint(outcomes[:above])
+        )
         if lines and not self._lines:
             self._first = f"{where(above)}: {outcomes[above]!r:.60}"
         self._above, self._lines = self._above + above, self._lines + lines
@@ -185,6 +188,33 @@ class ClosingRemark:
         is_few = 0 < self._lines <= self._MOST_LINES and self._above >= self._FEWEST_ABOVE
         if self._is_open and is_few:
             raise InputError(
-                f"{self._first} is text below a column that has no other, so it may be no trial. "
+                f"{self._first} is unlike all the outcomes above it, so it may be no trial. "
                 "Remove it, or if it is one, move it up."
+            )
+
+
+class RunningTotals:
+    """Rows of successes and trials that each include the row before, as in a log of progress."""
+
+    _FEWEST_ROWS = 4
+
+    def __init__(self) -> None:
+        self._last, self._rows, self._trials, self._may_be = np.zeros((2, 1)), 0, 0.0, True
+
+    def see(self, successes: Any, trials: Any) -> None:
+        rows = np.hstack([self._last, [successes, trials]])
+        won, played = np.diff(rows)
+        self._may_be &= bool(((played > 0) & (won >= 0) & (won <= played)).all())
+        self._last, self._rows = rows[:, -1:], self._rows + len(trials)
+        self._trials += rows[1, 1:].sum()
+
+    def refuse(self, name: str) -> None:
+        if (
+            self._may_be
+            and self._rows >= self._FEWEST_ROWS
+            and self._trials > 1.5 * self._last[1, 0]
+        ):
+            raise InputError(
+                f"Each row of {name} could include the one before it, as running totals do. If so, "
+                "keep only the last. If they are separate runs, move the last row up."
             )

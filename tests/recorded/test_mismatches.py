@@ -67,10 +67,83 @@ def test_no_is_not_true(table):
         estimate(table, of=lambda row: SETTINGS["n"] if row["won"] else 0)
 
 
-def test_a_row_is_not_one_value(table):
+def is_double(row):
+    first, second = row
+    return first == second
+
+
+@pytest.mark.parametrize(
+    "of",
+    [
+        lambda row: row == 6,
+        lambda row: row != (6, "yes"),
+        lambda row: 6 in row,
+        lambda row: "yes" in row,
+        lambda row: len(set(row)) == 1,
+        lambda row: sum(row) > 6,
+        lambda row: row[0] == row[1],
+        is_double,
+    ],
+)
+def test_a_row_is_not_its_values(table, of):
     for data in (table, pd.read_csv(table)):
         with pytest.raises(InputError, match="a whole row"):
-            estimate(data, of=lambda roll: roll == 6)
+            verify_samples(data, at_most(0.05), of=of)
+
+
+@pytest.mark.parametrize(
+    "of",
+    [
+        lambda row: 6 in row.values(),
+        lambda row: any(row[name] == 6 for name in row),
+        lambda row: "roll" in row and "other" not in row and row.roll == 6,
+        lambda row: dict(row)["roll"] == 6,
+        lambda row: (lambda roll, won: roll == 6)(**row),
+        lambda row: pd.Series(row).iloc[0] == 6,
+    ],
+)
+def test_a_row_is_a_dict(table, of):
+    assert estimate(table, of=of).value == SIXES
+
+
+@pytest.mark.parametrize("write", [str, lambda x: str(x.tolist()), lambda x: str(tuple(x))])
+@pytest.mark.parametrize("faces", [[-1, 10], ["H", "T"], [False, True], [0.5, 2.0]])
+def test_a_printed_array_is_a_tuple(tmp_path, write, faces):
+    pairs = np.array([(a, b) for a in faces for b in faces] * 50)
+    (path := tmp_path / "pairs.txt").write_text("\n".join(map(write, pairs)))
+    assert estimate(path, of=lambda pair: pair == (faces[0], faces[1])).value == 0.25
+    with pytest.raises(InputError, match="equal no list"):
+        estimate(path, of=lambda pair: pair[:2] == faces)
+
+
+@pytest.mark.parametrize("start", ["THHT", "HTTH", "THTH", "TTHH"])
+def test_tosses_need_no_header(tmp_path, start):
+    (path := tmp_path / "tosses.txt").write_text("\n".join(start + "HTTH" * 50))
+    assert estimate(path, of=lambda side: side == "T").value == 0.5
+
+
+def test_a_printed_tally(tmp_path):
+    lines = (f"{face}: {count}" for face, count in Counter(ROLLS.tolist()).items())
+    (path := tmp_path / "tally.txt").write_text("\n".join(lines))
+    assert verify_samples(path, DIE, column=1, counts="2", tol=0.1)
+    path.write_text("heads 500\ntails 500\n")
+    with pytest.raises(InputError, match="'heads' is a header, or an outcome"):
+        verify_samples(path, "1/2", column=1, counts="2", of=lambda side: side == "heads")
+
+
+def test_running_totals_are_no_batches(tmp_path):
+    rows = [f"{(ROLLS[:n] == 6).sum()},{n}" for n in range(100, 6000, 100)]
+    (path := tmp_path / "log.csv").write_text("\n".join(["wins,games", *rows]))
+    with pytest.raises(InputError, match="running totals"):
+        verify_samples(path, "1/6", column="wins", out_of="games")
+    path.write_text("\n".join(["wins,games", rows[-1], *rows[:-1]]))
+    assert verify_samples(path, "1/6", column="wins", out_of="games").trials == 177_000
+
+
+def test_a_summary_below_tosses_is_no_trial(tmp_path):
+    (path := tmp_path / "tosses.txt").write_text("H\nT\n" * 500 + "Heads: 500\nTails: 500\n")
+    with pytest.raises(InputError, match="line 1001"):
+        verify_samples(path, {"H": 0.5, "T": 0.5})
 
 
 def test_a_loop_does_not_wait_on_a_stand_in(table):
