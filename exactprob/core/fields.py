@@ -108,11 +108,16 @@ def field_of(outcome: Any, key: Any) -> Any:
     raise ShapeError(f"it has no field {key!r}. {known or 'Check what the simulator returns.'}")
 
 
+def values_in(column: Any) -> Any:
+    """As Python's own values, but for a float32, which would no longer equal 0.1."""
+    if getattr(column, "ndim", None) == 1 and str(column.dtype) in ("float16", "float32"):
+        return list(column)
+    return column.tolist() if hasattr(column, "tolist") else column
+
+
 def named_rows(columns: Mapping[Any, Any], kind: str = "") -> list[Fields]:
     """One outcome a row, from arrays or lists of one length."""
-    lists = [
-        column.tolist() if hasattr(column, "tolist") else column for column in columns.values()
-    ]
+    lists = map(values_in, columns.values())
     return [
         Fields(zip(columns, map(_frozen, row), strict=True), kind)
         for row in zip(*lists, strict=True)

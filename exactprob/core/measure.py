@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from exactprob.core.fields import EntryAt, ShapeError, field_of, with_names
+from exactprob.core.fields import EntryAt, ShapeError, field_of, values_in, with_names
 from exactprob.core.outcomes import can_change, read_outcome, truth_of
 from exactprob.errors import InputError, SimulatorError
 
@@ -66,7 +66,7 @@ class Measure:
         value = outcome
         for kind, step in self.steps:
             if kind == "given":
-                if not holds(step(value)):
+                if not holds(part_of(value, step)):
                     return LEFT_OUT
             else:
                 value = part_of(value, step)
@@ -88,7 +88,7 @@ class Measure:
             return Measure(tuple(rest)).of_rows(outcomes.reshape(len(outcomes), -1)[:, step.place])
         outcomes = with_names(outcomes)
         if getattr(outcomes, "ndim", None) == 1:
-            outcomes = outcomes.tolist()
+            outcomes = values_in(outcomes)
         return [self(outcome) for outcome in outcomes]
 
 
@@ -128,6 +128,9 @@ def part_of(value: Any, step: Any) -> Any:
         return step(value) if callable(step) else field_of(value, step)
     except ShapeError as cause:
         raise SimulatorError(f"An outcome is {read_outcome(value)!r:.80}, but {cause}") from None
+    except (TypeError, AttributeError, LookupError) as error:
+        error.add_note(f"The function in of or given was called with {value!r:.200}.")
+        raise
 
 
 def _words(kind: str, step: Any) -> str:

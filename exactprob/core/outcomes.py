@@ -95,6 +95,8 @@ def truth_of(answer: Any, what: str) -> bool:
     remedy = "Compare it with something, or put bool(...) round it."
     if isinstance(value, Iterable) and not isinstance(value, str):
         remedy = "Put any(...) or all(...) round it, or bool(...) to ask whether it is not empty."
+    elif isinstance(value, int) and value in (-1, -2):
+        remedy = "To negate a truth value, write not in place of ~."
     elif value is None:
         remedy = "Return one of them on every path."
     shown = (

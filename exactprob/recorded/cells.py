@@ -71,9 +71,13 @@ def is_outcome(text: str, request: Request) -> bool:
 
 
 def _bare(text: str, request: Request) -> str:
-    """A tally is often printed as `3: 1204`."""
-    cell = text.strip()
-    return cell if request.counts is None or cell in request.labels else cell.removesuffix(":")
+    """Without what printing adds, as in `np.int64(3)`, or in the tally `3: 1204`."""
+    if (cell := text.strip()) in request.labels:
+        return cell
+    cell = cell if request.counts is None else cell.removesuffix(":")
+    return (
+        (scalar[1] or scalar[2].strip("'")) if (scalar := _NUMPY_SCALAR.fullmatch(cell)) else cell
+    )
 
 
 def stands_for_a_value(text: str) -> bool:

@@ -55,6 +55,8 @@ def as_array(column: Any) -> Any:
             return _with_fields(column if np.ma.isMaskedArray(column) else array)
         if np.ma.is_masked(column):
             raise InputError("The data has masked values. Give every trial an outcome.")
+        if array.dtype.kind in "mM" and array.ndim == 1:
+            return _with_nulls_marked(_as_times(array), np.isnat(array))
         if array.dtype == object and hasattr(column, "isna") and array.ndim == 1:
             return _with_nulls_marked(array, np.asarray(column.isna()))
         # A sum is NaN if any term is, and takes no memory.
@@ -104,6 +106,13 @@ def _listed(column: Any) -> list[Any] | None:
     if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):  # pandas, on Arrow
         return _listed(getattr(column, "array", column).__arrow_array__())
     return None
+
+
+def _as_times(array: Any) -> Any:
+    """NumPy gives a bare count for a unit that Python's own types do not have."""
+    times = array.astype(f"{array.dtype.kind}8[us]").astype(object)
+    times[np.isnat(array)] = math.nan
+    return times
 
 
 def _with_nulls_marked(array: Any, is_null: Any) -> Any:

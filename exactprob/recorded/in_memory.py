@@ -199,6 +199,11 @@ def _chunks(data: Any, read: Callable[[Any], Any]) -> Iterator[Chunk]:
 
 def _table(table: Mapping[Any, Any]) -> Chunk:
     scale = 1
+    if any(isinstance(count, bool | np.bool_) for count in table.values()):
+        raise InputError(
+            "A mapping says how often each outcome occurred, but this one has True or False for a "
+            "count. If its values are the outcomes, give list(data.values())."
+        )
     if isinstance(table, Law):
         if table.trials is None:
             raise InputError("The data is an exact law, not a sample. Compare it by assert_exact.")

@@ -83,15 +83,23 @@ class _WatchedRow(Fields):
     """It notes being taken for its values. To go through its names and look them up is right."""
 
     def __init__(self, row: Fields) -> None:
-        super().__init__(row.items(), "Row")
+        super().__init__(dict.items(row), "Row")
         self._uses: set[str] = set()
+        self._hidden: list[_StandIn] = []
+
+    def __getattribute__(self, name: str) -> Any:
+        """A dict's method hides a column of its name, such as `items`."""
+        if dict.__contains__(self, name) and hasattr(dict, name):
+            self._hidden.append(stand_in := _StandIn(None, lambda _: True))
+            return stand_in
+        return super().__getattribute__(name)
 
     def __iter__(self) -> Iterator[Any]:
         self._uses.add("names")
         return super().__iter__()
 
     def __getitem__(self, name: Any) -> Any:
-        is_position = isinstance(name, int | slice) and name not in list(self.keys())
+        is_position = isinstance(name, int | slice) and name not in list(dict.keys(self))
         self._uses.add("values" if is_position else "lookup")
         return super().__getitem__(name)
 
@@ -101,7 +109,7 @@ class _WatchedRow(Fields):
 
     def __contains__(self, name: object) -> bool:
         is_name = super().__contains__(name)
-        if not is_name and (not isinstance(name, str) or name in map(_text, self.values())):
+        if not is_name and (not isinstance(name, str) or name in map(_text, dict.values(self))):
             self._uses.add("values")
         return is_name
 
@@ -115,7 +123,8 @@ class _WatchedRow(Fields):
     def _is_misused_by(self, function: Callable[[Any], Any]) -> bool:
         with suppress(Exception):
             function(self)
-        return "values" in self._uses or self._uses == {"names"}
+        is_hidden = any(method.was_matched or method.was_tested for method in self._hidden)
+        return is_hidden or "values" in self._uses or self._uses == {"names"}
 
 
 def _text(value: Any) -> str | None:
@@ -190,7 +199,7 @@ def _refuse_a_row_as_values(row: Fields, measure: Measure) -> None:
     if callable(function := measure.steps[0][1]) and _WatchedRow(row)._is_misused_by(function):
         raise InputError(
             f"of or given takes an outcome for its values, but it is a whole row, which acts as a "
-            f"dict: {row!r:.80}. Take a field by its name, use row.values(), or give column=."
+            f"dict: {row!r:.80}. Write row[name] for a field, use row.values(), or give column=."
         ) from None
 
 

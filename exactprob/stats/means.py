@@ -303,7 +303,7 @@ def refutes_moment(n: int, first: Floats, second: Floats, most: float, needed: f
     """Whether some entry, which is never negative, is shown to have a mean above `most`."""
     moment = np.array([most])
     with np.errstate(all="ignore"):
-        evidence = bernstein_evidence(n, first, second, moment, moment, _DEEP_BETS)
+        evidence = bernstein_evidence(n, first, second, moment, moment, _BETS_ON_SQUARES)
     return bool(((evidence >= needed) & (first > n * most)).any())
 
 
@@ -313,6 +313,7 @@ def _bets(smallest: float) -> Floats:
 
 
 _DEEP_BETS = _bets(2.0**-20)
+_BETS_ON_SQUARES = _bets(2.0**-80)
 
 
 def _penalty(bets: Floats) -> Floats:

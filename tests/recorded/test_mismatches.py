@@ -146,6 +146,44 @@ def test_a_summary_below_tosses_is_no_trial(tmp_path):
         verify_samples(path, {"H": 0.5, "T": 0.5})
 
 
+def test_a_method_is_no_column():
+    frame = pd.DataFrame({"items": ROLLS, "other": 1})
+    with pytest.raises(InputError, match=r"row\[name\]"):
+        estimate(frame, of=lambda row: row.items == 6)
+    assert estimate(frame, of=lambda row: row["items"] == 6).value == SIXES
+    assert estimate(frame, of=lambda row: ("items", 6) in row.items()).value == SIXES
+
+
+def test_values_keep_their_meaning(tmp_path):
+    waits = pd.Series(pd.to_timedelta(ROLLS, unit="s")).astype("m8[ns]")
+    assert estimate(waits, of=lambda wait: wait.total_seconds() > 5).value == SIXES
+    with pytest.raises(InputError, match="timedelta"):
+        estimate(waits, variance=4)
+    with pytest.raises(InputError, match="Trial 1 has a missing value"):
+        estimate(waits.shift(), of=lambda wait: wait > pd.Timedelta(0))
+    tenths = (ROLLS / 10).astype(np.float32)
+    assert estimate(tenths, of=lambda x: x == 0.6).value == SIXES
+    assert estimate(pd.DataFrame({"x": tenths, "y": 1}), of=lambda row: row.x == 0.6).value == SIXES
+    (path := tmp_path / "rolls.txt").write_text("\n".join(map(repr, ROLLS)))
+    assert estimate(path, of=lambda roll: roll == 6).value == SIXES
+
+
+def test_truth_values_are_no_counts():
+    with pytest.raises(InputError, match="True or False for a count"):
+        estimate(dict(enumerate(ROLLS == 6)), of=lambda won: won == 1)
+
+
+def test_a_function_that_raises_is_told_what_it_was_given():
+    with pytest.raises(TypeError, match="was called with 6"):
+        estimate(pd.DataFrame({"roll": [6, 1]}), of=lambda row: row["roll"] == 6)
+
+
+@pytest.mark.parametrize("scale", [1e3, 1e6, 1e9])
+def test_a_variance_that_is_far_too_small_gives_no_estimate(scale):
+    with pytest.raises(InputError, match="more than the variance given"):
+        estimate(ROLLS * scale, variance=3)
+
+
 def test_a_loop_does_not_wait_on_a_stand_in(table):
     def ends_at_six(row):
         square = row["roll"]
