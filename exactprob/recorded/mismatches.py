@@ -162,8 +162,7 @@ class Mismatches:
             for outcome in self._kept[:: len(self._kept) // _WHOLE_TRIES | 1]:
                 if self._are_rows:
                     _refuse_a_row_as_values(outcome, measure)
-                if self._is_file and type(outcome) is tuple:
-                    _refuse_a_list(outcome, measure)
+                _refuse_a_list(outcome, measure)
             tries: dict[Any, int] = {}
             for outcome in self._kept:
                 for place, value, put in _cells(outcome):
@@ -203,13 +202,24 @@ def _refuse_a_row_as_values(row: Fields, measure: Measure) -> None:
         ) from None
 
 
-def _refuse_a_list(outcome: tuple[Any, ...], measure: Measure) -> None:
+def _with_tuples_watched(value: Any, lists: list[Any]) -> Any:
+    """The value itself if it has none."""
+    if type(value) is tuple:
+        return _WatchedTuple((_with_tuples_watched(item, lists) for item in value), lists)
+    for name, field in dict.items(value) if type(value) is Fields else ():
+        if type(field) is tuple:
+            value = _with(value, name, _with_tuples_watched(field, lists))
+    return value
+
+
+def _refuse_a_list(outcome: Any, measure: Measure) -> None:
     lists: list[Any] = []
-    with suppress(Exception):
-        measure(_WatchedTuple(outcome, lists))
+    if (watched := _with_tuples_watched(outcome, lists)) is not outcome:
+        with suppress(Exception):
+            measure(watched)
     if lists:
         raise InputError(
-            f"of or given looks for {lists[0]!r:.60}, but a file's arrays are read as tuples, "
+            f"of or given looks for {lists[0]!r:.60}, but the data's arrays are read as tuples, "
             f"which equal no list. Compare with {tuple(lists[0])!r:.60}."
         )
 

@@ -146,6 +146,25 @@ def test_a_summary_below_tosses_is_no_trial(tmp_path):
         verify_samples(path, {"H": 0.5, "T": 0.5})
 
 
+@pytest.mark.parametrize(
+    "of",
+    [
+        lambda row: row["dice"] == [6, 6],
+        lambda row: row.dice in ([6, 6], [1, 1]),
+        lambda row: row.dice != sorted(row.dice),
+        lambda row: row.hands[0] == [6, 6],
+    ],
+)
+def test_an_array_in_a_row_is_no_list(tmp_path, of):
+    frame = pd.DataFrame({"dice": [[6, 6], [2, 1]] * 9, "hands": [[[6, 6]], [[2, 1]]] * 9})
+    frame.to_json(lines := tmp_path / "games.jsonl", orient="records", lines=True)
+    frame.to_csv(text := tmp_path / "games.csv", index=False)
+    for data in (frame, frame.to_dict("list"), lines, text):
+        with pytest.raises(InputError, match="equal no list"):
+            estimate(data, of=of)
+        assert estimate(data, of=lambda row: row["dice"] == (6, 6)).value == 0.5
+
+
 def test_a_method_is_no_column():
     frame = pd.DataFrame({"items": ROLLS, "other": 1})
     with pytest.raises(InputError, match=r"row\[name\]"):
