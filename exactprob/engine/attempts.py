@@ -190,7 +190,10 @@ class Attempts:
         attempt = solved.graph.attempt
         # The last attempt with a memo had the other layout already.
         is_untried = (attempt.arbitrary or attempt.sees_text_order) and not self._world.memos
-        if not is_untried or self._solve(mirrored=True).value == solved.value:
+        is_same = not is_untried or self._solve(mirrored=True).value == solved.value
+        if is_same and attempt.sees_text_order:
+            is_same = self._solve(sorts_text=True).value == solved.value
+        if is_same:
             return
         causes = [
             "where objects happen to lie in memory: on an id, on the order of a set of objects, "
@@ -283,10 +286,13 @@ class Attempts:
         if self.budget.paths > 1 or attempt.has_lazy_draws:
             self.simulator = self.simulator.without_generator()
 
-    def _solve(self, *, mirrored: bool = False, tripwire: bool = False) -> _Solved:
+    def _solve(
+        self, *, mirrored: bool = False, sorts_text: bool = False, tripwire: bool = False
+    ) -> _Solved:
         while True:
             self.budget.paths = 0
             attempt = Attempt(Walker(self.budget), self._shortcuts.for_an_attempt(), mirrored)
+            attempt.sorts_text = sorts_text
             try:
                 return self._attempt_or_report(Sandbox(self._world, attempt), tripwire)
             except Restart as signal:

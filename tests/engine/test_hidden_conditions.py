@@ -68,9 +68,12 @@ class Player(enum.Enum):
 NAMES = {"ann", "bob"}
 
 
-def most_votes(rng):
-    votes = [rng.choice(["ann", "bob"]) for _ in range(2)]
-    return max(set(votes), key=votes.count) == "ann"
+def most_votes(rng, names=("ann", "bob")):
+    votes = [rng.choice(names) for _ in range(2)]
+    return max(set(votes), key=votes.count) == names[0]
+
+
+SHARING_A_SLOT = [name for name in map(str, range(1000)) if hash(name) % 8 == 0][:2]
 
 
 def first_to_hit(rng, players=NAMES):
@@ -89,6 +92,7 @@ def unpacked(rng):
     "game",
     [
         most_votes,
+        pytest.param(partial(most_votes, names=SHARING_A_SLOT), id="sharing a slot"),
         first_to_hit,
         partial(first_to_hit, players=set(Player)),
         unpacked,

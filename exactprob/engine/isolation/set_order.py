@@ -1,7 +1,8 @@
 """The order of a set of strings, which is another in each process.
 
 Where rewritten code goes through such a set, the calculation is done again with the set reversed,
-and the answer must be the same.
+and the answer must be the same. It is also done with the set sorted: strings that share a slot come
+in the order of their arrival, and a fair game is as fair with that order reversed.
 """
 
 from __future__ import annotations
@@ -34,6 +35,8 @@ def in_order(attempt: Attempt, items: Any) -> Any:
     if type(items) not in (set, frozenset) or len(items) < 2 or not any(map(holds_text, items)):
         return items
     attempt.sees_text_order = attempt.sees_text_order or [current_place()]
+    if attempt.sorts_text:
+        return sorted(items, key=hash)
     return list(items)[::-1] if attempt.mirrored else items
 
 

@@ -57,6 +57,8 @@ class Attempt:
         """Where it first looked at that layout."""
         self.sees_text_order: list[Place | None] = []
         """Where it first went through a set of strings."""
+        self.sorts_text = False
+        """Whether such a set has one order, however it was filled."""
         self.fixed_seed: tuple[str, Place | None] | None = None
         """The first seed that a trial gave a generator, other than a fresh one."""
         self.generators: dict[str, None] = {}
