@@ -109,6 +109,7 @@ class Attempts:
     def __call__(self, report: Callable[[str], None]) -> Answer:
         # States are many long-lived tuples, which the collector would scan again and again. It
         # must not touch the caller's objects either, whose pages a forked child would then copy.
+        gc.callbacks.clear()  # Hypothesis has one that reads the clock.
         gc.freeze()
         gc.set_threshold(100_000, 50, 100)
         if self.simulator.generator in ("numpy", "legacy"):

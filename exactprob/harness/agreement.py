@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +37,10 @@ class Agreement(Record):
     def __str__(self) -> str:
         return message(self)
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        # Before 8.4, pytest shows what a test returns, which is not the test's reading it.
+        is_returned = sys._getframe(1).f_globals.get("__name__") == "_pytest.python"
+        return "an Agreement" if is_returned else str(self)
 
     if not TYPE_CHECKING:  # A type checker would take any name for an attribute.
 

@@ -1,7 +1,9 @@
 """A number that holds only for one seed, one process or most values of a symbol is not given."""
 
 import enum
+import gc
 import random
+import time
 from collections import Counter
 from fractions import Fraction as F
 from functools import partial
@@ -148,3 +150,14 @@ def test_a_rare_condition_leaves_no_more_unexplored_than_was_asked():
     assert 0 < law.unexplored <= F(1, 1000)
     assert law[9] <= F(1, 2) <= law[9] + law.unexplored
     assert "short of the truth" in law.assumptions[-1]
+
+
+def test_a_callback_of_the_collector_is_not_the_simulators():
+    def makes_garbage(rng):
+        return len([[] for _ in range(120_000)]) and rng.randrange(2)
+
+    gc.callbacks.append(callback := lambda *_: time.perf_counter())
+    try:
+        assert exact_mean(makes_garbage) == F(1, 2)
+    finally:
+        gc.callbacks.remove(callback)

@@ -13,6 +13,7 @@ from exactprob.harness.live import LiveStream
 from exactprob.harness.options import RunOptions
 from exactprob.harness.recordings import RecordedStream
 from exactprob.recorded import Chunk
+from exactprob.recorded.mismatches import Mismatches
 
 CLAIMS = [
     ("1/2", {"tol": 0.02}),
@@ -46,6 +47,7 @@ def test_each_claim_is_frozen_where_it_would_have_stopped_alone(workers):
 
 def test_recorded_trials_are_all_read_before_any_verdict():
     chunks = [Chunk(np.full(50_000, side), None, str) for side in (0, 1)]
-    judgements = judge(stream := RecordedStream(chunks, "sorted"), claims(True))
+    stream = RecordedStream(chunks, "sorted", Mismatches([], is_file=False))
+    judgements = judge(stream, claims(True))
     assert [one.verdict for one in judgements] == ["agrees", "disagrees", "agrees", "agrees"]
     assert {one.claim.rule.trials for one in judgements} == {stream.played} == {100_000}

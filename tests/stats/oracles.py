@@ -222,7 +222,7 @@ class VarianceAssumption(VarianceMean):
     def refutes(self, seen):
         # The test is the bet for a bounded mean on y², whose lower bound is 0.
         w = self.variance + self.g**2
-        evidence = bernstein(seen, lambda x: (x[0] - self.mean) ** 2, w, 0, F(1, 2**20))
+        evidence = bernstein(seen, lambda x: (x[0] - self.mean) ** 2, w, 0, F(1, 2**80))
         return evidence >= real(1 / ALPHA)
 
 
