@@ -153,12 +153,11 @@ def _from_a_series(series: Any, note: Note) -> Any:
     has_own_index = type(series.index).__name__ != "RangeIndex" or series.index.name is not None
     is_named = series.name in ("count", "proportion")
     starts_at_0 = not has_own_index and (series.index.start, series.index.step) == (0, 1)
-    is_keyed = any(series.index.names) or (not starts_at_0 and series.name is None)
     if is_named:  # After reindex(range(...)), only its name is left.
-        is_keyed = not has_own_index
-    elif not is_keyed and not starts_at_0 and series.dtype.kind == "i":
-        is_keyed = series.is_monotonic_decreasing
-    if is_keyed and _may_be_counts(series.index, series):
+        is_doubtful = not has_own_index and _may_be_counts(series.index, series)
+    else:
+        is_doubtful = not starts_at_0 and (_may_be_counts(series.index, series) or _falls(series))
+    if is_doubtful:
         raise InputError(
             "This series may hold the sizes of groups. For a table of counts, give its to_dict(). "
             "If its values are outcomes, give its to_numpy()."
@@ -174,6 +173,14 @@ def _from_a_series(series: Any, note: Note) -> Any:
         f"This series, called {series.name!r}, may be from value_counts(). For a table of counts, "
         "give its to_dict(), without normalize. If its values are outcomes, give its to_numpy()."
     )
+
+
+def _falls(series: Any) -> bool:
+    """As counts do. A column that was sorted has the numbers of all its rows for an index."""
+    if getattr(series.dtype, "kind", "") != "i" or not series.is_monotonic_decreasing:
+        return False
+    is_positive = len(series) > 2 and series.iloc[0] > series.iloc[-1] > 0
+    return is_positive and series.index.is_unique and set(series.index) != set(range(len(series)))
 
 
 def _chunks(data: Any, read: Callable[[Any], Any]) -> Iterator[Chunk]:

@@ -56,17 +56,17 @@ class _StandIn:
 
 
 class _WatchedTuple(tuple[Any, ...]):
-    """It notes being compared with a list, and so does a slice of it."""
+    """It notes being compared with a list or a number, and so does a slice of it."""
 
-    lists: list[Any]
+    strangers: list[Any]
 
-    def __new__(cls, items: Any, lists: list[Any]) -> _WatchedTuple:
+    def __new__(cls, items: Any, strangers: list[Any]) -> _WatchedTuple:
         watched = super().__new__(cls, items)
-        watched.lists = lists
+        watched.strangers = strangers
         return watched
 
     def __eq__(self, other: object) -> bool:
-        self.lists += [other] if isinstance(other, list) else []
+        self.strangers += [other] if isinstance(other, list | int | float) else []
         return tuple(self) == other
 
     def __ne__(self, other: object) -> bool:
@@ -74,7 +74,7 @@ class _WatchedTuple(tuple[Any, ...]):
 
     def __getitem__(self, place: Any) -> Any:
         part = super().__getitem__(place)
-        return _WatchedTuple(part, self.lists) if isinstance(place, slice) else part
+        return _WatchedTuple(part, self.strangers) if isinstance(place, slice) else part
 
     __hash__ = tuple.__hash__
 
@@ -158,11 +158,12 @@ class Mismatches:
             self._are_rows = type(few[0]) is Fields and few[0].is_dataclass
 
     def refuse(self) -> None:
+        is_mixed = len(set(map(type, self._kept))) > 1
         for measure in self._measures:
             for outcome in self._kept[:: len(self._kept) // _WHOLE_TRIES | 1]:
                 if self._are_rows:
                     _refuse_a_row_as_values(outcome, measure)
-                _refuse_a_list(outcome, measure)
+                _refuse_a_stranger(outcome, measure, is_mixed)
             tries: dict[Any, int] = {}
             for outcome in self._kept:
                 for place, value, put in _cells(outcome):
@@ -202,25 +203,30 @@ def _refuse_a_row_as_values(row: Fields, measure: Measure) -> None:
         ) from None
 
 
-def _with_tuples_watched(value: Any, lists: list[Any]) -> Any:
+def _with_tuples_watched(value: Any, strangers: list[Any]) -> Any:
     """The value itself if it has none."""
     if type(value) is tuple:
-        return _WatchedTuple((_with_tuples_watched(item, lists) for item in value), lists)
+        return _WatchedTuple((_with_tuples_watched(item, strangers) for item in value), strangers)
     for name, field in dict.items(value) if type(value) is Fields else ():
         if type(field) is tuple:
-            value = _with(value, name, _with_tuples_watched(field, lists))
+            value = _with(value, name, _with_tuples_watched(field, strangers))
     return value
 
 
-def _refuse_a_list(outcome: Any, measure: Measure) -> None:
-    lists: list[Any] = []
-    if (watched := _with_tuples_watched(outcome, lists)) is not outcome:
+def _refuse_a_stranger(outcome: Any, measure: Measure, is_mixed: bool) -> None:
+    strangers: list[Any] = []
+    if (watched := _with_tuples_watched(outcome, strangers)) is not outcome:
         with suppress(Exception):
             measure(watched)
-    if lists:
+    if strangers and isinstance(strangers[0], list):
         raise InputError(
-            f"of or given looks for {lists[0]!r:.60}, but the data's arrays are read as tuples, "
-            f"which equal no list. Compare with {tuple(lists[0])!r:.60}."
+            f"of or given looks for {strangers[0]!r:.60}, but the data's arrays are read as "
+            f"tuples, which equal no list. Compare with {tuple(strangers[0])!r:.60}."
+        )
+    if strangers and not is_mixed:
+        raise InputError(
+            f"of or given compares a whole array with {strangers[0]!r}, but the data's arrays are "
+            f"read as tuples. Write {strangers[0]!r} in x, or np.array(x) == {strangers[0]!r}."
         )
 
 

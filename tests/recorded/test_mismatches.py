@@ -114,6 +114,8 @@ def test_a_printed_array_is_a_tuple(tmp_path, write, faces):
     assert estimate(path, of=lambda pair: pair == (faces[0], faces[1])).value == 0.25
     with pytest.raises(InputError, match="equal no list"):
         estimate(path, of=lambda pair: pair[:2] == faces)
+    with pytest.raises(InputError, match="a whole array with 10"):
+        estimate(path, of=lambda pair: np.any(pair == 10))
 
 
 @pytest.mark.parametrize("start", ["THHT", "HTTH", "THTH", "TTHH"])
@@ -219,6 +221,7 @@ def test_a_loop_does_not_wait_on_a_stand_in(table):
         lambda counts: counts.reindex(range(1, 7), fill_value=0),
         lambda counts: counts.reindex(range(7), fill_value=0),
         lambda counts: counts.rename("n"),
+        lambda counts: counts.sort_index().rename("n"),
     ],
 )
 def test_counts_that_lost_their_marks_are_no_outcomes(change):
@@ -226,6 +229,14 @@ def test_counts_that_lost_their_marks_are_no_outcomes(change):
     with pytest.raises(InputError, match="to_dict"):
         verify_samples(counts, DIE, tol=0.1)
     assert verify_samples(counts.to_dict(), DIE, tol=0.1)
+
+
+def test_a_long_tally_is_told_from_a_sorted_column():
+    waits = pd.Series(np.repeat(range(1, 401), range(400, 0, -1)), name="wait")
+    with pytest.raises(InputError, match="to_dict"):
+        estimate(waits.value_counts().rename("n").rename_axis(None), bounds=(1, 400))
+    column = waits.sort_values(ascending=False)
+    assert estimate(column, bounds=(1, 400)).value == pytest.approx(waits.mean())
 
 
 @pytest.mark.parametrize("remark", ["Done", "Mean: 3.49\nDone"])
