@@ -34,6 +34,8 @@ _WORK_A_MOVE, _WORK_A_CHOICE, _WORK_A_UNIFORM, _WORK_A_CONSTRAINT = 6, 3, 12, 60
 _LONGEST_FIRST = 2500
 """The first path may take so many moves more, so that a long game gets one."""
 _FILLS = 15
+_HALVINGS = 30
+"""After so many, a path that is too thin for rejection is not filled in again."""
 _RETRIES = 64
 
 
@@ -95,7 +97,7 @@ class Rehearsals:
         """Counts of work set how much is done. `seconds` only cuts short very slow trials."""
         self._graph, self._runs, self._valuation, self._seconds = graph, runs, valuation, seconds
         self._work_left = _WORK + _WORK_A_PATH * graph.attempt.budget.paths
-        self._fair = RealRandom(0)
+        self._fair, self._halvings_left = RealRandom(0), _HALVINGS
         self.played: set[int] = set()
         """The paths that have been played, by their ids."""
         self.tapes: list[list[Draw]] = []
@@ -151,11 +153,14 @@ class Rehearsals:
         fillers = itertools.cycle((_Lopsided(-1), _Lopsided(1), self._fair))
         for filler in itertools.islice(fillers, _FILLS):
             for path in paths:
-                if self._work_left > 0 and path.recording.is_open:
+                is_costly = path.recording.halvings and self._halvings_left <= 0
+                if self._work_left > 0 and path.recording.is_open and not is_costly:
                     yield self._fill(path, filler)
 
     def _fill(self, path: Rehearsal, chance: random.Random) -> Fill:
+        before = path.recording.halvings
         point = path.recording.point(chance)
+        self._halvings_left -= path.recording.halvings - before
         draws = path.recording.draws(chance, point)
         self._work_left -= _WORK_A_MOVE + work_of(draws)
         return Fill(path, point, draws)

@@ -34,6 +34,11 @@ class Recording:
         """Whether the path leaves any of its draws undecided."""
         return any(hasattr(item, "decide") for item in self._log)
 
+    @property
+    def halvings(self) -> int:
+        """How many volumes its points have cost so far."""
+        return self._points.halvings if self._points else 0
+
     def point(self, chance: random.Random) -> Point:
         return self._points.draw(chance) if self._points else {}
 
@@ -57,6 +62,7 @@ class Points:
         self._rough: list[tuple[int, float, float]] | None = None
         self._sortings = list(polytope.sortings)
         self._solids: dict[int, Solid | None] = {}
+        self.halvings = 0
 
     def evaluate_symbols(self, value_of: Callable[[Any], Any]) -> None:
         """Only a variable that is linked to no other can have a symbol in its ends."""
@@ -98,7 +104,7 @@ class Points:
         """By rejection. Where the polytope fills too little of its box, the box is halved first,
         and each half is taken with the share of the polytope that it holds.
         """
-        whole = min(box) in self._whole
+        whole, held = min(box) in self._whole, None
         while True:
             for _ in range(_TRIES):
                 if (point := self._try(box, constraints, whole, chance)) is not None:
@@ -107,9 +113,13 @@ class Points:
                 if low < high:
                     middle = fmpq(((low + high) / 2).floor()) if whole else (low + high) / 2
                     lower = box | {variable: (low, middle)}
-                    share = measure(lower, constraints, whole) / measure(box, constraints, whole)
-                    upper = (middle + int(whole), high)
-                    box[variable] = (low, middle) if chance.random() < float(share) else upper
+                    held = held or measure(box, constraints, whole)
+                    below = measure(lower, constraints, whole)
+                    self.halvings += 1
+                    if chance.random() < float(below / held):
+                        box[variable], held = (low, middle), below
+                    else:
+                        box[variable], held = (middle + int(whole), high), held - below
 
     def _try(
         self, box: Box, constraints: list[LinearForm], whole: bool, chance: random.Random
