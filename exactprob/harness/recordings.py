@@ -131,7 +131,7 @@ class RecordedStream:
             if total:
                 self._mismatches.see(chunk.values)
                 yield self._summary(tally, chunk)
-        self._mismatches.refuse()
+        self._mismatches.refuse(self.doubts.padded)
         if not self.played:
             raise InputError(f"There are no outcomes in {self.label}. Record at least one.")
 
@@ -158,5 +158,5 @@ class RecordedStream:
             causes = (doubt.sentence for doubt in self.doubts.readings.values())
             raise InputError(" ".join([str(error), *causes])) from None
         except (TypeError, KeyError):
-            self._mismatches.refuse()
+            self._mismatches.refuse(self.doubts.padded)
             raise

@@ -120,6 +120,8 @@ class Cells:
         # Beside 0, 00 is another outcome.
         padded = {cell for cell in cells if re.fullmatch(r"0\d{1,9}", cell) and not request.numeric}
         self._twins = {cell for cell in padded if str(int(cell)) in cells}
+        if (shortened := padded - self._twins) and not self._keeps_digits:
+            request.doubts.padded = min(shortened)
         telling = [(cell, marks[0]) for cell in cells if len(marks := _marks(cell)) == 1]
         self._mark = request.decimal or (telling[0][1] if telling else None)
         # 1.234 beside 0,5 may be a thousand, or a stray cell from a file with the other mark.

@@ -13,6 +13,7 @@ from exactprob.recorded.request import WHOLE_ROW, CellError, Request, Sheet, opt
 _COUNTS = re.compile(r"counts?|cnt|freq|frequency|frequencies|occurrences?|tally|anzahl|häufigkeit")
 _PERHAPS_COUNTS = re.compile(r"n|num|number|times|trials|total|observed|weights?|(\w+ )+counts?")
 _WHOLE = re.compile(r"\d{1,18}(\.0+)?|\d{1,3}([,. \u00a0\u202f'’]\d{3}){1,5}|\d(\.\d+)?[eE]\+\d\d?")
+_WIDEST_ROW = 1000
 _LISTED = 12
 
 
@@ -35,6 +36,11 @@ def choose(sheet: Sheet, request: Request, wants_rows: bool) -> tuple[list[int],
     counts = None if request.counts is None else find(request.counts, header)
     named = [name.strip() for i, name in enumerate(header) if name.strip() and i != counts]
     if wanted := request.columns or (named if wants_rows and len(named) > 1 else ()):
+        if len(wanted) > _WIDEST_ROW:
+            raise CellError(
+                f"there are {len(wanted):,} columns, and a row that is read whole may have "
+                f"{_WIDEST_ROW:,}. Write one trial a line, or give of= a column's name."
+            )
         outcomes = [find(name, header) for name in wanted]
     else:
         outcomes = [_only_column(header, columns, counts)]

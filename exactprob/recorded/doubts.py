@@ -27,3 +27,5 @@ class Doubts:
     """The most trials that empty rows may stand for."""
     empty_rows: str = ""
     """How many there are, and where."""
+    padded: str = ""
+    """A cell such as 007 that was read as a number."""

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from itertools import islice
 from typing import Any
 
 from exactprob.core.fields import Fields, with_names
@@ -27,7 +28,8 @@ class _StandIn:
 
     def __init__(self, key: Any, fits: Callable[[Any], bool]) -> None:
         self._key, self._fits, self._asked = key, fits, 0
-        self._is_live, self.was_matched, self.was_tested = True, False, False
+        self._is_live = True
+        self.was_matched = self.was_tested = self.was_written = False
 
     def _count(self) -> bool:
         self._asked += 1
@@ -47,6 +49,10 @@ class _StandIn:
     def __bool__(self) -> bool:
         self.was_tested |= self._count()
         return True
+
+    def __str__(self) -> str:
+        self.was_written |= self._count()
+        return str(self._key)
 
     def given_to(self, function: Callable[[Any], Any]) -> _StandIn:
         with suppress(Exception):
@@ -140,7 +146,7 @@ class Mismatches:
 
     def __init__(self, measures: Sequence[Measure], is_file: bool) -> None:
         self._measures = [measure for measure in measures if measure.calls_a_function]
-        self._is_file, self._are_rows = is_file, False
+        self._is_file, self._are_rows, self._padded = is_file, False, ""
         self._kept: list[Any] = []
 
     def watching(self, read: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -157,7 +163,9 @@ class Mismatches:
             self._kept += few.tolist() if hasattr(few, "tolist") else few
             self._are_rows = type(few[0]) is Fields and few[0].is_dataclass
 
-    def refuse(self) -> None:
+    def refuse(self, padded: str) -> None:
+        """`padded` is a cell that lost its leading zeros, if any did."""
+        self._padded = padded
         is_mixed = len(set(map(type, self._kept))) > 1
         for measure in self._measures:
             for outcome in self._kept[:: len(self._kept) // _WHOLE_TRIES | 1]:
@@ -166,7 +174,7 @@ class Mismatches:
                 _refuse_a_stranger(outcome, measure, is_mixed)
             tries: dict[Any, int] = {}
             for outcome in self._kept:
-                for place, value, put in _cells(outcome):
+                for place, value, put in islice(_cells(outcome), _MOST_TRIES):
                     is_suspect = self._twin(value) is not None or stands_for_false(value)
                     if is_suspect and tries.get((place, value), 0) < _TRIES_FOR_A_VALUE:
                         tries[place, value] = tries.get((place, value), 0) + 1
@@ -183,6 +191,11 @@ class Mismatches:
 
     def _refuse_a_cell(self, value: Any, measured: Callable[[Any], Any]) -> None:
         own, twin = _like(value).given_to(measured), self._twin(value)
+        if own.was_written and self._padded and type(value) is int:
+            raise InputError(
+                f"of or given makes text of a number, but {self._padded!r} was read as a number "
+                f'and lost its zeros. Write format(x, "0{len(self._padded)}d") in place of str(x).'
+            )
         if own.was_tested and stands_for_false(value):
             raise InputError(
                 f"of or given tests the text {value!r} for truth, and Python takes any text as "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from exactprob.recorded.columns import choose, is_position
 from exactprob.recorded.request import WHOLE_ROW, CellError, Chunk, Request, Rows, Sheet
 from exactprob.recorded.totals import ClosingRemark, RunningSum, RunningTotals, SummaryLabels
 
-_NEIGHBOURING_ROWS = 50
+_NEIGHBOURING_ROWS, _NEIGHBOURING_CELLS = 50, 500
 _FEW_ROWS = 20
 
 
@@ -54,7 +55,7 @@ class SheetReader:
         return Cells(
             self._request,
             own,
-            others,
+            islice(others, _NEIGHBOURING_CELLS),
             semicolons=semicolons,
             quoted=quoted,
             named=self._named,

@@ -167,6 +167,21 @@ def test_an_array_in_a_row_is_no_list(tmp_path, of):
         assert estimate(data, of=lambda row: row["dice"] == (6, 6)).value == 0.5
 
 
+@pytest.mark.parametrize("form", ["{}", '"{}"', '{{"bits": "{}"}}'])
+def test_lost_zeros_are_not_written_again(tmp_path, form):
+    lines = [form.format(f"{k:03b}") for k in range(8)] * 9
+    (path := tmp_path / "bits.txt").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="lost its zeros"):
+        estimate(path, of=lambda bits: len(set(str(bits))) == 1)
+    assert estimate(path, of=lambda bits: len(set(format(bits, "03d"))) == 1).value == 0.25
+
+
+def test_a_series_as_one_wide_object_is_refused(tmp_path):
+    pd.Series(ROLLS).to_json(path := tmp_path / "rolls.json")
+    with pytest.raises(InputError, match="6,015 columns"):
+        estimate(path, of=lambda roll: roll == 6)
+
+
 def test_a_method_is_no_column():
     frame = pd.DataFrame({"items": ROLLS, "other": 1})
     with pytest.raises(InputError, match=r"row\[name\]"):
