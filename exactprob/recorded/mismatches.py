@@ -183,11 +183,11 @@ class Mismatches:
                     break
 
     def _twin(self, value: Any) -> Any:
-        """What the user may believe it to be. Only a file's numbers were text before."""
+        """What the user may believe it to be. Only a table's numbers may have been text before."""
         if isinstance(value, str):
             whole = int(value) if _WHOLE.fullmatch(value) else None
             return {"True": True, "False": False}.get(value, whole)
-        return str(value) if self._is_file else None
+        return str(value) if self._is_file or self._are_rows else None
 
     def _refuse_a_cell(self, value: Any, measured: Callable[[Any], Any]) -> None:
         own, twin = _like(value).given_to(measured), self._twin(value)

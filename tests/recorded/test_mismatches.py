@@ -31,12 +31,13 @@ def table(tmp_path):
     [
         lambda row: row["roll"] in [str(face) for face in range(5, 7)],
         lambda row: {str(face): True for face in range(5, 7)}.get(row.roll, False),
-        lambda row: row["won"] and row["roll"] == str(6),
+        lambda row: row["roll"] > 1 and row["roll"] == str(6),
     ],
 )
 def test_a_files_number_is_not_its_text(table, of):
-    with pytest.raises(InputError, match=r"Compare with [56] itself"):
-        verify_samples(table, at_most(0.01), of=of)
+    for data in (table, pd.read_csv(table)):
+        with pytest.raises(InputError, match=r"Compare with [56] itself"):
+            verify_samples(data, at_most(0.01), of=of)
 
 
 @pytest.mark.parametrize(
@@ -182,6 +183,13 @@ def test_a_series_as_one_wide_object_is_refused(tmp_path):
         estimate(path, of=lambda roll: roll == 6)
 
 
+@pytest.mark.parametrize("exact", [DIE, same_as(ROLLS)])
+@pytest.mark.parametrize("data", [list(map(str, ROLLS)), ROLLS.reshape(-1, 1)])
+def test_data_in_another_form_gets_no_verdict(data, exact):
+    with pytest.raises(InputError, match="which is not"):
+        verify_samples(data, exact)
+
+
 def test_a_method_is_no_column():
     frame = pd.DataFrame({"items": ROLLS, "other": 1})
     with pytest.raises(InputError, match=r"row\[name\]"):
@@ -267,8 +275,7 @@ def test_a_closing_remark_is_no_trial(tmp_path, remark):
     ("data", "exact", "said"),
     [
         (list(Counter(ROLLS).values()), DIE, "If these are counts"),
-        (list(map(str, ROLLS)), same_as(ROLLS), "The other has"),
-        (ROLLS.reshape(-1, 1), same_as(ROLLS), "The other has"),
+        (ROLLS * 0.1, same_as(ROLLS / 10), "The other has"),
         (stats.norm.ppf(np.arange(1, 10**5) / 10**5).round(1), stats.norm(), "about 0.02."),
     ],
 )

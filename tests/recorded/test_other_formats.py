@@ -171,7 +171,8 @@ def test_frames_and_their_counts(data):
 
 
 def test_rows_of_one_entry_get_a_hint():
-    assert "a row with one entry" in " ".join(verify_samples(ROLLS.to_numpy(), FAIR).notes)
+    with pytest.raises(InputError, match="a row with one entry"):
+        verify_samples(ROLLS.to_numpy(), FAIR)
 
 
 def test_counts_that_could_be_outcomes_are_refused():

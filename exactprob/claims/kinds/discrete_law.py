@@ -93,6 +93,7 @@ class LawClaim(Claim):
         self.tally = OutcomeTally(self._index)
         self._opened: dict[Any, int] = {}
         self._impossible, self._is_recorded = 0, one_look
+        self._near_miss: str | None = None
 
     @classmethod
     def decide(cls, expected: ExpectedLaw, answers: ExactAnswers, slack: Fraction) -> Decision:
@@ -131,9 +132,12 @@ class LawClaim(Claim):
         return max(super().cost(), self._relative.cost() if self._relative else 0)
 
     def review(self, verdict: Verdict) -> None:
-        is_one_each = 1 < self.rule.trials <= self._listed + 1
-        if is_one_each and not self.rule.counts[: self._listed].any() and self._is_recorded:
-            self.notes.append("If these are counts, give them as {outcome: count}.")
+        if self._is_recorded and not self.rule.counts[self.rule.probabilities > 0].any():
+            # Data in another form is no evidence against the simulator that made it.
+            if self._near_miss:
+                raise InputError(f"No outcome is one of the law's. {self._near_miss}")
+            if 1 < self.rule.trials <= self._listed + 1:
+                self.notes.append("If these are counts, give them as {outcome: count}.")
         if (fault := self._fault) is not None:
             is_listed = fault.event < self._listed
             name = f"{self._outcomes[fault.event]!r:.60}" if is_listed else "that the law excludes"
@@ -162,7 +166,8 @@ class LawClaim(Claim):
             self._impossible += 1
             if self._impossible == 1:
                 self.notes.append(f"{where or f'{outcome!r:.80} came up'}, which the law excludes.")
-                self.notes += filter(None, [self._index.near_miss(outcome)])
+                self._near_miss = self._index.near_miss(outcome)
+                self.notes += filter(None, [self._near_miss])
             if self._impossible > _IMPOSSIBLE_LISTED:
                 outcome = _OTHER
         if outcome not in self._opened:

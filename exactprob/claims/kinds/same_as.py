@@ -285,7 +285,10 @@ class SameLawClaim(_RivalClaim):
             shares = list(zip(self._cells, *self.rule.shares(), strict=True))
             theirs = OutcomeIndex(outcome for outcome, ours, _ in shares if not ours)
             unmatched = [outcome for outcome, _, other in shares if not other][:1]
-            self.notes += filter(None, (theirs.near_miss(x, "The other") for x in unmatched))
+            hints = list(filter(None, (theirs.near_miss(x, "The other") for x in unmatched)))
+            if hints and self._one_look and not any(ours and other for _, ours, other in shares):
+                raise InputError(f"The two have no outcome in common. {hints[0]}")
+            self.notes += hints
 
     def rows(self, estimates: Floats) -> tuple[Row, ...]:
         ours, theirs = self.rule.shares()
