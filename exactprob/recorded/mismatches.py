@@ -24,10 +24,13 @@ _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class _StandIn:
-    """It equals what `fits`, and has no arithmetic. After its one call it equals nothing."""
+    """It equals what `fits`, is in order where the `real` value is, and has no arithmetic.
 
-    def __init__(self, key: Any, fits: Callable[[Any], bool]) -> None:
-        self._key, self._fits, self._asked = key, fits, 0
+    After its one call it equals nothing.
+    """
+
+    def __init__(self, key: Any, fits: Callable[[Any], bool], real: Any = None) -> None:
+        self._key, self._fits, self._real, self._asked = key, fits, real, 0
         self._is_live = True
         self.was_matched = self.was_tested = self.was_written = False
 
@@ -45,6 +48,18 @@ class _StandIn:
         is_match = self._count() and self._fits(other)
         self.was_matched |= is_match
         return is_match
+
+    def __lt__(self, other: Any) -> bool:
+        return self._count() and self._real < other
+
+    def __le__(self, other: Any) -> bool:
+        return self._count() and self._real <= other
+
+    def __gt__(self, other: Any) -> bool:
+        return self._count() and self._real > other
+
+    def __ge__(self, other: Any) -> bool:
+        return self._count() and self._real >= other
 
     def __bool__(self) -> bool:
         self.was_tested |= self._count()
@@ -137,8 +152,8 @@ def _text(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _like(value: Any) -> _StandIn:
-    return _StandIn(value, lambda other: isinstance(other, str | int | float) and other == value)
+def _like(value: Any, real: Any) -> _StandIn:
+    return _StandIn(value, lambda x: isinstance(x, str | int | float) and x == value, real)
 
 
 class Mismatches:
@@ -190,7 +205,7 @@ class Mismatches:
         return str(value) if self._is_file or self._are_rows else None
 
     def _refuse_a_cell(self, value: Any, measured: Callable[[Any], Any]) -> None:
-        own, twin = _like(value).given_to(measured), self._twin(value)
+        own, twin = _like(value, value).given_to(measured), self._twin(value)
         if own.was_written and self._padded and type(value) is int:
             raise InputError(
                 f"of or given makes text of a number, but {self._padded!r} was read as a number "
@@ -201,7 +216,9 @@ class Mismatches:
                 f"of or given tests the text {value!r} for truth, and Python takes any text as "
                 f"true. Compare it, as in != {value!r}."
             )
-        if twin is not None and not own.was_matched and _like(twin).given_to(measured).was_matched:
+        if twin is None or own.was_matched:
+            return
+        if _like(twin, value).given_to(measured).was_matched:
             raise InputError(
                 f"of or given looks for {twin!r}, but the data is read as {value!r}, which is not "
                 f"equal to it. Compare with {value!r} itself, or convert the outcome first."
