@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -45,6 +45,11 @@ def held_outcomes(
         raise InputError(
             "The data is two arrays, as from np.unique(..., return_counts=True). For a table of "
             "counts, give dict(zip(*data))."
+        )
+    elif column is None and _are_counted_pairs(data):
+        raise InputError(
+            "The data may be pairs of an outcome and its count, as from most_common(). If so, give "
+            "dict(data). If each pair is one trial, give iter(data)."
         )
     if hasattr(data, "columns"):
         _refuse_a_wide_tally(data, [column, *(fields or ())])
@@ -132,6 +137,15 @@ def _from_a_tally(columns: dict[Any, Any], note: Note) -> dict[Any, Any]:
 def _is_arrows_tally(kind: Any) -> bool:
     """As `pyarrow.compute.value_counts` gives."""
     return [kind.field(i).name for i in range(kind.num_fields)] == ["values", "counts"]
+
+
+def _are_counted_pairs(data: Any) -> bool:
+    if not isinstance(data, list | ItemsView) or not 1 < len(data) <= _FEW_GROUPS:
+        return False
+    if not all(type(x) is tuple and len(x) == 2 and type(x[1]) is int for x in data):
+        return False
+    keys, counts = zip(*data, strict=True)
+    return not isinstance(keys[0], float) and _may_be_counts(list(map(repr, keys)), counts)
 
 
 def _is_from_unique(data: Any) -> bool:

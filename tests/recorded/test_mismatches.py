@@ -190,6 +190,14 @@ def test_data_in_another_form_gets_no_verdict(data, exact):
         verify_samples(data, exact)
 
 
+@pytest.mark.parametrize("pairs", [Counter(ROLLS).most_common(), Counter(ROLLS).items()])
+def test_pairs_with_counts_are_no_trials(pairs):
+    with pytest.raises(InputError, match="most_common"):
+        verify_samples(pairs, DIE)
+    assert verify_samples(dict(pairs), DIE, tol=0.1)
+    assert estimate(iter(pairs), of=0, bounds=(1, 6)).trials == 6
+
+
 def test_a_method_is_no_column():
     frame = pd.DataFrame({"items": ROLLS, "other": 1})
     with pytest.raises(InputError, match=r"row\[name\]"):
