@@ -120,6 +120,13 @@ class RecordedStream:
         return dependence_note(finding, whose) if finding.is_dependent else None
 
     def summaries(self, tally: JointTally, cost: float | None) -> Generator[Any, None, None]:
+        try:
+            yield from self._summaries(tally)
+        except (TypeError, KeyError):
+            self._mismatches.refuse(self.doubts.padded)
+            raise
+
+    def _summaries(self, tally: JointTally) -> Generator[Any, None, None]:
         self._order = TrialOrder(tally.measures)
         for chunk in self._chunks:
             total = len(chunk.values) if chunk.counts is None else sum(chunk.counts)
@@ -157,6 +164,3 @@ class RecordedStream:
         except SimulatorError as error:
             causes = (doubt.sentence for doubt in self.doubts.readings.values())
             raise InputError(" ".join([str(error), *causes])) from None
-        except (TypeError, KeyError):
-            self._mismatches.refuse(self.doubts.padded)
-            raise

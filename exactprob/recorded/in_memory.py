@@ -59,7 +59,8 @@ def held_outcomes(
         data = _from_a_frame(data, fields, note)
     elif fields is not None and isinstance(data, Mapping) and _has_columns(data):
         data = named_rows(
-            {k: as_array(x) if hasattr(x, "__array__") else x for k, x in data.items()}
+            {k: as_array(x) if hasattr(x, "__array__") else x for k, x in data.items()},
+            "Row",
         )
     elif hasattr(data, "value_counts") and hasattr(getattr(data, "index", None), "name"):
         data = _from_a_series(data, note)

@@ -176,11 +176,11 @@ class Mismatches:
         if self._measures and len(self._kept) < _MOST_KEPT and type(outcomes[0]) is not Readings:
             few = with_names(outcomes[:: len(outcomes) // _FROM_A_CHUNK | 1])
             self._kept += few.tolist() if hasattr(few, "tolist") else few
-            self._are_rows = type(few[0]) is Fields and few[0].is_dataclass
 
     def refuse(self, padded: str) -> None:
         """`padded` is a cell that lost its leading zeros, if any did."""
         self._padded = padded
+        self._are_rows = all(type(x) is Fields and x.is_dataclass for x in self._kept)
         is_mixed = len(set(map(type, self._kept))) > 1
         for measure in self._measures:
             for outcome in self._kept[:: len(self._kept) // _WHOLE_TRIES | 1]:

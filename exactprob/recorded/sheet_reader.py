@@ -50,15 +50,18 @@ class SheetReader:
         sample, place = self._sheet.sample, 0 if column == WHOLE_ROW else column
         own = [row[place] for row in sample if place < len(row)]
         rows = sample[:_NEIGHBOURING_ROWS]
-        others = (cell for row in rows for i, cell in enumerate(row) if i != place)
+        beside = (cell for row in rows for i, cell in enumerate(row) if i != place)
+        others = list(islice(beside, _NEIGHBOURING_CELLS))
+        # "T" is then meant for a column of coins, and is not the start of this one's "True".
+        theirs = {x for x in self._named & (set(others) - set(own)) if x.isalpha()}
         semicolons, quoted = self._sheet.has_semicolons, self._sheet.has_quoted_text
         return Cells(
             self._request,
             own,
-            islice(others, _NEIGHBOURING_CELLS),
+            others,
             semicolons=semicolons,
             quoted=quoted,
-            named=self._named,
+            named=self._named - theirs,
         )
 
     def finish(self) -> None:

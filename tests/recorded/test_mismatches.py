@@ -87,7 +87,7 @@ def is_double(row):
     ],
 )
 def test_a_row_is_not_its_values(table, of):
-    for data in (table, pd.read_csv(table)):
+    for data in (table, pd.read_csv(table), pd.read_csv(table).to_dict("list")):
         with pytest.raises(InputError, match="a whole row"):
             verify_samples(data, at_most(0.05), of=of)
 
@@ -196,6 +196,14 @@ def test_pairs_with_counts_are_no_trials(pairs):
         verify_samples(pairs, DIE)
     assert verify_samples(dict(pairs), DIE, tol=0.1)
     assert estimate(iter(pairs), of=0, bounds=(1, 6)).trials == 6
+
+
+@pytest.mark.parametrize(("truth", "letters"), [("True False", "TH"), ("yes no", "NS")])
+def test_a_letter_of_another_column_leaves_truth_alone(tmp_path, truth, letters):
+    rows = [f"{word},{letter}" for word in truth.split() for letter in letters] * 20
+    (path := tmp_path / "games.csv").write_text("\n".join(["won,side", *rows]))
+    first = letters[0]
+    assert estimate(path, of=lambda row: row["won"] is True and row["side"] == first).value == 0.25
 
 
 def test_a_method_is_no_column():
