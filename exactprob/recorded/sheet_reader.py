@@ -52,8 +52,9 @@ class SheetReader:
         rows = sample[:_NEIGHBOURING_ROWS]
         beside = (cell for row in rows for i, cell in enumerate(row) if i != place)
         others = list(islice(beside, _NEIGHBOURING_CELLS))
-        # "T" is then meant for a column of coins, and is not the start of this one's "True".
-        theirs = {x for x in self._named & (set(others) - set(own)) if x.isalpha()}
+        # Another column's "T" is not the start of this one's "True". A whole word may yet come.
+        has_words = all(len(cell.strip()) != 1 for cell in own)
+        theirs = {x for x in others if has_words and len(x) == 1 and x.isalpha()}
         semicolons, quoted = self._sheet.has_semicolons, self._sheet.has_quoted_text
         return Cells(
             self._request,

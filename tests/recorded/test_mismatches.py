@@ -206,6 +206,13 @@ def test_a_letter_of_another_column_leaves_truth_alone(tmp_path, truth, letters)
     assert estimate(path, of=lambda row: row["won"] is True and row["side"] == first).value == 0.25
 
 
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("Y", "N")])
+def test_a_word_that_comes_late_is_not_left_to_another_column(tmp_path, yes, no):
+    rows = [f"{no},{yes}"] * 9000 + [f"{yes},{no}"] * 1000
+    (path := tmp_path / "games.csv").write_text("\n".join(["failed,home", *rows]))
+    assert estimate(path, of=lambda row: row["failed"] == yes).value == 0.1
+
+
 def test_a_method_is_no_column():
     frame = pd.DataFrame({"items": ROLLS, "other": 1})
     with pytest.raises(InputError, match=r"row\[name\]"):
