@@ -16,6 +16,7 @@ test: $(VENV)/installed-test
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test-all: $(VENV)/installed-dev
+	$(MAKE) $(VENV)/installed-torch || echo "pip found no CPU build of PyTorch, so its tests are skipped."
 	$(PYTEST) $(ARGS)
 
 # The quick tier at the lowest version of each dependency, and the plugin on Debian 12's pytest.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import enum
 import math
@@ -15,6 +16,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.core.fields import Fields
+from exactprob.core.foreign.tensors import is_array, is_tensor, items_of, scalar_in
 from exactprob.core.numerals import is_sympy, short_text
 from exactprob.errors import InputError
 
@@ -61,15 +63,29 @@ def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any
         if resolve is None and value.ndim == 1 and value.dtype != object:
             return tuple(value.tolist())
         return read_outcome(value.tolist(), resolve)
-    if _is_array(type(value)):
-        items = value.tolist() if hasattr(value, "tolist") else value.__array__().tolist()
-        return read_outcome(items, resolve)
+    if is_array(type(value)):
+        return read_outcome(items_of(value), resolve)
+    if tensors := _tensors_in(value):
+        value = copy.copy(value)
+        for name, tensor in tensors.items():
+            object.__setattr__(value, name, read_outcome(tensor, resolve))
     return value
 
 
-def _is_array(kind: type) -> bool:
-    """That of any library, such as a tensor. Equal ones need not hash alike."""
-    return hasattr(kind, "__dlpack__")
+def kept_outcome(value: Any) -> Any:
+    """In a form that no later trial can alter. A lone float32 stays one, since a CDF allows for
+    its rounding."""
+    if is_tensor(value) and value.ndim == 0 and value.is_floating_point() and value.itemsize < 8:
+        return scalar_in(value)
+    return read_outcome(value)
+
+
+def _tensors_in(value: Any) -> dict[str, Any]:
+    """Those of a frozen dataclass, which would be hashed by their addresses."""
+    if "torch" not in sys.modules or not hasattr(type(value), "__dataclass_fields__"):
+        return {}
+    fields = ((field.name, getattr(value, field.name, None)) for field in dataclasses.fields(value))
+    return {name: part for name, part in fields if is_tensor(part)}
 
 
 def is_changeable_dataclass(kind: type) -> bool:
@@ -80,7 +96,7 @@ def can_change(value: Any) -> bool:
     """Whether it holds a list, a set or an array, which a later trial might alter."""
     if isinstance(value, tuple):
         return any(map(can_change, value))
-    return type(value).__hash__ is None or _is_array(type(value))
+    return type(value).__hash__ is None or is_array(type(value)) or bool(_tensors_in(value))
 
 
 def truth_of(answer: Any, what: str) -> bool:

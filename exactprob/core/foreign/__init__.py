@@ -1,0 +1,1 @@
+"""What other libraries hand to a check, or need from it. None is imported before the user has."""

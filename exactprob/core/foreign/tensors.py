@@ -1,0 +1,59 @@
+"""The arrays of PyTorch, JAX and the like, as NumPy's or as Python's own values."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+_PRECISIONS = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+
+
+def is_array(kind: type) -> bool:
+    """That of any library, such as a tensor. Equal ones need not hash alike."""
+    return hasattr(kind, "__dlpack__")
+
+
+def is_tensor(value: object) -> bool:
+    """Whether it is PyTorch's."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def untensored(value: Any) -> Any:
+    """A tensor's values as a NumPy array, which may share its memory. Anything else is unchanged.
+
+    The floats that NumPy lacks become float32, which holds each of them exactly.
+    """
+    if not is_tensor(value):
+        return value
+    torch, tensor = sys.modules["torch"], _dense(value)
+    if tensor.is_floating_point() and tensor.itemsize < 4 and tensor.dtype is not torch.float16:
+        tensor = tensor.float()
+    return tensor.numpy(force=True)
+
+
+def items_of(array: Any) -> Any:
+    """Any library's array as nested lists, or as a number if it has no axis."""
+    if is_tensor(array):
+        return _dense(array).tolist()
+    return array.tolist() if hasattr(array, "tolist") else array.__array__().tolist()
+
+
+def scalar_in(value: Any) -> Any:
+    """An array with no axis as a NumPy scalar of its type. Anything else is unchanged."""
+    if not (is_array(type(value)) and getattr(value, "ndim", None) == 0):
+        return value
+    array = untensored(value).__array__()
+    return (array.astype("float32") if array.dtype.name == "bfloat16" else array)[()]
+
+
+def precision_of(value: Any) -> float:
+    """The step from 1 to the next number of its type, if that is coarser than a float's, or 0."""
+    if is_tensor(value) and value.is_floating_point() and value.itemsize < 8:
+        return float(sys.modules["torch"].finfo(value.dtype).eps)
+    return _PRECISIONS.get(str(getattr(value, "dtype", "")), 0.0)
+
+
+def _dense(tensor: Any) -> Any:
+    if tensor.is_quantized:
+        return tensor.dequantize()
+    return tensor if tensor.layout is sys.modules["torch"].strided else tensor.to_dense()
