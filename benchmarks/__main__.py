@@ -14,6 +14,7 @@ PARTS = (
     "claims",
     "files",
     "fields",
+    "outcomes",
     "small_samples",
     "exact",
     "bounded",
