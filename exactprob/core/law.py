@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import numbers
+from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
@@ -323,6 +324,14 @@ def _in_order(outcomes: Iterable[Any]) -> list[Any]:
         return sorted(listed)
     except TypeError:
         return listed
+
+
+def exact_sum(numbers: Iterable[Fraction]) -> Fraction:
+    """The chances of a wide law have few denominators, and whole numbers are far quicker to add."""
+    tops: defaultdict[int, int] = defaultdict(int)
+    for top, bottom in map(Fraction.as_integer_ratio, numbers):
+        tops[bottom] += top
+    return sum((Fraction(top, bottom) for bottom, top in tops.items()), Fraction(0))
 
 
 def tidy(value: Any) -> Exact:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -14,7 +15,7 @@ from exactprob.claims.law_comparison import LawComparison
 from exactprob.claims.pictures import comparison, gap_convergence, worst_table
 from exactprob.claims.tallying.counting import chosen_rows
 from exactprob.claims.tallying.faults import fault_note, with_fault
-from exactprob.claims.tallying.frequencies import Frequencies, OutcomeTally
+from exactprob.claims.tallying.frequencies import Frequencies, OutcomeTally, counts_in, joined
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.expected import Expected, ExpectedLaw
@@ -23,7 +24,7 @@ from exactprob.core.outcomes import OutcomeIndex
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Record, Row, Verdict
-from exactprob.stats.distances import Counts, LawRule, RankedTable
+from exactprob.stats.distances import LawRule, RankedTable
 from exactprob.stats.monitors import ExactTails, Fault, Monitors, RelativeGaps
 from exactprob.stats.rule import Bounds, Floats, Refuter, verdict_of
 
@@ -120,7 +121,7 @@ class LawClaim(Claim):
         return outcome in self._table
 
     def add(self, summary: Frequencies) -> None:
-        counts = summary.listed
+        counts: Counter[int] = Counter()
         fresh: list[float] = []
         for outcome, count in summary.others.items():
             if outcome not in self._opened:
@@ -128,7 +129,7 @@ class LawClaim(Claim):
             counts[self._opened[outcome]] += count
         if fresh:
             self.rule.open_cells(fresh)
-        self.rule.add(Counts(*(np.fromiter(x, np.int64) for x in (counts, counts.values()))))
+        self.rule.add(joined(summary.listed, counts_in(counts)) if counts else summary.listed)
 
     def look(self) -> Verdict:
         rule, listed = self.rule, self._listed

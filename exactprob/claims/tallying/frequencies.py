@@ -12,13 +12,19 @@ from exactprob.claims.tallying.counting import as_list, refuse
 from exactprob.core.fields import positions_of, require_one_order
 from exactprob.core.outcomes import OutcomeIndex, is_missing, read_outcome
 from exactprob.core.tally import Locate, Outcomes
+from exactprob.stats.distances import Counts
+from exactprob.stats.rule import Integers
+
+_SPARSEST = 16
+"""A table by value may have so many entries for each outcome of a law."""
+_FEW_VALUES = 2**16
 
 
 class Frequencies(NamedTuple):
     """How often each outcome came up."""
 
-    listed: Counter[int]
-    """Counts by position in the law."""
+    listed: Counts
+    """Counts by position in the law, in rising order."""
     others: Counter[Any]
     first_other: dict[Any, str]
     """Where the first few outcomes that are not listed came from."""
@@ -31,29 +37,83 @@ class OutcomeTally:
 
     def __init__(self, law: OutcomeIndex) -> None:
         self._law = law
+        self._by_value = _places_by_value(law.outcomes)
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Frequencies:
-        found = Frequencies(Counter(), Counter(), {}, positions_of(outcomes))
-        require_one_order(found.positions, positions_of(self._law.outcomes))
+        positions = positions_of(outcomes)
+        require_one_order(positions, positions_of(self._law.outcomes))
+        if (places := self._places_of(outcomes)) is not None:
+            return Frequencies(summed(places, counts), Counter(), {}, positions)
+        listed: dict[int, int] = {}
+        others: Counter[Any] = Counter()
+        first_other: dict[Any, str] = {}
         for outcome, count in _count(outcomes, locate, counts).items():
-            if (position := self._law.find(outcome)) is not None:
-                found.listed[position] += count
+            if (place := self._law.find(outcome)) is not None:
+                listed[place] = listed.get(place, 0) + count
                 continue
             if is_missing(outcome):
                 index = _index(outcomes, outcome)
                 refuse(locate, index, outcome, "that is no outcome. Give every trial a value.")
-            found.others[outcome] += count
-            if self._law.outcomes and len(found.first_other) < 3:
-                found.first_other[outcome] = locate(_index(outcomes, outcome), outcome)
-        return found
+            others[outcome] += count
+            if self._law.outcomes and len(first_other) < 3:
+                first_other[outcome] = locate(_index(outcomes, outcome), outcome)
+        return Frequencies(counts_in(listed), others, first_other, positions)
+
+    def _places_of(self, outcomes: Outcomes) -> Integers | None:
+        """None unless these are whole numbers that the law lists, every one."""
+        if self._by_value is None:
+            return None
+        if isinstance(outcomes, list) and set(map(type, outcomes)) == {int}:
+            outcomes = np.array(outcomes)
+        is_whole = isinstance(outcomes, np.ndarray) and outcomes.dtype.kind in "iu"
+        least, table = self._by_value
+        if not (is_whole and outcomes.ndim == 1):
+            return None
+        if int(outcomes.min()) < least or int(outcomes.max()) >= least + len(table):
+            return None
+        places = table.take(np.asarray(outcomes, np.int64) - least)
+        return places if places.min() >= 0 else None
 
     def merge(self, first: Frequencies, second: Frequencies) -> Frequencies:
-        first.listed.update(second.listed)
         first.others.update(second.others)
         for outcome, where in second.first_other.items():
             if len(first.first_other) < 10:
                 first.first_other.setdefault(outcome, where)
-        return first
+        return first._replace(listed=joined(first.listed, second.listed))
+
+
+def counts_in(by_cell: dict[int, int]) -> Counts:
+    cells = sorted(by_cell)
+    return Counts(np.array(cells, np.int64), np.array([by_cell[x] for x in cells], np.int64))
+
+
+def joined(first: Counts, second: Counts) -> Counts:
+    return summed(*map(np.concatenate, zip(first, second, strict=True)))
+
+
+def summed(cells: Integers, counts: Integers | None) -> Counts:
+    """Each cell once, in rising order. Without `counts`, each mention counts for one."""
+    if not len(cells):
+        return Counts(cells, cells)
+    if counts is None:
+        totals = np.bincount(cells)
+    else:
+        totals = np.zeros(cells.max() + 1, np.int64)
+        np.add.at(totals, cells, counts.astype(np.int64))  # `bincount` would add floats.
+    (present,) = (totals > 0).nonzero()
+    return Counts(present, totals[present])
+
+
+def _places_by_value(outcomes: list[Any]) -> tuple[int, Integers] | None:
+    """For a law of whole numbers that lie close: the least, and each one's place from there on."""
+    if set(map(type, outcomes)) != {int}:
+        return None
+    least, most = min(outcomes), max(outcomes)
+    if most - least > _SPARSEST * len(outcomes) or max(-least, most) > 2**62:
+        return None
+    table = np.full(most - least + 1, -1)
+    table[np.array(outcomes) - least] = np.arange(len(outcomes))
+    return least, table
 
 
 def _count(outcomes: Outcomes, locate: Locate, counts: Any) -> dict[Any, int]:
@@ -79,7 +139,7 @@ def _count(outcomes: Outcomes, locate: Locate, counts: Any) -> dict[Any, int]:
 def _count_array(array: Any) -> dict[Any, int] | None:
     if array.ndim == 1 and array.dtype.kind == "i":
         least = int(array.min())
-        if int(array.max()) - least < 2**16:
+        if int(array.max()) - least < _FEW_VALUES:
             totals = np.bincount(array.astype(np.int64, copy=False) - least if least else array)
             (present,) = totals.nonzero()
             return dict(zip((present + least).tolist(), totals[present].tolist(), strict=True))
