@@ -88,7 +88,10 @@ def run(tmp_path_factory):
 
 def checks(run, folder):
     document = json.loads((run.suite / folder / "report.json").read_text())
-    return {(a["name"], a["seed"], a["trials"], a["estimate"]) for a in document["agreements"]}
+    return {
+        (a["test"], a["name"], a["seed"], a["trials"], a["estimate"])
+        for a in document["agreements"]
+    }
 
 
 @pytest.mark.slow
@@ -105,7 +108,7 @@ def test_a_failure_its_replay_and_its_smallest_case(run):
     assert agree >= 6
     assert f"by luck: at most {(agree + disagree) * 1e-9:.3g}" in first.stdout
 
-    assert "<lambda> in test_die[3]" in {name for name, *_ in checks(run, "first")}
+    assert any(test.endswith("::test_die[3]") for test, *_ in checks(run, "first"))
 
     run(f"-m pytest -o exactprob_seed={seed} --exactprob-report=serial")
     assert checks(run, "serial") == checks(run, "first")

@@ -77,7 +77,7 @@ def test_failures_that_the_tests_intend_are_shown_as_expected(run):
     outcome = run(EXPECTED)
     assert outcome.code == 0
     assert sorted(outcome.checks) == [
-        ("<lambda> in test_exact", "disagrees", True),
+        ("<lambda>", "disagrees", True),
         ("by hand", "disagrees", True),
         ("coin", "agrees", False),
         ("in raises", "disagrees", True),

@@ -1,5 +1,7 @@
 """A suite's settings, its budget, and what JUnit XML gets."""
 
+import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -88,3 +90,40 @@ def test_under_pytest(tmp_path):
     assert int(found["1.trials"]) > 0
     assert found["1.seed"] != found["2.seed"]
     assert "alpha is '2', but it must be a number between 0 and 1" in run("--exactprob-alpha=2")
+
+
+SLOW_SUITE = """
+import time
+import pytest
+from exactprob import assert_agrees, assert_exact
+
+def coin(rng):
+    return rng.random() < 0.5
+
+def slow_coin(rng):
+    end = time.process_time() + 1e-4
+    while time.process_time() < end:
+        pass
+    return coin(rng)
+
+def test_slow():
+    assert_agrees(slow_coin, "1/2", tol=0.015, beta=1e-12)
+
+@pytest.mark.parametrize("way", ["one", "other"])
+def test_quick(way):
+    assert_agrees(coin, "1/2", tol=0.1)
+"""
+
+
+@pytest.mark.slow
+def test_the_summary_lists_slow_checks_and_the_report_names_each_test(tmp_path):
+    (tmp_path / "test_coin.py").write_text(SLOW_SUITE)
+    line = [sys.executable, "-m", "pytest", "-n1", "--exactprob-report=out"]
+    out = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True).stdout
+    listed = r"s  slow_coin in test_coin.py::test_slow\n +tol=(.+) would fit a second, in place of"
+    assert 0.02 <= float(re.search(listed, out)[1]) <= 0.1
+    for name in ("index.html", "report.md"):
+        text = (tmp_path / "out" / name).read_text().replace("\\", "")
+        assert all(x in text for x in ("test_quick[one]", "test_quick[other]", "Seconds"))
+    stored = json.loads((tmp_path / "out" / "report.json").read_text())["agreements"]
+    assert max(stored, key=lambda one: one["seconds"])["test"] == "test_coin.py::test_slow"

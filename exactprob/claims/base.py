@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -73,6 +73,14 @@ class ExactAnswers(Protocol):
 
     def of_another(self, simulator: Any, rng: str | None) -> ExactAnswers:
         """The answers for the same measure of another simulator."""
+
+
+class Allowed(NamedTuple):
+    """Where a claim and its slack let a rule's entries lie."""
+
+    rule: Rule[Any]
+    low: Floats | float
+    high: Floats | float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -253,6 +261,17 @@ class Claim(ABC):
     def cost(self) -> float:
         """About how many trials that count a correct simulator needs."""
         return max(self.rule.cost(), self._narrowing.cost() if self._narrowing else 0)
+
+    def narrowing_ahead(self) -> Narrowing | None:
+        """What the spread so far would make of a default tolerance, if it would not stand."""
+        found = Narrowing.of(self.rule, self._tol_factor) if self._is_default else None
+        return found if found and (found.can_be_met or self._narrowing) else None
+
+    def allowed(self) -> list[Allowed]:
+        low, high = self.limits or (self.targets, self.targets)
+        slack = float(self.promise.slack)
+        low, high = -math.inf if low is None else low, math.inf if high is None else high
+        return [Allowed(self.rule, low - slack, high + slack)]
 
     def reason_to_stop(self) -> str | None:
         """Why a run with no limit might never end, where the cost cannot show that."""

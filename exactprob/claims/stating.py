@@ -4,13 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from exactprob.core.expected import Expected
 from exactprob.errors import InputError
 
 TERMS = ("tol", "rel_tol", "bounds", "variance", "slack", "alpha", "beta")
 _OPTIONS = ("of", "given", "name", *TERMS)
+
+
+class ClaimOptions(TypedDict, total=False):
+    """What each claim takes, for type checkers."""
+
+    of: Any
+    given: Callable[[Any], Any] | None
+    name: str | None
+    tol: Any
+    rel_tol: Any
+    bounds: Any
+    variance: Any
+    slack: Any
+    alpha: float | None
+    beta: float | None
 
 
 @dataclass(frozen=True)
@@ -47,7 +62,7 @@ class Statement:
         )
 
 
-def claim(exact: Any, **options: Any) -> Statement:
+def claim(exact: Any, **options: Unpack[ClaimOptions]) -> Statement:
     """Any exact answer, with options of its own.
 
     Args:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from types import MethodType
-from typing import Any, ParamSpec, TypeVar, cast, overload
+from typing import Any, Literal, ParamSpec, TypeVar, cast, get_args, overload
 
 from exactprob.core.arguments import whole
 from exactprob.core.generator_kind import kind_wanted
@@ -33,7 +33,8 @@ _R = TypeVar("_R")
 _BATCH_MARK = "_exactprob_batch"
 _LATER: Any = None
 _LARGEST_SIZE = 10**8
-RNG_CHOICES = (*GENERATOR_KINDS, "seed")
+RngChoice = Literal["python", "numpy", "legacy", "seed"]
+RNG_CHOICES = get_args(RngChoice)
 PLACEHOLDER: Any = getattr(functools, "Placeholder", object())
 """From Python 3.14, it keeps a place open among the arguments of a `partial`."""
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)

@@ -11,7 +11,7 @@ from typing import Any
 from exactprob.core.law import Law
 from exactprob.core.measure import Measure
 from exactprob.core.numerals import Exact
-from exactprob.core.simulator import read_simulator
+from exactprob.core.simulator import RngChoice, read_simulator
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.kernel.basics.limits import (
     MAX_PATHS,
@@ -29,7 +29,7 @@ def exact_law(
     *,
     of: Any = None,
     given: Callable[[Any], Any] | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     max_states: int = MAX_STATES,
     max_paths: int = MAX_PATHS,
     max_seconds: float = MAX_SECONDS,
@@ -76,7 +76,7 @@ def exact_mean(
     *,
     of: Any = None,
     given: Callable[[Any], Any] | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     max_states: int = MAX_STATES,
     max_paths: int = MAX_PATHS,
     max_seconds: float = MAX_SECONDS,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from exactprob.core.outcomes import PLAIN, is_plain
-from exactprob.core.simulator import read_simulator
+from exactprob.core.simulator import RngChoice, read_simulator
 from exactprob.engine.attempts import calculate
 from exactprob.engine.game import Game
 from exactprob.engine.kernel.basics.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
@@ -35,7 +35,7 @@ def exact_chain(
     step: Callable[..., Any],
     start: Hashable,
     *,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     max_states: int = MAX_STATES,
     max_paths: int = MAX_PATHS,
     max_seconds: float = MAX_SECONDS,

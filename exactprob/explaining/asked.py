@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import Executor
-from typing import Any, TypedDict
+from typing import Any
 
 from exactprob.claims.stating import TERMS
 from exactprob.core.simulator import name_and_parameters
@@ -12,37 +11,19 @@ from exactprob.errors import InputError
 from exactprob.harness.streams.options import RunOptions
 from exactprob.harness.streams.seeding import choose_seed
 from exactprob.harness.suite_defaults import terms_given
-from exactprob.harness.verdicts.inquiry import CheckInquiry
+from exactprob.harness.verdicts.inquiry import CheckInquiry, CheckOptions
 
 DEFAULT_SECONDS = 30.0
 
 
-class CheckOptions(TypedDict, total=False):
-    """Those from `max_trials` on are taken, so that a check's options can be passed as they are."""
+class EditOptions(CheckOptions, total=False):
+    """Limits and back ends are taken too, so that a check's options can be passed as they are."""
 
-    of: Any
-    given: Callable[[Any], Any] | None
     over: Mapping[str, Any] | None
-    examples: int
-    tol: Any
-    rel_tol: Any
-    bounds: Any
-    variance: Any
-    slack: Any
-    alpha: float
-    beta: float
-    seed: int | None
-    rng: str | None
-    max_trials: int | None
-    budget: float | None
-    jit: bool
-    workers: int | None
-    executor: Executor | None
-    name: str | None
 
 
-def read_inquiry(simulator: Callable[..., Any], exact: Any, options: CheckOptions) -> CheckInquiry:
-    if unknown := sorted(options.keys() - CheckOptions.__annotations__.keys()):
+def read_inquiry(simulator: Callable[..., Any], exact: Any, options: EditOptions) -> CheckInquiry:
+    if unknown := sorted(options.keys() - EditOptions.__annotations__.keys()):
         raise InputError(f"There is no option {unknown[0]}. Give those of assert_agrees.")
     terms: dict[str, Any] = {"alpha": None, "beta": None}
     terms |= {name: x for name, x in options.items() if name in TERMS}

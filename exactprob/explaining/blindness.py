@@ -13,7 +13,7 @@ from exactprob.claims.base import Decision
 from exactprob.claims.planning import Part
 from exactprob.core.expected import ExpectedLaw
 from exactprob.core.numerals import counted
-from exactprob.explaining.asked import DEFAULT_SECONDS, CheckOptions, read_inquiry
+from exactprob.explaining.asked import DEFAULT_SECONDS, EditOptions, read_inquiry
 from exactprob.explaining.trying import Bench, Clock
 from exactprob.explaining.unedited import Unedited, limits_of, weigh_all
 from exactprob.explaining.weighing import Case, cases_of, gap_from_claim, sampled, seen_gap
@@ -30,7 +30,7 @@ def blind_spots(
     exact: Any,
     *,
     max_seconds: float = DEFAULT_SECONDS,
-    **options: Unpack[CheckOptions],
+    **options: Unpack[EditOptions],
 ) -> Explanation:
     """List the small edits that break the claim by less than the check's tolerance.
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from exactprob.claims.base import Decision
 from exactprob.core.numerals import counted
 from exactprob.explaining import clues
-from exactprob.explaining.asked import DEFAULT_SECONDS, CheckOptions, read_inquiry
+from exactprob.explaining.asked import DEFAULT_SECONDS, EditOptions, read_inquiry
 from exactprob.explaining.telling_apart import how_to_tell_apart
 from exactprob.explaining.trying import Bench, Clock, Screened
 from exactprob.explaining.unedited import Unedited, limits_of, weigh_all
@@ -27,7 +27,7 @@ def explain(
     exact: Any,
     *,
     max_seconds: float = DEFAULT_SECONDS,
-    **options: Unpack[CheckOptions],
+    **options: Unpack[EditOptions],
 ) -> Explanation:
     """Look for a small edit to the simulator's code after which it meets the claim.
 

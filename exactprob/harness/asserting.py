@@ -5,30 +5,41 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 from exactprob.claims.terms import Terms
+from exactprob.core.simulator import RngChoice
 from exactprob.harness.looking_into import looked_into, with_where_to_look
 from exactprob.harness.suite_defaults import options_given, terms_given
 from exactprob.harness.verdicts.agreement import Agreement
 from exactprob.harness.verdicts.host import tell_host
-from exactprob.harness.verdicts.inquiry import CheckInquiry
+from exactprob.harness.verdicts.inquiry import CheckInquiry, CheckOptions
 from exactprob.harness.verifying import check
 
 
 @overload
 def assert_agrees(
-    simulator: Callable[..., Any], exact: Any, *, over: None = None, **options: Any
+    simulator: Callable[..., Any],
+    exact: Any,
+    *,
+    over: None = None,
+    max_seconds: float | None = None,
+    **options: Unpack[CheckOptions],
 ) -> Agreement: ...
 
 
 @overload
 def assert_agrees(
-    simulator: Callable[..., Any], exact: Any, *, over: Mapping[str, Any], **options: Any
+    simulator: Callable[..., Any],
+    exact: Any,
+    *,
+    over: Mapping[str, Any],
+    max_seconds: float | None = None,
+    **options: Unpack[CheckOptions],
 ) -> tuple[Agreement, ...]: ...
 
 
-def assert_agrees(  # type: ignore[misc]
+def assert_agrees(
     simulator: Callable[..., Any],
     exact: Any,
     *,
@@ -47,7 +58,7 @@ def assert_agrees(  # type: ignore[misc]
     max_trials: int | None = None,
     max_seconds: float | None = None,
     budget: float | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     jit: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,

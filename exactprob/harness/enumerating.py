@@ -15,7 +15,7 @@ from exactprob.claims.selection import kind_for
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.expected import Expected, ExpectedLaw
-from exactprob.core.simulator import Simulator, read_simulator
+from exactprob.core.simulator import RngChoice, Simulator, read_simulator
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.isolation.keeping_state import KeepsStateError
 from exactprob.engine.kernel.basics.limits import MAX_PATHS, MAX_SECONDS, MAX_STATES, Budget
@@ -29,7 +29,7 @@ from exactprob.harness.verdicts.host import tell_host
 from exactprob.harness.verdicts.inquiry import CheckInquiry
 from exactprob.harness.verdicts.warning import warn
 from exactprob.plots.text import visible, visible_lines
-from exactprob.process.supervising import cpu_seconds
+from exactprob.process.supervising import all_cpu_seconds, cpu_seconds, seconds_since
 from exactprob.results.record import Record, Verdict
 from exactprob.wording import Option
 
@@ -53,7 +53,7 @@ def assert_exact(
     given: Callable[[Any], Any] | None = None,
     bounds: Any = None,
     tol: Any = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     max_states: int = MAX_STATES,
     max_paths: int = MAX_PATHS,
     max_seconds: float = MAX_SECONDS,
@@ -87,6 +87,7 @@ def assert_exact(
         >>> assert_exact(lambda rng: rng.randint(1, 6) > 4, 0.333, tol=1e-3)
     """
     __tracebackhide__ = True
+    began = all_cpu_seconds()
     read = read_simulator(simulator, rng)
     plan = plan_for(expected, Terms(bounds=bounds), read.parameters, of, given)
     leeway = Fraction(0) if tol is None else positive(tol, "tol")
@@ -103,7 +104,7 @@ def assert_exact(
     inquiry = CheckInquiry(
         simulator, expected, Terms(bounds=bounds, slack=tol or 0), of, given, rng
     )
-    record = looked_into(record, inquiry)
+    record = looked_into(replace(record, seconds=seconds_since(began)), inquiry)
     if failures and record.verdict is Verdict.DISAGREES:
         more = "" if record.explanation is None else f"\n{record.explanation}"
         failures[0].args = (with_where_to_look(f"{failures[0]}{more}", record, inquiry),)

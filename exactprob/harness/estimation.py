@@ -15,7 +15,7 @@ from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected
 from exactprob.core.measure import Measure
 from exactprob.core.numerals import counted
-from exactprob.core.simulator import read_simulator
+from exactprob.core.simulator import RngChoice, read_simulator
 from exactprob.errors import InputError, SimulatorError
 from exactprob.harness.streams.live import Progress
 from exactprob.harness.streams.options import RunOptions
@@ -92,7 +92,7 @@ def estimate(
     seed: int | None = None,
     max_trials: int | None = None,
     max_seconds: float | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     jit: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,

@@ -12,7 +12,7 @@ from exactprob.claims.planning import plan_for
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational, whole
 from exactprob.core.numerals import counted
-from exactprob.core.simulator import read_simulator
+from exactprob.core.simulator import RngChoice, read_simulator
 from exactprob.errors import InputError
 from exactprob.harness.asserting import asserted
 from exactprob.harness.stepping import trials_of
@@ -40,7 +40,7 @@ def assert_invariant(
     max_trials: int | None = None,
     max_seconds: float | None = None,
     budget: float | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     jit: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,

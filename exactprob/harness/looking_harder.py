@@ -81,4 +81,4 @@ def _with_terms_of(first: Record, last: _R) -> _R:
     meaning = last.meaning
     if last.verdict is Verdict.DISAGREES:
         meaning = meaning.replace(f"below {last.alpha:g}.", f"below {alpha:g}.")
-    return replace(last, tol=first.tol, alpha=alpha, meaning=meaning)
+    return replace(last, tol=first.tol, alpha=alpha, meaning=meaning, quick_tol=first.quick_tol)

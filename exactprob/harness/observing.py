@@ -13,7 +13,7 @@ from exactprob.core.arguments import whole
 from exactprob.core.law import Law
 from exactprob.core.measure import Measure
 from exactprob.core.outcomes import OutcomeIndex
-from exactprob.core.simulator import read_simulator
+from exactprob.core.simulator import RngChoice, read_simulator
 from exactprob.core.tally import JointTally
 from exactprob.errors import InputError
 from exactprob.harness.streams.live import LiveStream
@@ -29,7 +29,7 @@ def simulate(
     of: Any = None,
     given: Callable[[Any], Any] | None = None,
     seed: int | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     jit: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from exactprob.claims.kinds.same_as import SameLawClaim
@@ -22,6 +23,7 @@ from exactprob.harness.verdicts.concluding import Provenance, conclude
 from exactprob.harness.verdicts.host import hand_back
 from exactprob.harness.verdicts.judging import Stream, judge
 from exactprob.harness.verdicts.warning import warn
+from exactprob.process.supervising import all_cpu_seconds, seconds_since
 from exactprob.recorded.cells import value_spelled
 
 _MOST_PLAYED = 10**7
@@ -102,6 +104,7 @@ def verify_samples(
         alpha=alpha,
         beta=beta,
     )
+    began = all_cpu_seconds()
     plan = plan_for(exact, terms, {}, of, given)
     reading = ReadingOptions(column, counts, decimal, header, out_of, where, skip_empty)
     sources = Datasets(data)
@@ -123,7 +126,8 @@ def verify_samples(
     label = first.streams[0].label
     label = label if column is None else f"{label}, column {column}"
     source = Provenance(label, name or plan.name, None, None, {})
-    hand_back(agreement := conclude(plan, first.judgements, source))
+    agreement = replace(conclude(plan, first.judgements, source), seconds=seconds_since(began))
+    hand_back(agreement)
     return agreement
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from exactprob.claims.planning import Plan, plan_for
 from exactprob.claims.terms import Terms
 from exactprob.core.seeds import derived_seed
-from exactprob.core.simulator import Simulator, read_simulator
+from exactprob.core.simulator import RngChoice, Simulator, read_simulator
 from exactprob.harness.looking_harder import within_budget
 from exactprob.harness.looking_into import looked_into
 from exactprob.harness.streams.live import Progress
@@ -23,6 +23,7 @@ from exactprob.harness.verdicts.agreement import Agreement
 from exactprob.harness.verdicts.concluding import Provenance, conclude
 from exactprob.harness.verdicts.host import hand_back
 from exactprob.harness.verdicts.inquiry import CheckInquiry
+from exactprob.process.supervising import all_cpu_seconds, seconds_since
 
 
 def verify(
@@ -42,7 +43,7 @@ def verify(
     max_trials: int | None = None,
     max_seconds: float | None = None,
     budget: float | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
     jit: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -132,6 +133,7 @@ def check(
     progress: Progress | None = None,
 ) -> Agreement:
     """What `verify` does, for callers that name, seed or watch the check themselves."""
+    began = all_cpu_seconds()
     simulator = (
         function if isinstance(function, Simulator) else read_simulator(function, run_options.rng)
     )
@@ -150,4 +152,5 @@ def check(
         judged = trials.judge(plan.parts, simulator.label if name is None else name)
         return conclude(plan, judged, Provenance(simulator.label, name, seed, replay, known))
 
-    return within_budget(step, plan, run_options.budget) if run_options.budget else step(plan)
+    found = within_budget(step, plan, run_options.budget) if run_options.budget else step(plan)
+    return replace(found, seconds=seconds_since(began))

@@ -38,6 +38,21 @@ def cpu_seconds() -> float:
     return time.thread_time() + getattr(_CHILDREN, "seconds", 0.0)
 
 
+def all_cpu_seconds() -> float:
+    """The same, with this process's other threads, as compiled code and NumPy use them."""
+    return time.process_time() + getattr(_CHILDREN, "seconds", 0.0)
+
+
+def seconds_since(began: float) -> float:
+    """By `all_cpu_seconds`, to the millisecond."""
+    return round(all_cpu_seconds() - began, 3)
+
+
+def count_as_ours(seconds: float) -> None:
+    """CPU time that another process spent for this thread."""
+    _CHILDREN.seconds = getattr(_CHILDREN, "seconds", 0.0) + seconds
+
+
 class Progress:
     """What the child last reported, as one line on a terminal that is wiped at the end."""
 
@@ -85,7 +100,7 @@ class Supervisor:
                     self._enforce_limits()
         finally:
             self._measure()
-            _CHILDREN.seconds = getattr(_CHILDREN, "seconds", 0.0) + self._seconds
+            count_as_ours(self._seconds)
 
     def _read(self, pipe: IO[bytes]) -> None:
         with pipe, suppress(EOFError, pickle.UnpicklingError):

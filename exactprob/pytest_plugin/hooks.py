@@ -137,11 +137,10 @@ class _Plugin:
             from exactprob.results.document import to_json
 
             stored = to_json(record)
-            if self._test and record.name.startswith("<lambda>"):
-                stored["name"] += f" in {self._test.partition('::')[2]}"
         else:
             stored = {"verdict": record.verdict.value, "alpha": record.alpha}
-            stored |= {name: getattr(record, name) for name in _IN_JUNIT[1:]}
+            stored |= {name: getattr(record, name) for name in (*_IN_JUNIT[1:], "seconds")}
+        stored["test"] = self._test if self._scope.owner == "test" else None
         self._scope.checks += 1
         check = Check(
             scope=self._scope.name,
@@ -151,6 +150,7 @@ class _Plugin:
             is_caught=False,
             part_failed=False,
             record=stored,
+            quicker=_quicker(record),
             advice="" if error else _advice(record),
         )
         self._unsent.append(_Unsent(check, error, time.time()))
@@ -317,6 +317,14 @@ def _advice(record: Record) -> str:
         return str(record.explanation)
     is_ours_to_search = record.verdict == "disagrees" and record.seed is not None
     return f"To look for the faulty line, {UNDER_PYTEST}." if is_ours_to_search else ""
+
+
+def _quicker(record: Record) -> str:
+    slowest = max(record.parts, key=lambda part: part.trials, default=record)
+    if slowest.quick_tol is None or slowest.quick_tol <= slowest.tol:
+        return ""
+    whose = "" if slowest is record else f" for {slowest.name}"
+    return f"tol={slowest.quick_tol:g}{whose} would fit a second, in place of {slowest.tol:.2g}"
 
 
 def _never_read(results: list[Unread]) -> str | None:

@@ -14,6 +14,7 @@ Owner = Literal["subtest", "test", "run"]
 """Whose outcome says if a failing verdict was intended. A shared fixture's checks are the run's."""
 
 _VERDICTS = {"agrees": "agree", "disagrees": "disagree", "inconclusive": "inconclusive"}
+_SLOW_SECONDS, _SLOW_LISTED = 2, 5
 
 
 class Check(TypedDict):
@@ -30,6 +31,8 @@ class Check(TypedDict):
     part_failed: bool
     """Whether the phase or subtest that it was sent with failed."""
     record: dict[str, Any]
+    quicker: str
+    """How it could be made to fit a second, if that is known."""
     advice: str
     """What the summary says of it."""
 
@@ -92,9 +95,23 @@ class Ledger:
         advised = (x for x in checks if x["advice"] and not self._is_expected(x))
         return [
             *(f"{x['scope']}: {x['advice']}" for x in advised),
+            *self._slowest(),
             line,
             f"Chance that any correct simulator disagrees by luck: at most {luck}",
         ]
+
+    def _slowest(self) -> list[str]:
+        from exactprob.plots.text import visible
+
+        slow = [x for x in self._checks.values() if (x["record"]["seconds"] or 0) >= _SLOW_SECONDS]
+        slow.sort(key=lambda check: -check["record"]["seconds"])
+        lines = ["Slowest checks, in CPU time:"] if slow else []
+        for check in slow[:_SLOW_LISTED]:
+            record = check["record"]
+            where = f" in {record['test']}" if record["test"] else ""
+            lines.append(visible(f"{record['seconds']:7.1f} s  {record['name']}{where}"))
+            lines += [visible(f"{'':11}{check['quicker']}")] if check["quicker"] else []
+        return lines
 
     def _is_expected(self, check: Check) -> bool:
         """A failing verdict is intended if it was caught, or pytest is content with its owner."""

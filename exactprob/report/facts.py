@@ -22,13 +22,23 @@ class TableLine(NamedTuple):
     estimate: str
     interval: str
     trials: str
+    p_value: str
+    seconds: str
 
 
 def table_line(record: Record) -> TableLine:
     estimate, interval, trials = figures(record)
     if not record.is_enumerated:
         estimate = f"{display_for(record).gap_name} {estimate}".strip()
-    return TableLine(exact_figure(record, _EXACT_WIDTH), estimate, interval, trials)
+    p_value = "" if record.p_value is None else f"{record.p_value:.2g}"
+    seconds = "" if record.seconds is None else f"{record.seconds:,.2f}"
+    exact = exact_figure(record, _EXACT_WIDTH)
+    return TableLine(exact, estimate, interval, trials, p_value, seconds)
+
+
+def full_name(record: Record) -> str:
+    """Many tests may check one simulator."""
+    return f"{record.name} in {record.test}" if record.test else record.name
 
 
 def verdict_words(record: Record) -> str:
@@ -45,7 +55,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
         "Trials": line.trials,
         "Trials kept": "" if record.kept is None else f"{record.kept:,}",
         "Trials needed": f"about {record.trials_needed:,}" if record.trials_needed else "",
-        "p-value": "" if record.p_value is None else f"{record.p_value:.2g}",
+        "p-value": line.p_value,
         "Tolerance": "" if record.parts else f"{record.tol:g}{slack}",
         "Error rates": f"alpha = {record.alpha:g}, beta = {record.beta:g}",
     }
@@ -57,6 +67,8 @@ def facts(record: Record) -> list[tuple[str, str]]:
         "Parameters": ", ".join(f"{name}={value}" for name, value in parameters),
         "Method": record.method,
         "Seed": "" if record.seed is None else str(record.seed),
+        "CPU seconds": line.seconds,
+        "Test": record.test or "",
     }
     return [(term, value) for term, value in listed.items() if value]
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from exactprob.plots.text import visible
-from exactprob.report.facts import remarks, table_line, verdict_words
+from exactprob.report.facts import full_name, remarks, table_line, verdict_words
 from exactprob.report.summary import failures_first, headline, is_failure, overview, provenance
 from exactprob.report.terminal import message
 from exactprob.results.record import Record, Verdict
@@ -38,8 +38,8 @@ def render_markdown(document: Document) -> str:
     ]
     if records:
         rows, note = _within([_row(record) for record in records], _TABLE_BYTES)
-        head = ["| Verdict | Claim | Exact | Estimate | Interval | Trials |"]
-        blocks += ["\n".join([*head, "|---|---|--:|--:|--:|--:|", *rows]), note]
+        head = ["| Verdict | Claim | Exact | Estimate | Interval | Trials | p-value | Seconds |"]
+        blocks += ["\n".join([*head, "|---|---|--:|--:|--:|--:|--:|--:|", *rows]), note]
     if failures := [record for record in records if is_failure(record)]:
         details, note = _within([_details(record) for record in failures], _DETAIL_BYTES)
         blocks += ["## What failed", *details, note]
@@ -56,13 +56,13 @@ def render_markdown(document: Document) -> str:
 def _row(record: Record) -> str:
     mark = _EXPECTED_MARK if record.expected else _MARKS[record.verdict]
     verdict = f"{mark} {verdict_words(record)}{' (weak)' if record.weak else ''}"
-    exact, estimate, interval, trials = table_line(record)
-    cells = [verdict, _text(record.name), _text(exact), _text(estimate), interval, trials]
+    exact, estimate, *figures = table_line(record)
+    cells = [verdict, _text(full_name(record)), _text(exact), _text(estimate), *figures]
     return f"| {' | '.join(cells)} |"
 
 
 def _details(record: Record) -> str:
-    blocks = [f"### {_MARKS[record.verdict]} {_text(record.name)}", _text(record.meaning)]
+    blocks = [f"### {_MARKS[record.verdict]} {_text(full_name(record))}", _text(record.meaning)]
     failing = [part for part in record.parts if not part][:_PARTS_LISTED]
     blocks.append("\n".join(f"- {_text(message(part).partition(chr(10))[0])}" for part in failing))
     if record.enumerated_matches is False:
@@ -85,7 +85,7 @@ def _caveats(records: Iterable[Record]) -> list[str]:
     claims: dict[str, list[str]] = {}
     for record in records:
         for remark in remarks(record):
-            claims.setdefault(remark, []).append(record.name)
+            claims.setdefault(remark, []).append(full_name(record))
     lines = []
     for remark, (first, *others) in claims.items():
         more = f" and {len(others):,} more" if others else ""

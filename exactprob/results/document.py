@@ -53,7 +53,7 @@ def make_document(
     stopped_early: bool = False,
     failed_tests: Iterable[str] = (),
 ) -> dict[str, Any]:
-    """The report of one run. It holds no date, host or folder, so equal runs give equal files.
+    """The report of one run. It holds no date, host or folder.
 
     `failed_tests` are those that failed with no verdict to show for it.
     """

@@ -103,6 +103,10 @@ class Record:
     """When inconclusive: about how many trials in all would settle it."""
     p_value: float | None = None
     """The least alpha at which these trials would disagree. None if no trials are evidence."""
+    seconds: float | None = field(default=None, compare=False)
+    """The CPU time that the check took, its workers' too. None for a part of one."""
+    quick_tol: float | None = field(default=None, compare=False)
+    """Where it agreed and took longer: about the `tol` whose trials would take one CPU second."""
     notes: tuple[str, ...] = ()
     """Warnings and findings, such as an impossible outcome."""
     weak: bool = False
@@ -119,6 +123,8 @@ class Record:
     """What the exact engine computed from the simulator's code, where it was run."""
     enumerated_matches: bool | None = None
     """Whether that is within `slack` of the claim; None if unknown. False forces disagrees."""
+    test: str | None = None
+    """In a report of pytest: the id of the test that made the check."""
     expected: bool = False
     """In a report of pytest: whether it failed as its test intends, as inside `pytest.raises`."""
     limits: tuple[float | None, float | None] | None = None

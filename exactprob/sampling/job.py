@@ -27,6 +27,7 @@ class Played(NamedTuple):
     summary: Any
     diagnostics: Diagnostics
     seconds: float
+    cpu_seconds: float
     globals_changed: bool
     """Whether a global generator moved meanwhile, through the simulator or another thread."""
     excerpts: list[Excerpt]
@@ -83,7 +84,7 @@ class Job:
         return watchdog.run(lambda: self._play(block, watchdog), self.source.is_native)
 
     def _play(self, block: Block, watchdog: Watchdog) -> Played:
-        source, began = self.source, time.perf_counter()
+        source, began, cpu = self.source, time.perf_counter(), time.thread_time()
         summary: Any = None
         trials = 0
         excerpts: list[Excerpt] = []
@@ -108,8 +109,8 @@ class Job:
         diagnostics = source.play(self.seed, block, sink, watchdog)
         self._globals = after = global_states() if watched else None
         changed = before != after
-        seconds = time.perf_counter() - began
-        return Played(block, trials, summary, diagnostics, seconds, changed, excerpts)
+        seconds, cpu = time.perf_counter() - began, time.thread_time() - cpu
+        return Played(block, trials, summary, diagnostics, seconds, cpu, changed, excerpts)
 
     def play_all(self, blocks: Sequence[Block], watchdog: Watchdog) -> list[Result]:
         """A worker's task. A failure is only reported: an earlier block may settle the check."""

@@ -11,7 +11,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from exactprob.core.measure import Measure
 from exactprob.core.reachable import Reachable
 from exactprob.core.simulator import unwrap
 from exactprob.errors import InputError, SimulatorError
+from exactprob.process.supervising import count_as_ours
 from exactprob.sampling.allowance import Allowance
 from exactprob.sampling.blocks import Block, blocks
 from exactprob.sampling.fixed_seeds import FixedSeed, SeedWatch
@@ -79,7 +80,6 @@ class Run:
         self._order, self._further = TrialOrder(job.tally.measures), 0
         entry = WrittenFunction(unwrap(job.simulator.function)[0]).function
         self._seeds = SeedWatch(reachable, entry)
-        self.width = 1
         self._seconds = self._latest = 0.0
         self._workers = workers or (None if executor else default_workers(source.is_native))
         self._executor = executor
@@ -134,10 +134,6 @@ class Run:
             self._deadline = 0
             if trial := getattr(end, "trial", None) or self._watchdog.stuck_trial:
                 self.stuck_trial = whose + trial
-
-    @property
-    def seconds_a_trial(self) -> float:
-        return min(self._seconds / self.trials, self._latest) / self.width
 
     def fixed_seed(self) -> FixedSeed | None:
         """One that a generator gets in every trial. It is an error if nothing else varies."""
@@ -239,7 +235,6 @@ class Run:
         if first and self._issued != self._limit and (pool := self._open(stack)):
             if pool.elsewhere:
                 yield from self._until_trusted(pool, first, here)
-            self.width = pool.width
             yield from self._from_pool(pool)
         else:
             yield from here
@@ -316,7 +311,10 @@ class Run:
                 raise SimulatorError("The executor mixed up its tasks' results. Use another.")
             if isinstance(result, Unfinished):
                 raise _stuck_in(result.stuck_trial)
-            yield self._raise_here(result) if isinstance(result, Failed) else result
+            if isinstance(result, Failed):
+                self._raise_here(result)
+            count_as_ours(result.cpu_seconds if pool.elsewhere else 0)
+            yield result
 
     def _task(self, pool: Pool) -> list[Block]:
         wanted = pool.task_seconds * self.trials / max(self._seconds, 1e-9)
@@ -336,7 +334,7 @@ class Run:
                 "versions of its packages. Change that, or leave out workers and executor."
             )
 
-    def _raise_here(self, failure: Failed) -> Played:
+    def _raise_here(self, failure: Failed) -> NoReturn:
         """Play a failed block again in this process, for the simulator's own traceback."""
         self.job.play(failure.block, self._watchdog)
         raise SimulatorError(

@@ -12,7 +12,7 @@ from typing import Any, TypedDict, Unpack, overload
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.measure import Measure
-from exactprob.core.simulator import assignments, name_and_parameters, read_simulator
+from exactprob.core.simulator import RngChoice, assignments, name_and_parameters, read_simulator
 from exactprob.errors import InputError
 from exactprob.harness.streams.options import RunOptions
 from exactprob.harness.streams.seeding import choose_seed
@@ -37,7 +37,7 @@ class SolveOptions(TypedDict, total=False):
     max_seconds: Any
     confidence: Any
     seed: int | None
-    rng: str | None
+    rng: RngChoice | None
 
 
 @overload
@@ -67,7 +67,7 @@ def solve(
     max_seconds: Any = MAX_SECONDS,
     confidence: Any = CONFIDENCE,
     seed: int | None = None,
-    rng: str | None = None,
+    rng: RngChoice | None = None,
 ) -> Answer | Sweep:
     """The best answer that can be had in the time: exact, proved within bounds, or estimated.
 
@@ -124,7 +124,7 @@ def _swept(
     cases: list[dict[str, Any]],
     wanted: Wanted,
     seed: int,
-    rng: str | None,
+    rng: RngChoice | None,
 ) -> Sweep:
     """The same seed serves every row, so that a curve of estimates is smooth where it can be."""
     share = max(1 / len(cases), _LEAST_SAMPLING_SHARE)

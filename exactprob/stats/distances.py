@@ -48,7 +48,7 @@ class DistanceRule(Rule[_Summary]):
         self.distance = 0.0
         self._tol, self._slack = float(promise.tol), float(promise.slack)
         self._cell_width = cell_width
-        self._one_look = one_look
+        self._one_look = self.fits_any_gap = one_look
         self._looks = 0
         self._low, self._high = 0.0, 1.0
 

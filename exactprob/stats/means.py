@@ -122,6 +122,7 @@ class BoundedMeanRule(_MeanRule):
     """Empirical Bernstein bets (Howard, Ramdas, McAuliffe and Sekhon), for each entry."""
 
     method = "empirical Bernstein"
+    fits_any_gap = True
 
     def __init__(
         self,

@@ -171,6 +171,7 @@ class RecordedProbabilityRule(ProbabilityRule):
     """Exact binomial tails. Valid for one look only."""
 
     method = "exact binomial tails"
+    fits_any_gap = True
 
     def look(self) -> Verdict:
         # Mirrored, both sides compare small numbers, which floats hold well.

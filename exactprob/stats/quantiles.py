@@ -27,28 +27,28 @@ class QuantileRule(Rule[Ranks]):
         rule, half = RecordedProbabilityRule if one_look else ProbabilityRule, level / 2
         shared = promise.with_half_of_alpha()
         self._level, self.method = float(level), rule.method
-        self._sides = [
+        self.sides = [
             rule(centre, replace(shared, slack=promise.slack + width))
             for centre, width in ((half, half), (half + Fraction(1, 2), Fraction(1, 2) - half))
         ]
 
     def add(self, summary: Ranks) -> None:
         self.trials += summary.trials
-        for side, count in zip(self._sides, summary[1:], strict=True):
+        for side, count in zip(self.sides, summary[1:], strict=True):
             side.add(Successes(summary.trials, count))
 
     def look(self) -> Verdict:
-        verdicts = {side.look() for side in self._sides}
-        self.margin = max(side.margin for side in self._sides)
+        verdicts = {side.look() for side in self.sides}
+        self.margin = max(side.margin for side in self.sides)
         return verdict_of(Verdict.DISAGREES in verdicts, verdicts == {Verdict.AGREES})
 
     def state(self) -> tuple[Any, ...]:
-        return tuple(side.state() for side in self._sides)
+        return tuple(side.state() for side in self.sides)
 
     def bounds(self, states: list[tuple[Any, ...]], verdict: Verdict) -> Bounds:
         below, up_to = (
             side.bounds([state[i] for state in states], verdict)
-            for i, side in enumerate(self._sides)
+            for i, side in enumerate(self.sides)
         )
         return Bounds(*(np.clip(self._level, a, b) for a, b in zip(below, up_to, strict=True)))
 
@@ -58,4 +58,4 @@ class QuantileRule(Rule[Ranks]):
         return gap if 0 < gap < max(self._level, 1 - self._level) else None
 
     def cost(self) -> float:
-        return max(side.cost() for side in self._sides)
+        return max(side.cost() for side in self.sides)

@@ -55,6 +55,7 @@ class RangeRule(Rule[Moments]):
     """A confidence sequence from Delyon's inequality. It sees (outcome - origin) / unit."""
 
     method = "Delyon's inequality"
+    fits_any_gap = True
 
     def __init__(
         self,

@@ -30,6 +30,8 @@ _BETS = 0.9 * 0.5 ** np.arange(24)
 class RatioRule(Rule[Moments]):
     """A ratio of at most r + δ is a mean of at most 0 for z = u - δb. The other side uses -z."""
 
+    fits_any_gap = True
+
     def __init__(
         self, ratio: Fraction, promise: Promise, corners: Floats | None, variance: float | None
     ) -> None:

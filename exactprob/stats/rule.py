@@ -101,6 +101,8 @@ class Rule(Refuter, ABC, Generic[Summary]):
     """A test that takes summaries of trials in order, and may be asked at any time."""
 
     method: str
+    fits_any_gap = False
+    """Whether it weighs many bets, and so is not tuned to a simulator at the edge of the slack."""
 
     def __init__(self, promise: Promise) -> None:
         self.promise = promise

@@ -1,5 +1,6 @@
 """Agreements of every kind, made without a trial, for the tests of what shows them."""
 
+import json
 import math
 from fractions import Fraction
 
@@ -134,3 +135,9 @@ def hostile():
         enumerated=HOSTILE,
         enumerated_matches=False,
     )
+
+
+def untimed(text):
+    """A report's JSON without what the clock decides."""
+    timed = ("seconds", "quick_tol")
+    return json.loads(text, object_hook=lambda keys: keys | dict.fromkeys(timed))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from exactprob.cli import main
+from tests.cases.agreements import untimed
 
 GAME = """
 def d20(rng): return rng.randint(1, 20)
@@ -72,7 +73,8 @@ def test_a_law_is_never_run(run, tmp_path):
 
 def test_the_replay_command_gives_the_same_result(run):
     _, first = run("check game.py:d20 --same-as game.py:d19 --tol 0.04 --json")
-    assert run(json.loads(first)["command"].removeprefix("exactprob") + " --json")[1] == first
+    _, again = run(json.loads(first)["command"].removeprefix("exactprob") + " --json")
+    assert untimed(again) == untimed(first)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from exactprob.cli import main
+from tests.cases.agreements import untimed
 
 GAME = """
 import sys
@@ -108,7 +109,7 @@ def test_wald_is_not_warned_of_when_it_is_good(command):
 @pytest.mark.slow
 def test_json_is_one_document_and_the_same_on_any_workers(command):
     line = "verify two_slip.random roll1.length_law --tol 0.01 --seed 5 --json --workers "
-    one, two = (json.loads(command(line + workers)[1]) for workers in "12")
+    one, two = (untimed(command(line + workers)[1]) for workers in "12")
     assert one == two
     assert (one["format"], len(one["agreements"])) == (1, 3)
     assert json.loads(command("verify game.py dice.faces --json")[1])["verdict"] == "agrees"
@@ -118,9 +119,9 @@ def test_json_is_one_document_and_the_same_on_any_workers(command):
     "line", ["verify game.py --json", "check game.py:one_in n=5 --exact 1/6 --json"]
 )
 def test_the_replay_command_repeats_the_check(command, line):
-    first = json.loads(command(line)[1])["agreements"][0]
+    first = untimed(command(line)[1])["agreements"][0]
     again = command(first["replay"].removeprefix("exactprob ") + " --json")[1]
-    assert json.loads(again)["agreements"] == [first]
+    assert untimed(again)["agreements"] == [first]
 
 
 def test_a_report_of_a_users_problem(command, tmp_path):

@@ -215,15 +215,6 @@ def test_a_hopeless_check_stops_and_says_so():
     assert "importance sampling" in str(result)
 
 
-def test_a_long_run_says_its_cost(monkeypatch, capsys):
-    monkeypatch.setattr("exactprob.sampling.run.Run.seconds_a_trial", 0.01)
-    verify(lambda rng: rng.getrandbits(1), 0.5, tol=0.01, name="coin")
-    assert (
-        "coin needs about 140,000 trials, and will run for about 22 minutes"
-        in capsys.readouterr().err
-    )
-
-
 def test_the_result_is_frozen_and_echoes_its_inputs():
     result = verify(partial(roll1.first_player_wins, d=6), "11/21", tol=0.02, seed=5)
     assert (result.name, result.parameters) == ("first_player_wins(d=6)", {"d": 6})

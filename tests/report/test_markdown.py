@@ -38,7 +38,7 @@ def test_any_text_is_rendered_as_itself(text):
     tokens = PARSER.parse(markdown(result))
     inline = [token.children for token in tokens if token.type == "inline"]
     assert {child.type for children in inline for child in children} == {"text"}
-    assert [children[0].content for children in inline].count(text) == 3
+    assert [child.content for children in inline for child in children].count(text) == 3
     assert [token.content for token in tokens if token.type == "fence"] == [f"```{text}\n"]
 
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from exactprob.claims.display import Display
 from exactprob.claims.exact_tables import as_float, shown
 from exactprob.claims.kinds.probability import SuccessTally, default_tolerance
 from exactprob.claims.pictures import convergence
-from exactprob.claims.stating import Statement
+from exactprob.claims.stating import ClaimOptions, Statement
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.sums import (
     MomentTally,
@@ -44,7 +44,7 @@ from exactprob.wording import BOUNDS_OR_VARIANCE
 _FOR_A_MEAN = f"To bound a mean, pass {BOUNDS_OR_VARIANCE}"
 
 
-def at_most(limit: Any, **options: Any) -> Statement:
+def at_most(limit: Any, **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that a probability is at most this. With `bounds` or `variance`, a mean.
 
     *Agrees* rules out `limit + tol` or more.
@@ -61,7 +61,7 @@ def at_most(limit: Any, **options: Any) -> Statement:
     return between(None, _given(limit), **options)
 
 
-def at_least(limit: Any, **options: Any) -> Statement:
+def at_least(limit: Any, **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that a probability is at least this. With `bounds` or `variance`, a mean.
 
     *Agrees* rules out `limit - tol` or less.
@@ -78,7 +78,7 @@ def at_least(limit: Any, **options: Any) -> Statement:
     return between(_given(limit), None, **options)
 
 
-def between(low: Any, high: Any, **options: Any) -> Statement:
+def between(low: Any, high: Any, **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that a probability lies in a range. With `bounds` or `variance`, a mean.
 
     Args:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from exactprob.claims.base import Claim
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.pictures import cdf_gaps, gap_convergence
-from exactprob.claims.stating import Statement
+from exactprob.claims.stating import ClaimOptions, Statement
 from exactprob.claims.tallying.cdf_cells import (
     DEPTH,
     ROUNDING_STEPS,
@@ -45,7 +45,7 @@ FINEST_TOLERANCE = Fraction(1, 10**5)
 _LEAST_OWN_DRAWS, _MOST_OWN_DRAWS = 1000, 2 * 10**6
 
 
-def cdf(function: Callable[[Any], Any], **options: Any) -> Statement:
+def cdf(function: Callable[[Any], Any], **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that the outcomes have this CDF. The gap is the largest difference at any point.
 
     Args:

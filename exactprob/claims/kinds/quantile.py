@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from exactprob.claims.base import Claim, Decision, ExactAnswers
+from exactprob.claims.base import Allowed, Claim, Decision, ExactAnswers
 from exactprob.claims.display import Display
 from exactprob.claims.exact_tables import as_float, shown
 from exactprob.claims.kinds.probability import default_tolerance
 from exactprob.claims.pictures import convergence
-from exactprob.claims.stating import Statement
+from exactprob.claims.stating import ClaimOptions, Statement
 from exactprob.claims.tallying.counting import as_floats, as_list
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational
@@ -29,7 +29,7 @@ from exactprob.results.record import Record
 from exactprob.stats.quantiles import QuantileRule, Ranks
 
 
-def quantile(level: Any, value: Any, **options: Any) -> Statement:
+def quantile(level: Any, value: Any, **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that P(outcome < value) ≤ level ≤ P(outcome ≤ value). Its `tol` is in probability.
 
     Args:
@@ -97,6 +97,11 @@ class QuantileClaim(Claim):
         self.rule = QuantileRule(level, promise, one_look)
         self.tally = RankTally(rational(expected.value, "The quantile"))
         self.targets, self.limits = np.array([float(level)]), (float(level), float(level))
+
+    def allowed(self) -> list[Allowed]:
+        assert isinstance(self.rule, QuantileRule)
+        sides = ((side, float(side.p), float(side.promise.slack)) for side in self.rule.sides)
+        return [Allowed(side, centre - slack, centre + slack) for side, centre, slack in sides]
 
     @classmethod
     def pilot_trials(cls, expected: Any, terms: Terms) -> int:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from exactprob.claims.base import Claim, Decision, ExactAnswers
 from exactprob.claims.display import Display
 from exactprob.claims.one_number import decide_number
-from exactprob.claims.stating import Statement
+from exactprob.claims.stating import ClaimOptions, Statement
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import as_list, in_the_pilot, refuse
 from exactprob.claims.tallying.sums import bounds_assumption, variance_assumption
@@ -34,7 +34,7 @@ _ROOM = Fraction(5, 4)
 """The variance is given at the claimed ratio, and is needed at every one within the gap."""
 
 
-def ratio(value: Any, **options: Any) -> Statement:
+def ratio(value: Any, **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that E[a] / E[b] is this, for outcomes (a, b) in which b is never negative.
 
     With a trial that plays one regenerative cycle, and returns its total and its length, that is

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from exactprob.claims.kinds.cdf import FINEST_TOLERANCE
 from exactprob.claims.law_comparison import LawComparison
 from exactprob.claims.one_number import decide_number
 from exactprob.claims.pictures import cdf_gaps, comparison, gap_convergence, worst_table
-from exactprob.claims.stating import Statement
+from exactprob.claims.stating import ClaimOptions, Statement
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import MOST_ROWS, chosen_rows
 from exactprob.claims.tallying.faults import excess_note
@@ -44,7 +44,7 @@ from exactprob.core.expected.forms import NumberReader
 from exactprob.core.fields import Fields, field_of, names_in, require_one_order
 from exactprob.core.numerals import decimal_text
 from exactprob.core.outcomes import OutcomeIndex, as_float_outcome
-from exactprob.core.simulator import assignments, name_and_parameters
+from exactprob.core.simulator import RngChoice, assignments, name_and_parameters
 from exactprob.core.tally import merged
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.plots.charts import Chart, Table
@@ -59,7 +59,9 @@ _PILOT_PER_TOLERANCE = 100
 _MOST_OUTCOMES = 2_000_000
 
 
-def same_as(simulator: Any, *, rng: str | None = None, **options: Any) -> Statement:
+def same_as(
+    simulator: Any, *, rng: RngChoice | None = None, **options: Unpack[ClaimOptions]
+) -> Statement:
     """The claim that the outcomes have the law of another simulator's, on an independent stream.
 
     Numbers that seldom repeat are compared by their CDFs. With `bounds` or `variance`, which then

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from exactprob.claims.display import Display
 from exactprob.claims.entries import decide_entries, largest_gaps
 from exactprob.claims.kinds.vector import VectorDisplay
 from exactprob.claims.one_number import decide_number
-from exactprob.claims.stating import Statement
+from exactprob.claims.stating import ClaimOptions, Statement
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import chosen_rows
 from exactprob.claims.tallying.sums import (
@@ -40,7 +40,7 @@ from exactprob.stats.rule import Bounds, Floats, Promise
 _MOST_ENTRIES = 50
 
 
-def variance(value: Any, *, kurtosis: Any = None, **options: Any) -> Statement:
+def variance(value: Any, *, kurtosis: Any = None, **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that the outcomes have this variance, whatever their mean.
 
     Args:
@@ -57,7 +57,7 @@ def variance(value: Any, *, kurtosis: Any = None, **options: Any) -> Statement:
     return Statement(options, _read_variance, (value, kurtosis), is_per_entry=True)
 
 
-def covariance(matrix: Any, *, kurtosis: Any = None, **options: Any) -> Statement:
+def covariance(matrix: Any, *, kurtosis: Any = None, **options: Unpack[ClaimOptions]) -> Statement:
     """The claim that a vector outcome has this covariance matrix. `tol` holds for each entry.
 
     Args:

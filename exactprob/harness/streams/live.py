@@ -12,6 +12,7 @@ from exactprob.core.measure import Measure
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import JointTally
 from exactprob.harness.streams.options import RunOptions
+from exactprob.harness.streams.pace import Pace
 from exactprob.harness.verdicts.concluding import round_up
 from exactprob.harness.verdicts.host import announce
 from exactprob.harness.verdicts.judging import Judgement
@@ -29,6 +30,8 @@ _CAP = 12
 """With no limit given, a run stops at this many times the most that it has seemed to need."""
 _LEAST_PLAYED = 1000
 _LONG_SECONDS = 60
+_NEAR = 2
+"""A forecast whose ends are within this factor is given as one figure."""
 _LEAST_KEPT, _LEAST_SHARE = 10_000, 1e-4
 _HOPELESS = 1e12
 _HOPELESS_AFTER = 2**20
@@ -58,10 +61,16 @@ class LiveStream:
         self._name, self._progress, self.label = name, progress, simulator.label
         self._expected = 0.0
         self._announced = False
+        self._pace = Pace(has_growing_calls=simulator.is_batch and not simulator.batch_size)
 
     @property
     def played(self) -> int:
         return self._run.trials
+
+    @property
+    def in_a_second(self) -> int | None:
+        """The trials that one CPU second played, if the run took longer."""
+        return self._pace.in_a_second
 
     @property
     def drew(self) -> bool:
@@ -90,6 +99,7 @@ class LiveStream:
         )
         with self._hinting(), closing(self._run.summaries()) as summaries:
             for summary in summaries:
+                self._pace.note_block(self.played)
                 yield summary
                 if self._progress:
                     self._progress(self.played, self._expected)
@@ -108,27 +118,37 @@ class LiveStream:
                 one.claim.notes.append(str(one.claim.reason_to_stop()))
             return False
         cost = max(one.cost for one in undecided)
+        a_trial = self._pace.seconds_a_trial()
+        if a_trial or cost > _HOPELESS:
+            fewest, cost = map(max, zip(*(one.forecast() for one in undecided), strict=True))
+            if a_trial and all(one.kept >= 10 for one in undecided):
+                self._announce_if_long(fewest, cost, a_trial)
         self._expected = min(cost, run_options.max_trials or cost)
-        if cost > _HOPELESS and run_options.unlimited:
-            if run.trials < _HOPELESS_AFTER:
-                return True
+        if cost > _HOPELESS and run_options.unlimited and run.trials >= _HOPELESS_AFTER:
             for one in undecided:
                 one.claim.notes.append(
-                    "Stopped early, since the check would take over 1e12 trials. Give a wider "
+                    "Stopped early, since the check could take over 1e12 trials. Give a wider "
                     "tolerance, use importance sampling, or set max_trials to run it anyway."
                 )
             return False
-        seconds = min(self._expected * run.seconds_a_trial, run_options.max_seconds or math.inf)
-        timed = run.trials * run.seconds_a_trial > 0.2
-        is_known = all(one.kept >= 10 for one in undecided)
-        if timed and is_known and not self._announced and seconds > _LONG_SECONDS:
-            self._announced = True
-            announce(
-                f"{visible(self._name)} needs about {round_up(cost):,} trials, and will run for "
-                f"about {_duration(seconds)}. Twice the tolerance costs a quarter as much; "
-                "see also jit=True, workers= and max_seconds=."
-            )
         return True
+
+    def _announce_if_long(self, fewest: float, most: float, a_trial: float) -> None:
+        options = self._run_options
+        limit = min((options.max_trials or math.inf) * a_trial, options.max_seconds or math.inf)
+        least, longest = (min(trials * a_trial, limit) for trials in (fewest, most))
+        if self._announced or least <= _LONG_SECONDS:
+            return
+        self._announced = True
+        needs = f"{'about' if most < _NEAR * fewest else 'up to'} {round_up(most):,} trials"
+        span = f"about {_duration(longest)}"
+        if longest > _NEAR * least:
+            span = f"{_duration(least)} to {_duration(longest)}, by how near to its limit it is"
+        announce(
+            f"{visible(self._name)} needs {needs} to agree, and will run for {span}. A fault may "
+            "show sooner. Twice the tolerance costs about a quarter as much; see also jit=True, "
+            "workers= and max_seconds=."
+        )
 
     def _is_spent(self, judgement: Judgement) -> bool:
         """The default limit. It rises with the cost, as after a lottery's jackpot."""

@@ -73,6 +73,7 @@ class LiveTrials:
         judgements = noting_replay(self._seeding, partial(judge, stream, claims, measures, others))
         self._audit(stream, judgements)
         for one in judgements:
+            one.in_a_second = stream.in_a_second
             if one.claim in others:
                 self._audit(others[one.claim], [one])
         return judgements

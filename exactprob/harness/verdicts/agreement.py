@@ -34,6 +34,10 @@ class Agreement(Record):
     exact: Any = field(compare=False)
     """A Fraction or SymPy constant, a tuple of them, a Law, or a distribution as it was given."""
 
+    if TYPE_CHECKING:  # The claim decides their shape, which a type checker cannot see.
+        estimate: Any
+        interval: Any
+
     def __str__(self) -> str:
         return message(self)
 

@@ -11,11 +11,13 @@ import numpy as np
 from exactprob.claims.planning import Part, Plan
 from exactprob.harness.verdicts.agreement import Agreement
 from exactprob.harness.verdicts.combining import combined_fields
+from exactprob.harness.verdicts.forecasting import tolerance_for
 from exactprob.harness.verdicts.judging import Judgement
 from exactprob.harness.verdicts.warning import warn
 from exactprob.results.record import Verdict
 
 _LOOKS = 40
+_FEWEST_FOR_A_VERDICT = 200
 _NOTHING_RULED_OUT = "Dependent trials rule nothing out."
 
 
@@ -105,7 +107,9 @@ def _evidence(judgement: Judgement) -> dict[str, Any]:
         ruled_out = max(ruled_out, gap * 1.01)
     needed = None
     if verdict is Verdict.INCONCLUSIVE and not violation:
-        needed = round_up(max(judgement.cost, 1.25 * judgement.played))
+        fewest, needed = (round_up(max(n, 1.25 * judgement.played)) for n in judgement.forecast())
+        if needed > 3 * fewest:
+            claim.notes.append(f"As few as {fewest:,} may do, if it lies well within its limits.")
     estimates = tuple(estimate[-1].tolist())
     intervals = tuple(zip(low[-1].tolist(), high[-1].tolist(), strict=True))
     return {
@@ -115,9 +119,17 @@ def _evidence(judgement: Judgement) -> dict[str, Any]:
         "ruled_out": ruled_out,
         "trials_needed": needed,
         "p_value": claim.p_value(),
+        "quick_tol": _quick_tol(judgement) if verdict is Verdict.AGREES else None,
         "trace": claim.trace(kept, bounds),
         "rows": claim.rows(estimate[-1]),
     }
+
+
+def _quick_tol(judgement: Judgement) -> float | None:
+    early = [n for n in judgement.looks if n <= (judgement.in_a_second or 0)]
+    if not early or not _FEWEST_FOR_A_VERDICT <= early[-1] < judgement.played:
+        return None
+    return tolerance_for(judgement.claim, judgement.looks[early[-1]], early[-1] / judgement.played)
 
 
 def _no_evidence(judgement: Judgement) -> dict[str, Any]:

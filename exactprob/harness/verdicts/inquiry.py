@@ -3,10 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
+from exactprob.claims.stating import ClaimOptions
 from exactprob.claims.terms import Terms
+from exactprob.core.simulator import RngChoice
+
+
+class CheckOptions(ClaimOptions, total=False):
+    """Those of `assert_agrees`, for type checkers, but for `over` and `max_seconds`."""
+
+    examples: int
+    seed: int | None
+    rng: RngChoice | None
+    max_trials: int | None
+    budget: float | None
+    jit: bool
+    workers: int | None
+    executor: Executor | None
 
 
 @dataclass(frozen=True)
@@ -18,7 +34,7 @@ class CheckInquiry:
     terms: Terms
     of: Any = None
     given: Any = None
-    rng: str | None = None
+    rng: RngChoice | None = None
     seed: int | None = None
     cases: tuple[Mapping[str, Any], ...] = ()
     """The values of the parameters, if they were searched."""

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from exactprob.claims.base import Claim
 from exactprob.core.measure import WHOLE_OUTCOME, Measure
 from exactprob.core.tally import JointTally, Measured
+from exactprob.harness.verdicts.forecasting import Forecast, forecast
 from exactprob.results.record import Verdict
 
 _LOOK_SPACING = 1.2
@@ -48,11 +49,20 @@ class Judgement:
     """By the number of trials played."""
     flaw: str | None = None
     """Why the trials are no evidence after all, so that no verdict and no interval holds."""
+    in_a_second: int | None = None
+    """The trials that one CPU second played, if they were live and took longer."""
 
     @property
     def cost(self) -> float:
-        """In trials played."""
-        return self.claim.cost() * max(self.played, 1) / max(self.kept, 1)
+        """In trials played, for a simulator at the edge of what the claim allows."""
+        return self._as_played(self.claim.cost())
+
+    def forecast(self) -> Forecast:
+        """In trials played, for this simulator."""
+        return Forecast(*map(self._as_played, forecast(self.claim)))
+
+    def _as_played(self, kept: float) -> float:
+        return kept * max(self.played, 1) / max(self.kept, 1)
 
     @property
     def share_kept(self) -> str:
