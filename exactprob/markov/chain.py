@@ -27,7 +27,9 @@ from exactprob.markov.stationary import (
 from exactprob.markov.stopwatch import MAX_SECONDS, UNLIMITED, Stopwatch
 from exactprob.markov.structure import SparseRow, SparseRows, components, is_closed
 from exactprob.markov.weights import ONE, ZERO, Symbols, Weight, to_exact
+from exactprob.wording import Option
 
+_A_TOL = Option("tol", "1e-9")
 _STEPS = -1
 _MAX_DENSE = 400
 _FEW_STEPS = 1000
@@ -128,7 +130,7 @@ class Chain:
                 far quicker. They leave at most this much unexplored.
             max_seconds: The most CPU time to spend.
         """
-        stopwatch, classes = Stopwatch(max_seconds), closed_classes(self._rows, 0)
+        stopwatch, classes = self._stopwatch(max_seconds, tol), closed_classes(self._rows, 0)
         if len(classes) > 1:
             one, other = (self._states[members[0]] for members in classes[:2])
             raise OutOfReachError(
@@ -163,8 +165,8 @@ class Chain:
         """
         if not isinstance(steps, Integral) or steps < 0:
             raise InputError(f"steps is {steps!r}, but it must be a whole number, 0 or more.")
-        size, stopwatch = len(self._rows), Stopwatch(max_seconds)
-        if self._may_bound(tol, is_long=steps > _FEW_STEPS):
+        size, stopwatch = len(self._rows), self._stopwatch(max_seconds, tol)
+        if self._may_bound(tol, int(steps)):
             from exactprob.markov.advancing import least_after
 
             if lows := _within(tol, lambda: least_after(self._rows, int(steps), stopwatch)):
@@ -207,7 +209,7 @@ class Chain:
                 far quicker. They leave at most this much unexplored.
             max_seconds: The most CPU time to spend.
         """
-        stopwatch, classes = Stopwatch(max_seconds), closed_classes(self._rows, 0)
+        stopwatch, classes = self._stopwatch(max_seconds, tol), closed_classes(self._rows, 0)
         closed = {node for members in classes for node in members}
         if 0 in closed and len(closed) > 1:
             raise OutOfReachError(
@@ -242,7 +244,7 @@ class Chain:
                 chain. They differ by at most this share of the lower one.
             max_seconds: The most CPU time to spend.
         """
-        stopwatch, goals = Stopwatch(max_seconds), self._nodes(target)
+        stopwatch, goals = self._stopwatch(max_seconds, tol), self._nodes(target)
         rows = {node: row for node, row in self._rows.items() if node not in goals}
         order = components(rows, [0])
         for members in order:
@@ -264,10 +266,21 @@ class Chain:
         steps = to_exact(absorb(timed, {0: ONE}, order, stopwatch).get(_STEPS, ZERO))
         return steps if tol is None else (steps, steps)
 
-    def _may_bound(self, tol: float | None, is_long: bool = False) -> bool:
+    def _stopwatch(self, max_seconds: float, tol: float | None) -> Stopwatch:
+        if not self._is_rational:
+            remedy = f"For proved bounds, give the symbols values, and give {_A_TOL}."
+        elif tol is None:
+            remedy = f"For proved bounds in place of fractions, give {_A_TOL}."
+        else:
+            remedy = f"If floats could not prove bounds so close, a wider {Option('tol')} may help."
+        return Stopwatch(max_seconds, remedy)
+
+    def _may_bound(self, tol: float | None, steps: int = 0) -> bool:
         """Whether bounds are allowed, and fractions may be slow."""
-        is_allowed = tol is not None and _tolerance(tol) > 0 and self._is_rational
-        return is_allowed and (is_long or len(self._rows) > FEW_STATES)
+        if tol is None or not (_tolerance(tol) and self._is_rational):
+            return False
+        words = 1 + max(p.height_bits() for row in self._rows.values() for p in row.values()) // 64
+        return words * steps > _FEW_STEPS or words * len(self._rows) > FEW_STATES
 
     def __repr__(self) -> str:
         return f"<Chain of {len(self._states):,} states, from {self.start!r}>"

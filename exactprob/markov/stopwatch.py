@@ -26,10 +26,12 @@ Item = TypeVar("Item")
 class Stopwatch:
     """It counts CPU time, so that a busy machine does not change what is answered."""
 
-    def __init__(self, max_seconds: float = math.inf) -> None:
+    def __init__(self, max_seconds: float = math.inf, remedy: str = "") -> None:
+        """`remedy` is a further sentence for a refusal."""
         if not (isinstance(max_seconds, Real) and max_seconds > 0):
             raise InputError(f"max_seconds is {max_seconds!r}, but it must be more than 0.")
         self._seconds: float = float(max_seconds)
+        self._remedy: str = remedy
         self._deadline: float = time.process_time() + self._seconds
         self._room: float = _MOST_BYTES * max(self._seconds / MAX_SECONDS, 1)
         self._most_bytes: float | None = None
@@ -40,12 +42,14 @@ class Stopwatch:
         if self._deadline == math.inf:
             return
         if (now := time.process_time()) + seconds > self._deadline:
-            raise _too_much(f"{self._seconds:g} seconds of CPU time (max_seconds)")
+            raise self._too_much(f"{self._seconds:g} seconds of CPU time (max_seconds)")
         if now > self._next_weighing:
             self._next_weighing, used = now + _BETWEEN_WEIGHINGS, psutil.Process().memory_info().rss
             self._most_bytes = self._most_bytes or used + self._room
             if used > self._most_bytes:
-                raise _too_much(f"{self._room / 1e9:g} GB of memory, which rises with max_seconds")
+                raise self._too_much(
+                    f"{self._room / 1e9:g} GB of memory, which rises with max_seconds"
+                )
 
     def over(self, items: Iterable[Item]) -> Iterator[Item]:
         """The items, for as long as there is time."""
@@ -53,12 +57,11 @@ class Stopwatch:
             self.require()
             yield item
 
-
-def _too_much(what: str) -> OutOfReachError:
-    return OutOfReachError(
-        f"The exact answer needs more than {what}. Raise max_seconds, or use fewer states or "
-        "shorter fractions. For proved bounds in place of fractions, give tol, or a wider one."
-    )
+    def _too_much(self, what: str) -> OutOfReachError:
+        return OutOfReachError(
+            f"The answer needs more than {what}. Raise max_seconds, or use fewer states or "
+            f"shorter fractions. {self._remedy}".rstrip()
+        )
 
 
 UNLIMITED = Stopwatch()

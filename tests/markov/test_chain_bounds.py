@@ -2,11 +2,13 @@
 
 import random
 from fractions import Fraction
+from functools import partial
 
 import pytest
+import sympy
 
 from exactprob import Chain
-from exactprob.errors import InputError
+from exactprob.errors import InputError, OutOfReachError
 
 SIZE = 70
 
@@ -51,3 +53,30 @@ def test_fractions_are_given_where_they_are_quick_or_floats_are_too_coarse():
     assert not tangle(0).stationary(tol=1e-40).unexplored
     with pytest.raises(InputError, match="between 0 and 1"):
         weather.stationary(tol=0)
+
+
+def long_fractions(size=30):
+    """Few states, whose chances have a thousand digits."""
+    rng = random.Random(0)
+    weights = [[rng.getrandbits(3000) for _ in range(size + 1)] for _ in range(size)]
+    rows = {
+        i: {j: Fraction(x, sum(row)) for j, x in enumerate(row)} for i, row in enumerate(weights)
+    }
+    return rows | {size: {0: 1}}
+
+
+@pytest.mark.parametrize("method", ["stationary", "after", "absorption", "hitting_time"])
+def test_a_refusal_points_to_tol_which_then_gives_bounds(method):
+    rows = long_fractions()
+    chain = Chain(rows | {30: {30: 1}} if method == "absorption" else rows, 0)
+    ask = partial(getattr(chain, method), *{"after": [50], "hitting_time": [30]}.get(method, []))
+    with pytest.raises(OutOfReachError, match="in place of fractions, give tol=1e-9"):
+        ask(max_seconds=1e-9)
+    found = ask(tol=1e-9)
+    assert 0 < (found[1] / found[0] - 1 if type(found) is tuple else found.unexplored) <= 1e-9
+
+
+def test_tol_is_not_offered_alone_where_there_are_symbols():
+    p = sympy.Symbol("p")
+    with pytest.raises(OutOfReachError, match="give the symbols values, and give tol=1e-9"):
+        Chain({0: {0: p, 1: 1 - p}, 1: {0: 1}}, 0).after(10, max_seconds=1e-9)
