@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import sys
 from fractions import Fraction as F
 from functools import partial
 
@@ -14,9 +15,11 @@ from exactprob.core.simulator import read_simulator
 from exactprob.engine import bounded_questions
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.kernel.basics.limits import Budget
+from exactprob.engine.kernel.replay.walker import Walker
 from exactprob.errors import OutOfReachError, SimulatorError
 from exactprob.markov import approximating, bounding, enclosing
 from exactprob.markov.weights import Enclosure
+from exactprob.process import child
 from tests.cases import endless
 
 TOL = F(1, 10**9)
@@ -215,18 +218,31 @@ def test_at_a_limit_the_bounds_are_wide_and_right():
     assert low <= F(1, 1000) <= high < F(1, 20)
 
 
-@pytest.mark.slow
-@pytest.mark.xfail(
-    raises=OutOfReachError, strict=False, reason="It overruns its time, and so refuses."
-)
-def test_when_time_runs_out_in_one_state_the_rest_is_unexplored():
+def count_time_in_paths(monkeypatch, seconds):
+    """Each path takes so long and nothing else takes any time, whatever the machine."""
+    clock, advance = [0.0], Walker.advance
+
+    def tick(walker):
+        clock[0] += seconds
+        assert clock[0] < walker.budget.max_seconds, "The time is overrun."
+        return advance(walker)
+
+    monkeypatch.setattr(Walker, "advance", tick)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("exactprob.") and hasattr(module, "process_time"):
+            monkeypatch.setattr(module, "process_time", lambda: clock[0])
+
+
+@pytest.mark.skipif(not child.CAN_FORK, reason="The clock is patched before a fork.")
+def test_when_time_runs_out_in_one_state_the_rest_is_unexplored(monkeypatch):
     namespace = {}
     many = "[rng.randrange(2) for _ in range(40)][0] > 0"
     exec(f"def late(rng): return rng.randrange(2) > 0 and {many}", namespace)
-    found = bounded(namespace["late"], max_seconds=2)
-    assert 0 < found.law[False] <= F(3, 4)
-    assert found.law.unexplored > F(1, 4)
-    assert holds(found.mean, F(1, 4), 1)
+    count_time_in_paths(monkeypatch, 1 / 25)
+    found = bounded(namespace["late"], max_seconds=100)
+    assert F(1, 2) - TOL <= found.law[False] <= F(3, 4)
+    assert found.law.unexplored > F(1, 100)
+    assert holds(found.mean, F(1, 4), F(1, 2) + TOL)
 
 
 def test_wrong_bounds_fail_the_check_against_real_runs(in_floats, monkeypatch):

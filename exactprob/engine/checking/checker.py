@@ -46,6 +46,8 @@ _SLOW_TRIAL = 0.001
 """Witnesses whose trials take longer share twice the time of one."""
 _SLOW_SECONDS, _SLOW_SHARE = 0.25, 0.05
 """The checks that go by counts of work stop here too, since one trial may take any time."""
+_SHARE_OF_TIME_LEFT = 0.2
+"""No stage after the first real runs plans on more. One may take three times what it planned."""
 _SHOWN_RUNS, _SHOWN_SECONDS = 200, 5
 _ROUNDS = 4
 _SURE = 20
@@ -95,17 +97,22 @@ class Checker:
         self._walks = Walks(self._graph, valuation, self._chance)
         self._compare = Comparison(self._graph, valuation, self._walks, self._significance)
 
+    def _at_most(self, seconds: float, stages: int = 1) -> float:
+        """Cut down to fit the time that is left, which so many like stages must share."""
+        left = max(0.0, self._graph.attempt.budget.seconds_left)
+        return min(seconds, _SHARE_OF_TIME_LEFT * left / stages)
+
     def check(self, results: Results, solve_plainly: SolvePlainly) -> str:
         """Raise `Mismatch`, or say what the answers were checked against."""
         said = self._check_by_sampling(results)
         seconds = max(_SLOW_SECONDS, self._seconds * _SLOW_SHARE)
-        paths, tapes = self._check_paths(seconds)
+        paths, tapes = self._check_paths(self._at_most(seconds))
         if paths:
             said += (
                 f" The simulator gave the same outcome on the draws of {counted(paths, 'path')}."
             )
         allowed = paths_allowed(self._graph, tapes)
-        if allowed and (plain := solve_plainly(allowed, seconds)) is not None:
+        if allowed and (plain := solve_plainly(allowed, self._at_most(seconds))) is not None:
             self._require_the_same(results, *plain)
             said += " Solving it without shortcuts gave the same answer."
         return said
@@ -176,7 +183,10 @@ class Checker:
             if branches.watched[number] or per_start < FEW_RUNS
         }.values()
         seconds = max(self._seconds * _SHARE_OF_TIME, 2 * _WITNESS_SECONDS)
-        witnessed = sum(self._check_arm(arm, seconds / len(missed)) for arm in missed)
+        witnessed = sum(
+            self._check_arm(arm, seconds / len(missed), len(missed) - done)
+            for done, arm in enumerate(missed)
+        )
         text = f"Checked against {counted(sum(runs), 'real run')}"
         if self._valuation:
             text += f", at {len(runs)} values of the symbols"
@@ -198,11 +208,11 @@ class Checker:
         outcomes: dict[int, list[Any]] = {root: [] for root in results}
         roots, count = self._chance.sample(list(results), len(results)), RUNS
         least = _SYMBOLIC_SECONDS if self._valuation else _SECONDS
-        seconds = max(least, self._seconds * _SHARE_OF_TIME / len(self._valuations))
+        seconds = max(least, self._at_most(self._seconds * _SHARE_OF_TIME) / len(self._valuations))
         for _ in range(_ROUNDS):
             order = list(itertools.islice(itertools.cycle(roots), count))
             trials = (self._graph.states[root].given for root in order)
-            time = Seconds(seconds, 3 * seconds + self._seconds / 2)
+            time = Seconds(seconds, 3 * seconds + self._at_most(self._seconds / 2))
             with self._reporting():
                 played = self._runs.play(trials, self._read, time)
             for root, outcome in zip(order, played, strict=False):
@@ -221,8 +231,11 @@ class Checker:
             roots, count, seconds = doubtful, min(3 * count, MOST_RUNS // 3), DOUBT_SECONDS
         return sum(map(len, outcomes.values()))
 
-    def _check_arm(self, arm: Arm, share: float) -> bool:
-        """Whether it got a witness. Real runs cannot start from a stand-in for old state."""
+    def _check_arm(self, arm: Arm, share: float, to_come: int) -> bool:
+        """Whether it got a witness. Real runs cannot start from a stand-in for old state.
+
+        `to_come` counts it with those that wait. Rounds that settle a doubt are never cut down.
+        """
         assert arm.first is not None
         graph = self._graph
         route = graph.route(arm.first)
@@ -234,6 +247,7 @@ class Checker:
         walks: list[list[Interval]] = []
         runs, count = _WITNESS_RUNS, _WITNESS_WALKS
         seconds = max(share, _WITNESS_SECONDS) if len(outcomes) == 2 else share
+        seconds = self._at_most(seconds, to_come)
         for _ in range(_ROUNDS):
             with self._reporting(arm.first, arm.place):
                 outcomes += feed(runs, seconds)
@@ -251,7 +265,7 @@ class Checker:
             if finding is Finding.FITS:
                 break
             runs, count, seconds = 4 * runs, 4 * count, DOUBT_SECONDS
-        return bool(outcomes)
+        return bool(outcomes and walks)
 
     def _feeder(self, move: Move, place: Place | None) -> Callable[[int, float], list[Any]]:
         """Plays so many real trials that begin with the draws of this move, for so long."""
@@ -265,7 +279,7 @@ class Checker:
 
         def feed(runs: int, seconds: float) -> list[Any]:
             trials = ((given, retold.recording.draws(self._chance)) for _ in range(runs))
-            most = seconds + max(_SYMBOLIC_SECONDS, self._seconds / 2)
+            most = seconds + max(_SYMBOLIC_SECONDS, self._at_most(self._seconds / 2))
             return self._runs.feed(trials, self._read, Seconds(seconds, most))
 
         return feed

@@ -32,6 +32,9 @@ Interval = tuple[float, float]
 _UNKNOWN = (-math.inf, math.inf)
 _FAR = 1e300
 _STEPS_A_LOOK = 4096
+_FEW_PATHS = 256
+"""So many ways out of one place are followed again, however little time there is."""
+_SHARE_OF_TIME_LEFT = 0.25
 _ONE, _GAIN = -1, -2
 """Beside the slots of a state: the number 1, and what the counters have gained."""
 
@@ -54,6 +57,10 @@ Ways = tuple[list[float], list[Edge]]
 """The edges out of one place, after the running totals of their chances."""
 
 
+class _TooManyWaysError(Exception):
+    """The paths out of one place cannot all be followed again."""
+
+
 class Walks:
     """Random walks on a graph. An outcome that is no number is given a number as its rank."""
 
@@ -63,6 +70,8 @@ class Walks:
         self._ranks = {x: rank for rank, x in enumerate(graph.network.outcomes.values())}
         self._are_numbers = all(isinstance(outcome, Real) for outcome in self._ranks)
         self.size = 1 if graph.means is None else graph.means.size
+        self._most_paths = graph.attempt.budget.paths
+        """A place with more is one at which the exploration itself was cut short."""
 
     def position(self, outcome: object) -> float:
         """Of an outcome of a law. One that the graph lacks comes after all the others."""
@@ -76,14 +85,17 @@ class Walks:
 
     def sample(self, route: list[Move], count: int, seconds: float) -> list[list[Interval]]:
         """Each entry's value in trials that begin with these moves, of which the last may stop
-        short. The sandbox must be entered.
+        short. There are none if that has too many ways on. The sandbox must be entered.
         """
         low = high = 0.0
         held: list[float] = []
-        for move in route[:-1] if self._graph.has_sums else ():
-            edge = self._ways_from(move)[1][0]
-            low, high, held = low + edge.low, high + edge.high, _carried(edge, held)
-        first = self._ways_from(route[-1] if route[-1][1] else route[-1][0])
+        try:
+            for move in route[:-1] if self._graph.has_sums else ():
+                edge = self._ways_from(move)[1][0]
+                low, high, held = low + edge.low, high + edge.high, _carried(edge, held)
+            first = self._ways_from(route[-1] if route[-1][1] else route[-1][0])
+        except _TooManyWaysError:
+            return []
         deadline = process_time() + seconds
         walks: list[list[Interval]] = []
         while len(walks) < count and process_time() < deadline:
@@ -110,7 +122,10 @@ class Walks:
             is_late = not steps % _STEPS_A_LOOK and process_time() >= deadline
             if is_late or target not in graph.network.rows:
                 return [_UNKNOWN] * self.size
-            ways = self._ways.get(target) or self._ways_from(target)
+            try:
+                ways = self._ways.get(target) or self._ways_from(target)
+            except _TooManyWaysError:
+                return [_UNKNOWN] * self.size
 
     def _entries(self, edge: Edge) -> list[float]:
         if edge.points is None:
@@ -149,8 +164,14 @@ class Walks:
     def _replayed(self, move: Move) -> list[Edge]:
         """The edges that begin with this move, each with its chance given that beginning."""
         graph, number, exact = self._graph, self._valuation.number, self._valuation.exact
-        walker, weights, edges = graph.attempt.walker, [], []
+        walker, weights, edges = graph.attempt.walker, [], list[Edge]()
+        deadline = process_time() + _SHARE_OF_TIME_LEFT * graph.attempt.budget.seconds_left
         for target, reward, spans, forms, entries in graph.moves_again(move):
+            if len(edges) > _FEW_PATHS and (
+                len(edges) > self._most_paths or process_time() > deadline
+            ):
+                self._most_paths = 0  # The time is not spent in vain a second time.
+                raise _TooManyWaysError
             ends = [span.ends(number) for span in spans]
             low, high = (number(reward) + sum(pair[side] for pair in ends) for side in (0, 1))
             points = Points(walker.polytope) if any(map(is_lazy, entries)) else None
@@ -172,7 +193,11 @@ class Walks:
         """
         rows: dict[Any, dict[Any, float]] = defaultdict(lambda: defaultdict(float))
         for node in list(self._graph.network.rows):
-            for edge in self._ways_from(node)[1]:
+            try:
+                edges = self._ways_from(node)[1]
+            except _TooManyWaysError:
+                return math.inf
+            for edge in edges:
                 for (a, to_a, x), (b, to_b, y) in product(self._bounds(edge, entry), repeat=2):
                     target = REWARD if edge.target == END else (edge.target, to_a, to_b)
                     rows[node, a, b][target] += edge.chance * x * y

@@ -58,7 +58,7 @@ class Budget:
     has_rung: bool = False
     began: float = 0
     clock: float = 0
-    """The CPU time at the keeper's last look, which is cheap to read between any two paths."""
+    """The CPU time at the last look at it, which is cheap to read between any two paths."""
     is_checking: bool = False
     """Whether an answer has been found, and is being checked."""
 
@@ -79,6 +79,10 @@ class Budget:
     def patience(self) -> float:
         """How long one run of the simulator may last."""
         return max(self.max_seconds, MAX_SECONDS) * _ONE_PATH
+
+    def read_clock(self) -> None:
+        """The keeper does so too, but work that often lets go of the GIL can starve its thread."""
+        self.clock = process_time()
 
     def spent(self) -> str:
         return f"{counted(self.states, 'state')} and {counted(self.paths, 'path')}"

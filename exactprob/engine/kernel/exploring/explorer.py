@@ -32,8 +32,11 @@ from exactprob.wording import Option
 _Sums = dict[int, dict[int, Weight]]
 """For each denominator of a path's chance, the sum of the numerators into each node."""
 _BUSHY_PATHS = 2048
-_NARROW = 64
-"""A state with no more paths than this is finished even when time is up."""
+_NARROW, _GRACE = 64, 0.1
+"""A state with no more paths than this is finished when time is up, within this share more."""
+_STRIDE = 64
+"""The limits are looked at after each so many paths. It divides `_RARELY`."""
+_RARELY = 2048
 
 
 class Crash(Exception):
@@ -62,8 +65,8 @@ class Explorer:
         """Called between two paths if the exploration is taking long, and again whenever the
         states have doubled, until it returns True. It is told whether an end is in doubt anyway.
         """
-        self._next_stock = 0
-        self._deadline = math.inf
+        self._next_stock = self._next_look = 0
+        self._deadline = self._last_call = math.inf
         self.patience = math.inf
         """A state that takes more CPU time than this, on negligible paths, has those cut."""
         self.on_many_paths: Callable[[], None] | None = None
@@ -72,6 +75,7 @@ class Explorer:
     def allow(self, seconds: float) -> None:
         """After this much CPU time no state is begun, and the rest of a wide one is cut."""
         self._deadline = process_time() + seconds
+        self._last_call = self._deadline + _GRACE * abs(seconds)
 
     @property
     def is_late(self) -> bool:
@@ -204,14 +208,17 @@ class Explorer:
                 chance = visits * chance_of(walker.top, walker.bottom, walker.depth)
                 specimens.keep(budget.paths, chance, graph.step())
             budget.paths += 1
-            if not budget.paths % 2048 or budget.paths > budget.max_paths:
-                self._check_rarely()
+            if budget.paths >= self._next_look:
+                self._look_around(budget.paths - 1)
             if budget.paths == bushy:
                 attempt.notice(Sign.UNMERGED)
             if budget.is_long and self.on_long is not None and len(graph.queue) >= self._next_stock:
                 self._take_stock(self.on_long)
-            is_slow = budget.clock > look_at and budget.paths - first > _NARROW
+            is_slow = budget.clock > look_at and (
+                budget.paths - first > _NARROW or budget.clock > self._last_call
+            )
             if is_slow and not (rarest or self.is_late) and self._is_negligible():
+                attempt.notice(Sign.UNMERGED)  # A quicker machine would have come to that sign.
                 return None
             if not walker.advance():
                 return self._row(tops, visits)
@@ -275,17 +282,22 @@ class Explorer:
         self._tracer.start(id(graph.machine.pause_of(graph.states[graph.current])))
         self._attempt.budget.is_walking = True
 
-    def _check_rarely(self) -> None:
+    def _look_around(self, before: int) -> None:
+        """`before` is a count of paths from which on no look was due."""
         budget = self._attempt.budget
+        budget.read_clock()
+        self._next_look = min((budget.paths // _STRIDE + 1) * _STRIDE, budget.max_paths + 1)
         if budget.paths > budget.max_paths:
             raise exhausted(
                 f"There are over {budget.max_paths:,} paths ({Option('max_paths')}).", "max_paths"
             )
+        if budget.paths // _RARELY == before // _RARELY:
+            return
         if (on_many_paths := self.on_many_paths) is not None:
             self.on_many_paths = None
             with self._between_paths():
                 on_many_paths()
-        if budget.paths.bit_count() == 1:
+        if budget.paths.bit_length() > before.bit_length():
             self._attempt.sandbox.check_closely()
 
     def _interrupted(self, error: BaseException) -> int:

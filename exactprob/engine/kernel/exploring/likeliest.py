@@ -15,6 +15,8 @@ from exactprob.markov.weights import Enclosure
 
 _BAND = 16
 """One sweep expands each state that is at least this near to the likeliest."""
+_GROWTH = 1.25
+"""The chain is solved again only once it has so many times the rows."""
 
 Weigh = Callable[[], tuple[Mapping[int, Enclosure], float]]
 """Solves the chain so far. It gives the mass at each exit, and how much may be left waiting."""
@@ -31,7 +33,7 @@ def follow_likeliest(explorer: Explorer, weigh: Weigh, allowed: float) -> None:
                 visits[node] = max(0.0, float(masses[node].low)) if node in masses else 0.0
             if sum(map(visits.__getitem__, waiting)) <= allowed:
                 return
-            due = 2 * len(rows)
+            due = int(_GROWTH * len(rows))
         waiting = _sweep(explorer, waiting, max(map(visits.__getitem__, waiting)) / _BAND)
 
 
