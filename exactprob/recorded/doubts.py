@@ -14,7 +14,7 @@ class Doubt(NamedTuple):
     reading: dict[str, Any]
     """The options of `read_outcomes` that read it so."""
     spares_agreement: bool = False
-    """Whether that reading is so far-fetched that it only serves to explain a disagreement."""
+    """Whether that reading is so far-fetched that agreeing with a claimed value rules it out."""
     may_fail: bool = False
     """Whether that reading is ruled out if the outcomes then cannot be judged."""
     is_slight: bool = False

@@ -32,6 +32,8 @@ _IMPOSSIBLE_LISTED = 10
 _FOR_THE_RANK, _FOR_THE_TAILS, _FOR_THE_MIXTURE = 0.95, 0.04, 0.01
 """The shares of alpha, for recorded outcomes with no slack."""
 
+_MOST_COUNTS = 100
+
 
 class LawDisplay(Display):
     measure = "distance from the exact law"
@@ -156,13 +158,21 @@ class LawClaim(Claim):
     def cost(self) -> float:
         return max(super().cost(), self._relative.cost() if self._relative else 0)
 
+    def _refuse_another_form(self) -> None:
+        """Data in another form is no evidence against the simulator that made it."""
+        rows, known = self.rule.trials, int(self.rule.counts[self.rule.probabilities > 0].sum())
+        if self._near_miss and not known:
+            raise InputError(f"No outcome is one of the law's. {self._near_miss}")
+        if 1 < rows <= min(self._listed, _MOST_COUNTS) + 1 and 2 * known < rows:
+            raise InputError(
+                f"Of {rows} outcomes, {rows - known} are none of the law's. If they are counts, "
+                "as from np.bincount or most_common(), give them as {outcome: count}. If they are "
+                "trials, record more of them."
+            )
+
     def review(self, verdict: Verdict) -> None:
-        if self._is_recorded and not self.rule.counts[self.rule.probabilities > 0].any():
-            # Data in another form is no evidence against the simulator that made it.
-            if self._near_miss:
-                raise InputError(f"No outcome is one of the law's. {self._near_miss}")
-            if 1 < self.rule.trials <= self._listed + 1:
-                self.notes.append("If these are counts, give them as {outcome: count}.")
+        if self._is_recorded:
+            self._refuse_another_form()
         if (fault := self._fault) is not None:
             is_listed = fault.event < self._listed
             name = f"{self._outcomes[fault.event]!r:.60}" if is_listed else "that the law excludes"

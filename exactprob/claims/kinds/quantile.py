@@ -151,6 +151,9 @@ class RankTally(NamedTuple):
     def sides(self, outcomes: Outcomes, locate: Locate) -> tuple[Any, Any]:
         """A float that the value rounds to is the value. Any other number is compared exactly."""
         x, value = as_floats(outcomes, locate, "a quantile"), float(self.value)
+        if len(outcomes) and isinstance(outcomes[0], np.float16 | np.float32):
+            with np.errstate(over="ignore"):
+                value = float(type(outcomes[0])(value))
         below, up_to = x < value, x <= value
         if abs(value) >= 2**53:
             for index in np.flatnonzero(x == value):

@@ -30,6 +30,7 @@ from exactprob.errors import InputError
 from exactprob.harness.streams.recordings import RecordedStream, as_source
 from exactprob.harness.verdicts.judging import Judgement
 from exactprob.recorded.column_types import ReadAgain
+from exactprob.recorded.doubts import Doubt
 from exactprob.recorded.piping import MOST_PIPED, RecordedFile
 from exactprob.recorded.request import IF_NO_TRIAL
 from exactprob.results.record import Verdict
@@ -99,7 +100,7 @@ def require_standing(first: Reading, plan: Plan, sources: Datasets, judged: Judg
                 (i, one.verdict)
                 for i, one in enumerate(first.judgements)
                 if one.verdict is Verdict.DISAGREES
-                or (one.verdict is Verdict.AGREES and not doubt.spares_agreement)
+                or (one.verdict is Verdict.AGREES and not _is_spared(doubt, one.claim))
             ]
             if not doubt.spares_agreement:
                 _note(first.judgements, doubt.sentence)
@@ -114,6 +115,12 @@ def require_standing(first: Reading, plan: Plan, sources: Datasets, judged: Judg
                 if not isinstance(error, InputError):
                     raise
                 again = []
+            if doubt.spares_agreement:
+                at_stake = [
+                    (i, verdict)
+                    for i, verdict in at_stake
+                    if verdict is Verdict.DISAGREES or _is_plausible(again[i].claim)
+                ]
             if not again or any(again[i].verdict is not verdict for i, verdict in at_stake):
                 raise InputError(f"{_NO_VERDICT} how the file is read. {doubt.sentence}")
     if not (gapped := [stream for stream in first.streams if stream.doubts.lost]):
@@ -136,6 +143,10 @@ def standing_interval(
     """An estimate's interval, widened so that it holds on each reading and with any losses."""
     claim, stream = first
     doubts = [doubt for doubt in stream.doubts.readings.values() if not doubt.spares_agreement]
+    for doubt in () if data.obstacle else stream.doubts.readings.values():
+        with suppress(Exception):  # The file cannot be read that way.
+            if doubt.spares_agreement and _is_plausible(judged(terms, doubt.reading)[0]):
+                doubts.append(doubt)
     if data.obstacle:
         claim.notes += [doubt.sentence for doubt in doubts if doubt.is_slight]
         doubts = [doubt for doubt in doubts if not doubt.is_slight]
@@ -157,6 +168,17 @@ def standing_interval(
         with suppress(*[Exception] * doubt.may_fail):
             figures.append(judged(terms, doubt.reading)[0].figures())
     return min(x[1] for x in figures) - shift, max(x[2] for x in figures) + shift
+
+
+def _is_spared(doubt: Doubt, claim: Claim) -> bool:
+    """To hit a claimed value shows that the reading was right. To lie under a bound does not."""
+    return doubt.spares_agreement and not claim.is_one_sided
+
+
+def _is_plausible(claim: Claim) -> bool:
+    """Whether a reading's outcomes vary, and fit what was assumed of them."""
+    scatter = claim.rule.scatter() if claim.rule.trials else None
+    return bool(scatter and scatter.spreads.any() and not claim.rule.violated_assumption())
 
 
 def _note(judgements: Sequence[Judgement], sentence: str) -> None:

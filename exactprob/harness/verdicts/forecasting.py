@@ -36,7 +36,8 @@ def forecast(claim: Claim) -> Forecast:
             tests.append((narrowing.cost(), _saving(depths / float(narrowing.tol), True)))
     at_the_edge = max(1, *(cost for cost, _ in tests))
     inside = np.max([cost / saving for cost, saving in tests], axis=0)
-    return Forecast(*(inside * max(claim.cost() / at_the_edge, 1)).tolist())
+    whole = max(claim.cost(), narrowing.cost() if narrowing else 0)
+    return Forecast(*(inside * whole / at_the_edge).tolist())
 
 
 def tolerance_for(claim: Claim, early: tuple[Any, ...], share: float) -> float | None:

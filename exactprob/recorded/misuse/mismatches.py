@@ -18,12 +18,17 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import Fields, values_in
 from exactprob.core.measure import Measure
-from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError
 from exactprob.recorded.cells import is_number
 from exactprob.recorded.column_types import ColumnType, ReadAgain
+from exactprob.recorded.misuse.by_column import ChunkByColumn
+from exactprob.recorded.misuse.narrow_numbers import refuse_narrow_arithmetic
+from exactprob.recorded.misuse.other_forms import (
+    has_tuples,
+    refuse_numbers_as_cells,
+    refuse_other_forms,
+)
 from exactprob.recorded.misuse.paths import Unfollowed, one_of_each_path
 from exactprob.recorded.misuse.readings import (
     FAILED,
@@ -48,39 +53,11 @@ from exactprob.recorded.misuse.spies import (
     spy_on,
     without_spies,
 )
+from exactprob.recorded.tallies import is_numbering
 
 _MOST_REMEMBERED, _MOST_SWAPS, _SHORT_DECIMAL, _FEW_ALIKE = 100_000, 100, 4, 20
+_MOST_FORMS = 1000
 _TELLING = (Spy, Failure)
-
-
-class _ByColumn:
-    """A chunk by its columns. An outcome that is no row is one column, whose name is None."""
-
-    def __init__(self, outcomes: Any, cells: Mapping[Any, Any]) -> None:
-        fields = getattr(getattr(outcomes, "dtype", None), "names", None)
-        outcomes = outcomes if fields else values_in(outcomes)
-        self.outcomes, self._cells, first = outcomes, cells, outcomes[0]
-        self.is_row = bool(fields) or (type(first) is Fields and first.is_dataclass)
-        self.is_mapping, self.names = self.is_row, list(fields or cells or [None])
-        if not (fields or cells) and type(first) in (dict, Fields, tuple) and first:
-            shape = len if type(first) is tuple else tuple
-            if len(set(map(type, outcomes))) == 1 == len(set(map(shape, outcomes))):
-                self.is_mapping = type(first) is not tuple
-                self.names = list(first if self.is_mapping else range(len(first)))
-
-    def column(self, name: Any) -> list[Any]:
-        if name in self._cells:
-            return values_in(self._cells[name][0])
-        if not isinstance(self.outcomes, np.ndarray):
-            return self.outcomes if name is None else list(map(itemgetter(name), self.outcomes))
-        column = values_in(self.outcomes[name])
-        return list(map(read_outcome, column)) if list in map(type, column) else column
-
-    def written(self, name: Any) -> list[Any] | None:
-        """The cells as the file has them."""
-        if (cells := self._cells.get(name, (None, None))[1]) is None or isinstance(cells, list):
-            return cells
-        return (cells if isinstance(cells, np.ndarray) else cells.to_numpy(False)).tolist()
 
 
 class Mismatches:
@@ -106,7 +83,7 @@ class Mismatches:
         self._read: set[Any] = set()
         self._seen: set[Any] = set()
         self._kept: list[Any] = []
-        self._has_lone_numbers = False
+        self._has_lone_numbers = self._has_tried_forms = False
 
     @property
     def columns_read(self) -> set[Any] | None:
@@ -144,9 +121,13 @@ class Mismatches:
         outcomes, self._kept = self._kept or outcomes, []
         if not self._measures:
             return
+        given = self.as_needed(outcomes)
+        is_typed = getattr(given, "ndim", 0) == 1 and given.dtype != object
+        for measure in () if is_typed else self._measures:  # A plain column gives Python's values.
+            refuse_narrow_arithmetic(measure, given)
         if getattr(outcomes, "ndim", 1) > 1:  # Its rows are arrays. Only text there has twins.
             outcomes = list(outcomes if outcomes.dtype.kind in "UO" else outcomes[:1])
-        table = _ByColumn(outcomes, cells)
+        table = ChunkByColumn(outcomes, cells)
         self._reads_by_name, read = table.is_mapping, None
         try:
             while read != self._read:
@@ -157,12 +138,29 @@ class Mismatches:
                     self._seen.clear()
         finally:
             self._notes.is_open = False
+        if not self._has_tried_forms:
+            self._has_tried_forms = True
+            self._try_other_forms(table)
+
+    def _try_other_forms(self, table: ChunkByColumn) -> None:
+        """On the first chunk, which is enough to show what a function was written for."""
+        first = _outcome(table, 0)
+        numbering = [
+            name for name in table.names if name in self._read and is_numbering(table.column(name))
+        ]
+        has_our_tuples = has_tuples(first) and not (self._has_own_tuples or self._notes.has_arrays)
+        rows = each_outcome(table.outcomes) if numbering or has_our_tuples else []
+        for measure in self._measures:
+            for name in numbering:
+                refuse_numbers_as_cells(measure, rows, name)
+            for row in islice({repr(x): x for x in rows}.values(), _MOST_FORMS * has_our_tuples):
+                refuse_other_forms(measure, row)
 
     def finish(self) -> None:
         if self._notes.whole_array and not self._has_lone_numbers:
             raise InputError(f"of or given {self._notes.whole_array}")
 
-    def _search(self, table: _ByColumn) -> None:
+    def _search(self, table: ChunkByColumn) -> None:
         names = [name for name in table.names if name in self._read or not table.is_mapping]
         values = list(map(table.column, names))
         short = list(map(_with_twins, values))
@@ -199,7 +197,7 @@ class Mismatches:
                     raise _mended_or_refused(Suspicion(message, found))
 
     def _new_paths(
-        self, table: _ByColumn, names: list[Any], values: list[Any], smooth: dict[int, Any]
+        self, table: ChunkByColumn, names: list[Any], values: list[Any], smooth: dict[int, Any]
     ) -> list[int]:
         """The place of one of each kind. `smooth` has the continuous columns' short decimals."""
         every, build = list(range(len(table.outcomes))), self._builder(table, names)
@@ -239,7 +237,7 @@ class Mismatches:
         return sorted(places)
 
     def _try(
-        self, measure: Measure, rows: Any, build: Callable[[Any], Any], table: _ByColumn
+        self, measure: Measure, rows: Any, build: Callable[[Any], Any], table: ChunkByColumn
     ) -> None:
         notes, uses = self._notes, self._uses
         self._reset()
@@ -294,7 +292,7 @@ class Mismatches:
             spies[place] = made[key]
         return spies if any(spies[place] is not values[place] for place in places) else values
 
-    def _builder(self, table: _ByColumn, names: list[Any]) -> Callable[[Any], Any]:
+    def _builder(self, table: ChunkByColumn, names: list[Any]) -> Callable[[Any], Any]:
         if names == [None]:
             return itemgetter(0)
         if self._notes.has_arrays and not table.is_mapping:
@@ -356,7 +354,12 @@ class Mismatches:
             raise _mended_or_refused(Suspicion(message, (result,)))
 
     def _explain(
-        self, measure: Measure, build: Callable[[Any], Any], cells: Any, table: _ByColumn, row: int
+        self,
+        measure: Measure,
+        build: Callable[[Any], Any],
+        cells: Any,
+        table: ChunkByColumn,
+        row: int,
     ) -> None:
         """Finds the fewest cells for whose twins a function that fails does not."""
         spies = [x for x in reversed(cells) if isinstance(x, Spy) and x.columns]
@@ -387,11 +390,11 @@ def _subsets(items: list[Any]) -> Iterator[Any]:
     return (some for size in range(len(items)) for some in combinations(items, size + 1))
 
 
-def _outcome(table: _ByColumn, row: int) -> Any:
+def _outcome(table: ChunkByColumn, row: int) -> Any:
     return each_outcome(table.outcomes[row : row + 1])[0]
 
 
-def _taken_for_values(table: _ByColumn, row: int) -> InputError:
+def _taken_for_values(table: ChunkByColumn, row: int) -> InputError:
     return InputError(
         "of or given takes an outcome for its values, but it is a whole row, which acts as a dict: "
         f"{_outcome(table, row)!r:.80}. Write row[name] for a field, use row.values(), or give "

@@ -78,9 +78,9 @@ def meant_as_text(call: Callable[[list[Any]], Any], cells: Sequence[Any]) -> tup
     def is_known(places: list[int]) -> bool:
         if (as_text := call(swapped(cells, places))) is FAILED:
             return False
-        if (result := call(swapped(cells, []))) is FAILED or not _differ(as_text, result):
+        if (result := call(swapped(cells, []))) is FAILED or not differ(as_text, result):
             return False
-        return not _differ(call(swapped(cells, places, "?")), result)
+        return not differ(call(swapped(cells, places, "?")), result)
 
     for places in choices(cells):
         places = [i for i in places if cells[i].columns and type(cells[i].value) is not str]
@@ -90,7 +90,7 @@ def meant_as_text(call: Callable[[list[Any]], Any], cells: Sequence[Any]) -> tup
     return ()
 
 
-def _differ(first: Any, second: Any) -> bool:
+def differ(first: Any, second: Any) -> bool:
     first, second = read_outcome(first), read_outcome(second)
     return bool(first != second) and repr(first) != repr(second)
 
@@ -124,7 +124,7 @@ def require_one_result(measure: Measure, outcome: Any) -> None:
     if FAILED is ours or FAILED is theirs:
         return
     ours, theirs = read_outcome(ours), read_outcome(theirs)
-    if isinstance(ours, tuple) is isinstance(theirs, tuple) and _differ(ours, theirs):
+    if isinstance(ours, tuple) is isinstance(theirs, tuple) and differ(ours, theirs):
         raise InputError(
             f"For {outcome!r:.80}, of or given gives {ours!r:.40} if the numbers are a tuple, but "
             f"{theirs!r:.40} if they are a NumPy array. Say which is meant: in the function, "

@@ -1,0 +1,105 @@
+"""Finds a function that was written for a row in another form than the one that it gets.
+
+The function is called on each form. It knows a form if that changes its result, while a stranger in
+the same place does not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+from exactprob.core.fields import Fields
+from exactprob.core.measure import Measure
+from exactprob.errors import InputError
+from exactprob.recorded.misuse.readings import FAILED, attempt, differ
+
+_SEPARATORS = (" ", "|", ";", ",", ", ", "\t")
+_LONGEST_LABEL, _REPEATS, _FEWEST_NUMBERED = 8, 40, 10
+
+
+class _Stranger(tuple[Any, ...]):
+    """It holds a tuple's cells, but has another text, and equals nothing."""
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return False
+
+    def __ne__(self, other: object) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return "?"
+
+
+class _Label(str):
+    """Text that can only be compared, since its letters would pass for the row's cells."""
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise TypeError
+
+    __getitem__ = __iter__ = __len__ = __contains__ = __getattribute__ = _refuse
+
+
+def has_tuples(outcome: Any) -> bool:
+    cells = dict.values(outcome) if type(outcome) is Fields else [outcome]
+    return tuple in map(type, cells)
+
+
+def refuse_other_forms(measure: Measure, outcome: Any) -> None:
+    """For an outcome whose tuples are of our making."""
+    if _knows(measure, outcome, list):
+        raise InputError(
+            f"of or given takes part of {outcome!r:.80} for a list, but the data's arrays are read "
+            "as tuples. Write list(x) in place of x, or compare with a tuple."
+        )
+    if type(outcome) is not tuple or len(outcome) > _LONGEST_LABEL:
+        return
+    for text in (str(outcome), *(mark.join(map(str, outcome)) for mark in _SEPARATORS)):
+        if _knows(measure, outcome, partial(_labelled, text)):
+            raise InputError(
+                f"of or given looks for {text!r:.60}, but the row is read as {outcome!r:.60}. "
+                "Compare with that tuple; or, if each line is one label, give the file a header "
+                "and name it in column."
+            )
+
+
+def _labelled(text: str, cells: Any) -> _Label:
+    return _Label(text)
+
+
+def _knows(measure: Measure, outcome: Any, form: Callable[[Any], Any]) -> bool:
+    def is_known() -> bool:
+        theirs = attempt(measure, _with_form(outcome, form))
+        if theirs is FAILED or isinstance(theirs, _Label):
+            return False
+        ours, strange = (attempt(measure, _with_form(outcome, x)) for x in (tuple, _Stranger))
+        return FAILED not in (ours, strange) and differ(ours, theirs) and not differ(ours, strange)
+
+    # It is asked again, in case the function draws.
+    return all(is_known() for _ in range(_REPEATS))
+
+
+def _with_form(outcome: Any, form: Callable[[Any], Any]) -> Any:
+    if type(outcome) is Fields:
+        return Fields(((name, _with_form(x, form)) for name, x in dict.items(outcome)), "Row")
+    return form(outcome) if type(outcome) is tuple else outcome
+
+
+def refuse_numbers_as_cells(measure: Measure, rows: Sequence[Any], name: Any) -> None:
+    """The column `name` numbers the rows, and `sum(row.values())` would add it in."""
+    for row in rows[_FEWEST_NUMBERED:]:
+        others = {key: cell for key, cell in dict.items(row) if key != name}
+        if (without := attempt(measure, Fields(others.items(), "Row"))) is FAILED:
+            return
+        if (ours := attempt(measure, row)) is FAILED or not differ(ours, without):
+            continue
+        for number in (0, *others.values()):
+            renumbered = attempt(measure, Fields((dict(row) | {name: number}).items(), "Row"))
+            if renumbered is not FAILED and not differ(renumbered, without):
+                raise InputError(
+                    f"of or given takes the column {name!r:.60} for part of the outcome, but it "
+                    "numbers the rows. Name the columns that are meant, as in row.a + row.b."
+                )

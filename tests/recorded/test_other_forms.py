@@ -1,0 +1,111 @@
+"""A function or a claim that was written for the data in another form gets no verdict."""
+
+import json
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from exactprob import estimate, verify_samples
+from exactprob.claims import at_most, quantile
+from exactprob.errors import InputError
+
+DICE = np.array(list(product(range(1, 7), repeat=2)) * 100)
+FLIPS = DICE > 3
+DIE = dict.fromkeys(range(1, 7), "1/6")
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize(
+    ("data", "of"),
+    [
+        (FLIPS, lambda r: r[0] + r[1] == 2),
+        (list(FLIPS), lambda r: (r[:1] + r[1:]).sum() == 2),
+        ([{"coins": x} for x in FLIPS], lambda r: r["coins"][0] + r["coins"][1] == 2),
+        ([tuple(x) for x in FLIPS], lambda r: r[0] + r[1] == 2),
+        (DICE.astype("u1"), lambda r: r[0] - r[1] < 0),
+        (DICE.astype("u1"), lambda r: np.diff(r)[0] < 0),
+        ((DICE * 20).astype("i1"), lambda r: sum(r) > 130),
+    ],
+)
+def test_arithmetic_that_the_type_spoils_is_refused(data, of):
+    with pytest.raises(InputError, match=r"True \+ True is True"):
+        verify_samples(data, at_most(0.1), of=of, tol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("data", "of", "exact"),
+    [
+        (FLIPS, lambda r: int(r[0]) + int(r[1]) == 2, "1/4"),
+        (FLIPS, lambda r: r.sum() == sum(r) == 2, "1/4"),
+        (FLIPS, lambda r: r[0] + r[1] > 0, "3/4"),
+        (FLIPS, lambda r: ~r[0] & r[1], "1/4"),
+        (FLIPS, lambda r: np.diff(r).sum() == 1, "1/2"),
+        (FLIPS, lambda r: np.arange(2)[r].sum() == 1, "1/2"),
+        (DICE.astype("u1"), lambda r: r[0] + r[1] == 7, "1/6"),
+    ],
+)
+def test_arithmetic_that_fits_the_type_stands(data, of, exact):
+    assert verify_samples(data, exact, of=of, tol=0.1)
+
+
+def test_row_numbers_are_no_cell_of_the_outcome():
+    frame = pd.DataFrame(DICE, columns=["a", "b"]).reset_index()
+    for of in (lambda r: sum(r.values()) == 7, lambda r: len(set(r.values())) == 1):
+        with pytest.raises(InputError, match="'index' for part of the outcome"):
+            verify_samples(frame, "1/6", of=of, tol=0.1)
+    for of in (lambda r: sum(list(r.values())[1:]) == 7, lambda r: r["index"] % 6 == 0):
+        assert verify_samples(frame, "1/6", of=of, tol=0.1, counts="none")
+
+
+@pytest.mark.parametrize("mark", "|; ")
+def test_a_label_that_was_split_is_refused(tmp_path, mark):
+    lines = (mark.join(map(str, row)) for row in FLIPS.astype(int))
+    (path := tmp_path / "genes.csv").write_text("\n".join(["genotype", *lines]))
+    for of in (lambda x: x == f"1{mark}1", lambda x: x in {f"1{mark}1"}):
+        with pytest.raises(InputError, match="each line is one label"):
+            verify_samples(path, "1/4", of=of, tol=0.1)
+        assert verify_samples(path, "1/4", column="genotype", of=of, tol=0.1)
+    assert verify_samples(path, "1/2", of=lambda x: x[0] == x[1], tol=0.1)
+    assert verify_samples(path, "1/4", of=lambda x: str(x) == "(1, 1)", tol=0.1)
+
+
+@pytest.mark.parametrize(
+    "of",
+    [
+        lambda r: isinstance(r["dice"], list) and sum(r["dice"]) == 7,
+        lambda r: str(r["dice"]) == "[6, 1]",
+    ],
+)
+def test_an_array_that_is_taken_for_a_list_is_refused(tmp_path, of):
+    rows = [{"dice": dice, "seat": "N"} for dice in DICE.tolist()]
+    (path := tmp_path / "dice.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    for data in (path, pd.DataFrame(rows)):
+        with pytest.raises(InputError, match="for a list"):
+            verify_samples(data, at_most(0.01), of=of, tol=0.1)
+
+
+def test_points_between_thousands_do_not_pass_a_bound(tmp_path):
+    (path := tmp_path / "won.csv").write_text(
+        "\n".join(f"{x / 1000:.3f}" for x in range(1000, 3001))
+    )
+    with pytest.raises(InputError, match="Say which is meant"):
+        verify_samples(path, at_most(1000), bounds=(0, 3000), tol=300)
+    low, high = estimate(path, bounds=(0, 3000)).interval
+    assert low < 2 < 2000 < high
+    assert verify_samples(path, at_most(2.5), bounds=(0, 3), tol=0.3)
+    assert verify_samples(path, at_most(0.3), of=lambda x: x > 2.5, tol=0.1)
+    assert estimate(path, bounds=(0, 3)).interval[1] < 2.1
+
+
+@pytest.mark.parametrize("count", [np.bincount, lambda x: Counter(x.tolist()).most_common()])
+def test_counts_are_not_judged_as_trials(count):
+    with pytest.raises(InputError, match="If they are counts"):
+        verify_samples(count(DICE[:, 0]), DIE)
+
+
+def test_a_float32_is_at_the_quantile_that_rounds_to_it():
+    values = np.array([0.1, 0.2, 0.3, 0.7] * 1000, "f4")
+    assert verify_samples(values, quantile(0.7, 0.3), tol=0.1)
