@@ -1,4 +1,4 @@
-"""Claims beyond "equals this": bounds, spreads, quantiles, ratios, CDFs and other simulators.
+"""Claims beyond "equals this": bounds, spreads, ratios, CDFs, independence, other simulators.
 
 Each goes where an exact answer would. A kind of claim is one file in `kinds`, with its rule, its
 tally, its wording and its pictures.
@@ -6,6 +6,7 @@ tally, its wording and its pictures.
 
 from exactprob.claims.kinds.bound import at_least, at_most, between
 from exactprob.claims.kinds.cdf import cdf
+from exactprob.claims.kinds.independence import independent as independent
 from exactprob.claims.kinds.quantile import quantile
 from exactprob.claims.kinds.ratio import ratio
 from exactprob.claims.kinds.same_as import same_as

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from numbers import Integral
 from typing import Any, TypedDict, Unpack
 
 from exactprob.core.expected import Expected
+from exactprob.core.expected.forms import Solved
+from exactprob.core.expected.sympy_laws import is_sympy_law
+from exactprob.core.law import Law
+from exactprob.core.numerals import is_sympy
 from exactprob.errors import InputError
 
 TERMS = ("tol", "rel_tol", "bounds", "variance", "slack", "alpha", "beta")
@@ -38,8 +44,8 @@ class Statement:
     numbers: tuple[Any, ...] = ()
     is_per_entry: bool = False
     """Whether sequences or mappings among the numbers make it one claim for each entry."""
-    members: tuple[tuple[str | None, Any], ...] = field(default=())
-    """Without `read`: the claims that it holds, each with the field that it is about, if any."""
+    members: tuple[tuple[Any, Any], ...] = field(default=())
+    """Without `read`: the claims that it holds, each with the part that it is about, if any."""
     is_group: bool = False
 
     def __post_init__(self) -> None:
@@ -52,8 +58,8 @@ class Statement:
     def __bool__(self) -> bool:
         raise InputError("A claim is neither true nor false yet. Pass it to assert_agrees.")
 
-    def with_values(self, value_of: Callable[[Any], Any]) -> Statement:
-        """With each number, term and member passed through a function."""
+    def with_values(self, value_of: Callable[[Any], Any], values: Mapping[str, Any]) -> Statement:
+        """With each number, term and member worked out at these values of the parameters."""
         return replace(
             self,
             options={key: value_of(x) if key in TERMS else x for key, x in self.options.items()},
@@ -104,3 +110,32 @@ def all_of(*claims: Any, **fields: Any) -> Statement:
     if not claims and not named:
         raise InputError("all_of has no claims, so it could not fail. Give it at least one.")
     return Statement(options, members=(*((None, one) for one in claims), *named), is_group=True)
+
+
+def as_stated(exact: Any) -> Any:
+    """A mapping or a sequence that holds laws or claims is one claim for each of those fields."""
+    if isinstance(exact, Law) or not isinstance(exact, Mapping | list | tuple):
+        return exact
+    fields = exact._asdict() if hasattr(exact, "_asdict") else exact
+    members = tuple(fields.items() if isinstance(fields, Mapping) else enumerate(fields))
+    if not any(_is_no_number(member) for _, member in members):
+        return exact
+    for key, _ in members:
+        if not isinstance(key, str | Integral) or isinstance(key, bool):
+            raise InputError(
+                f"exact holds laws, so its keys are fields of the outcome, but one is {key!r:.60}. "
+                "Give each field's name or its index."
+            )
+    return Statement({}, members=members, is_group=True)
+
+
+def _is_no_number(given: Any) -> bool:
+    """Whether it is a claim, or a whole distribution in any form."""
+    if type(given) in (int, float, str, Fraction):
+        return False
+    if isinstance(given, Solved):
+        given = given._as_yardstick().value
+    if is_sympy(given := getattr(given, "formula", given)):
+        return is_sympy_law(given)
+    is_a_law = any(callable(getattr(given, name, None)) for name in ("items", "cdf", "rvs"))
+    return is_a_law or isinstance(given, Statement)

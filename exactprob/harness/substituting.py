@@ -19,7 +19,7 @@ def terms_at(terms: Terms, values: Mapping[str, Any]) -> Terms:
 def value_at(value: Any, values: Mapping[str, Any]) -> Any:
     """An expression in the parameters, or a function of them, at one example."""
     if isinstance(value, Statement):
-        return value.with_values(lambda inner: value_at(inner, values))
+        return value.with_values(lambda inner: value_at(inner, values), values)
     if isinstance(value, str) and value == ESTIMATE:
         return value
     if hasattr(value, "formula") and hasattr(value, "at"):

@@ -12,6 +12,7 @@ from exactprob.claims import (
     cdf,
     claim,
     covariance,
+    independent,
     quantile,
     ratio,
     same_as,
@@ -44,6 +45,15 @@ def is_tie(pair):
     return pair[0] == pair[1]
 
 
+def is_low(pair):
+    """The higher die is then the second."""
+    return pair[0] <= 2 < pair[1]
+
+
+def halves(pair):
+    return pair[0] == 1, pair[1]
+
+
 def steps(power):
     return lambda x: (np.floor(x).clip(0, 4) / 4) ** power
 
@@ -72,6 +82,21 @@ STATEMENTS = {
     "same_law": Pair(same_as(backwards, tol=0.06), same_as(lower, tol=0.06), "the law of lower"),
     "same_mean": Pair(
         same_as(backwards, of=1, **MEAN), same_as(lower, of=1, **MEAN), "the mean of lower"
+    ),
+    "order": Pair(
+        at_least(lower, of=1, **MEAN),
+        at_most(lower, times=1.5, of=1, variance=1, tol=0.1),
+        "a mean of at most 1.5 times that of lower",
+    ),
+    "chances": Pair(
+        at_most(backwards, of=is_tie, tol=0.04),
+        at_least(backwards, times=2, of=is_tie, tol=0.04),
+        "a probability of at least 2 times that of backwards",
+    ),
+    "independent": Pair(
+        independent(0, 1, of=halves, given=is_low, tol=0.08),
+        independent(0, 1, tol=0.08),
+        "with independence",
     ),
     "cdf": Pair(cdf(steps(2), of=1, tol=0.04), cdf(steps(1), of=1, tol=0.04), "the given CDF"),
     "quantile": Pair(

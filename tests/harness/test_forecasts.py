@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from exactprob import assert_agrees, batch, verify, verify_samples
-from exactprob.claims import at_most, quantile, same_as
+from exactprob.claims import at_most, independent, quantile, same_as
 
 DIE = dict.fromkeys(range(1, 7), "1/6")
 UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
@@ -41,6 +41,10 @@ def dice(rng, size):
     return rng.integers(1, 7, size)
 
 
+def pairs(rng, size):
+    return rng.integers(3, size=(size, 2))
+
+
 def normals(rng, size):
     return rng.normal(size=size)
 
@@ -61,6 +65,9 @@ CASES = {
     "a mean under a bound": (dice, at_most(3.6), {"tol": 0.001, "bounds": (1, 6)}),
     "a default that is narrowed": (dice, 3.5, {"variance": 100}),
     "a quantile at an atom": (dice, quantile(0.45, 3), {"tol": 0.001}),
+    "level with another": (dice, at_most(batch(dice)), {"tol": 0.05, "bounds": (1, 6)}),
+    "well under another": (coins, at_most(batch(coins), times=1.2), {"tol": 0.002}),
+    "independence": (pairs, independent(0, 1), {"tol": 0.1}),
     "a law": (dice, DIE, {"tol": 0.02}),
 }
 

@@ -16,8 +16,8 @@ from exactprob.stats.monitors import Monitors, RelativeGaps
 from exactprob.stats.quantiles import QuantileRule, Ranks
 from exactprob.stats.ranges import RangeRule
 from exactprob.stats.ratios import RatioRule
+from exactprob.stats.relations.two_samples import Tables, TwoSampleRule
 from exactprob.stats.rule import Promise, verdict_of
-from exactprob.stats.two_samples import Tables, TwoSampleRule
 from tests.stats.claim_oracles import (
     Monitor,
     ProbabilityRange,

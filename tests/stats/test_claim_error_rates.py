@@ -137,6 +137,63 @@ def test_two_means(assumed):
     check(claims.same_as(print, **assumed), [coin(0.5, -1, 1)], faulty, skewed(0), tol=0.25)
 
 
+@pytest.mark.slow_after(1)
+def test_one_chance_against_a_multiple_of_another():
+    check(claims.at_most(print, times=3), [coin(0.3)], [coin(0.4)], coin(0.1), tol=0.1)
+    stated = claims.at_least(print, times=0.5)
+    check(stated, [coin(0.005)], [coin(0)], coin(0.02), tol=0.005, slack=0.005)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("assumed", [{"bounds": (-1, 6)}, {"variance": 1}])
+def test_one_mean_against_a_multiple_of_another(assumed):
+    check(claims.at_most(print, 2), [skewed(2)], [skewed(2.4)], skewed(1), tol=0.4, **assumed)
+    check(claims.at_least(print), [skewed(1)], [skewed(0.7)], coin(0.5, 0, 2), tol=0.3, **assumed)
+
+
+def joint(rows, columns, gap=0.0):
+    """The gap is the distance from independence. The margins stay as they are."""
+    table = np.outer(rows, columns)
+    signs = np.outer(*((-1) ** np.arange(len(x)) for x in (rows, columns)))
+    return dict(np.ndenumerate(table + signs * 2 * gap / table.size))
+
+
+@pytest.mark.slow
+def test_independence():
+    stated, half, rare, die = claims.independent(0, 1), [0.5] * 2, [0.1, 0.9], [1 / 6] * 6
+    correct = [joint(half, half), joint(rare, rare), joint(die, die)]
+    faulty = [joint(half, half, 0.1), joint(rare, rare, 0.1), joint(die, die, 0.1)]
+    check(stated, correct, faulty, tol=0.1)
+    check(stated, [joint(half, half, 0.05)], [joint(half, half, 0.25)], tol=0.2, slack=0.05)
+
+
+@pytest.mark.slow
+def test_three_fields_that_are_independent_in_pairs():
+    def parity(gap):
+        return {x: (1 + (-1) ** sum(x) * 2 * gap) / 8 for x in np.ndindex(2, 2, 2)}
+
+    check(claims.independent(0, 1, 2), [parity(0)], [parity(0.15)], tol=0.15)
+
+
+@pytest.mark.slow
+def test_recorded_fields():
+    rng, terms = np.random.default_rng(0), {"alpha": RATE, "beta": RATE, "tol": 0.1}
+
+    def verdicts(draw):
+        return [
+            verify_samples(draw(), claims.independent(0, 1), **terms).verdict for _ in range(RUNS)
+        ]
+
+    def tables(law, rows):
+        return lambda: dict(zip(law, rng.multinomial(rows, [*law.values()]).tolist(), strict=True))
+
+    half, die = [0.5] * 2, [1 / 6] * 6
+    for draw in (tables(joint(die, die), 20_000), lambda: rng.normal(size=(400, 2))):
+        assert verdicts(draw).count("disagrees") <= MOST_ERRORS
+    assert verdicts(tables(joint(half, half, 0.1), 3000)).count("agrees") <= MOST_ERRORS
+    assert verdicts(tables(joint(half, half), 3000)).count("agrees") >= RUNS - MOST_ERRORS
+
+
 def test_two_recorded_samples():
     def verdicts(q):
         rng, terms = np.random.default_rng(0), {"alpha": RATE, "beta": RATE, "tol": 0.08}

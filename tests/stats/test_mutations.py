@@ -15,9 +15,11 @@ from exactprob.stats.proportions import ProbabilityRule
 from exactprob.stats.quantiles import QuantileRule
 from exactprob.stats.ranges import RangeRule
 from exactprob.stats.ratios import RatioRule
+from exactprob.stats.relations.contingency import IndependenceRule
+from exactprob.stats.relations.excess import ExcessRule
+from exactprob.stats.relations.two_samples import TwoSampleRule
 from exactprob.stats.rule import Promise
-from exactprob.stats.two_samples import TwoSampleRule
-from tests.stats import claim_pins, pins
+from tests.stats import claim_pins, pins, relation_pins
 
 # Each row is a fault, the text that it replaces, and the text that it puts there.
 IN_THE_PROMISE = [
@@ -147,6 +149,42 @@ IN_TWO_SAMPLES = [
     ("a span hides nothing", ".max() + hidden", ".max()"),
     ("an atom hides a gap", "shares[:, self._spans]", "shares"),
 ]
+IN_AN_EXCESS = [
+    (
+        "excess: a block counts as its larger side",
+        "min(x.trials, y.trials)",
+        "max(x.trials, y.trials)",
+    ),
+    ("excess: times is not squared", "times**2 * y.variance", "times * y.variance"),
+    ("excess: W leaves out the other", "(1 + times**2) * (variance or 0)", "variance or 0"),
+    ("excess: the bounds start at 0", "y.mean + self._offset", "y.mean"),
+    ("excess: one bet more", "np.arange(24)", "np.arange(25)"),
+    ("excess: no slack", "1, np.array([self._slack])", "1, np.array([0.0])"),
+    ("excess: the other end", "(m - min(side * end for", "(m - min(-side * end for"),
+    (
+        "excess: the variance seen is ignored",
+        "np.maximum(self._variance / self._unit**2, variance)",
+        "self._variance / self._unit**2",
+    ),
+    ("excess: blocks' means are alike", "self.variance + share * step**2", "self.variance"),
+]
+IN_A_CONTINGENCY = [
+    ("table: the shares are 1/j²", "self._looks * (self._looks + 1)", "self._looks**2"),
+    ("table: beta is not halved", "share + math.log(2))", "share)"),
+    ("table: groups of one", "level / (n // k)", "level / n"),
+    ("table: the variance is as seen", "math.sqrt(step / 2) + math.sqrt(step / 2 + ", "math.sqrt("),
+    ("table: one pair a group", "min(pairs * unlike, 1.0)", "min(unlike, 1.0)"),
+    ("table: Bernstein's range is 1", "2 * step / 3", "step / 3"),
+    ("table: trials never repeat", " + pairs / n", ""),
+    ("table: no slack", "beyond - self._slack", "beyond"),
+    ("table: the margins are exact", "(self.counts / n, *self.margins())", "(self.counts / n,)"),
+    ("table: McDiarmid's step is k", "0) / (k + 1))", "0) / k)"),
+    ("table: a tail is one term", " - np.log1p(-ratio)", ""),
+    ("table: one side", "math.log(2 * len(scores))", "math.log(len(scores))"),
+    ("table: the sum has all of alpha", "math.log(_FOR_THE_SUM) - ", "-"),
+    ("table: the largest has all of alpha", "math.log(1 - _FOR_THE_SUM) + largest", "largest"),
+    ("table: one degree fewer", "chdtrc(len(scores),", "chdtrc(len(scores) - 1,"),
+]
 MUTATIONS = {
     inspect.getmodule(Promise): IN_THE_PROMISE,
     inspect.getmodule(ProbabilityRule): IN_A_PROBABILITY,
@@ -157,6 +195,8 @@ MUTATIONS = {
     inspect.getmodule(RatioRule): IN_A_RATIO,
     inspect.getmodule(QuantileRule): IN_A_QUANTILE,
     inspect.getmodule(TwoSampleRule): IN_TWO_SAMPLES,
+    inspect.getmodule(ExcessRule): IN_AN_EXCESS,
+    inspect.getmodule(IndependenceRule): IN_A_CONTINGENCY,
 }
 
 
@@ -164,7 +204,7 @@ def failing_pins(module, source, monkeypatch):
     """Run the pins on a copy of the module that is built in memory from this source."""
     copy = ModuleType(module.__name__)
     exec(compile(source, f"<copy of {module.__name__}>", "exec"), vars(copy))
-    for table in (pins, claim_pins):
+    for table in (pins, claim_pins, relation_pins):
         found = [n for n, x in vars(table).items() if getattr(x, "__module__", 0) == copy.__name__]
         for name in found:
             monkeypatch.setattr(table, name, getattr(copy, name))

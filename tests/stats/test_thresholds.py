@@ -6,10 +6,10 @@ error rate, but it moves the count.
 
 import pytest
 
-from tests.stats import claim_pins, pins
+from tests.stats import claim_pins, pins, relation_pins
 from tests.stats.oracles import AGREES, DISAGREES
 
-PINS = pins.PINS | claim_pins.PINS
+PINS = pins.PINS | claim_pins.PINS | relation_pins.PINS
 
 
 @pytest.mark.parametrize("name", PINS)

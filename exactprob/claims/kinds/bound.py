@@ -14,6 +14,7 @@ from exactprob.claims.base import Decision, ExactAnswers
 from exactprob.claims.default_tolerance import ClaimOfMeans
 from exactprob.claims.display import Display
 from exactprob.claims.exact_tables import as_float, shown
+from exactprob.claims.kinds.ordering import against
 from exactprob.claims.kinds.probability import SuccessTally, default_tolerance
 from exactprob.claims.pictures import convergence
 from exactprob.claims.stating import ClaimOptions, Statement
@@ -31,7 +32,8 @@ from exactprob.core.arguments import rational
 from exactprob.core.equality import all_hold, is_at_most
 from exactprob.core.expected import Expected
 from exactprob.core.expected.forms import NumberReader
-from exactprob.core.numerals import Exact, decimal_text, short_text
+from exactprob.core.numerals import Exact, decimal_text, is_sympy, short_text
+from exactprob.core.simulator import RngChoice
 from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.figures import outward
@@ -44,38 +46,62 @@ from exactprob.wording import BOUNDS_OR_VARIANCE
 _FOR_A_MEAN = f"To bound a mean, pass {BOUNDS_OR_VARIANCE}"
 
 
-def at_most(limit: Any, **options: Unpack[ClaimOptions]) -> Statement:
+def at_most(
+    limit: Any, times: Any = 1, *, rng: RngChoice | None = None, **options: Unpack[ClaimOptions]
+) -> Statement:
     """The claim that a probability is at most this. With `bounds` or `variance`, a mean.
 
     *Agrees* rules out `limit + tol` or more.
 
     Args:
-        limit: A number, or one for each entry of a vector.
-        **options: As for `claim`.
+        limit: A number, or one for each entry of a vector. Or another simulator, as for `same_as`,
+            whose own probability or mean is the limit.
+        times: What the other simulator's is multiplied by.
+        rng: The other simulator's kind of generator.
+        **options: As for `claim`. `of`, `given`, `bounds` and `variance` apply to both simulators.
 
     Examples:
         >>> from exactprob import verify
         >>> print(verify(lambda rng: rng.random() < 0.01, at_most(0.05)).verdict)
         agrees
+        >>> old = lambda rng: rng.random() < 0.3
+        >>> print(verify(lambda rng: rng.random() < 0.2, at_most(old, times=0.5)).verdict)
+        disagrees
     """
-    return between(None, _given(limit), **options)
+    return _one_sided(between(None, _given(limit), **options), limit, 1, times, rng)
 
 
-def at_least(limit: Any, **options: Unpack[ClaimOptions]) -> Statement:
+def at_least(
+    limit: Any, times: Any = 1, *, rng: RngChoice | None = None, **options: Unpack[ClaimOptions]
+) -> Statement:
     """The claim that a probability is at least this. With `bounds` or `variance`, a mean.
 
     *Agrees* rules out `limit - tol` or less.
 
     Args:
-        limit: A number, or one for each entry of a vector.
-        **options: As for `claim`.
+        limit: A number, or one for each entry of a vector. Or another simulator, as for `same_as`,
+            whose own probability or mean is the limit.
+        times: What the other simulator's is multiplied by.
+        rng: The other simulator's kind of generator.
+        **options: As for `claim`. `of`, `given`, `bounds` and `variance` apply to both simulators.
 
     Examples:
         >>> from exactprob import verify
         >>> print(verify(lambda rng: rng.randint(1, 6), at_least(4, bounds=(1, 6))).verdict)
         disagrees
     """
-    return between(_given(limit), None, **options)
+    return _one_sided(between(_given(limit), None, **options), limit, -1, times, rng)
+
+
+def _one_sided(stated: Statement, limit: Any, sign: int, times: Any, rng: str | None) -> Statement:
+    if callable(limit) and not (is_sympy(limit) or hasattr(limit, "formula")):
+        return against(limit, sign, times, rng, stated)
+    if times != 1 or rng is not None:
+        raise InputError(
+            f"times and rng are for another simulator, but the limit is {limit!r:.60}. Leave them "
+            "out, or pass the simulator itself, without calling it."
+        )
+    return stated
 
 
 def between(low: Any, high: Any, **options: Unpack[ClaimOptions]) -> Statement:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,10 +11,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from exactprob.claims.base import Claim, Decision, ExactAnswers
+from exactprob.claims.base import Decision, ExactAnswers
 from exactprob.claims.default_tolerance import ClaimOfMeans
 from exactprob.claims.display import Display, known_rows
 from exactprob.claims.kinds.cdf import FINEST_TOLERANCE
+from exactprob.claims.kinds.rivals import ExpectedOther, RivalClaim, bound_and_named
 from exactprob.claims.law_comparison import LawComparison
 from exactprob.claims.one_number import decide_number
 from exactprob.claims.pictures import cdf_gaps, comparison, gap_convergence, worst_table
@@ -44,16 +44,15 @@ from exactprob.core.expected.forms import NumberReader
 from exactprob.core.fields import Fields, field_of, names_in, require_one_order
 from exactprob.core.numerals import decimal_text
 from exactprob.core.outcomes import OutcomeIndex, as_float_outcome
-from exactprob.core.simulator import RngChoice, assignments, name_and_parameters
-from exactprob.core.tally import merged
+from exactprob.core.simulator import RngChoice
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Record, Row, Verdict
 from exactprob.stats.collisions import RivalCollisions
 from exactprob.stats.means import BoundedMeanRule, VarianceMeanRule
 from exactprob.stats.moments import difference_sums
+from exactprob.stats.relations.two_samples import Tables, TwoSampleRule
 from exactprob.stats.rule import Floats, Refuter
-from exactprob.stats.two_samples import Tables, TwoSampleRule
 
 _PILOT_PER_TOLERANCE = 100
 _MOST_OUTCOMES = 2_000_000
@@ -85,10 +84,9 @@ def same_as(
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExpectedRival(Expected):
-    """Its value is the other simulator, or the other samples."""
+class ExpectedRival(ExpectedOther):
+    """The other has the same law, or the same mean."""
 
-    rng: str | None
     is_mean: bool
     edges: Any = None
     """From a pilot, for outcomes that are compared by their CDFs."""
@@ -97,48 +95,9 @@ class ExpectedRival(Expected):
 
 
 def _read(rival: Any, rng: str | None, read: NumberReader, is_mean: bool) -> ExpectedRival:
-    if callable(rival):
-        rival = read.bound(rival)
-        name, parameters = name_and_parameters(rival)
-        name = f"{name}({assignments(parameters)})" if parameters else name
-        name = "the other simulator" if name == "<lambda>" else name
-    else:
-        name = (
-            os.path.basename(rival) if isinstance(rival, str | os.PathLike) else "the other sample"
-        )
+    rival, name = bound_and_named(rival, read)
     text = f"the {'mean' if is_mean else 'law'} of {name}"
     return ExpectedRival(value=rival, text=text, rng=rng, is_mean=is_mean)
-
-
-class _RivalClaim(Claim):
-    """Each side's summaries wait until the other has some too."""
-
-    expected: ExpectedRival
-
-    def __init__(self, expected: ExpectedRival, terms: Terms, one_look: bool) -> None:
-        super().__init__(expected, terms, one_look)
-        self.targets = np.zeros(1)
-        self._waiting: list[Any] = [None, None]
-
-    @classmethod
-    def rival_in(cls, expected: ExpectedRival) -> tuple[Any, str | None]:
-        return expected.value, expected.rng
-
-    def add(self, summary: Any) -> None:
-        self._waiting[0] = merged(self.tally, self._waiting[0], summary)
-
-    def add_rival(self, summary: Any) -> None:
-        self._waiting[1] = merged(self.tally, self._waiting[1], summary)
-
-    def look(self) -> Verdict:
-        if all(summary is not None for summary in self._waiting):
-            summary = self._joined(*self._waiting)
-            self.rule.add(summary)
-            self._waiting = [None, None]
-        return super().look()
-
-    def _joined(self, ours: Any, theirs: Any) -> Any:
-        raise NotImplementedError
 
 
 class SameLawDisplay(Display):
@@ -175,7 +134,7 @@ class _SameChancesDisplay(SameLawDisplay):
 _SAME_CDF = _SameCdfDisplay()
 
 
-class SameLawClaim(_RivalClaim):
+class SameLawClaim(RivalClaim):
     """The gap is the total variation distance, or the largest gap between the two CDFs."""
 
     kind = "same_law"
@@ -341,7 +300,7 @@ class SameMeanDisplay(Display):
     per_entry = False
 
 
-class SameMeanClaim(ClaimOfMeans, _RivalClaim):
+class SameMeanClaim(ClaimOfMeans, RivalClaim):
     """It is the claim that X - Y has the mean 0."""
 
     kind = "same_mean"

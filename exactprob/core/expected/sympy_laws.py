@@ -78,11 +78,15 @@ class FormulaLaw(ExpectedLaw):
         return _worked_out(self.formula(k)) if self.support.contains(k) == True else 0  # noqa: E712
 
 
-def from_sympy(given: Any, read: NumberReader) -> Expected | None:
-    """None for an expression that is not random."""
+def is_sympy_law(given: Any) -> bool:
     import sympy
 
-    if not (isinstance(given, sympy.Lambda) or _variables_in(given)):
+    return isinstance(given, sympy.Lambda) or bool(_variables_in(given))
+
+
+def from_sympy(given: Any, read: NumberReader) -> Expected | None:
+    """None for an expression that is not random."""
+    if not is_sympy_law(given):
         return None
     try:
         with within_cpu(_SYMPYS_SECONDS):

@@ -39,7 +39,7 @@ from exactprob.stats.intervals import clopper_pearson
 from exactprob.stats.means import BoundedMeanRule
 from exactprob.stats.proportions import ProbabilityRule
 from exactprob.stats.quantiles import QuantileRule
-from exactprob.stats.two_samples import TwoSampleRule
+from exactprob.stats.relations.two_samples import TwoSampleRule
 
 _Result = TypeVar("_Result")
 _LEAST_RATE = 1e-300
