@@ -25,6 +25,8 @@ from exactprob.stats.rule import (
 
 _Summary = TypeVar("_Summary")
 _MOST_CONCENTRATED = 1e11  # beyond it, differences of log-gamma lose their precision
+_TRIALS_A_CELL = 4
+"""With more new trials than this, the Bayes factor is quicker to work out afresh."""
 _MOST_CELLS = 500
 _MOST_TABLES, _MOST_DRAWS = 4000, 300_000
 _TAILS = np.array([0.3, 1e-2, 1e-5, 1e-9, 1e-15])
@@ -151,46 +153,72 @@ class LawRule(DistanceRule[Counts]):
         self._root_sum = float(np.sqrt(listed * (1 - listed)).sum())
         top = min(4 * (self._root_sum + 1) ** 2 / max(self._tol**2, 1e-300), _MOST_CONCENTRATED)
         self._concentrations = 8.0 ** np.arange(math.ceil(math.log(top, 8)) + 1)
+        self._cell_terms = np.zeros(len(self._concentrations))
+        """For each concentration, the cells' part of the log Bayes factor."""
+        self._is_current = not self._slack
+        """Whether those terms hold all the trials: never with slack, or an impossible outcome."""
 
     def open_cells(self, probabilities: list[float]) -> None:
         self.probabilities = np.append(self.probabilities, probabilities)
         self.counts = np.append(self.counts, np.zeros(len(probabilities), dtype=np.int64))
 
     def add(self, summary: Counts) -> None:
-        self.counts[summary.cells] += summary.counts
-        self.trials += int(summary.counts.sum())
+        before, more = self.counts[summary.cells], int(summary.counts.sum())
+        self.counts[summary.cells] = before + summary.counts
+        self.trials += more
+        p = self.probabilities[summary.cells]
+        self._is_current &= more < _TRIALS_A_CELL * len(self.counts) and bool(p.all())
+        if self._is_current:
+            self._cell_terms += self._terms_of_trials(before, summary.counts, p)
+
+    def _terms_of_trials(self, before: Integers, counts: Integers, p: Floats) -> Floats:
+        """A wide law has few trials a cell in a block, and Γ(x + 1) = x Γ(x) takes each in."""
+        earlier = np.arange(counts.sum()) + np.repeat(before + counts - counts.cumsum(), counts)
+        p = np.repeat(p, counts)
+        return (
+            np.array([np.log(c * p + earlier).sum() for c in self._concentrations])
+            - np.log(p).sum()
+        )
 
     def _measure(self) -> bool:
         n, k = self.trials, self._listed
-        excess = np.maximum(self.counts / n - self.probabilities, 0)
-        self.distance = min(float(excess.sum()), 1.0)
+        excess = self.counts / n
+        excess -= self.probabilities
+        listed, unlisted = float(excess.clip(0, out=excess)[:k].sum()), float(excess[k:].sum())
+        self.distance = min(listed + unlisted, 1.0)
         # The listed cells and one for the rest were fixed in advance, so McDiarmid's bound holds.
-        lumped = float(excess[:k].sum()) + max(int(self.counts[k:].sum()) / n - self._rest, 0)
+        lumped = listed + max(int(self.counts[k:].sum()) / n - self._rest, 0)
         lumped -= math.sqrt(k / n) / 2
         if self._slack:
             return self._is_beyond(lumped, self._level())
         self._low = max(lumped - math.sqrt(self._level() / (2 * n)), 0.0)
-        seen = self.counts > 0
-        counts, p = self.counts[seen], self.probabilities[seen]
-        if impossible := int(counts[p == 0].sum()):
+        if not self._is_current and (impossible := int(self.counts[self.probabilities == 0].sum())):
             level = log_beta_mixture(n, impossible) - self.promise.to_disagree
             share = likely_range(np.array(float(n)), np.array(float(impossible)), np.array(level))
             self._low = max(self._low, float(share[0]))
             return self.refutes(math.inf, 0)
-        surplus = self._log_bayes_factor(counts, p) - self.promise.to_disagree
+        surplus = self._log_bayes_factor() - self.promise.to_disagree
         if not self.refutes(surplus, 0):
             return False
         # A law within d of p has a log likelihood at most d × max(count / p) above p's.
+        counts, p = self._seen()
         self._low = max(self._low, surplus * float((p / counts).min()))
         return True
 
-    def _log_bayes_factor(self, counts: Integers, p: Floats) -> float:
+    def _seen(self) -> tuple[Integers, Floats]:
+        seen = self.counts > 0
+        return self.counts[seen], self.probabilities[seen]
+
+    def _log_bayes_factor(self) -> float:
         from scipy.special import gammaln
 
         c = self._concentrations
-        prior = c[:, None] * p
-        cells = (gammaln(prior + counts) - gammaln(prior)).sum(axis=1) - counts @ np.log(p)
-        return float(log_mean_exp(gammaln(c) - gammaln(c + self.trials) + cells))
+        if not self._is_current:
+            counts, p = self._seen()
+            prior = c[:, None] * p
+            rising = (gammaln(prior + counts) - gammaln(prior)).sum(axis=1)
+            self._cell_terms, self._is_current = rising - (counts * np.log(p)).sum(), True
+        return float(log_mean_exp(gammaln(c) - gammaln(c + self.trials) + self._cell_terms))
 
     def _rare_share(self) -> float:
         return 1 - int(self.counts.max()) / self.trials

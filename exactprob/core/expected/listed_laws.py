@@ -16,7 +16,7 @@ from exactprob.core.expected.forms import (
     NumberReader,
     as_float_chance,
 )
-from exactprob.core.law import Law
+from exactprob.core.law import Law, exact_sum
 from exactprob.core.numerals import Exact, counted, decimal_text, has_symbols, short_text
 from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError
@@ -34,9 +34,10 @@ class ListedLaw(ExpectedLaw):
         return True
 
     def table(self) -> LawTable:
-        exact = {outcome: _as_fraction(p, outcome) for outcome, p in self.chances.items()}
-        total = float(sum(exact.values(), self.unexplored))
-        return LawTable({outcome: as_float_chance(p) / total for outcome, p in exact.items()})
+        exact = list(map(_as_fraction, self.chances.values(), self.chances))
+        total = float(exact_sum(exact) + self.unexplored)
+        floats = (as_float_chance(p) / total for p in exact)
+        return LawTable(dict(zip(self.chances, floats, strict=True)))
 
     def exactly(self, outcomes: Iterable[Any]) -> Mapping[Any, Exact]:
         return self.chances
@@ -53,9 +54,9 @@ def from_mapping(given: Mapping[Any, Any], read: NumberReader) -> ListedLaw:
     for key, p in given.items():
         outcome = read_outcome(key)
         chance = p if type(p) is Fraction else read(p, f"P({outcome!r:.60})")
-        if not has_symbols(chance) and _as_fraction(chance, outcome) < 0:
+        if not has_symbols(chance) and _as_fraction(chance, outcome).numerator < 0:
             raise InputError(f"P({outcome!r:.60}) is {p}, but it must be 0 or more.")
-        chances[outcome] = chances.get(outcome, 0) + chance
+        chances[outcome] = chances[outcome] + chance if outcome in chances else chance
     unexplored = Fraction(0) if law is None else rational(law.unexplored, "unexplored")
     rounding = _check_total(chances, unexplored, all(map(_is_exact, given.values())))
     return ListedLaw(
@@ -82,7 +83,7 @@ def _check_total(chances: dict[Any, Exact], unexplored: Fraction, is_exact: bool
         if equal(total := sum(chances.values(), unexplored), 1) is False:
             raise InputError(f"The probabilities in exact add up to {total}, not 1. List them all.")
         return Fraction(0)
-    total = sum((_as_fraction(p, outcome) for outcome, p in chances.items()), unexplored)
+    total = exact_sum(map(_as_fraction, chances.values(), chances)) + unexplored
     is_rational = all(type(p) is Fraction for p in chances.values())
     if abs(gap := total - 1) > (0 if is_exact and is_rational else SUM_ERROR):
         raise InputError(
