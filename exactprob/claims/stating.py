@@ -17,6 +17,7 @@ from exactprob.errors import InputError
 
 TERMS = ("tol", "rel_tol", "bounds", "variance", "slack", "alpha", "beta")
 _OPTIONS = ("of", "given", "name", *TERMS)
+_EACH_ALONE = "Each field was checked by itself, and not how the fields depend on each other."
 
 
 class ClaimOptions(TypedDict, total=False):
@@ -47,6 +48,8 @@ class Statement:
     members: tuple[tuple[Any, Any], ...] = field(default=())
     """Without `read`: the claims that it holds, each with the part that it is about, if any."""
     is_group: bool = False
+    notes: tuple[str, ...] = ()
+    """What the result of a group must say of how it is checked."""
 
     def __post_init__(self) -> None:
         for option in self.options.keys() - set(_OPTIONS):
@@ -126,7 +129,8 @@ def as_stated(exact: Any) -> Any:
                 f"exact holds laws, so its keys are fields of the outcome, but one is {key!r:.60}. "
                 "Give each field's name or its index."
             )
-    return Statement({}, members=members, is_group=True)
+    notes = (_EACH_ALONE,) if len(members) > 1 else ()
+    return Statement({}, members=members, is_group=True, notes=notes)
 
 
 def _is_no_number(given: Any) -> bool:
