@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, repeat
 from numbers import Integral
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from exactprob.errors import InputError
+
+_ROWS_AT_ONCE = 512
+"""Under 700 new objects wake no garbage collector."""
 
 
 class Fields(dict[Any, Any]):
@@ -60,8 +67,10 @@ class ShapeError(Exception):
 def names_in(outcome: Any) -> list[Any] | None:
     """None for an outcome whose parts have only positions."""
     kind = type(outcome := _by_labels(outcome))
-    if issubclass(kind, Mapping):
-        return list(outcome)
+    return list(outcome) if issubclass(kind, Mapping) else _declared_names(kind)
+
+
+def _declared_names(kind: Any) -> list[Any] | None:
     if dataclasses.is_dataclass(kind):
         return [field.name for field in dataclasses.fields(kind)]
     return list(kind._fields) if hasattr(kind, "_fields") else None
@@ -109,6 +118,18 @@ def field_of(outcome: Any, key: Any) -> Any:
     raise ShapeError(f"it has no field {key!r}. {known or 'Check what the simulator returns.'}")
 
 
+def getter_of(kind: type, key: Any) -> Callable[[Any], Any]:
+    """What `field_of` does for outcomes of one type. If it fails, `field_of` has the last word."""
+    if kind in (dict, Fields) or (kind in (tuple, list) and not isinstance(key, str)):
+        return itemgetter(key)
+    if not issubclass(kind, Mapping) and (names := _declared_names(kind)):
+        if not isinstance(key, str) and -len(names) <= key < len(names):
+            return attrgetter(names[key])
+        if key in names:
+            return attrgetter(key)
+    return partial(field_of, key=key)
+
+
 def values_in(column: Any) -> Any:
     """As Python's own values, but for a float32, which would no longer equal 0.1."""
     if getattr(column, "ndim", None) == 1 and str(column.dtype) in ("float16", "float32"):
@@ -116,19 +137,73 @@ def values_in(column: Any) -> Any:
     return column.tolist() if hasattr(column, "tolist") else column
 
 
+class Columns(Sequence[Any]):
+    """Outcomes that came as arrays or lists of one length. Each row is made when it is wanted."""
+
+    def __init__(self, columns: Mapping[Any, Any], kind: str = "") -> None:
+        """`kind` is that of each row's `Fields`."""
+        self._kind = kind
+        self._columns = {
+            name: column if _is_flat_array(column) else _cells_in(column)
+            for name, column in columns.items()
+        }
+
+    def __len__(self) -> int:
+        return max(map(len, self._columns.values()), default=0)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Columns({name: x[index] for name, x in self._columns.items()}, self._kind)
+        start = range(len(self))[index]
+        return self._rows(start, 1)[0]
+
+    def __iter__(self) -> Iterator[Fields]:
+        size = len(self)
+        starts = range(0, size, _ROWS_AT_ONCE)
+        return chain.from_iterable(self._rows(i, min(_ROWS_AT_ONCE, size - i)) for i in starts)
+
+    def copy(self) -> Columns:
+        return Columns({name: x.copy() for name, x in self._columns.items()}, self._kind)
+
+    def array(self, name: Any) -> Any:
+        """The column of that name if it is an array of single values, and otherwise None."""
+        return column if _is_flat_array(column := self._columns.get(name)) else None
+
+    def _rows(self, start: int, count: int) -> list[Fields]:
+        """Filled a column at a time, which takes a tenth as long as to make each in turn."""
+        rows, kind = list(map(dict.__new__, repeat(Fields, count))), self._kind
+        for row in rows:
+            row._kind = kind
+        for name, column in self._columns.items():
+            for row, cell in zip(rows, values_in(column[start : start + count]), strict=True):
+                row[name] = cell
+        return rows
+
+
+def _is_flat_array(column: Any) -> bool:
+    is_numpys = type(column) is getattr(sys.modules.get("numpy"), "ndarray", None)
+    return is_numpys and column.ndim == 1 and column.dtype.kind in "biufU"
+
+
+def _cells_in(column: Any) -> list[Any]:
+    cells = list(values_in(column))
+    return list(map(_frozen, cells)) if list in set(map(type, cells)) else cells
+
+
 def named_rows(columns: Mapping[Any, Any], kind: str = "") -> list[Fields]:
     """One outcome a row, from arrays or lists of one length."""
-    lists = map(values_in, columns.values())
-    return [
-        Fields(zip(columns, map(_frozen, row), strict=True), kind)
-        for row in zip(*lists, strict=True)
-    ]
+    return list(Columns(columns, kind))
+
+
+def as_columns(outcomes: Any) -> Any:
+    """A structured array as `Columns`. Anything else is left as it is."""
+    names = getattr(getattr(outcomes, "dtype", None), "names", None)
+    return Columns({name: outcomes[name] for name in names}, "Row") if names else outcomes
 
 
 def with_names(outcomes: Any) -> Any:
     """The rows of a structured array as outcomes with fields. Anything else is left as it is."""
-    names = getattr(getattr(outcomes, "dtype", None), "names", None)
-    return named_rows({name: outcomes[name] for name in names}, "Row") if names else outcomes
+    return list(rows) if isinstance(rows := as_columns(outcomes), Columns) else outcomes
 
 
 def _frozen(cell: Any) -> Any:
@@ -160,6 +235,19 @@ class EntryOrder(NamedTuple):
                 )
         return self._flat(items, self.shape)
 
+    def columns(self, outcomes: Sequence[Any]) -> list[list[Any]] | None:
+        """Each entry of many outcomes, if they are all of one form. Otherwise None.
+
+        `entries` is asked once, of a model of that form whose every part is its own key.
+        """
+        if (model := _model_of(outcomes)) is None:
+            return None
+        try:
+            keys = [part.key for part in self.entries(model)]
+            return [list(map(getter_of(type(outcomes[0]), key), outcomes)) for key in keys]
+        except (ShapeError, LookupError, AttributeError):
+            return None
+
     def fits(self, shape: tuple[int, ...]) -> bool:
         """Whether an array of this shape holds just the entries, in their order."""
         return shape == self.shape and self._numbers == sorted(self._numbers)
@@ -190,6 +278,31 @@ class EntryOrder(NamedTuple):
         if len(shape) == 1:
             return list(items)
         return [entry for item in items for entry in self._flat(item, shape[1:])]
+
+
+@dataclasses.dataclass
+class _PartAt:
+    key: Any
+
+
+def _model_of(outcomes: Sequence[Any]) -> Any:
+    first = outcomes[0]
+    if set(map(type, outcomes)) != {kind := type(first)}:
+        return None
+    if kind is dict:  # Its entries go by name, so a row that lacks one is noticed.
+        return {key: _PartAt(key) for key in first}
+    if kind is Fields:
+        is_alike = {row._kind for row in outcomes} == {first._kind} != {"Counter"}
+        is_alike &= list(chain.from_iterable(outcomes)) == list(first) * len(outcomes)
+        return Fields(((key, _PartAt(key)) for key in first), first._kind) if is_alike else None
+    if issubclass(kind, tuple | list):
+        parts = map(_PartAt, range(len(first)))
+        if len(set(map(len, outcomes))) > 1:
+            return None
+        return tuple.__new__(kind, parts) if issubclass(kind, tuple) else list(parts)
+    if dataclasses.is_dataclass(kind) and not issubclass(kind, Mapping):
+        return Fields(((name, _PartAt(name)) for name in names_in(first) or ()), kind.__name__)
+    return None
 
 
 @dataclasses.dataclass(frozen=True)

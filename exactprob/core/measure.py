@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import enum
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
-from exactprob.core.fields import EntryAt, ShapeError, field_of, values_in, with_names
-from exactprob.core.outcomes import can_change, read_outcome, truth_of
+from exactprob.core.fields import (
+    Columns,
+    EntryAt,
+    ShapeError,
+    as_columns,
+    field_of,
+    getter_of,
+    values_in,
+)
+from exactprob.core.outcomes import OutcomeKeeper, read_outcome, truth_of, unshared
 from exactprob.errors import InputError, SimulatorError
 
 
@@ -70,15 +78,27 @@ class Measure:
                     return LEFT_OUT
             else:
                 value = part_of(value, step)
-        return read_outcome(value) if can_change(value) else value
+        return unshared(value)
+
+    def for_many(self) -> Callable[[Any], Any]:
+        """A function that measures one outcome as this does, and is quick on many of a type."""
+        keeper = OutcomeKeeper()
+        rest: Callable[[Any], Any] | None = None
+        for kind, step in reversed(self.steps):
+            link = _keeping_if if kind == "given" else _calling if callable(step) else _picking
+            rest = link(step, rest, keeper)
+        return rest or keeper.keep
 
     def of_rows(self, outcomes: Any) -> Any:
         """What is measured of each of many outcomes. A column of an array is taken at once."""
         if not self.steps:
-            return outcomes
+            return list(outcomes) if isinstance(outcomes, Columns) else outcomes
         (kind, step), *rest = self.steps
         names = getattr(getattr(outcomes, "dtype", None), "names", None)
-        if kind == "of" and not callable(step) and hasattr(outcomes, "dtype"):
+        is_pick = kind == "of" and not callable(step)
+        if is_pick and isinstance(outcomes, Columns) and outcomes.array(step) is not None:
+            return Measure(tuple(rest)).of_rows(outcomes.array(step))
+        if is_pick and hasattr(outcomes, "dtype"):
             if names and step in names:
                 return Measure(tuple(rest)).of_rows(outcomes[step])
             width = outcomes.shape[1] if outcomes.ndim > 1 else 0
@@ -86,13 +106,76 @@ class Measure:
                 return Measure(tuple(rest)).of_rows(outcomes[:, step])
         if isinstance(step, EntryAt) and step.order.fits(getattr(outcomes, "shape", ())[1:]):
             return Measure(tuple(rest)).of_rows(outcomes.reshape(len(outcomes), -1)[:, step.place])
-        outcomes = with_names(outcomes)
+        outcomes = as_columns(outcomes)
         if getattr(outcomes, "ndim", None) == 1:
             outcomes = values_in(outcomes)
-        return [self(outcome) for outcome in outcomes]
+        if kind == "given":
+            return _each_if(step, Measure(tuple(rest)).for_many(), outcomes)
+        measure = self.for_many()
+        return [measure(outcome) for outcome in outcomes]
 
 
 WHOLE_OUTCOME = Measure()
+
+Link = Callable[[Any], Any]
+"""Takes one step, and hands what is left to the next link. The last one keeps it."""
+
+
+def _keeping_if(condition: Link, rest: Link | None, keeper: OutcomeKeeper) -> Link:
+    then = rest or keeper.keep
+
+    def link(value: Any) -> Any:
+        try:
+            answer = condition(value)
+        except Exception as error:
+            _fail(error, value)
+        return (
+            then(value) if answer is True or (answer is not False and holds(answer)) else LEFT_OUT
+        )
+
+    return link
+
+
+def _each_if(condition: Link, then: Link, rows: Iterable[Any]) -> list[Any]:
+    """`_keeping_if` for rows that are at hand, without the cost of a call for each."""
+    found = []
+    for row in rows:
+        try:
+            answer = condition(row)
+        except Exception as error:
+            _fail(error, row)
+        is_kept = answer is True or (answer is not False and holds(answer))
+        found.append(then(row) if is_kept else LEFT_OUT)
+    return found
+
+
+def _calling(function: Link, rest: Link | None, keeper: OutcomeKeeper) -> Link:
+    then, finished = (rest, set()) if rest else (keeper.keep, keeper.lasting)
+
+    def link(value: Any) -> Any:
+        try:
+            part = function(value)
+        except Exception as error:
+            _fail(error, value)
+        return part if type(part) in finished else then(part)
+
+    return link
+
+
+def _picking(key: Any, rest: Link | None, keeper: OutcomeKeeper) -> Link:
+    then, finished = (rest, set()) if rest else (keeper.keep, keeper.lasting)
+    getters: dict[type, Link] = {}
+
+    def link(value: Any) -> Any:
+        try:
+            part = getters[type(value)](value)
+        except Exception:
+            getters[type(value)] = getter_of(type(value), key)
+        else:
+            return part if type(part) in finished else then(part)
+        return then(part_of(value, key))
+
+    return link
 
 
 class Readings(tuple[Any, ...]):
@@ -110,6 +193,15 @@ class Reader:
     def __call__(self, outcome: Any) -> Readings:
         return Readings([measure(outcome) for measure in self.measures])
 
+    def for_many(self) -> Link:
+        """What it gives for each outcome belongs in a `ReadOutcomes`."""
+        links = [measure.for_many() for measure in self.measures]
+        return links[0] if len(links) == 1 else lambda value: tuple([x(value) for x in links])
+
+
+class ReadOutcomes(list[Any]):
+    """For each outcome, what the one measure gave, or a tuple of what each of several gave."""
+
 
 def distinct(measures: Sequence[Measure]) -> list[Measure]:
     return [measure for i, measure in enumerate(measures) if measure not in measures[:i]]
@@ -126,11 +218,16 @@ def holds(answer: Any) -> bool:
 def part_of(value: Any, step: Any) -> Any:
     try:
         return step(value) if callable(step) else field_of(value, step)
-    except ShapeError as cause:
-        raise SimulatorError(f"An outcome is {read_outcome(value)!r:.80}, but {cause}") from None
-    except (TypeError, AttributeError, LookupError) as error:
+    except Exception as error:
+        _fail(error, value)
+
+
+def _fail(error: Exception, value: Any) -> NoReturn:
+    if isinstance(error, ShapeError):
+        raise SimulatorError(f"An outcome is {read_outcome(value)!r:.80}, but {error}") from None
+    if isinstance(error, TypeError | AttributeError | LookupError):
         error.add_note(f"The function in of or given was called with {value!r:.200}.")
-        raise
+    raise error
 
 
 def _words(kind: str, step: Any) -> str:

@@ -21,7 +21,7 @@ from exactprob.core.numerals import is_sympy, short_text
 from exactprob.errors import InputError
 
 PLAIN = frozenset({int, bool, str, type(None)})
-_UNCHANGED = PLAIN | {float}
+_UNCHANGED: frozenset[type] = PLAIN | {float}
 _NEAR = 1e-9
 
 
@@ -53,9 +53,7 @@ def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any
             return Fields(((key, count) for key, count in pairs if count), "Counter")
         return Fields(pairs)
     if is_changeable_dataclass(type(value)):
-        names = (field.name for field in dataclasses.fields(value) if field.compare)
-        pairs = [(name, read_outcome(getattr(value, name), resolve)) for name in names]
-        return Fields(pairs, type(value).__name__)
+        return _dataclass_reader(type(value), resolve)(value)
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, numpy.generic):
         return value.item()
@@ -70,6 +68,72 @@ def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any
         for name, tensor in tensors.items():
             object.__setattr__(value, name, read_outcome(tensor, resolve))
     return value
+
+
+def _dataclass_reader(
+    kind: type, resolve: Callable[[Any], Any] | None = None
+) -> Callable[[Any], Fields]:
+    names = [field.name for field in dataclasses.fields(kind) if field.compare]
+    unchanged = _UNCHANGED if resolve is None else PLAIN
+    blank, label = dict.__new__, kind.__name__
+
+    def read(value: Any) -> Fields:
+        fields = blank(Fields)
+        fields._kind = label
+        for name in names:
+            part = getattr(value, name)
+            fields[name] = part if type(part) in unchanged else read_outcome(part, resolve)
+        return fields
+
+    return read
+
+
+class OutcomeKeeper:
+    """Keeps outcomes as they are now, since a simulator may change one and return it again.
+
+    It learns what each type needs, and leaves the rest of the reading to the tallies.
+    """
+
+    def __init__(self) -> None:
+        self.lasting: set[type] = set(_UNCHANGED)
+        """The types so far whose values need no copy. Whoever is in a hurry looks here first."""
+        self._copiers: dict[type, Callable[[Any], Any]] = {}
+
+    def keep(self, value: Any) -> Any:
+        kind, lasting = type(value), self.lasting
+        if kind is dict:
+            parts, kept = value.values(), value.copy()
+        elif kind is tuple or kind is list:
+            parts = kept = tuple(value)
+        elif kind in self._copiers:
+            return self._copiers[kind](value)
+        elif issubclass(kind, tuple):
+            parts = kept = value
+        else:
+            return self._learn(kind)(value)
+        for part in parts:
+            if type(part) not in lasting:
+                return self._keep_parts(value, parts)
+        return kept
+
+    def _keep_parts(self, value: Any, parts: Iterable[Any]) -> Any:
+        for part in parts:
+            if type(part) not in self._copiers and not isinstance(part, tuple):
+                self._learn(type(part))
+        return unshared(value)
+
+    def _learn(self, kind: type) -> Callable[[Any], Any]:
+        may_hold_tensors = "torch" in sys.modules and dataclasses.is_dataclass(kind)
+        if not (kind.__hash__ is None or is_array(kind) or may_hold_tensors):
+            self.lasting.add(kind)
+        is_record = is_changeable_dataclass(kind) and not issubclass(kind, list | set | dict)
+        self._copiers[kind] = _dataclass_reader(kind) if is_record else unshared
+        return self._copiers[kind]
+
+
+def unshared(value: Any) -> Any:
+    """The value itself, unless a later trial could alter it."""
+    return kept_outcome(value) if can_change(value) else value
 
 
 def kept_outcome(value: Any) -> Any:

@@ -1,9 +1,11 @@
 """How outcomes are handed over to be counted, wherever they come from."""
 
+import operator
 from collections.abc import Callable, Sequence
+from itertools import compress, count, islice, repeat
 from typing import Any, NamedTuple, Protocol
 
-from exactprob.core.measure import LEFT_OUT, Measure, Readings, distinct, reader_for
+from exactprob.core.measure import LEFT_OUT, Measure, Readings, ReadOutcomes, distinct, reader_for
 from exactprob.core.outcomes import read_outcome
 
 Outcomes = Any
@@ -51,7 +53,10 @@ class JointTally:
         show: Callable[[list[Outcomes]], None] | None = None,
     ) -> tuple[Measured, ...]:
         """`show` is given what each of `measures` kept, once the tallies have accepted it."""
-        if type(outcomes[0]) is Readings:
+        is_read = isinstance(outcomes, ReadOutcomes)
+        if is_read and len(self.measures) == 1:
+            columns = [outcomes]
+        elif is_read or type(outcomes[0]) is Readings:
             columns = list(map(list, zip(*outcomes, strict=True)))
         else:
             columns = [measure.of_rows(outcomes) for measure in self.measures]
@@ -98,12 +103,12 @@ def merged(tally: Tally, first: Any, second: Any) -> Any:
 
 
 def _kept(column: list[Any], locate: Locate, counts: Any) -> tuple[list[Any], Locate, Any]:
-    rows = [row for row, value in enumerate(column) if value is not LEFT_OUT]
-    return (
-        [column[row] for row in rows],
-        lambda index, value: locate(rows[index], value),
-        None if counts is None else counts[rows],
-    )
+    is_kept = list(map(operator.is_not, column, repeat(LEFT_OUT)))
+
+    def locate_kept(index: int, value: Any) -> str:
+        return locate(next(islice(compress(count(), is_kept), index, None)), value)
+
+    return list(compress(column, is_kept)), locate_kept, None if counts is None else counts[is_kept]
 
 
 def _measured(tally: Tally, values: Outcomes, locate: Locate, counts: Any) -> Measured:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from itertools import count, repeat
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -19,6 +21,8 @@ from exactprob.stats.rule import Floats
 
 Limits = tuple[Fraction, Fraction]
 _EXACT_IN_FLOAT = 2**53
+_NO_ENDS = [(-1, 0), (1, 0)]
+"""Minus and plus infinity, as ratios."""
 
 
 class SummableRows(np.ndarray[Any, Any]):
@@ -51,12 +55,25 @@ class Centring:
         rows, shape = outcomes, () if self.order is None else self.order.shape
         if self.order is not None:
             rows = outcomes = with_names(outcomes)
+        columns: Sequence[Sequence[Any]] | None = None
         if self.order is not None and (names_in(outcomes[0]) is not None or self._picks(outcomes)):
-            rows = [self._entries(x, i, locate) for i, x in enumerate(outcomes)]
+            if (columns := self.order.columns(outcomes)) is None:
+                rows = [self._entries(x, i, locate) for i, x in enumerate(outcomes)]
+            else:
+                rows = None if (table := as_numbers(columns)) is None else table.swapaxes(0, 1)
             shape = (len(self.origins),)
         if (y := self._quickly(rows, shape)) is not None:
             return y
-        return np.array([self._exactly(x, i, locate) for i, x in enumerate(as_list(outcomes))])
+        outcomes = as_list(outcomes)
+        if self.order is None:
+            columns = [outcomes]
+        elif (columns := columns or self.order.columns(outcomes)) is None:
+            columns = list(zip(*map(self._entries, outcomes, count(), repeat(locate)), strict=True))
+
+        def refuse_row(index: int, reason: str) -> NoReturn:
+            refuse(locate, index, outcomes[index], reason)
+
+        return np.array(list(map(self._exactly, columns, count(), repeat(refuse_row)))).T
 
     def _picks(self, outcomes: Outcomes) -> bool:
         """Whether the entries are picked by index, from rows that have others or another order."""
@@ -102,7 +119,7 @@ class Centring:
 
     def _quickly(self, outcomes: Outcomes, shape: tuple[int, ...]) -> Floats | None:
         """None unless floats hold every outcome exactly, and all is well."""
-        array = as_numbers(outcomes)
+        array = None if outcomes is None else as_numbers(outcomes)
         if array is None or array.shape[1:] != shape:
             return None
         array, (ends, scale) = array.reshape(len(array), -1), self._floats
@@ -125,18 +142,42 @@ class Centring:
         except ShapeError as cause:
             refuse(locate, index, outcome, str(cause))
 
-    def _exactly(self, outcome: Any, index: int, locate: Locate) -> list[float]:
-        centred = []
-        for place, entry in enumerate(self._entries(outcome, index, locate)):
-            number = number_in(entry)
-            if number is None:
-                refuse(locate, index, outcome, "a mean needs a finite number from every trial.")
-            if self.bounds:
-                low, high = ends = self.bounds[place]
-                if isinstance(entry, float) and abs(entry) < _EXACT_IN_FLOAT:
-                    number = next((end for end in ends if float(end) == entry), number)
-                if not low <= number <= high:
-                    refuse(locate, index, outcome, bounds_text(ends))
-            y = (number - self.origins[place]) / self.unit
-            centred.append(float(y) if abs(y) < 1e200 else math.inf)
+    def _exactly(
+        self, column: Sequence[Any], place: int, refuse_row: Callable[[int, str], NoReturn]
+    ) -> list[float]:
+        """In whole numbers, whose quotient is rounded once, as a fraction's is."""
+        origin, ends = self.origins[place], list(self.bounds[place] if self.bounds else ())
+        shift, scale = (
+            origin.numerator * self.unit.denominator,
+            origin.denominator * self.unit.denominator,
+        )
+        divisor = origin.denominator * self.unit.numerator
+        (low, under_low), (high, under_high) = [x.as_integer_ratio() for x in ends] or _NO_ENDS
+        centred: list[float] = []
+        for entry in column:
+            kind = type(entry)
+            if kind is Fraction or kind is int or (kind is Decimal and _is_modest(entry)):
+                top, bottom = entry.as_integer_ratio()
+            elif (number := _number_within(entry, ends)) is not None:
+                top, bottom = number.as_integer_ratio()
+            else:
+                refuse_row(len(centred), "a mean needs a finite number from every trial.")
+            if low * bottom > top * under_low or top * under_high > high * bottom:
+                refuse_row(len(centred), bounds_text((ends[0], ends[1])))
+            try:
+                y = (top * scale - bottom * shift) / (bottom * divisor)
+            except OverflowError:
+                y = math.inf
+            centred.append(y if -1e200 < y < 1e200 else math.inf)
         return centred
+
+
+def _is_modest(number: Decimal) -> bool:
+    return number.is_finite() and number.adjusted() < 300
+
+
+def _number_within(entry: Any, ends: Sequence[Fraction]) -> Fraction | None:
+    """A float that is the nearest to a bound stands for that bound."""
+    if isinstance(entry, float) and abs(entry) < _EXACT_IN_FLOAT:
+        return next((end for end in ends if float(end) == entry), Fraction(entry))
+    return number_in(entry)

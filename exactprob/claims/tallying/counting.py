@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,10 +16,13 @@ from exactprob.results.record import Row
 from exactprob.stats.rule import Floats
 
 MOST_ROWS = 200
+_EXACT = (Fraction, Decimal)
 
 
 def as_numbers(outcomes: Outcomes) -> Any:
     """The outcomes as an array of machine numbers, or None if they need a closer look."""
+    if isinstance(outcomes, list) and outcomes and type(outcomes[0]) in _EXACT:
+        return None  # NumPy is slow to find that out.
     try:
         array = np.asarray(outcomes)
     except (ValueError, TypeError, RuntimeError):  # A tensor may refuse to be converted.

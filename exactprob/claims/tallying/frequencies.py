@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
+from fractions import Fraction
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactprob.claims.tallying.counting import as_list, refuse
-from exactprob.core.fields import positions_of, require_one_order
+from exactprob.core.fields import Fields, positions_of, require_one_order
 from exactprob.core.outcomes import OutcomeIndex, is_missing, read_outcome
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.stats.distances import Counts
@@ -124,8 +127,7 @@ def _count(outcomes: Outcomes, locate: Locate, counts: Any) -> dict[Any, int]:
     totals: Counter[Any] = Counter()
     if counts is None:
         with suppress(TypeError):  # An outcome that cannot be hashed is read one by one, below.
-            distinct: Counter[Any] = Counter(outcomes)
-            for outcome, count in distinct.items():
+            for outcome, count in _distinct(outcomes):
                 totals[read_outcome(outcome)] += count
             return totals
     for index, outcome in enumerate(as_list(outcomes)):
@@ -134,6 +136,23 @@ def _count(outcomes: Outcomes, locate: Locate, counts: Any) -> dict[Any, int]:
         except TypeError:
             refuse(locate, index, outcome, "a law needs numbers, strings or tuples of them.")
     return totals
+
+
+def _distinct(outcomes: list[Any]) -> Iterable[tuple[Any, int]]:
+    """With their counts. One may come twice, as a dict whose keys are in two orders does."""
+    kind = type(outcomes[0])
+    if kind not in (Fraction, dict, Fields) or set(map(type, outcomes)) != {kind}:
+        return Counter(outcomes).items()
+    # These are slow to hash, or have no hash, so they are counted by what they are made of.
+    keys: list[Any]
+    if kind is Fraction:
+        keys = list(map(Fraction.as_integer_ratio, outcomes))
+    else:
+        keys = list(map(tuple, map(dict.items, outcomes)))
+    if kind is Fields:
+        keys = list(zip(keys, map(attrgetter("_kind"), outcomes), strict=True))
+    firsts = dict(zip(reversed(keys), reversed(outcomes), strict=True))
+    return [(firsts[key], count) for key, count in Counter(keys).items()]
 
 
 def _count_array(array: Any) -> dict[Any, int] | None:
