@@ -20,8 +20,8 @@ from exactprob.core.foreign.tensors import is_array, is_tensor, items_of, scalar
 from exactprob.core.numerals import is_sympy, short_text
 from exactprob.errors import InputError
 
-PLAIN = frozenset({int, bool, str, type(None)})
-_UNCHANGED: frozenset[type] = PLAIN | {float}
+PLAIN: frozenset[type] = frozenset({int, bool, str, type(None)})
+_UNCHANGED = PLAIN | {float}
 _NEAR = 1e-9
 
 
