@@ -15,7 +15,7 @@ verify: $(VENV)/installed
 test: $(VENV)/installed-test
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-all: $(VENV)/installed-dev
+test-all: $(VENV)/installed-dev $(VENV)/unloaded
 	$(MAKE) $(VENV)/installed-torch || echo "pip found no CPU build of PyTorch, so its tests are skipped."
 	$(PYTEST) $(ARGS)
 
@@ -52,4 +52,9 @@ $(VENV)/installed: pyproject.toml
 
 $(VENV)/installed-%: $(VENV)/installed
 	$(PIP) --group $*
+	touch $@
+
+# Off the path, since it prints a warning in every run of pytest that does not configure it.
+$(VENV)/unloaded: $(VENV)/installed
+	$(PIP) --upgrade --no-deps --target $@ "pytest-asyncio>=1"
 	touch $@

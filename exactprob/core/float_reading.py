@@ -1,6 +1,7 @@
 """The exact number that a float stands for."""
 
 import math
+import struct
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -11,6 +12,9 @@ ROUNDING = Fraction(1, 10**12)
 _SIMPLE = 10**12
 _SIMPLER = 10**10
 """Bounds on a fraction's numerator times its denominator."""
+_SIMPLE_SINGLE = 10**4
+"""That bound for a float32, of which about one in a thousand has a reading by accident."""
+_LARGEST_SINGLE = 10**38
 _LAST_PLACES = 8
 _LARGEST_NEAR = 10**6
 
@@ -40,6 +44,21 @@ def read_probability(value: float) -> Fraction | None:
     simple = _closest(value, _SIMPLER)
     near = simple and abs(simple - Fraction(value)) <= _LAST_PLACES * Fraction(math.ulp(value))
     return simple if near else None
+
+
+def read_single(value: float) -> Fraction | None:
+    """The short decimal or simple fraction that rounds to this finite float32, if there is one."""
+    if not value:
+        return Fraction(0)
+    readings = Fraction(f"{value:.3e}"), _closest(value, _SIMPLE_SINGLE)
+    return next(
+        (x for x in readings if abs(x) < _LARGEST_SINGLE and as_single(float(x)) == value), None
+    )
+
+
+def as_single(value: float) -> float:
+    """Rounded to a float32."""
+    return struct.unpack("f", struct.pack("f", value))[0]
 
 
 def _closest(value: float, simplicity: int) -> Fraction:

@@ -18,7 +18,11 @@ from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+from exactprob.core.foreign.awaiting import awaited, is_the_loops_own
+from exactprob.core.foreign.tensors import loaded_torch
+from exactprob.core.foreign.torch_generators import torch_put_back
 from exactprob.core.generators import (
+    WantedKind,
     annotated_kind,
     class_of,
     has_every_method,
@@ -26,11 +30,12 @@ from exactprob.core.generators import (
     kind_of,
     kind_shown,
     named_values,
+    wanted_torch,
 )
 from exactprob.core.reachable import Reachable, traced
 from exactprob.errors import InputError
-from exactprob.source.bytecode import names_in_code
-from exactprob.source.draw_table import DRAW_TABLE, GeneratorKind
+from exactprob.source.bytecode import names_in_code, nested_codes
+from exactprob.source.draw_table import DRAW_TABLE
 from exactprob.source.ownership import Author, author_of_file
 from exactprob.source.written_function import WrittenFunction, signature_of
 from exactprob.wording import rng_option
@@ -43,7 +48,7 @@ _PYTHONS_ALONE = DRAW_TABLE["python"].keys() - DRAW_TABLE["legacy"].keys()
 _NUMPY_NAME = re.compile(r"random_?state|numpy|(^|_)(np|rs)($|_)", re.IGNORECASE)
 _MOST_TRIALS, _MOST_STEPS, _MOST_SECONDS = 500, 100_000, 0.5
 
-_Takers = dict[CodeType, dict[str, GeneratorKind]]
+_Takers = dict[CodeType, dict[str, WantedKind]]
 """The functions that have parameters which show a kind."""
 
 
@@ -53,7 +58,7 @@ def kind_wanted(
     parameter: inspect.Parameter,
     play: Callable[[Any], object],
     unless: str | None = None,
-) -> GeneratorKind | None:
+) -> WantedKind | None:
     """None if nothing shows a kind. `play` makes one call of the simulator, with a generator.
 
     A doubt is an error, but not where the user has named a kind to fall back on, as `unless`.
@@ -63,7 +68,7 @@ def kind_wanted(
     uses = [parent for _, parent in written.mentions(parameter.name)]
     is_passed_on = not written.nodes or not all(isinstance(use, ast.Attribute) for use in uses)
     reachable = Reachable(simulator if is_passed_on else None)
-    trail = _Trail(dict(_takers_in(reachable)))
+    trail = _Trail(dict(_takers_in(reachable)), _may_reach_torch(reachable))
     met = [kind for kind in trail.follow(play) if has_every_method(kind, written, parameter)]
     if len(met) == 1 or unless:
         return next(iter(met), None)
@@ -94,16 +99,17 @@ class _Shown(BaseException):
 class _Trail:
     """Plays trials, and notes the kind of each parameter that the generator is given to."""
 
-    def __init__(self, takers: _Takers) -> None:
+    def __init__(self, takers: _Takers, may_reach_torch: bool) -> None:
         self.unrun = dict(takers)
         self._takers = takers
         self._kinds = {kind for shown in takers.values() for kind in shown.values()}
-        self._met: list[GeneratorKind] = []
+        self._kinds |= {"torch"} if may_reach_torch else set()
+        self._met: list[WantedKind] = []
         self._generator: Any = None
         self._steps = 0
 
-    def follow(self, play: Callable[[Any], object]) -> list[GeneratorKind]:
-        """Nothing is played unless some code in reach wants NumPy's."""
+    def follow(self, play: Callable[[Any], object]) -> list[WantedKind]:
+        """Nothing is played unless some code in reach may want a library's."""
         for kind in ["python", *sorted(others)] if (others := self._kinds - {"python"}) else ():
             is_enough = self._plays_through(play, kind)
             if self._kinds <= set(self._met) or (is_enough and set(self._met) <= {kind}):
@@ -114,17 +120,21 @@ class _Trail:
         """Whether the trials went well with this kind. Their errors are for the real run."""
         self._generator, self._steps = _any_generator(kind), 0
         end = time.process_time() + _MOST_SECONDS
-        with suppress(Exception, SystemExit, _Shown), traced(self._on_event):
-            for _ in range(_MOST_TRIALS):
-                play(self._generator)
-                if time.process_time() > end:
-                    break
+        try:
+            with torch_put_back(), traced(self._on_event):
+                for _ in range(_MOST_TRIALS):
+                    awaited(play(self._generator))
+                    if time.process_time() > end:
+                        break
             return True
+        except (Exception, SystemExit, _Shown) as error:
+            if wanted_torch(error) and "torch" not in self._met:
+                self._met.append("torch")
         return self._steps > _MOST_STEPS
 
     def _on_event(self, frame: FrameType, event: str, _: Any) -> Any:
         self._steps += 1
-        if self._steps > _MOST_STEPS:
+        if self._steps > _MOST_STEPS and not is_the_loops_own(frame):
             raise _Shown
         if event == "call" and (shown := self._takers.get(frame.f_code)):
             self.unrun.pop(frame.f_code, None)
@@ -137,21 +147,30 @@ class _Trail:
         return self._on_event
 
 
-def _any_generator(kind: GeneratorKind) -> Any:
+def _any_generator(kind: WantedKind) -> Any:
     """With a fixed seed, so that a simulator is always read in the same way."""
     if kind == "python":
         return random.Random(0)
+    if kind == "torch":
+        return class_of(kind)()
     from numpy.random import MT19937
 
     return class_of(kind)(MT19937(0))
 
 
-def _takers_in(reachable: Reachable) -> Iterator[tuple[CodeType, dict[str, GeneratorKind]]]:
+def _may_reach_torch(reachable: Reachable) -> bool:
+    """PyTorch takes a generator only by that keyword, and refuses one of another kind."""
+    functions = reachable.functions if loaded_torch() else []
+    constants = (x for f in functions for code in nested_codes(f.__code__) for x in code.co_consts)
+    return any(type(keywords) is tuple and "generator" in keywords for keywords in constants)
+
+
+def _takers_in(reachable: Reachable) -> Iterator[tuple[CodeType, dict[str, WantedKind]]]:
     """A parameter also has the annotation of its namesake in the class."""
     owners = {id(x): kind for kind in reachable.classes for x in vars(kind).values()}
     for function in reachable.functions:
         written = WrittenFunction(function)
-        shown: dict[str, GeneratorKind] = {}
+        shown: dict[str, WantedKind] = {}
         fields = _annotations_of(owners.get(id(function)))
         for name, parameter in signature_of(function, follow_wrapped=False).parameters.items():
             if _is_users(function) or is_named_like_one(name):

@@ -12,18 +12,23 @@ import typing
 from collections.abc import Iterator
 from contextlib import suppress
 from types import FunctionType, ModuleType
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
+from exactprob.core.foreign.tensors import loaded_torch
+from exactprob.core.foreign.torch_generators import is_torch_generator, torch_class
 from exactprob.source.draw_table import GeneratorKind as GeneratorKind
 from exactprob.source.written_function import WrittenFunction
 
 GENERATOR_KINDS: tuple[GeneratorKind, ...] = get_args(GeneratorKind)
+WantedKind = GeneratorKind | Literal["torch"]
+"""Only sampling knows a `torch.Generator`, whose draws are not in the table."""
 GLOBAL_RANDOM: Any = random.shuffle.__self__  # type: ignore[attr-defined]
 """The generator behind the functions of `random`."""
 
 _SURE_NAMES = {"rng", "random_state"}
 _NAMES = _SURE_NAMES | {"random", "rand", "rnd", "gen", "generator"}
-_ANNOTATIONS: dict[str, GeneratorKind] = {
+_ANNOTATIONS: dict[str, WantedKind] = {
+    "torch.Generator": "torch",
     "Generator": "numpy",
     "RandomState": "legacy",
     "Random": "python",
@@ -32,6 +37,11 @@ _VALUE_ANNOTATION = re.compile(r"(<class ')?(typing\.)?(bool|int|float|str|Liter
 _NOT_NUMPYS = re.compile(
     r"<random\.Random|'(random\.)?Random'|Cannot cast (scalar|array data) from dtype\('O'\)"
     r"|Random\.\w+\(\) (takes no|got an unexpected keyword argument '(size|p|replace|low|high)')"
+)
+_NOT_TORCHS = re.compile(
+    r"must be torch\.Generator, not"
+    r"|generator=[\w.]*(Random|RandomState|(?<!torch\._C\.)Generator)\b"
+    r"(?s:.*)torch\.Generator generator"
 )
 _TESTS = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.If, ast.IfExp)
 _VALUE_CONTEXTS = (
@@ -54,6 +64,8 @@ def is_generator(function: WrittenFunction, parameter: inspect.Parameter) -> boo
         return True
     default = parameter.default
     may_be_one = default is None or default is parameter.empty or hasattr(default, "random")
+    if (may_be_one and _goes_to_torch(function, parameter)) or is_torch_generator(default):
+        return True
     return parameter.name in _NAMES and may_be_one and use_of(function, parameter) is not Use.VALUE
 
 
@@ -62,7 +74,7 @@ def is_bound_generator(name: str, value: Any) -> bool:
 
 
 def use_of(function: WrittenFunction, parameter: inspect.Parameter) -> Use:
-    if _is_surely_one(function, parameter):
+    if _is_surely_one(function, parameter) or _goes_to_torch(function, parameter):
         return Use.GENERATOR
     uses = {_use(*mention) for mention in function.mentions(parameter.name)}
     if Use.GENERATOR in uses or (function.nodes and not uses):
@@ -76,10 +88,12 @@ def is_named_like_one(name: str) -> bool:
     return name in _NAMES or any(word in name for word in ("rng", "random", "seed"))
 
 
-def kind_shown(function: WrittenFunction, parameter: inspect.Parameter) -> GeneratorKind | None:
-    """From the annotation or the default; or else from what NumPy is asked to make of it."""
+def kind_shown(function: WrittenFunction, parameter: inspect.Parameter) -> WantedKind | None:
+    """From the annotation or the default; or else from what a library is asked to do with it."""
     if kind := annotated_kind(function, parameter.annotation) or kind_of(parameter.default):
         return kind
+    if _goes_to_torch(function, parameter):
+        return "torch"
     for hint in (*_fallbacks(function, parameter), *_conversions(function, parameter)):
         if hint and has_every_method(hint, function, parameter):
             return hint
@@ -98,6 +112,28 @@ def wanted_numpy(error: BaseException) -> bool:
     if isinstance(error, AttributeError):
         return isinstance(error.obj, random.Random)
     return isinstance(error, TypeError | ValueError) and bool(_NOT_NUMPYS.search(str(error)))
+
+
+def wanted_torch(error: BaseException) -> bool:
+    """Whether this is what PyTorch raises when it is given another library's generator."""
+    return isinstance(error, TypeError) and bool(_NOT_TORCHS.search(str(error)))
+
+
+def _goes_to_torch(function: WrittenFunction, parameter: inspect.Parameter) -> bool:
+    """As in `torch.rand(3, generator=g)` or `x.normal_(generator=g)`, if `g` is never rebound."""
+    torch = loaded_torch()
+    mentions = list(function.mentions(parameter.name)) if torch else []
+    if not all(isinstance(mention.ctx, ast.Load) for mention, _ in mentions):
+        return False
+    for _, parent in mentions:
+        if isinstance(parent, ast.keyword) and parent.arg == "generator":
+            callee = getattr(function.parents[parent], "func", parent)
+            module = getattr(function.resolve(callee), "__module__", None)
+            method = getattr(callee, "attr", "")
+            is_in_place = method.endswith("_") and hasattr(torch.Tensor, method)
+            if is_in_place or str(module).partition(".")[0] == "torch":
+                return True
+    return False
 
 
 def _is_surely_one(function: WrittenFunction, parameter: inspect.Parameter) -> bool:
@@ -123,7 +159,9 @@ def _is_generator_attribute(name: str) -> bool:
     return any(hasattr(class_of(kind), name) for kind in GENERATOR_KINDS)
 
 
-def class_of(kind: GeneratorKind) -> type:
+def class_of(kind: WantedKind) -> type:
+    if kind == "torch":
+        return torch_class()
     if kind == "python":
         return random.Random
     from numpy.random import Generator, RandomState
@@ -131,7 +169,7 @@ def class_of(kind: GeneratorKind) -> type:
     return Generator if kind == "numpy" else RandomState
 
 
-def annotated_kind(function: WrittenFunction, annotation: Any) -> GeneratorKind | None:
+def annotated_kind(function: WrittenFunction, annotation: Any) -> WantedKind | None:
     words = set(_words(function, annotation))
     return next((kind for word, kind in _ANNOTATIONS.items() if word in words), None)
 
@@ -144,21 +182,24 @@ def _words(function: WrittenFunction, annotation: Any, depth: int = 0) -> Iterat
     if isinstance(annotation, typing.ForwardRef):
         annotation = annotation.__forward_arg__
     if isinstance(annotation, str):
-        yield from re.findall(r"\w+", annotation)
+        yield from re.findall(r"\btorch\.Generator\b|\w+", annotation)
         with suppress(SyntaxError, ValueError):
             nodes = list(ast.walk(ast.parse(annotation, mode="eval")))
             parts += [node.value for node in nodes[1:2] if isinstance(node, ast.Constant)]
             parts += map(function.resolve, nodes)
     elif isinstance(annotation, type):
-        yield from (base.__name__ for base in annotation.__mro__)
+        for base in annotation.__mro__:
+            yield f"torch.{base.__name__}" if base.__module__ == "torch._C" else base.__name__
     elif type(annotation).__module__.startswith("typing"):
         parts += [getattr(annotation, x, None) for x in ("__bound__", "__supertype__", "__value__")]
     for part in parts:
         yield from _words(function, part, depth + 1)
 
 
-def kind_of(value: Any) -> GeneratorKind | None:
-    """The kind of a NumPy generator, or of the one that this module or function gives or uses."""
+def kind_of(value: Any) -> WantedKind | None:
+    """The kind of a library's generator, or of the one that a module or function gives or uses."""
+    if is_torch_generator(value) or value is getattr(loaded_torch(), "Generator", kind_of):
+        return "torch"
     module = sys.modules.get("numpy.random")
     if module is None:
         return None
@@ -170,9 +211,7 @@ def kind_of(value: Any) -> GeneratorKind | None:
     return "legacy" if is_legacy or is_checker or value is module else None
 
 
-def _fallbacks(
-    function: WrittenFunction, parameter: inspect.Parameter
-) -> list[GeneratorKind | None]:
+def _fallbacks(function: WrittenFunction, parameter: inspect.Parameter) -> list[WantedKind | None]:
     """The generators that a function names, if it has a way to do without the one it is given."""
     uses = [parent for _, parent in function.mentions(parameter.name)]
     is_tested = any(isinstance(use, _TESTS) for use in uses)
@@ -203,7 +242,7 @@ def _owner(value: Any) -> Any:
 
 def _conversions(
     function: WrittenFunction, parameter: inspect.Parameter
-) -> Iterator[GeneratorKind | None]:
+) -> Iterator[WantedKind | None]:
     """As in `default_rng(rng)`."""
     for mention, parent in function.mentions(parameter.name):
         call = function.parents[parent] if isinstance(parent, ast.keyword) else parent

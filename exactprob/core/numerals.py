@@ -13,6 +13,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from exactprob.core.float_reading import read_float
+from exactprob.core.foreign.tensors import scalar_in
 from exactprob.errors import InputError
 
 Exact: TypeAlias = Any
@@ -48,6 +49,7 @@ def exact_number(value: Any, what: str = "the value") -> Exact:
         return parse_number(value)
     if is_sympy(value):
         return _from_sympy(value, what)
+    value = scalar_in(value)
     if getattr(getattr(value, "dtype", None), "kind", "") == "b" and value.ndim == 0:
         return Fraction(bool(value))
     if isinstance(value, numbers.Rational):
@@ -62,7 +64,7 @@ def exact_number(value: Any, what: str = "the value") -> Exact:
 
 def intended_number(value: Any, what: str = "the value") -> Exact:
     """Like `exact_number`, but a float such as `1 / 3` is the simple fraction that rounds to it."""
-    if isinstance(value, float) and math.isfinite(value):
+    if isinstance(value := scalar_in(value), float) and math.isfinite(value):
         return read_float(float(value)) or exact_number(value, what)
     return exact_number(value, what)
 

@@ -12,6 +12,7 @@ from types import MethodType
 from typing import Any, Literal, ParamSpec, TypeVar, cast, get_args, overload
 
 from exactprob.core.arguments import whole
+from exactprob.core.foreign.torch_generators import lent_generator
 from exactprob.core.generator_kind import kind_wanted
 from exactprob.core.generators import (
     GENERATOR_KINDS,
@@ -21,6 +22,7 @@ from exactprob.core.generators import (
     is_generator,
     use_of,
     wanted_numpy,
+    wanted_torch,
 )
 from exactprob.errors import InputError
 from exactprob.source.draw_table import GeneratorKind
@@ -37,6 +39,7 @@ RngChoice = Literal["python", "numpy", "legacy", "seed"]
 RNG_CHOICES = get_args(RngChoice)
 PLACEHOLDER: Any = getattr(functools, "Placeholder", object())
 """From Python 3.14, it keeps a place open among the arguments of a `partial`."""
+_FOR_TORCH = "For PyTorch's, annotate the simulator's parameter as torch.Generator."
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -53,8 +56,9 @@ def batch(function: Any = _LATER, *, size: int | None = None) -> Any:
 
     Args:
         function: `function(rng, size)`, which returns `size` independent outcomes: one a row, or
-            as a dict of columns. `rng` is a NumPy `Generator`, or a `RandomState` where it asks
-            for one. The `rvs` of a frozen SciPy distribution will do.
+            as a dict of columns. `rng` is a NumPy `Generator`, unless it asks for a `RandomState`
+            or a `torch.Generator`. `function(size)` draws from the global generators. The
+            `rvs` of a frozen SciPy distribution will do.
         size: Every call then asks for exactly this many, so that JAX compiles once.
 
     Returns:
@@ -98,6 +102,8 @@ class Simulator:
     """The `rng` that the user gave."""
     batch_size: int | None = None
     """The only size that a batch may be asked for."""
+    takes_torch: bool = False
+    """Whether `function` has had a `torch.Generator` bound."""
 
     @property
     def takes_seed(self) -> bool:
@@ -137,6 +143,21 @@ class Simulator:
 
         return call
 
+    def with_torch_generator(self) -> Simulator:
+        """It is bound like a parameter, since it is seeded with the global generators."""
+        key, function, lent = self.keywords[0], self.function, lent_generator()
+        bound = (
+            functools.partial(function, **{key: lent}) if key else functools.partial(function, lent)
+        )
+        return replace(
+            self,
+            function=bound,
+            takes_torch=True,
+            generator=None,
+            keywords=self.keywords[1:],
+            suspect=None,
+        )
+
     def without_generator(self) -> Simulator:
         """With its suspect parameter left at its default. Only an optional one can be."""
         assert self.suspect is not None
@@ -145,8 +166,12 @@ class Simulator:
         return replace(self, generator=None, keywords=self.keywords[1:], suspect=None)
 
     def generator_hint(self, error: BaseException) -> str | None:
-        """For an error that came of giving a `random.Random` to code that wants NumPy's."""
-        if self.generator != "python" or self.takes_seed or not wanted_numpy(error):
+        """For an error that came of giving one kind of generator to code that wants another."""
+        if self.generator is None or self.takes_seed:
+            return None
+        if wanted_torch(error):
+            return _FOR_TORCH
+        if self.generator != "python" or not wanted_numpy(error):
             return None
         return (
             f"It was given a random.Random. For a NumPy Generator, pass {rng_option('numpy')}; "
@@ -191,6 +216,7 @@ def read_simulator(
     if rng is not None and rng not in RNG_CHOICES:
         raise InputError(
             f'rng is {rng!r:.60}, but it must be "python", "numpy", "legacy" or "seed".'
+            + (f" {_FOR_TORCH}" if rng == "torch" else "")
         )
     inner, _, _, is_batch = unwrap(function)
     name, bound = name_and_parameters(function)
@@ -229,6 +255,8 @@ def read_simulator(
     shown = rng or kind_wanted(function, written, generator, lambda x: call(x, *more), fallback)
     if not shown and default in GENERATOR_KINDS and has_every_method(default, written, generator):
         shown = default
+    if shown == "torch":
+        return simulator.with_torch_generator()
     if is_batch and shown != "legacy":
         shown = "numpy"
     return replace(simulator, generator=cast(GeneratorKind, shown or "python"))
@@ -359,8 +387,11 @@ def _choose(
     required = [p for p in named if p.default is p.empty]
     generator = next((p for p in required + named if is_generator(written, p)), None)
     spare = required[: len(required) - is_step]
+    others = [p for p in free if p is not generator]
     if seed is not None:
         generator = seed
+    elif is_batch and not is_step and _is_a_size_alone(others, written):
+        return generator, others[0]
     elif spare and (generator is None or _outranks(spare[0], generator, written)):
         generator = spare[0]
     rest = [p for p in required if p is not generator]
@@ -381,10 +412,19 @@ def _choose(
             generator = generator or varying
         second = second or (varying if is_batch or is_step else None)
     if is_batch and None in (generator, second):
-        raise InputError(f"{name} is marked as a batch, so it must take (rng, size).")
+        raise InputError(f"{name} is marked as a batch, so it must take (rng, size) or (size).")
     if is_step and second is None:
         raise InputError(f"{name} takes no state, but a step is called as step(rng, state).")
     return generator, second
+
+
+def _is_a_size_alone(free: list[inspect.Parameter], written: WrittenFunction) -> bool:
+    """Of a batch's parameters, but for a named generator: whether only the first needs a value."""
+    if not free or free[0].default is not free[0].empty or free[0].kind in _VARIADIC:
+        return False
+    first, *rest = free
+    has_more = any(p.default is p.empty or p.name in {"size", "n"} for p in rest)
+    return not has_more and use_of(written, first) is not Use.GENERATOR
 
 
 def _outranks(

@@ -14,10 +14,12 @@ import numpy as np
 
 from exactprob.claims.tallying.cdf_checks import quantiles
 from exactprob.core.expected import Expected, ExpectedCdf, ExpectedJoint, ExpectedLaw
+from exactprob.core.foreign.awaiting import awaited
+from exactprob.core.foreign.tensors import untensored
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.errors import CompileError, InputError, SimulatorError
-from exactprob.sampling.sources import seeded_globals
+from exactprob.sampling.global_generators import seeded_globals
 
 Draw = Callable[[np.random.Generator, int], Any]
 """So many states, as a list or with one a row."""
@@ -60,7 +62,7 @@ class _Steps:
         # The step may change the state in place, so each is kept as a value.
         start, has_moved = read_outcome(state), False
         for step in range(self.steps):
-            if (state := call(state)) is None:
+            if (state := awaited(call(state))) is None:
                 raise SimulatorError(f"{self.step.label} returned None. Return the next state.")
             if not step:
                 second = read_outcome(state)
@@ -70,7 +72,7 @@ class _Steps:
     def _all_at_once(self, call: Callable[[Any], Any], states: Any) -> list[_Walked]:
         starts, has_moved = states.copy(), np.zeros(len(states), dtype=bool)
         for step in range(self.steps):
-            if (states := np.asarray(call(states))).shape != starts.shape:
+            if (states := np.asarray(untensored(awaited(call(states))))).shape != starts.shape:
                 raise SimulatorError(
                     f"{self.step.label} was given states of the shape {starts.shape}, but returned "
                     f"{states.shape}. Return the next state of each."

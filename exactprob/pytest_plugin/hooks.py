@@ -139,7 +139,9 @@ class _Plugin:
             stored = to_json(record)
         else:
             stored = {"verdict": record.verdict.value, "alpha": record.alpha}
-            stored |= {name: getattr(record, name) for name in (*_IN_JUNIT[1:], "seconds")}
+            stored |= {
+                name: getattr(record, name) for name in (*_IN_JUNIT[1:], "seconds", "replay")
+            }
         stored["test"] = self._test if self._scope.owner == "test" else None
         self._scope.checks += 1
         check = Check(
@@ -305,10 +307,18 @@ class _Plugin:
             return
         terminalreporter.section("exactprob")
         settings = (changed := self.settings.changed()) and f"Settings: {changed}"
-        replay = f"Replay: --exactprob-seed={self._seed}"
+        replay = _replay_line(self._ledger.records(), self._seed)
         lines = [*self._ledger.summary(), settings, replay, self._outcome]
         for line in filter(None, lines):
             terminalreporter.write_line(line)
+
+
+def _replay_line(records: list[dict[str, Any]], seed: int) -> str | None:
+    replays = [record["replay"] for record in records if record["seed"] is not None]
+    if not (lost := replays.count(None)):
+        return f"Replay: --exactprob-seed={seed}"
+    but = f"but for {lost:,} with randomness or state of {'its' if lost == 1 else 'their'} own"
+    return f"Replay: --exactprob-seed={seed} (every check {but})" if any(replays) else None
 
 
 def _advice(record: Record) -> str:

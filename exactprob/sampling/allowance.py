@@ -9,7 +9,10 @@ _LEAST_CALLS = 5
 
 
 class Allowance:
-    """A tenth of the trials or five calls, whichever is more, and never past `most` in all."""
+    """A tenth of the trials or five calls, whichever is more, and never past `most` in all.
+
+    A doubt, or a failure, may be looked into `beyond` the tenth.
+    """
 
     def __init__(self, most: int | None, unit: int) -> None:
         """One call plays `unit` trials."""

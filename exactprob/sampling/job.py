@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import time
 import traceback
 from collections.abc import Callable, Sequence
@@ -9,14 +10,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from exactprob.core.foreign.torch_generators import torch_generators
 from exactprob.core.measure import Measure
-from exactprob.core.simulator import Simulator
+from exactprob.core.simulator import Simulator, unwrap
 from exactprob.core.tally import JointTally, Outcomes
+from exactprob.errors import CompileError
 from exactprob.sampling.blocks import Block
-from exactprob.sampling.replaying import global_states
+from exactprob.sampling.global_generators import global_states
 from exactprob.sampling.sources import BatchSource, Diagnostics, PythonSource, Source
 from exactprob.sampling.watchdog import Abandoned, Stuck, Watchdog
 from exactprob.stats.trial_order import Excerpt, excerpt
+from exactprob.wording import JIT
 
 
 class Played(NamedTuple):
@@ -73,6 +77,8 @@ class Job:
     @cached_property
     def source(self) -> Source:
         if self.compile is not None:
+            if inspect.iscoroutinefunction(unwrap(self.simulator.function)[0]):
+                raise CompileError(f"{self.simulator.label} is async. Leave out {JIT}.")
             return self.compile(self.simulator, self.tally.measures)
         if self.simulator.is_batch:
             return BatchSource(self.simulator)
@@ -81,7 +87,13 @@ class Job:
     def play(self, block: Block, watchdog: Watchdog) -> Played:
         """The whole block, or else it raises `Abandoned`."""
         self.source.prepare(watchdog)
-        return watchdog.run(lambda: self._play(block, watchdog), self.source.is_native)
+        seeded = len(torch_generators())
+        played = watchdog.run(lambda: self._play(block, watchdog), self.source.is_native)
+        if self.source.is_sealed or len(torch_generators()) == seeded:
+            return played
+        # A trial has loaded PyTorch, too late for its generators to be seeded.
+        del self.source
+        return self.play(block, watchdog)
 
     def _play(self, block: Block, watchdog: Watchdog) -> Played:
         source, began, cpu = self.source, time.perf_counter(), time.thread_time()

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-import random
+import math
+import re
+import time
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,9 +13,18 @@ import numpy as np
 
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import Outcomes
+from exactprob.sampling.allowance import Allowance
 from exactprob.sampling.blocks import Block
+from exactprob.sampling.global_generators import global_states
+from exactprob.sampling.job import Job, Played
 from exactprob.sampling.sources import Source
-from exactprob.sampling.watchdog import Watchdog
+from exactprob.sampling.unseeded import UnseededWatch, no_replay
+from exactprob.sampling.watchdog import Abandoned, Watchdog
+
+PROBE = 2**40
+"""A block number that no run reaches."""
+_FEW_TRIALS, _MANY_TRIALS, _MOST_TIMES, _SECONDS = 64, 2**15, 30, 1
+_ADDRESS = re.compile("0x[0-9a-fA-F]+")
 
 
 class Replay(NamedTuple):
@@ -38,9 +50,103 @@ def replay(source: Source, seed: int, block: Block, times: int, watchdog: Watchd
     return Replay(same_outcomes=True, globals_run_on=len(set(states)) == len(states))
 
 
-def global_states() -> tuple[Any, ...]:
-    state: Any = np.random.get_state(legacy=False)["state"]
-    return random.getstate(), *(np.asarray(part).tobytes() for part in state.values())
+class NoReplayNote(str):
+    """On an error that its seed did not lead to again."""
+
+    __slots__ = ()
+
+
+class SecondPlays:
+    """Whether a failure comes again from its seed, and what else the simulator draws from."""
+
+    def __init__(
+        self, job: Job, allowance: Allowance, committed: int, deadline: float | None
+    ) -> None:
+        self._job, self._deadline = job, deadline
+        self._allowance, self._committed = allowance, committed
+        self._unit = job.simulator.batch_size or 1
+        self._watch: UnseededWatch | None = None
+
+    @property
+    def finding(self) -> str | None:
+        return self._watch.finding if self._watch else None
+
+    def look_for_a_cause(self, last: Played | None, room: int) -> None:
+        """Within so many trials. A second play clears a generator that the simulator seeds."""
+        block = self._probe(last, min(_FEW_TRIALS, room // 2), _SECONDS / 20)
+        for _ in range(min(2, room // block.size)):
+            self._play(block)
+
+    def differ_from(self, last: Played) -> bool:
+        """An unseeded draw alone shows nothing, since it may only make an id. So once one has
+        been seen, more outcomes are compared."""
+        again = self._play(last.block)
+        if not (self.finding and isinstance(again, Played)):
+            return isinstance(again, Exception)
+        if not same_summaries(again.summary, last.summary):
+            return True
+        block = self._probe(last, _MANY_TRIALS, _SECONDS / 2)
+        with suppress(Abandoned), Watchdog(self._deadline) as watchdog:
+            if self._may_play(2 * block.size):
+                return not replay(
+                    self._job.source, self._job.seed, block, 2, watchdog
+                ).same_outcomes
+        return False
+
+    def note_unless_repeated(self, error: Exception, block: Block) -> None:
+        """Where there is an unseeded draw, it may come again a few times by luck."""
+        end = time.process_time() + _SECONDS
+        for _ in range(_MOST_TIMES):
+            if (again := self._play(block)) is None:
+                return
+            if not _is_same_error(again, error):
+                error.add_note(NoReplayNote(no_replay(self._job.simulator, self.finding)))
+                return
+            if not self.finding or time.process_time() > end:
+                return
+
+    def _probe(self, last: Played | None, most: int, seconds: float) -> Block:
+        fitting = seconds * last.trials / max(last.seconds, 1e-9) if last else 0
+        size = min(most, fitting, self._allowance.beyond(self._committed) / 2)
+        return Block(PROBE, 0, self._unit * 2 ** int(math.log2(max(size / self._unit, 1))))
+
+    def _may_play(self, trials: int) -> bool:
+        if self._job.source.is_sealed or trials > self._allowance.beyond(self._committed):
+            return False
+        self._allowance.spent += trials
+        return True
+
+    def _play(self, block: Block) -> Played | Exception | None:
+        """None if the check's limits leave no room."""
+        if not self._may_play(block.size):
+            return None
+        self._watch = self._watch or UnseededWatch(self._job.simulator)
+        try:
+            with Watchdog(self._deadline) as watchdog:
+                return self._watch.watching(partial(self._job.play, block, watchdog))
+        except Abandoned:
+            return None
+        except Exception as error:
+            return error
+
+
+def _is_same_error(again: Played | Exception, error: Exception) -> bool:
+    """A simulator's own message may hold an address or a time, but our note names the trial."""
+    if type(again) is not type(error):
+        return False
+    notes = getattr(error, "__notes__", None)
+    if notes is None:
+        return _ADDRESS.sub("", str(again)) == _ADDRESS.sub("", str(error))
+    return _ADDRESS.sub("", notes[-1]) == _ADDRESS.sub("", getattr(again, "__notes__", [""])[-1])
+
+
+def same_summaries(first: Any, second: Any) -> bool:
+    """Equal summaries, but for the last digits, in which machines may differ."""
+    if isinstance(first, tuple):
+        return all(map(same_summaries, first, second))
+    if isinstance(first, np.ndarray) and first.dtype.kind == "f":
+        return bool(np.allclose(first, second, rtol=1e-9, atol=1e-9))
+    return bool(np.all(first == second))
 
 
 def _fingerprints(source: Source, seed: int, block: Block, watchdog: Watchdog) -> list[str] | None:

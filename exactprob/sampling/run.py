@@ -9,11 +9,9 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any, NoReturn
-
-import numpy as np
 
 from exactprob.core.measure import Measure
 from exactprob.core.reachable import Reachable
@@ -26,7 +24,8 @@ from exactprob.sampling.fixed_seeds import FixedSeed, SeedWatch
 from exactprob.sampling.job import Failed, Job, Played, Unfinished
 from exactprob.sampling.pools import PATIENCE_SECONDS, Pool, default_workers, open_pool
 from exactprob.sampling.repeats import RepeatGuard, repeats_error
-from exactprob.sampling.replaying import Replay, replay
+from exactprob.sampling.replaying import PROBE, Replay, SecondPlays, replay, same_summaries
+from exactprob.sampling.unseeded import no_replay
 from exactprob.sampling.watchdog import Abandoned, Stuck, Watchdog
 from exactprob.source.written_function import WrittenFunction
 from exactprob.stats.dependence import Dependence
@@ -40,8 +39,6 @@ _LONG_RUN = 100_000
 _SLOW_TRIAL = 0.001
 _TASKS_A_WORKER = 2
 _MOST_REPLAYS = 40
-_PROBE = 2**40
-"""A block number that no run reaches."""
 _GLANCE = 2**13
 """So many outcomes are looked at for dependence, where the seed is known to decide them."""
 _FEWEST_FURTHER, _FURTHER_TRIALS, _FURTHER_SECONDS = 3, 2**15, 1
@@ -94,6 +91,7 @@ class Run:
         self._issued = 0
         self._own_randomness = self._was_audited = False
         self._moved_globals: Block | None = None
+        self._last: Played | None = None
         self._watchdog = Watchdog()
         self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
 
@@ -123,7 +121,7 @@ class Run:
                 if played.globals_changed and self._moved_globals is None:
                     self._moved_globals = played.block
                 self._seconds += played.seconds
-                self._latest = played.seconds / played.trials
+                self._latest, self._last = played.seconds / played.trials, played
                 yield played.summary
 
     @contextmanager
@@ -164,8 +162,30 @@ class Run:
         size = self._unit * 2 ** int(math.log2(size // self._unit))
         self._allowance.spent, self._further = self._allowance.spent + size, self._further + size
         with self._until_the_time_is_up("a guard's "), Watchdog(self._deadline) as watchdog:
-            self._order.add(self.job.play(Block(_PROBE + played, played, size), watchdog).excerpts)
+            self._order.add(self.job.play(Block(PROBE + played, played, size), watchdog).excerpts)
         return True
+
+    def why_no_replay(self, has_failed: bool) -> str | None:
+        """None if the seed seems to decide the trials. A failure is looked into harder, since
+        someone will try to replay it."""
+        self._own_randomness = self._shows_own_randomness()
+        plays = self._second_plays()
+        if self._own_randomness:
+            plays.look_for_a_cause(self._last, self._allowance.left(self.trials, self._issued))
+        elif not (has_failed and self._last and plays.differ_from(self._last)):
+            return None
+        return no_replay(self.job.simulator, plays.finding)
+
+    def _second_plays(self) -> SecondPlays:
+        return SecondPlays(self.job, self._allowance, self._issued, self._deadline)
+
+    def _play_here(self, block: Block, is_watched: bool = False) -> Played:
+        try:
+            with self._seeds.watching() if is_watched else nullcontext():
+                return self.job.play(block, self._watchdog)
+        except Exception as error:
+            self._second_plays().note_unless_repeated(error, block)
+            raise
 
     def has_own_randomness(self) -> bool:
         self._own_randomness = self._shows_own_randomness()
@@ -181,7 +201,8 @@ class Run:
             return True
         # Workers' blocks were played again here. More slow trials would only cost time.
         is_shown = self._was_audited and self._latest > _SLOW_TRIAL
-        probe = self._probe(0 if is_shown else self._allowance.left(self.trials, self._issued))
+        room = self._allowance.left(self.trials, self._issued)
+        probe = self._probe(0 if is_shown else room - self._unit)  # One call may show the cause.
         if not probe.same_outcomes or (probe.globals_run_on and threading.active_count() == 1):
             return True
         if (block := self._moved_globals) is None or self._out_of_time():
@@ -198,7 +219,7 @@ class Run:
         if self._source.is_sealed or size < self._unit or self._out_of_time():
             return Replay(same_outcomes=True, globals_run_on=False)
         size = self._unit * 2 ** int(math.log2(size // self._unit))
-        return self._replay(Block(_PROBE, 0, size), 2)
+        return self._replay(Block(PROBE, 0, size), 2)
 
     def _replay(self, block: Block, times: int) -> Replay:
         self._allowance.spent += times * block.size
@@ -220,9 +241,7 @@ class Run:
     def _next_here(self) -> Iterator[Played]:
         for block in self._plan:
             self._issued += block.size
-            with self._seeds.watching():
-                played = self.job.play(block, self._watchdog)
-            yield played
+            yield self._play_here(block, is_watched=True)
 
     def _played(self, stack: ExitStack) -> Iterator[Played]:
         here, first = self._next_here(), []
@@ -269,7 +288,7 @@ class Run:
             ours = ours or first[0]
         else:
             size = self._unit * max(self._room() // (2 * self._unit), 1)
-            ours = self.job.play(Block(_PROBE, 0, size), self._watchdog)
+            ours = self.job.play(Block(PROBE, 0, size), self._watchdog)
             self._allowance.spent += size
         self._count_again(ours.trials)
         future = pool.submit([ours.block])
@@ -327,7 +346,7 @@ class Run:
 
     def _require_same(self, ours: Played, theirs: Played) -> None:
         """A worker must run the same simulator."""
-        if not _same(ours.summary, theirs.summary):
+        if not same_summaries(ours.summary, theirs.summary):
             raise SimulatorError(
                 f"{self.job.simulator.label} gives other outcomes in a worker than in this "
                 "process. It may use a patched module, the order of a set of strings, or other "
@@ -336,7 +355,7 @@ class Run:
 
     def _raise_here(self, failure: Failed) -> NoReturn:
         """Play a failed block again in this process, for the simulator's own traceback."""
-        self.job.play(failure.block, self._watchdog)
+        self._play_here(failure.block)
         raise SimulatorError(
             f"{self.job.simulator.label} failed in a worker, but not in this process. "
             f"Check that the worker has the same packages and files.\n{failure.traceback}"
@@ -354,12 +373,3 @@ def _stuck_in(trial: str | None) -> Stuck:
     stuck = Stuck()
     stuck.trial = trial
     return stuck
-
-
-def _same(first: Any, second: Any) -> bool:
-    """Equal summaries, but for the last digits, in which machines may differ."""
-    if isinstance(first, tuple):
-        return all(map(_same, first, second))
-    if isinstance(first, np.ndarray) and first.dtype.kind == "f":
-        return bool(np.allclose(first, second, rtol=1e-9, atol=1e-9))
-    return bool(np.all(first == second))

@@ -12,6 +12,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from exactprob.core.foreign.torch_generators import (
+    is_torch_generator,
+    torch_generator_at,
+    torch_generators,
+)
 from exactprob.errors import InputError
 from exactprob.process.by_value import ValuePickler, module_of_generator, user_code_by_value
 from exactprob.sampling.blocks import Block
@@ -60,6 +65,11 @@ class _Pickler(ValuePickler):
     """Refuses a generator of the simulator's own."""
 
     def reducer_override(self, value: object) -> object:
+        if is_torch_generator(value):
+            places = [place for place, one in enumerate(torch_generators()) if one is value]
+            if not places:
+                raise OwnGeneratorError
+            return torch_generator_at, (places[0],)
         if isinstance(value, _GENERATORS) and module_of_generator(value) is None:
             raise OwnGeneratorError
         return super().reducer_override(value)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import random
+import inspect
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,11 +13,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from exactprob.core.fields import named_rows
+from exactprob.core.foreign.awaiting import awaited
+from exactprob.core.foreign.tensors import is_tensor, untensored
+from exactprob.core.generators import wanted_torch
 from exactprob.core.measure import Reader
-from exactprob.core.outcomes import can_change, read_outcome
+from exactprob.core.outcomes import can_change, kept_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import Outcomes
 from exactprob.errors import InputError, SimulatorError
+from exactprob.sampling.block_generators import generators_for
 from exactprob.sampling.blocks import (
     Block,
     Sizing,
@@ -26,10 +30,10 @@ from exactprob.sampling.blocks import (
     for_cheap_trials,
     in_calls_of,
 )
+from exactprob.sampling.global_generators import GLOBAL_LOCK
 from exactprob.sampling.mishaps import naming_the_trial
 from exactprob.sampling.repeats import History, identical_bits, imbalance
 from exactprob.sampling.watchdog import Abandoned, Watchdog
-from exactprob.source.draw_table import GeneratorKind
 from exactprob.wording import Message
 
 Sink = Callable[[Outcomes, int], None]
@@ -37,7 +41,6 @@ Sink = Callable[[Outcomes, int], None]
 
 _CHUNK = 2**13
 _LARGEST_CALL = 2**16
-_GLOBAL_LOCK = threading.RLock()
 
 
 @dataclass
@@ -83,90 +86,66 @@ class PythonSource(Source):
     def __init__(self, simulator: Simulator, reader: Reader | None) -> None:
         self._simulator, self._reader = simulator, reader
         self._history = History()
-        # Threads would share a simulator's scratch space, and the global generators.
-        self._lock = _GLOBAL_LOCK if simulator.generator is None else threading.RLock()
+        self._lock = _lock_for(simulator)
 
     def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
-        with self._lock, self._seeded(block.stream(seed)) as (trial, mark):
-            # Each generator's first draw shows later whether the simulator used it.
-            unused = mark(True)
+        with self._lock, generators_for(self._simulator, block.stream(seed)) as generators:
             done = 0
             first: list[Any] = []
             while done < block.size:
                 size = min(_CHUNK, block.size - done)
-                outcomes = self._chunk(trial, size, block.start + done, watchdog)
+                outcomes = self._chunk(generators.given, size, block.start + done, watchdog)
                 sink(outcomes, block.start + done)
                 if len(first) < _CHUNK:
                     first += outcomes
                 done += len(outcomes)
-            marks = mark(False)
-        untouched = marks == unused
+            marks, untouched = generators.marks()
         # A simulator that is given seeds may ignore them, which the generator cannot show.
         is_watched = untouched or self._simulator.takes_seed
         bits = self._history.add(first) if is_watched else None
         return Diagnostics(marks, bits, untouched, None, untouched and self._history.has_varied)
 
-    @contextmanager
-    def _seeded(
-        self, stream: np.random.SeedSequence
-    ) -> Iterator[tuple[tuple[Callable[..., Any], Any], Callable[[bool], tuple[int, ...]]]]:
-        """How to play a trial, and how to read the next draws of fresh or used generators."""
-        call, kind = self._simulator.caller(), self._simulator.generator
-        if (reader := self._reader) is not None:
-            call = partial(_read_at_once, reader, call)
-        if kind in ("numpy", "legacy"):
-            generator = _numpy_generator(kind, stream)
-            yield (
-                (call, generator),
-                lambda fresh: _numpy_mark(_numpy_generator(kind, stream) if fresh else generator),
-            )
-            return
-        words = stream.generate_state(8)
-        number = int.from_bytes(words[:4].astype("<u4").tobytes())
-        if kind == "python":
-            rng = random.Random(number)
-            yield (
-                (call, rng),
-                lambda fresh: ((random.Random(number) if fresh else rng).getrandbits(96),),
-            )
-            return
-
-        def mark(fresh: bool) -> tuple[int, ...]:
-            marks = random.getrandbits(96), int.from_bytes(np.random.bytes(12))
-            if fresh:
-                reseed()
-            return marks
-
-        with seeded_globals(number, words[4:]) as reseed:
-            yield (call, None), mark
-
-    def _chunk(
-        self, trial: tuple[Callable[..., Any], Any], size: int, start: int, watchdog: Watchdog
-    ) -> list[Any]:
-        call, rng = trial
+    def _chunk(self, rng: Any, size: int, start: int, watchdog: Watchdog) -> list[Any]:
+        call, label = self._simulator.caller(), self._simulator.label
         outcomes: list[Any] = []
-        label = self._simulator.label
-        try:
-            with naming_the_trial(label, lambda: f"trial {start + len(outcomes) + 1:,}"):
-                first = call() if rng is None else call(rng)
-                # A simulator may return one list again and again, changing it in between.
-                if self._reader is None and can_change(first):
-                    first, call = read_outcome(first), partial(_read_at_once, read_outcome, call)
-                outcomes.append(first)
-                for _ in range(size - 1):
-                    if watchdog.is_over:
-                        raise Abandoned
-                    outcomes.append(call() if rng is None else call(rng))
-        except Exception as error:
-            hint = self._simulator.generator_hint(error)
-            if hint and not isinstance(error, AttributeError):
-                raise InputError(
-                    f"{label} calls code that wants NumPy's generator. {hint}"
-                ) from None
-            if hint:
-                error.add_note(Message(hint))
-            raise
+        with (
+            _hinting_at_the_kind(self._simulator),
+            naming_the_trial(label, lambda: f"trial {start + len(outcomes) + 1:,}"),
+        ):
+            first = call() if rng is None else call(rng)
+            if inspect.isawaitable(first):
+                trial = call if rng is None else partial(call, rng)
+                return awaited(self._await_chunk(first, trial, outcomes, size, watchdog))
+            if read := self._reader_for(first):
+                first, call = read(first), partial(_read_at_once, read, call)
+            outcomes.append(first)
+            for _ in range(size - 1):
+                if watchdog.is_over:
+                    raise Abandoned
+                outcomes.append(call() if rng is None else call(rng))
         return outcomes
+
+    async def _await_chunk(
+        self,
+        pending: Awaitable[Any],
+        trial: Callable[[], Awaitable[Any]],
+        outcomes: list[Any],
+        size: int,
+        watchdog: Watchdog,
+    ) -> list[Any]:
+        """One trial after another, so that the seed decides which of them gets which draws."""
+        read = self._reader_for(outcome := await pending)
+        while True:
+            outcomes.append(read(outcome) if read else outcome)
+            if len(outcomes) == size:
+                return outcomes
+            if watchdog.is_over:
+                raise Abandoned
+            outcome = await trial()
+
+    def _reader_for(self, first: Any) -> Callable[[Any], Any] | None:
+        """A simulator may return one list again and again, changing it in between."""
+        return self._reader or (kept_outcome if can_change(first) else None)
 
 
 class BatchSource(Source):
@@ -174,7 +153,7 @@ class BatchSource(Source):
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
-        self._lock = threading.RLock()
+        self._lock = _lock_for(simulator)
 
     def sizing(self, is_short: bool, is_judged: bool) -> Sizing:
         if self._simulator.batch_size is not None:
@@ -183,19 +162,17 @@ class BatchSource(Source):
 
     def play(self, seed: int, block: Block, sink: Sink, watchdog: Watchdog) -> Diagnostics:
         stream = block.stream(seed)
-        generator = _numpy_generator(self._simulator.generator, stream)
-        unused = _numpy_mark(_numpy_generator(self._simulator.generator, stream))
         fixed = self._simulator.batch_size
         calls = -(-block.size // (fixed or _LARGEST_CALL))
         if not fixed and calls == 1 and block.size >= 4 and (block.number < 16 or block.number % 2):
             calls = 2
         size, done = fixed or block.size // calls, 0
         diagnostics, first = Diagnostics(), None
-        with self._lock:
+        with self._lock, generators_for(self._simulator, stream) as generators:
             for call in range(calls):
                 watchdog.check()
                 wanted = size if call < calls - 1 else block.size - done
-                outcomes = self._call(generator, fixed or wanted, block.start + done)
+                outcomes = self._call(generators.given, fixed or wanted, block.start + done)
                 if len(outcomes) > wanted:
                     outcomes = _some_of(outcomes, wanted, np.random.default_rng(stream.spawn(1)[0]))
                 sink(outcomes, block.start + done)
@@ -207,16 +184,24 @@ class BatchSource(Source):
                 elif call == 1 and wanted >= size:
                     diagnostics.repeated_bits = identical_bits(first, outcomes[:size])
                     diagnostics.imbalance = imbalance(first, outcomes[:size])
-        diagnostics.marks = _numpy_mark(generator)
-        diagnostics.untouched = diagnostics.marks == unused
+            diagnostics.marks, diagnostics.untouched = generators.marks()
         return diagnostics
 
     def _call(self, generator: Any, size: int, start: int) -> Outcomes:
-        label = self._simulator.label
-        with naming_the_trial(label, lambda: f"trials {start + 1:,} to {start + size:,}"):
-            outcomes = self._simulator.caller()(generator, size)
+        call, label = self._simulator.caller(), self._simulator.label
+        with (
+            _hinting_at_the_kind(self._simulator),
+            naming_the_trial(label, lambda: f"trials {start + 1:,} to {start + size:,}"),
+        ):
+            outcomes = awaited(call(size) if generator is None else call(generator, size))
             if isinstance(outcomes, Iterator):
                 outcomes = list(outcomes)
+        if is_tensor(outcomes):
+            outcomes = untensored(outcomes)
+        elif isinstance(outcomes, Mapping):
+            outcomes = {name: untensored(column) for name, column in outcomes.items()}
+        elif isinstance(outcomes, list | tuple) and outcomes and is_tensor(outcomes[0]):
+            outcomes = list(map(kept_outcome, outcomes))
         if type(outcomes) is not np.ndarray and np.ma.is_masked(outcomes):
             raise SimulatorError(f"{label} returned masked values. Give every trial an outcome.")
         if size == 1 and self._simulator.name == "rvs" and np.shape(outcomes)[:1] != (1,):
@@ -240,23 +225,25 @@ class BatchSource(Source):
         return outcomes
 
 
+def _lock_for(simulator: Simulator) -> threading.RLock:
+    """Threads would share a simulator's scratch space, and the global generators."""
+    return GLOBAL_LOCK if simulator.generator is None else threading.RLock()
+
+
 @contextmanager
-def seeded_globals(number: int, words: Any) -> Iterator[Callable[[], None]]:
-    """Seeds both global generators, and puts them back afterwards. It gives a way to seed again."""
-
-    def reseed() -> None:
-        # Both are Mersenne Twisters: from one seed they would give the same numbers.
-        random.seed(number)
-        np.random.seed(words)
-
-    with _GLOBAL_LOCK:
-        saved = random.getstate(), np.random.get_state(legacy=False)
-        try:
-            reseed()
-            yield reseed
-        finally:
-            random.setstate(saved[0])
-            np.random.set_state(saved[1])
+def _hinting_at_the_kind(simulator: Simulator) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if (hint := simulator.generator_hint(error)) is None:
+            raise
+        library = "PyTorch" if wanted_torch(error) else "NumPy"
+        if not isinstance(error, AttributeError):
+            raise InputError(
+                f"{simulator.label} calls code that wants {library}'s generator. {hint}"
+            ) from None
+        error.add_note(Message(hint))
+        raise
 
 
 def _read_at_once(reader: Callable[[Any], Any], call: Callable[..., Any], *rng: Any) -> Any:
@@ -271,13 +258,3 @@ def _some_of(outcomes: Outcomes, count: int, generator: np.random.Generator) -> 
     """Chosen at random, since a batch may come sorted."""
     rows = generator.permutation(len(outcomes))[:count]
     return outcomes[rows] if isinstance(outcomes, np.ndarray) else [outcomes[row] for row in rows]
-
-
-def _numpy_generator(kind: GeneratorKind | None, stream: np.random.SeedSequence) -> Any:
-    if kind == "legacy":
-        return np.random.RandomState(np.random.MT19937(stream))
-    return np.random.default_rng(stream)
-
-
-def _numpy_mark(generator: Any) -> tuple[int, ...]:
-    return (hash(tuple(generator._bit_generator.random_raw(4).tolist())),)

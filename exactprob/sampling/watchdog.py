@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from exactprob.process.interrupting import raise_in
 GRACE_SECONDS = 1
 """How long a trial gets to end by itself."""
 _TICK = 0.05
+_LONGEST_IMPORT = 30
 _LONGEST_DEAF = 0.25
 _WAKE = getattr(signal, "SIGURG", None)
 """It ends a sleep or a wait in the main thread. By default it is ignored."""
@@ -141,8 +143,20 @@ class Watchdog:
                 self._hands_over = True
                 self.halt()
             self.is_over |= now >= self._deadline
-            if now >= self._deadline + GRACE_SECONDS:
+            is_spared = (
+                self._deadline < now < self._deadline + _LONGEST_IMPORT and self._is_importing()
+            )
+            if now >= self._deadline + GRACE_SECONDS and not is_spared:
                 self._break_off()
+
+    def _is_importing(self) -> bool:
+        """An import that is broken off, as of PyTorch, may be impossible to make again."""
+        for frame in map(sys._current_frames().get, self._playing.copy()):
+            while frame is not None and frame.f_code is not Watchdog._run.__code__:
+                if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
+                    return True
+                frame = frame.f_back
+        return False
 
     def _break_off(self) -> None:
         """This is repeated, since a bare `except` in the simulator may swallow it."""

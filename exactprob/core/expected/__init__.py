@@ -23,6 +23,7 @@ from exactprob.core.expected.listed_laws import from_mapping
 from exactprob.core.expected.scipy_laws import from_normal_dist, from_scipy
 from exactprob.core.expected.sympy_laws import from_sympy
 from exactprob.core.fields import EntryOrder
+from exactprob.core.foreign.tensors import is_torch_distribution
 from exactprob.core.law import Law
 from exactprob.core.numerals import counted, exact_text, is_sympy
 from exactprob.core.outcomes import outcome_label
@@ -86,6 +87,11 @@ def _by_form(given: Any, read: NumberReader, has_bounds: bool) -> Expected:
         return joint
     elif isinstance(given, NormalDist):
         return from_normal_dist(given)
+    elif is_torch_distribution(given):
+        raise InputError(
+            "exact is a distribution of PyTorch's, which is not read as an answer. Give SciPy's, "
+            "or its chances, as dict(enumerate(distribution.probs))."
+        )
     elif callable(getattr(given, "cdf", None)):
         return from_scipy(given, read)
     elif callable(given):

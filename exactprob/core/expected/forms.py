@@ -10,7 +10,14 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactprob.core.fields import EntryOrder
-from exactprob.core.float_reading import ROUNDING, read_float, read_probability
+from exactprob.core.float_reading import (
+    ROUNDING,
+    as_single,
+    read_float,
+    read_probability,
+    read_single,
+)
+from exactprob.core.foreign.tensors import precision_of, scalar_in
 from exactprob.core.numerals import Exact, exact_number, is_sympy, parse_number, short_text
 from exactprob.core.outcomes import number_in
 from exactprob.core.simulator import with_parameters
@@ -19,7 +26,8 @@ from exactprob.errors import InputError
 TAIL = 1e-6
 """An infinite law is listed until this much is left. The rest is looked up when it is seen."""
 SUM_ERROR = 1e-9
-"""How far from 1 rounded probabilities may sum."""
+"""How far from 1 probabilities may sum, if they were rounded as ordinary floats."""
+_SINGLE = 2.0**-23
 _READINGS_SHOWN = 6
 
 
@@ -158,6 +166,21 @@ class NumberReader:
         self._read_float = read_float if has_bounds else read_probability
         self._readings: dict[float, Fraction] = {}
         self.rounding = Fraction(0)
+        self._precision = 0.0
+        """That of the coarsest type so far."""
+        self._are_singles = True
+        """Whether a float32 holds every float so far, as after a tensor's `tolist()`."""
+        self._floats = 0
+
+    @property
+    def sum_error(self) -> float:
+        """How far from 1 the chances that it has read may sum, by their rounding alone.
+
+        Each is rounded to its type, and so was the total that they were divided by. Libraries add
+        up even the narrower types as float32, in which errors grow like a random walk.
+        """
+        precision = self._precision or _SINGLE * (self._are_singles and self._floats > 0)
+        return 2 * precision + _SINGLE * (4 + math.sqrt(self._floats)) if precision else SUM_ERROR
 
     def __call__(self, value: Any, what: str) -> Exact:
         value = getattr(value, "formula", value)
@@ -169,14 +192,20 @@ class NumberReader:
             return parse_number(value, self._parameters)
         if is_sympy(value) and value.is_Float and value == float(value):
             value = float(value)
+        precision, value = precision_of(value), scalar_in(value)
         written = exact_number(value, what)
-        if not isinstance(value, float):
+        if not (precision or isinstance(value, float)):
             return written
-        if (simple := self._read_float(float(value))) is None:
-            self.rounding = ROUNDING
+        number = float(value)
+        self._floats, self._precision = self._floats + 1, max(self._precision, precision)
+        self._are_singles = self._are_singles and abs(number) <= 1 and as_single(number) == number
+        if precision > _SINGLE:  # So few digits cannot show what was meant.
+            return Fraction(number)
+        if (simple := read_single(number) if precision else self._read_float(number)) is None:
+            self.rounding = max(self.rounding, Fraction(precision) or ROUNDING)
             return written
         if simple != written:
-            self._readings[float(value)] = simple
+            self._readings[float(written) if precision else number] = simple
         return simple
 
     def bound(self, simulator: Callable[..., Any]) -> Callable[..., Any]:

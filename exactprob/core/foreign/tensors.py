@@ -13,9 +13,20 @@ def is_array(kind: type) -> bool:
     return hasattr(kind, "__dlpack__")
 
 
+def loaded_torch() -> Any:
+    """PyTorch if the user has imported it, and otherwise None, as for a mock in its place."""
+    torch = sys.modules.get("torch")
+    return torch if isinstance(getattr(torch, "Tensor", None), type) else None
+
+
 def is_tensor(value: object) -> bool:
     """Whether it is PyTorch's."""
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+    return (torch := loaded_torch()) is not None and issubclass(type(value), torch.Tensor)
+
+
+def is_torch_distribution(value: object) -> bool:
+    torch = loaded_torch()
+    return torch is not None and isinstance(value, torch.distributions.Distribution)
 
 
 def untensored(value: Any) -> Any:
@@ -40,7 +51,7 @@ def items_of(array: Any) -> Any:
 
 def scalar_in(value: Any) -> Any:
     """An array with no axis as a NumPy scalar of its type. Anything else is unchanged."""
-    if not (is_array(type(value)) and getattr(value, "ndim", None) == 0):
+    if type(value) is float or not (is_array(type(value)) and getattr(value, "ndim", None) == 0):
         return value
     array = untensored(value).__array__()
     return (array.astype("float32") if array.dtype.name == "bfloat16" else array)[()]

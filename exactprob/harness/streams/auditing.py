@@ -34,5 +34,6 @@ def audit(stream: LiveStream, judgements: Sequence[Judgement], seed: int) -> Non
             notes.append(f"Every trial uses {fixed}, so those draws never vary.")
         if unreplayable:
             one.claim.warnings.append(unreplayable)
+            one.is_replayable = False
         elif disagrees and not stream.drew:
             notes.append("The simulator never drew from the generator that it was given.")

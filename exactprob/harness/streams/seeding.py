@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from exactprob.core.seeds import derived_seed, fresh_seed
 from exactprob.harness.streams.under_hypothesis import inside_hypothesis
 from exactprob.harness.verdicts.host import host
+from exactprob.sampling.replaying import NoReplayNote
 
 _T = TypeVar("_T")
 
@@ -42,7 +43,7 @@ def stable_text(value: Any) -> str:
 
 
 def noting_replay(seeding: Seeding, work: Callable[[], _T]) -> _T:
-    """Let a simulator's exception through as it is, with the way to replay it."""
+    """Let a simulator's exception through as it is, with the way to replay it if there is one."""
     try:
         return work()
     except Exception as error:
@@ -53,7 +54,8 @@ def noting_replay(seeding: Seeding, work: Callable[[], _T]) -> _T:
         also = (
             "" if seeding.replay.startswith("seed=") else f" (this check had seed={seeding.seed})"
         )
-        own.add_note(f"Replay: {seeding.replay}{also}")
+        if not any(isinstance(note, NoReplayNote) for note in getattr(own, "__notes__", ())):
+            own.add_note(f"Replay: {seeding.replay}{also}")
         if own is error:
             raise
     raise own

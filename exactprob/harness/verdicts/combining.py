@@ -48,7 +48,7 @@ def combined_fields(whole: Expected, parts: Sequence[Record], name: str) -> dict
         "p_value": min(1.0, *p_values) if p_values else None,
         "notes": (*whole.notes, *shared),
         "weak": any(part.weak for part in parts),
-        "replay": first.replay,
+        "replay": first.replay if all(part.replay for part in parts) else None,
         "parts": tuple(parts),
         **enumerated_fields(parts),
     }

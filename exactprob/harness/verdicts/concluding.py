@@ -82,7 +82,7 @@ def _agreement(judgement: Judgement, source: Provenance, name: str) -> Agreement
         meaning=_NOTHING_RULED_OUT if judgement.flaw else meaning,
         notes=(*filter(None, [judgement.flaw]), *claim.notes, *claim.warnings),
         weak=claim.is_weak,
-        replay=source.replay,
+        replay=source.replay if judgement.is_replayable else None,
         **evidence,
     )
 

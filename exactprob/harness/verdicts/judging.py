@@ -49,6 +49,8 @@ class Judgement:
     """By the number of trials played."""
     flaw: str | None = None
     """Why the trials are no evidence after all, so that no verdict and no interval holds."""
+    is_replayable: bool = True
+    """False once the simulator is known to depend on more than its seed."""
     in_a_second: int | None = None
     """The trials that one CPU second played, if they were live and took longer."""
 
