@@ -13,7 +13,7 @@ from exactprob.harness.verdicts.warning import warn
 from exactprob.programs.hosting.hosted_run import UserProgram
 from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.hosting.script_files import read_cells
-from exactprob.programs.loop_choice import TrialLoop, find_loop, listed, simulator_of
+from exactprob.programs.loop_choice import TrialLoop, dependence, find_loop, simulator_of
 from exactprob.wording import Option
 
 Target = str | os.PathLike[str] | Callable[..., Any]
@@ -67,9 +67,8 @@ def independent_trial(loop: TrialLoop, entry: int | None) -> Callable[..., Any]:
     row = chosen_row(loop, entry)
     if row.carried:
         raise InputError(
-            f"The loop at {loop.place.where} carries {listed(row.carried)} from turn to turn, so "
-            "its turns are not independent trials. Set that afresh at the start of each turn, or "
-            "give the program to exactprob solve for the long run."
+            f"The loop at {loop.place.where} {dependence(row)}. Set that afresh at the start of "
+            "each turn, or give the program to exactprob solve for the long run."
         )
     if loop.drawn_note:
         warn(loop.drawn_note)

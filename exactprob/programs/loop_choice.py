@@ -6,8 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from types import FunctionType
 
-from exactprob.errors import InputError
+from exactprob.core.simulator import read_simulator
+from exactprob.engine.enumeration import Enumeration
+from exactprob.engine.kernel.basics.limits import Budget
+from exactprob.errors import ExactProbError, InputError
 from exactprob.process.supervising import cpu_seconds
+from exactprob.programs.confining.generator_states import seed_afresh
 from exactprob.programs.hosting.hosted_run import UserProgram, run_program
 from exactprob.programs.hosting.loop_entries import (
     LEAST_TURNS,
@@ -18,12 +22,12 @@ from exactprob.programs.hosting.loop_entries import (
 )
 from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifting.belongings import belongings_of
-from exactprob.programs.lifting.generator_states import seed_afresh
 from exactprob.source.place import Place
 from exactprob.wording import Option
 
 _OTHER_SEEDS, _OTHER_SEEDS_SECONDS = 20, 1
 _FEW_TURNS = 20
+_DOUBTS_SECONDS = 6
 _NAMED = 4
 _LONG_RUN = Option("long_run", "True")
 
@@ -78,6 +82,18 @@ def simulator_of(entry: LiftedEntry) -> FunctionType:
     return trial
 
 
+def dependence(row: LiftedEntry) -> str:
+    """Ends a sentence that begins with the loop."""
+    start = f"carries {listed(row.carried)} from turn to turn"
+    if not row.doubts:
+        return f"{start}, so its turns are not independent trials"
+    where = row.doubts[row.carried[0]].where
+    return (
+        f"{start}, and {where} may read that before the turn has set it, so its turns may not be "
+        "independent trials"
+    )
+
+
 def listed(names: Sequence[str]) -> str:
     more = [f"{len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
     *most, last = [*names[:_NAMED], *more]
@@ -97,7 +113,31 @@ def find_loop(
         record = run_program(program, plan)
         entries = _chosen(program, record, plan.line)
     rows = list({entry.key: entry for entry in entries}.values())
+    rows = _settled(rows)
     return TrialLoop(program, plan, rows, drawn, record.ending)
+
+
+def _settled(rows: list[LiftedEntry]) -> list[LiftedEntry]:
+    """What stays in doubt counts as carried. The engine, which follows every path, may clear it."""
+    end, settled = cpu_seconds() + _DOUBTS_SECONDS, []
+    for row in rows:
+        if row.doubts and _is_cleared(row, min(end - cpu_seconds(), _DOUBTS_SECONDS / 2)):
+            row = replace(row, doubts={})
+        settled.append(replace(row, carried=row.carried or sorted(row.doubts)))
+    return settled
+
+
+def _is_cleared(row: LiftedEntry, seconds: float) -> bool:
+    """Whether a turn has one law, whatever the earlier ones have left."""
+    trial = simulator_of(row)
+    keyed = {label for label, _ in belongings_of(trial).of_type(set, dict)}
+    if seconds <= 0 or keyed & row.doubts.keys():  # Of their many states, it would try only some.
+        return False
+    try:
+        engine = Enumeration(read_simulator(trial), Budget(max_seconds=seconds))
+        return engine.law().unexplored == 0 and not engine.warnings
+    except ExactProbError:
+        return False
 
 
 def _chosen(program: UserProgram, record: RunRecord, line: str | None) -> list[LiftedEntry]:

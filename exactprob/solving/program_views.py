@@ -12,7 +12,7 @@ from exactprob.core.outcomes import outcome_label
 from exactprob.plots.text import aligned, visible
 from exactprob.programs.hosting.loop_entries import RunRecord
 from exactprob.programs.lifting.tally_forms import TallyForm
-from exactprob.programs.loop_choice import TrialLoop, listed
+from exactprob.programs.loop_choice import TrialLoop, dependence, listed
 from exactprob.solving import answer_views
 from exactprob.solving.answer import Answer
 from exactprob.solving.program_answers import SolvedRow, TallyPart
@@ -70,11 +70,8 @@ class SolvedProgram:
             f"{verb} is one turn of this loop. On the same draws, {entry.checked_turns:,} of them "
             "gave the same tallies as the loop itself."
         )
-        if carried := sorted({name for row in self.rows for name in row.entry.carried}):
-            yield (
-                f"The turns are not independent trials, since each leaves {listed(carried)} to the "
-                "next. The answers are for the long run."
-            )
+        if dependent := next((row.entry for row in self.rows if row.entry.carried), None):
+            yield f"The loop {dependence(dependent)}. The answers are for the long run."
         if entry.records:
             yield f"Left out, since each turn builds on the last there: {listed(entry.records)}."
         if self.loop.drawn_note:

@@ -55,6 +55,21 @@ CASES = {
         f"n += x + box.luck\nbox.luck = int({RARE})",
         "box.luck",
     ),
+    "attribute that is seldom read": (
+        BOX,
+        f"if {RARE}: n += box.luck\nbox.luck = x\nn += x",
+        "line 9 may read",
+    ),
+    "helper's global that is seldom read": (
+        f"g = 0\ndef f(x):\n    global g\n    old = g if {RARE} else 0\n    g = x\n    return old",
+        "n += x + f(x)",
+        "carries g",
+    ),
+    "deck seldom left unshuffled": (
+        "deck = [0, 1]",
+        f"if not {RARE}: random.shuffle(deck)\nn += deck[0]",
+        "carries deck",
+    ),
     "late attribute": (BOX, "box.luck += 1\nn += x + (box.luck > 10**6)", "carries box.luck"),
     "new attribute": (BOX, "n += getattr(box, 'y', 0)\nbox.y = x", "box.y"),
     "class attribute": (BOX + "Box.y = 0", "n += Box.y\nBox.y = x", "carries Box.y"),

@@ -6,6 +6,7 @@ from fractions import Fraction as F
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from exactprob import assert_agrees, exact_law, exact_mean, one_trial, prove, verify
@@ -105,6 +106,17 @@ PROGRAMS = {
             n += p.score
         """,
         DIE,
+    ),
+    "put back": (
+        """
+        bag, n = [0, 1], 0
+        for _ in range(5000):
+            random.shuffle(bag)
+            ball = bag.pop()
+            n += ball
+            bag.append(ball)
+        """,
+        COIN,
     ),
     "Enum": (
         """
@@ -225,6 +237,26 @@ def test_values_that_were_drawn_before_the_loop_are_the_programs_own(script):
     with pytest.warns(ExactProbWarning, match="draws data before this loop"):
         trial = one_trial(path, line=5)
     assert exact_mean(trial) == F(sum(rng.randint(0, 9) for _ in range(2000)), 2000)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "made",
+    [
+        "np.random.RandomState(3)",
+        "np.random.RandomState([3, 4])",
+        "np.random.default_rng([3, 4])",
+        "np.random.Generator(np.random.PCG64(3))",
+        "random.Random('text')",
+    ],
+)
+def test_values_from_a_seeded_generator_of_its_own_are_named(made, script):
+    text = (
+        f"{NUMPY}p = round({made}.random(), 3)\nprint(sum(random.random() < p for _ in range(99)))"
+    )
+    with pytest.warns(ExactProbWarning, match="draws p before this loop"):
+        trial = one_trial(script(text))
+    assert exact_mean(trial) == F(f"{eval(made, {'np': np, 'random': random}).random():.3f}")
 
 
 @pytest.mark.slow

@@ -7,15 +7,18 @@ import random
 import sys
 import time
 import warnings
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
+from exactprob.programs.confining.generator_states import state_of
 from exactprob.programs.confining.scratch_folder import Replacement
 
 _MOST_CHARACTERS = 200_000
 _MOST_FIGURES = 12
+_MOST_GENERATORS = 20
 _SCREEN_COMMANDS = ("clear", "cls", "pause")
 
 
@@ -107,12 +110,15 @@ class Entropy:
         self.source, self._salt = random.Random(0), salt
         self.has_seeded = False
         """Whether the program has seeded a generator, which may be its own."""
-        self._has_drawn, self._undrawn = False, self.state()
+        self._seeded: list[Any] = []
+        """Some generators of its own."""
+        self.mark(False)
         seed = random.Random.seed
 
         def seeded(generator: random.Random, a: Any = None, version: int = 2) -> None:
             self.has_seeded |= a is not None
             seed(generator, self._seed_for(a), version)
+            self._watch(generator, a)
 
         random.Random.seed = seeded  # type: ignore[method-assign,assignment]
         Replacement(random, "seed", self._seed_shared)
@@ -120,34 +126,52 @@ class Entropy:
         Replacement(np.random, "default_rng", self._new_generator)
         Replacement(random, "_urandom", lambda _, size: self.source.randbytes(size))
         Replacement(np.random.bit_generator, "randbits", lambda _, k: self.source.getrandbits(k))
+        Replacement(np.random.bit_generator, "_coerce_to_uint32_array", self._seed_words)
+        if salt:
+            vars(np.random)["RandomState"] = _with_other_seeds(self._seed_for)
 
     def _seed_for(self, seed: Any) -> Any:
         if seed is None:
             return self.source.getrandbits(32)
-        return seed ^ self._salt if isinstance(seed, int) else seed
+        return zlib.crc32(repr(seed).encode(), self._salt) if self._salt else seed
+
+    def _seed_words(self, call: Any, seed: Any) -> Any:
+        """Each seed of a `SeedSequence`, and so of any bit generator, comes through here."""
+        self.has_seeded = True
+        return call(seed) + np.uint32(self._salt)
 
     def _seed_shared(
         self, call: Any, a: Any = None, *more: Any, seed: Any = None, **named: Any
     ) -> None:
-        has_drawn = self.has_drawn()
+        has_drawn, has_seeded = self.has_drawn(), self.has_seeded
         call(self._seed_for(seed if a is None else a), *more, **named)
+        self.has_seeded = has_seeded
         self.mark(has_drawn)
 
     def _new_generator(self, call: Any, seed: Any = None) -> Any:
-        self.has_seeded |= seed is not None
-        return call(self._seed_for(seed))
+        self._watch(generator := call(seed), seed)
+        return generator
+
+    def _watch(self, generator: Any, seed: Any) -> None:
+        if seed is not None and len(self._seeded) < _MOST_GENERATORS:
+            self._seeded.append(generator)
+            self._unmoved.append(state_of(generator))
 
     def has_drawn(self) -> bool:
-        """Whether a global generator has moved since the mark, or another was made afresh."""
-        return self._has_drawn or self.state() != self._undrawn
+        """Whether a generator has moved since the mark, or another was made afresh."""
+        has_moved = list(map(state_of, self._seeded)) != self._unmoved
+        return self._has_drawn or has_moved or self.state() != self._undrawn
 
     def mark(self, has_drawn: bool) -> None:
         self._has_drawn, self._undrawn = has_drawn, self.state()
+        self._unmoved = list(map(state_of, self._seeded))
 
     def restart(self, seed: str) -> None:
+        has_seeded = self.has_seeded
         self.source.setstate(_stream(seed))
         random.seed()
         np.random.seed()
+        self.has_seeded = has_seeded
 
     def state(self) -> tuple[Any, ...]:
         """That of the global generators too."""
@@ -159,6 +183,23 @@ class Entropy:
         self.source.setstate(state[0])
         random.setstate(state[1])
         np.random.set_state(state[2])
+
+
+def _with_other_seeds(changed: Callable[[Any], Any]) -> type:
+    """Passes for `RandomState`, which is compiled, and makes real ones."""
+    real = np.random.RandomState
+
+    class PassesForIt(type):
+        def __call__(cls, seed: Any = None) -> Any:
+            return real(seed if isinstance(seed, np.random.BitGenerator) else changed(seed))
+
+        def __instancecheck__(cls, value: object) -> bool:
+            return isinstance(value, real)
+
+        def __subclasscheck__(cls, kind: type) -> bool:
+            return issubclass(kind, real)
+
+    return PassesForIt("RandomState", (real,), {"__module__": "numpy.random"})
 
 
 def _stream(seed: str) -> tuple[Any, ...]:

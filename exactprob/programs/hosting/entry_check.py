@@ -14,17 +14,18 @@ from typing import Any
 import numpy as np
 
 from exactprob.programs.confining.console import Entropy
+from exactprob.programs.confining.generator_states import seed_afresh, set_state, state_of
 from exactprob.programs.confining.scratch_folder import ScratchFolder
 from exactprob.programs.confining.write_guard import TrialGuard
 from exactprob.programs.hosting.hooking import HookedCode
 from exactprob.programs.hosting.loop_entries import LiftedEntry
+from exactprob.programs.independence.stale_reads import stale_reads
 from exactprob.programs.lifting.belongings import belongings_of, values_in_sight
 from exactprob.programs.lifting.duplicating import duplicate
 from exactprob.programs.lifting.fingerprints import settings_of
-from exactprob.programs.lifting.generator_states import seed_afresh, set_state, state_of
-from exactprob.programs.lifting.leftover_test import LeftoverTest
 from exactprob.programs.lifting.loop_shapes import LoopShape
 from exactprob.programs.lifting.quieting import quiet
+from exactprob.programs.lifting.replayed_turns import ReplayedTurns
 from exactprob.programs.lifting.tally_forms import (
     LoopTally,
     TallyForm,
@@ -34,6 +35,7 @@ from exactprob.programs.lifting.tally_forms import (
 )
 from exactprob.programs.lifting.tally_search import start_value
 from exactprob.programs.lifting.turn_function import LoopScope, NoDrawError, Turn, UnliftableError
+from exactprob.source.place import Place
 from exactprob.source.syntax_trees import clone
 
 _CHECK_SECONDS = 0.25
@@ -101,8 +103,8 @@ class EntryCheck:
             generators = [copy.deepcopy(passed[1])]
             play = partial(trial, generators[0])
         self._states_before = sorted(map(state_of, generators))
-        self._at_entry = belongings_of(pickle.loads(self._pickled))
-        test = LeftoverTest(play, reach, partial(self._rewind, generators), self.turn.held)
+        self._at_entry = belongings_of(untouched := pickle.loads(self._pickled))
+        test = ReplayedTurns(play, reach, partial(self._rewind, generators))
         self._shop.entropy.restore(state)  # Copying a NumPy generator takes entropy.
         try:
             test.play(turns, _CHECK_SECONDS)
@@ -114,14 +116,27 @@ class EntryCheck:
             raise UnliftableError(self._failure(error)) from None
         self.outcomes = test.outcomes
         self._after = self._shop.entropy.state(), sorted(map(state_of, generators))
-        self._scratch = {*test.changed(), *self.turn.held}
-        self.carried = sorted(self.turn.carried | self._carried) or test.carried()
-        if not self.carried and not self._scratch and not test.repeats():
-            raise UnliftableError(
-                "gave its tallies another value on the same draws. It may read the clock, or keep "
-                "something in a cache or a library"
-            )
+        self.carried = sorted(self.turn.carried | self._carried) or test.changed_in_libraries()
+        self.doubts: Mapping[str, Place] = {}
+        self._scratch: set[str] = set()
+        if not self.carried:
+            self._judge(untouched, generators if passed else [], test)
         return True
+
+    def _judge(self, trial: FunctionType, arguments: list[Any], test: ReplayedTurns) -> None:
+        """What the source leaves in doubt is carried, if real turns show a difference."""
+        found = stale_reads(trial, arguments, self._at_entry, self.turn.held)
+        self._scratch = {*found.written, *test.changed, *self.turn.held}
+        unforeseen = sorted(test.changed - found.written - set(self.turn.held))
+        self.doubts = found.doubts or dict.fromkeys(unforeseen, self._shape.place)
+        if not test.repeat():
+            changed = [x for x in self.doubts if x in found.written or x in test.changed]
+            self.carried = changed or sorted(test.changed - set(self.turn.held))
+            if not self.carried:
+                raise UnliftableError(
+                    "gave its tallies another value on the same draws. It may read the clock, or "
+                    "keep something in a cache or a library"
+                )
 
     def _failure(self, error: Exception) -> str:
         if isinstance(error, PermissionError) and str(error).startswith("a trial may not"):
@@ -219,6 +234,7 @@ class EntryCheck:
             self._pickled,
             self.carried,
             sorted(self.turn.records),
-            settings_of(self._at_entry, () if self.carried else self._scratch),
+            settings_of(self._at_entry, () if self.carried else self._scratch - {*self.doubts}),
             len(self.outcomes),
+            {} if self.carried else self.doubts,
         )

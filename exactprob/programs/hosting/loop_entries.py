@@ -37,6 +37,8 @@ class LiftedEntry:
     """Variables, such as a running mean, that depend on earlier turns and that the trial lacks."""
     settings: Mapping[str, Setting]
     checked_turns: int
+    doubts: Mapping[str, Place]
+    """What no real turn was seen to carry, and where the source may read it before setting it."""
     within: Sequence[Place] = ()
     follows_draws: bool = False
     """Whether the program had drawn before this entry, other than in lifted loops."""

@@ -188,11 +188,11 @@ class Belongings:
 
 def belongings_of(function: object, tree_of: TreeOf | None = None) -> Belongings:
     return Belongings(
-        load(name := getattr(function, "__name__", "trial")), {name: function}, tree_of or _own_tree
+        load(name := getattr(function, "__name__", "trial")), {name: function}, tree_of or own_tree
     )
 
 
-def _own_tree(function: FunctionType) -> ast.FunctionDef | None:
+def own_tree(function: FunctionType) -> ast.FunctionDef | None:
     return as_def(written) if (written := find_definition(function)) else None
 
 

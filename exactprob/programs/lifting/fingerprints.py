@@ -1,6 +1,8 @@
 """Says what a trial's values are, so that two entries of a loop can be told apart."""
 
 import hashlib
+import io
+import pickle
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -17,7 +19,6 @@ from exactprob.programs.lifting.belongings import (
     Belongings,
     parts_of,
 )
-from exactprob.programs.lifting.leftover_test import steady_pickle
 
 
 class Setting(NamedTuple):
@@ -73,3 +74,17 @@ def _shown(value: object) -> str:
     with suppress(Exception):
         return re.sub(r"^=", "", assignments({"": value}))
     return type(value).__name__
+
+
+class _Steady(pickle.Pickler):
+    """Leaves out generators, which are meant to move."""
+
+    def persistent_id(self, value: object) -> int | None:
+        return 0 if isinstance(value, GENERATORS) else None
+
+
+def steady_pickle(value: object) -> bytes:
+    with suppress(Exception):
+        _Steady(file := io.BytesIO()).dump(value)
+        return file.getvalue()
+    return b""
