@@ -50,6 +50,11 @@ from exactprob.symbolic.certifying import certified, checked, computed
 _SHARE_FOR_THE_PROOF = 0.8
 _FIRST_TRY = 6
 """Seconds for the source, before the engine is asked about a game that may be finite."""
+_FOR_THE_ENGINE = 3
+"""Seconds, where the source has given a proof already."""
+_FROM_SOURCE = "from its source, for ideal draws and exact arithmetic"
+_BY_THE_ENGINE = "as the engine finds it, for ideal draws"
+_BY_BOTH = f"as the engine finds it and {_FROM_SOURCE}"
 _DEEPEST = 20_000
 _MEAN, _JOINT, _CHANCE = "the mean", "the mean over the trials kept, as 0 in the others", "P(kept)"
 
@@ -107,9 +112,7 @@ def prove(
         raise confirmer.refutation(claimed, found.false_at, found.formula)  # type: ignore[misc]
     name = name_and_parameters(simulator)[0]
     words = f" ({measure.words})" if measure.words else ""
-    how = "from its source, for ideal draws and exact arithmetic"
-    how = "as the engine finds it, for ideal draws" if found.is_the_engines else how
-    summary = f"The mean of {name}{words}, {how}."
+    summary = f"The mean of {name}{words}, {found.how}."
     if found.domain != ranges.parameters:
         summary += " Its ranges are given ends, up to which no rounding or overflow changes it."
     return certified(
@@ -125,23 +128,37 @@ def prove(
 
 
 def _from_source_or_engine(task: _Task) -> _ProvedMean:
-    """The source is read first, for a short time, since its proof can be followed step by step."""
+    """The source is read even for a finite game, since only it shows what rounding may decide."""
     deadline = cpu_seconds() + task.limits.max_seconds
     try:
-        return replace(task, limits=Limits(min(task.limits.max_seconds, _FIRST_TRY))).done()
+        proved = replace(task, limits=Limits(min(task.limits.max_seconds, _FIRST_TRY))).done()
     except RoundingError:
         raise
     except UnprovableError as error:
         failure = error
+    else:
+        return _with_the_engines(proved, task, min(deadline, cpu_seconds() + _FOR_THE_ENGINE))
     halfway = (cpu_seconds() + deadline) / 2
     game = FiniteGame(task.simulator, task.measure, task.ranges, halfway)
     settled, left = game.settled(_MEAN), deadline - cpu_seconds()
     if settled is not None:
-        found = _ProvedMean(*settled, task.ranges.parameters, is_the_engines=True)
+        found = _ProvedMean(*settled, task.ranges.parameters, how=_BY_THE_ENGINE)
         return replace(task, limits=Limits(max(left, 1)), settled=found).done()
     if isinstance(failure, _OutOfTimeError) and left > _FIRST_TRY:
         return replace(task, limits=Limits(left)).done()
     raise failure
+
+
+def _with_the_engines(proved: _ProvedMean, task: _Task, deadline: float) -> _ProvedMean:
+    """The engine's formula comes first, if the game is finite. The source's steps follow it."""
+    if not task.ranges.symbols or proved.false_at is not None:
+        return proved
+    settled = FiniteGame(task.simulator, task.measure, task.ranges, deadline).settled(_MEAN)
+    is_plain = proved.formula.is_rational_function()
+    if settled is None or not is_plain or sympy.cancel(settled[0] - proved.formula) != 0:
+        return proved
+    again = checked("That settles it. The next steps find the same formula from the source.")
+    return proved._replace(steps=(*settled[1], again, *proved.steps), how=_BY_BOTH)
 
 
 class _OutOfTimeError(UnprovableError):
@@ -170,7 +187,7 @@ class _ProvedMean(NamedTuple):
     domain: tuple[Parameter, ...]
     false_at: dict[Expr, Expr] | None = None
     """Where the formula that was claimed differs from this one."""
-    is_the_engines: bool = False
+    how: str = _FROM_SOURCE
 
 
 @dataclass

@@ -58,6 +58,7 @@ FORMULAS = {
     spelled.best_of_five: "p**3*(1 + 3*(1 - p) + 6*(1 - p)**2)",
 }
 FINITE = {
+    spelled.best_of_five: FORMULAS[spelled.best_of_five],
     spelled.shuffled_shots: "(p + 2*q)/3",
     spelled.tennis_game: "p**4*(1 + 4*(1 - p) + 10*(1 - p)**2 + 20*p*(1 - p)**3/(1 - 2*p*(1 - p)))",
     spelled.first_to_hit: "1/(2 - p)",
