@@ -6,7 +6,7 @@ import enum
 import numbers
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from exactprob.core.fields import (
     Columns,
@@ -28,6 +28,13 @@ class Skipped(enum.Enum):
 
 
 LEFT_OUT = Skipped.LEFT_OUT
+
+
+@runtime_checkable
+class TakesColumns(Protocol):
+    """A step of ours that can measure many outcomes at once."""
+
+    def of_rows(self, outcomes: Any) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,8 @@ class Measure:
         if not self.steps:
             return list(outcomes) if isinstance(outcomes, Columns) else outcomes
         (kind, step), *rest = self.steps
+        if kind == "of" and issubclass(type(step), TakesColumns):
+            return Measure(tuple(rest)).of_rows(step.of_rows(outcomes))
         names = getattr(getattr(outcomes, "dtype", None), "names", None)
         is_pick = kind == "of" and not callable(step)
         if is_pick and isinstance(outcomes, Columns) and outcomes.array(step) is not None:

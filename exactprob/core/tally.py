@@ -1,9 +1,11 @@
 """How outcomes are handed over to be counted, wherever they come from."""
 
 import operator
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from itertools import compress, count, islice, repeat
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 from exactprob.core.measure import LEFT_OUT, Measure, Readings, ReadOutcomes, distinct, reader_for
 from exactprob.core.outcomes import read_outcome
@@ -27,6 +29,23 @@ class Tally(Protocol):
     def merge(self, first: Any, second: Any) -> Any: ...
 
 
+class TallyGroup(Protocol):
+    """Does the work of several tallies on the same outcomes, where that is quicker at once."""
+
+    def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> list[Any]:
+        """What each of them would give."""
+
+
+class GroupedTally(ABC):
+    """A tally that can share its work with others of its class, measure and `group`."""
+
+    group: Hashable
+
+    @classmethod
+    @abstractmethod
+    def together(cls, tallies: Sequence[Self]) -> TallyGroup: ...
+
+
 class Measured(NamedTuple):
     """One claim's share of some trials."""
 
@@ -41,7 +60,7 @@ class JointTally:
     def __init__(self, tallies: Sequence[Tally], measures: Sequence[Measure]) -> None:
         self._tallies = tallies
         self.measures = distinct(measures)
-        self._columns = [self.measures.index(measure) for measure in measures]
+        self._groups = _groups_of(tallies, list(map(self.measures.index, measures)))
         self.reader = reader_for(measures)
         """Whoever has the outcomes one at a time passes each through this, where there is one."""
 
@@ -64,11 +83,16 @@ class JointTally:
             _kept(column, locate, counts) if measure.is_conditional else (column, locate, counts)
             for measure, column in zip(self.measures, columns, strict=True)
         ]
-        pairs = zip(self._tallies, self._columns, strict=True)
-        summary = tuple(_measured(tally, *kept[column]) for tally, column in pairs)
+        summary = [Measured(0, None)] * len(self._tallies)
+        for column, places, group in self._groups:
+            values, _, weights = kept[column]
+            if len(values):
+                trials = len(values) if weights is None else int(weights.sum())
+                for place, found in zip(places, group(*kept[column]), strict=True):
+                    summary[place] = Measured(trials, found)
         if show is not None:
             show([column for column, *_ in kept])
-        return summary
+        return tuple(summary)
 
     def merge(
         self, first: tuple[Measured, ...], second: tuple[Measured, ...]
@@ -111,8 +135,24 @@ def _kept(column: list[Any], locate: Locate, counts: Any) -> tuple[list[Any], Lo
     return list(compress(column, is_kept)), locate_kept, None if counts is None else counts[is_kept]
 
 
-def _measured(tally: Tally, values: Outcomes, locate: Locate, counts: Any) -> Measured:
-    if not len(values):
-        return Measured(0, None)
-    kept = len(values) if counts is None else int(counts.sum())
-    return Measured(kept, tally(values, locate, counts))
+def _groups_of(
+    tallies: Sequence[Tally], columns: list[int]
+) -> list[tuple[int, list[int], TallyGroup]]:
+    """Each with its measure's column, and the places of its tallies."""
+    members: dict[tuple[int, Hashable], list[int]] = {}
+    for place, (tally, column) in enumerate(zip(tallies, columns, strict=True)):
+        key = (type(tally), tally.group) if isinstance(tally, GroupedTally) else place
+        members.setdefault((column, key), []).append(place)
+    return [
+        (column, places, _as_group([tallies[place] for place in places]))
+        for (column, _), places in members.items()
+    ]
+
+
+def _as_group(tallies: list[Any]) -> TallyGroup:
+    first = tallies[0]
+    return first.together(tallies) if isinstance(first, GroupedTally) else partial(_alone, first)
+
+
+def _alone(tally: Tally, outcomes: Outcomes, locate: Locate, counts: Any = None) -> list[Any]:
+    return [tally(outcomes, locate, counts)]

@@ -1,16 +1,24 @@
 """The quick ways to count outcomes give what counting them one by one gives."""
 
 from collections import Counter
+from dataclasses import astuple, replace
 from fractions import Fraction
 
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
+from exactprob import verify_samples
+from exactprob.claims.tallying.cdf_cells import CellTally
 from exactprob.claims.tallying.counting import in_the_pilot
 from exactprob.claims.tallying.frequencies import OutcomeTally
+from exactprob.claims.tallying.projections import ProjectedTally
+from exactprob.core.expected.joint_laws import from_joint
 from exactprob.core.law import exact_sum
+from exactprob.core.measure import WHOLE_OUTCOME
 from exactprob.core.outcomes import OutcomeIndex, read_outcome
+from exactprob.core.tally import JointTally
 
 
 def one_by_one(index, outcomes, counts):
@@ -49,3 +57,39 @@ def test_whole_numbers_are_found_in_a_law_by_their_value(law, rows, start, is_ar
 @given(st.lists(st.fractions(max_denominator=6), max_size=12))
 def test_a_sum_by_denominators(numbers):
     assert exact_sum(numbers) == sum(numbers, Fraction(0))
+
+
+JOINT_LAWS = [
+    stats.multivariate_normal([5, -1, 0], [[4, 1, 0], [1, 2, -1], [0, -1, 3]]),
+    stats.multivariate_normal([0, 1e9, 0], [[1, 0, 1], [0, 1e-6, 0], [1, 0, 1]], True),
+    stats.dirichlet([0.05, 0.05, 2]),
+]
+
+
+@settings(max_examples=25)
+@given(st.sampled_from(JOINT_LAWS), st.integers(2, 3000), st.sampled_from([3, 20]), st.booleans())
+def test_the_parts_of_a_joint_law_are_counted_as_each_alone(law, size, digits, has_counts):
+    rng, parts = np.random.default_rng(size), from_joint(law).parts.values()
+    rows, counts = (
+        law.rvs(size, rng).round(digits),
+        rng.integers(1, 9, size) if has_counts else None,
+    )
+    tallies = [ProjectedTally(part, 200, False) for part in parts]
+    together = JointTally(tallies, [WHOLE_OUTCOME] * len(parts))(rows, in_the_pilot, counts)
+    for part, (_, found) in zip(parts, together, strict=True):
+        top, bottom = (w and (rows * w).sum(axis=1) for w in astuple(part.projection))
+        is_kept = np.full(size, True) if bottom is None else bottom >= 1e-6
+        x = top if bottom is None else top[is_kept] / bottom[is_kept]
+        if not len(x):
+            assert found is None
+            continue
+        alone = CellTally(replace(part, cdf=getattr(part.value, "cdf", part.cdf)), 200, False)
+        expected = alone(x, in_the_pilot, counts[is_kept] if has_counts else None)
+        assert all(map(np.array_equal, found, expected))
+
+
+def test_huge_entries_do_not_leave_their_row_out_of_a_joint_law():
+    rows = np.random.default_rng(0).standard_normal((3000, 3))
+    rows[::2] = 1e300
+    result = verify_samples(rows, stats.multivariate_normal([0, 0, 0]), tol=0.2)
+    assert result.verdict == "disagrees"

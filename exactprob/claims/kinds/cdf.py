@@ -31,6 +31,7 @@ from exactprob.claims.tallying.cdf_checks import (
 from exactprob.claims.tallying.counting import MOST_ROWS, in_the_pilot
 from exactprob.claims.tallying.faults import due_figure, excess_note, fault_note, with_fault
 from exactprob.claims.tallying.last_digits import LastDigits
+from exactprob.claims.tallying.projections import ProjectedTally
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected, ExpectedCdf, ExpectedLaw
 from exactprob.errors import InputError
@@ -109,7 +110,8 @@ class CdfClaim(Claim):
         self.rule = CdfRule(promise.with_half_of_alpha(), one_look)
         # A gap within the slack could be made of any number of repeats.
         has_atoms = not promise.slack and _is_of_whole_numbers(self._law)
-        self.tally = CellTally(self._law, self.rule.cells, has_atoms)
+        tally = ProjectedTally if self.takes_vectors else CellTally
+        self.tally = tally(self._law, self.rule.cells, has_atoms)
         ends = max(sum(map(math.isfinite, self._law.support)), 1)
         half_lines = np.append(np.ones(2 * DEPTH), ends)
         chances = np.concatenate([TAILS, TAILS, [0]])

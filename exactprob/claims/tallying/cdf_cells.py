@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import as_floats
 from exactprob.claims.tallying.last_digits import remainders_of
 from exactprob.claims.tallying.written_digits import rounding_in
 from exactprob.core.expected import ExpectedCdf
-from exactprob.core.fields import EntryOrder
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
 from exactprob.stats.rule import Floats, Integers
@@ -22,6 +19,7 @@ DEPTH = 30
 TAILS = 0.5 ** np.arange(1, DEPTH + 1)
 """The chance of each tail that is monitored, at either end."""
 ROUNDING_STEPS = 4
+NO_ATOMS = np.zeros((3, 0))
 _LEVEL_ROUNDING = 1e-14
 _LEAST_SINGLE = float(np.finfo(np.float32).tiny)
 _SINGLE_ROUNDING = 2.0**-21
@@ -48,7 +46,7 @@ class CellTally:
 
     def __init__(self, law: ExpectedCdf, cells: int, has_atoms: bool) -> None:
         self._has_atoms = has_atoms
-        self._cdf, self._cells, self._projection = law.cdf, cells, law.projection
+        self._cdf, self.cells = law.cdf, cells
         self._is_smooth, self._resolution = law.is_smooth, law.resolution
         self._is_whole, self._centre = law.is_whole, law.central_angle
         low, high = law.support
@@ -57,34 +55,28 @@ class CellTally:
         self._support = low - margin, high + margin
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Levels | None:
-        is_single = False
-        if self._projection is None:
-            x = as_floats(outcomes, locate, "a CDF")
-            is_single = isinstance(outcomes[0], np.float32) and not self._is_whole
-        else:
-            is_kept = ~np.isnan(x := self._projected(outcomes, locate))
-            if not is_kept.any():
-                return None
-            x, counts = x[is_kept], None if counts is None else counts[is_kept]
+        x = as_floats(outcomes, locate, "a CDF")
+        is_single = isinstance(outcomes[0], np.float32) and not self._is_whole
+        found = self.of_numbers(x, counts, is_single)
+        if self._has_atoms and self._is_whole:
+            return found._replace(remainders=remainders_of(outcomes, counts))
+        return found
+
+    def of_numbers(self, x: Floats, counts: Any, is_single: bool = False) -> Levels:
         if self._centre is not None:
             x = x - math.tau * np.rint((x - self._centre) / math.tau)
         resolution = max(self._resolution, _LEAST_SINGLE * is_single)
         sides = self._levels(x, resolution, is_single)
-        places = np.minimum((sides * self._cells).astype(np.int64), self._cells - 1)
-        cells = [np.bincount(side, counts, self._cells) for side in places]
+        cells = in_cells(sides, counts, self.cells)
         # The monitors look so far into a tail that a number's last written digit matters there.
         written = None if self._has_atoms or self._is_whole else rounding_in(x)
         far = sides if written is None else self._levels(x, np.maximum(written, resolution), True)
-        tails = [_at_each_depth(levels, counts) for levels in far]
-        atoms = np.zeros((3, 0))
+        tails, atoms = at_each_depth(far, counts), NO_ATOMS
         if self._has_atoms:
             chances = (sides[-1] - sides[0]).clip(0) + _LEVEL_ROUNDING
             atoms = np.array([x, chances, np.ones(len(x)) if counts is None else counts])
-        digits = remainders_of(outcomes, counts) if self._has_atoms and self._is_whole else 0
         blur = 0.0 if written is None else float((far[-1] - far[0]).max()) / 2
-        found = Levels(
-            np.array(cells, np.int64), np.array(tails, np.int64), resolution, atoms, digits, blur
-        )
+        found = Levels(cells, tails, resolution, atoms, 0, blur)
         low, high = self._support
         if self._is_whole or x.min() < low or x.max() > high:
             room = 0 if written is None else written
@@ -94,7 +86,7 @@ class CellTally:
 
     def merge(self, first: Levels, second: Levels) -> Levels:
         resolution = max(first.resolution, second.resolution)
-        atoms = np.hstack([first.atoms, second.atoms])
+        atoms = np.hstack([first.atoms, second.atoms]) if self._has_atoms else NO_ATOMS
         cells, tails = first.cells + second.cells, first.tails + second.tails
         remainders, blur = first.remainders + second.remainders, max(first.blur, second.blur)
         return Levels(cells, tails, resolution, atoms, remainders, blur)
@@ -112,18 +104,31 @@ class CellTally:
             )
         return levels.reshape(2 if may_jump else 1, -1)
 
-    def _projected(self, outcomes: Outcomes, locate: Locate) -> Floats:
-        assert self._projection is not None
-        size = len(self._projection.weights)
-        centring = Centring((Fraction(0),) * size, Fraction(1), None, EntryOrder((size,)))
-        return self._projection(centring(outcomes, locate))
+
+def in_cells(levels: Floats, counts: Any, cells: int) -> Integers:
+    """A row of counts for each row of levels."""
+    places = (levels * cells).astype(np.int64)
+    return _counts_by_row(np.minimum(places, cells - 1, out=places), counts, cells)
 
 
-def _at_each_depth(levels: Floats, counts: Any) -> Any:
+def at_each_depth(levels: Floats, counts: Any) -> Integers:
     """A float's exponent says how many of the tails 2⁻ʲ it lies in."""
-    nearer = np.maximum(np.minimum(levels, 1 - levels), TAILS[-1] / 2)
-    places = np.where(levels > 0.5, 1023 + DEPTH, 1022) - (nearer.view(np.int64) >> 52)
-    return np.bincount(places, counts, 2 * DEPTH + 3)
+    nearer = np.minimum(levels, 1 - levels)
+    exponents = np.maximum(nearer, TAILS[-1] / 2, out=nearer).view(np.int64)
+    exponents >>= 52
+    places = (levels > 0.5) * (DEPTH + 1)
+    places -= exponents
+    return _counts_by_row(places, counts, 2 * DEPTH + 3, 1022)
+
+
+def _counts_by_row(places: Integers, counts: Any, width: int, shift: int = 0) -> Integers:
+    """Of `places + shift`. It spoils `places`."""
+    rows = len(places)
+    if rows > 1 or shift:
+        places += np.arange(shift, shift + rows * width, width)[:, None]
+    weights = None if counts is None else np.tile(counts, rows)
+    found = np.bincount(places.ravel(), weights, rows * width)
+    return found.astype(np.int64, copy=False).reshape(rows, width)
 
 
 def in_each_tail(depths: Integers) -> Integers:

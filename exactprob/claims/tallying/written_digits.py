@@ -11,13 +11,17 @@ _FEWEST_DIGITS, _MOST_DIGITS = 3, 9
 _FIRST = 16
 
 
+def has_all_digits(number: float) -> bool:
+    return float(f"{number:.14g}") != number
+
+
 def rounding_in(x: Floats) -> Floats | None:
     """Half a unit in the last place of each, if all have few decimals or few significant digits.
 
     Whole numbers are not taken as rounded.
     """
     # Most numbers have all their digits, which a few of them show.
-    if any(float(f"{first:.14g}") != first for first in x[:_FIRST].tolist()):
+    if any(map(has_all_digits, x[:_FIRST].tolist())):
         return None
     with np.errstate(all="ignore"):
         sizes = np.where(x == 0, 1, 10 ** np.floor(np.log10(np.abs(x))))

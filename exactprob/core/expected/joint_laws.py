@@ -13,25 +13,28 @@ from exactprob.core.expected.scipy_laws import continuous
 from exactprob.errors import InputError
 
 _MOST_ENTRIES = 20
-_SMALL_PAIR = 1e-6
-"""A share of a smaller sum is mostly rounding. It is independent of the sum, so is left out."""
 _NO_CERTAINTY = "No finite set of such checks certifies a joint law."
 
 
 @dataclass(frozen=True)
 class Projection:
-    """A weighted sum of a row's entries, or one such sum over another."""
+    """A weighted sum of a row's entries, or one such sum over another that is not too small."""
 
     weights: tuple[float, ...]
     divisor: tuple[float, ...] | None = None
 
-    def __call__(self, rows: Any) -> Any:
-        top = rows @ self.weights
-        if self.divisor is None:
-            return top
-        bottom = rows @ self.divisor
-        bottom[abs(bottom) < _SMALL_PAIR] = math.nan
-        return top / bottom
+
+@dataclass(frozen=True)
+class NormalCdf:
+    """SciPy's, without the checks that make each call slow. With arrays, it is many at once."""
+
+    centre: Any
+    spread: Any
+
+    def __call__(self, points: Any) -> Any:
+        from scipy.special import ndtr
+
+        return ndtr((points - self.centre) / self.spread)
 
 
 def from_joint(frozen: Any) -> ExpectedJoint | ExpectedCdf | None:
@@ -72,6 +75,7 @@ def _normal(mean: Any, covariance: Any) -> dict[str, ExpectedCdf]:
         noise = 1e-6 * float(abs(w) @ spreads) + 1e-14 * float(abs(w) @ abs(mean))
         if spread > noise:
             part = continuous(stats.norm(centre, spread), f"norm({centre:.6g}, {spread:.6g})")
+            part = replace(part, cdf=NormalCdf(centre, spread))
         else:
             part = _constant(centre, 10 * noise + 1e-7 * float(spreads.max()))
         parts[name] = replace(part, projection=Projection(tuple(w.tolist())))

@@ -61,6 +61,7 @@ class LiveStream:
         self._name, self._progress, self.label = name, progress, simulator.label
         self._expected = 0.0
         self._announced = False
+        self._findings: dict[tuple[int, bool], Dependence] = {}
         self._pace = Pace(has_growing_calls=simulator.is_batch and not simulator.batch_size)
 
     @property
@@ -166,7 +167,11 @@ class LiveStream:
         return self._run.fixed_seed()
 
     def dependence(self, measure: Measure, *, has_strayed: bool) -> Dependence:
-        return self._run.dependence(measure, has_strayed)
+        """Found once for all the claims that ask alike. A joint law has hundreds."""
+        key = self._run.job.tally.measures.index(measure), has_strayed
+        if key not in self._findings:
+            self._findings[key] = self._run.dependence(measure, has_strayed)
+        return self._findings[key]
 
     def own_randomness_warning(self) -> str | None:
         """Once the trials are over, play a few again, to see that the seed decides them."""
