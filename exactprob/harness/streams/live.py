@@ -173,10 +173,10 @@ class LiveStream:
             self._findings[key] = self._run.dependence(measure, has_strayed)
         return self._findings[key]
 
-    def own_randomness_warning(self) -> str | None:
+    def own_randomness_warning(self, has_failed: bool = False) -> str | None:
         """Once the trials are over, play a few again, to see that the seed decides them."""
         simulator = self._simulator
-        if not self._run.has_own_randomness():
+        if (warning := self._run.why_no_replay(has_failed)) is None:
             if self._run.was_kept_home:
                 announce(
                     f"{simulator.label} ran on one worker, since it holds a generator or the "
@@ -185,13 +185,7 @@ class LiveStream:
             return None
         if simulator.suspect and not self.drew:
             raise simulator.unbound_error()
-        remedy = "Draw only from the generator that is passed in."
-        if simulator.generator is None:
-            remedy = "Draw only from the global generators, and let no other thread use them."
-        return (
-            f"{simulator.label} has randomness or state of its own, so the seed will not "
-            f"replay it and it runs on one worker. {remedy}"
-        )
+        return warning
 
     @contextmanager
     def _hinting(self) -> Iterator[None]:
