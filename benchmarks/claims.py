@@ -88,8 +88,8 @@ def without_monitors(work: Callable[[], Any]) -> None:
     with ExitStack() as stack:
         stack.enter_context(patch.object(Monitors, "look", lambda *_: None))
         stack.enter_context(patch.object(Monitors, "is_due", lambda *_: False))
-        no_tails = np.zeros((1, 2 * cdf_cells.DEPTH + 3), np.int64)
-        stack.enter_context(patch.object(cdf_cells, "at_each_depth", lambda *_: no_tails))
+        no_tails = np.zeros((1, cdf_cells.DEPTHS), np.int64)
+        stack.enter_context(patch.object(cdf_cells, "_at_each_depth", lambda *_: no_tails))
         work()
 
 

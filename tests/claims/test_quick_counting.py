@@ -5,15 +5,16 @@ from dataclasses import astuple, replace
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 from exactprob import verify_samples
-from exactprob.claims.tallying.cdf_cells import CellTally
+from exactprob.claims.tallying.cdf_cells import TAILS, CellTally, cell_of, depth_of
 from exactprob.claims.tallying.counting import in_the_pilot
 from exactprob.claims.tallying.frequencies import OutcomeTally
-from exactprob.claims.tallying.projections import ProjectedTally
+from exactprob.claims.tallying.projections import ProjectedTally, normal_places
 from exactprob.core.expected.joint_laws import from_joint
 from exactprob.core.law import exact_sum
 from exactprob.core.measure import WHOLE_OUTCOME
@@ -86,6 +87,15 @@ def test_the_parts_of_a_joint_law_are_counted_as_each_alone(law, size, digits, h
         alone = CellTally(replace(part, cdf=getattr(part.value, "cdf", part.cdf)), 200, False)
         expected = alone(x, in_the_pilot, counts[is_kept] if has_counts else None)
         assert all(map(np.array_equal, found, expected))
+
+
+@pytest.mark.parametrize("cells", [20, 667, 2000])
+def test_a_normal_is_looked_up_in_its_own_cell_even_at_an_edge(cells):
+    edges = stats.norm.ppf([*np.arange(1, cells) / cells, *TAILS, *(1 - TAILS)])
+    points = np.concatenate([edges, np.arange(-5, 5, 2.0**-14), [-1e200, 1e200]])
+    z = np.array([points + step for step in (-1e-15, 0, 1e-15, 3e-5)])
+    levels = stats.norm.cdf(z)
+    assert np.array_equal(normal_places(z, cells), (cell_of(levels, cells), depth_of(levels)))
 
 
 def test_huge_entries_do_not_leave_their_row_out_of_a_joint_law():

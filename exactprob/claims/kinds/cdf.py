@@ -34,6 +34,7 @@ from exactprob.claims.tallying.last_digits import LastDigits
 from exactprob.claims.tallying.projections import ProjectedTally
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected, ExpectedCdf, ExpectedLaw
+from exactprob.core.expected.joint_laws import NormalCdf
 from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Record, Row, Verdict
@@ -206,7 +207,9 @@ class CdfClaim(Claim):
         return tuple(map(Row, labels, levels.tolist(), observed[chosen].tolist()))
 
     def _quantiles(self, levels: Floats) -> Floats:
-        return quantiles(self._law.cdf, levels)
+        cdf = self._law.cdf
+        found: Floats = cdf.quantiles(levels) if type(cdf) is NormalCdf else quantiles(cdf, levels)
+        return found
 
 
 def _is_of_whole_numbers(law: ExpectedCdf) -> bool:

@@ -16,6 +16,8 @@ from exactprob.errors import InputError
 from exactprob.stats.rule import Floats, Integers
 
 DEPTH = 30
+DEPTHS = 2 * DEPTH + 3
+"""The length of a row of `Levels.tails`."""
 TAILS = 0.5 ** np.arange(1, DEPTH + 1)
 """The chance of each tail that is monitored, at either end."""
 ROUNDING_STEPS = 4
@@ -67,11 +69,11 @@ class CellTally:
             x = x - math.tau * np.rint((x - self._centre) / math.tau)
         resolution = max(self._resolution, _LEAST_SINGLE * is_single)
         sides = self._levels(x, resolution, is_single)
-        cells = in_cells(sides, counts, self.cells)
+        cells = counts_by_row(cell_of(sides, self.cells), counts, self.cells)
         # The monitors look so far into a tail that a number's last written digit matters there.
         written = None if self._has_atoms or self._is_whole else rounding_in(x)
         far = sides if written is None else self._levels(x, np.maximum(written, resolution), True)
-        tails, atoms = at_each_depth(far, counts), NO_ATOMS
+        tails, atoms = _at_each_depth(far, counts), NO_ATOMS
         if self._has_atoms:
             chances = (sides[-1] - sides[0]).clip(0) + _LEVEL_ROUNDING
             atoms = np.array([x, chances, np.ones(len(x)) if counts is None else counts])
@@ -105,27 +107,30 @@ class CellTally:
         return levels.reshape(2 if may_jump else 1, -1)
 
 
-def in_cells(levels: Floats, counts: Any, cells: int) -> Integers:
-    """A row of counts for each row of levels."""
+def cell_of(levels: Floats, cells: int) -> Integers:
     places = (levels * cells).astype(np.int64)
-    return _counts_by_row(np.minimum(places, cells - 1, out=places), counts, cells)
+    return np.minimum(places, cells - 1, out=places)
 
 
-def at_each_depth(levels: Floats, counts: Any) -> Integers:
+def depth_of(levels: Floats) -> Integers:
     """A float's exponent says how many of the tails 2⁻ʲ it lies in."""
     nearer = np.minimum(levels, 1 - levels)
     exponents = np.maximum(nearer, TAILS[-1] / 2, out=nearer).view(np.int64)
     exponents >>= 52
-    places = (levels > 0.5) * (DEPTH + 1)
+    exponents -= 1022
+    places: Integers = (levels > 0.5) * (DEPTH + 1)
     places -= exponents
-    return _counts_by_row(places, counts, 2 * DEPTH + 3, 1022)
+    return places
 
 
-def _counts_by_row(places: Integers, counts: Any, width: int, shift: int = 0) -> Integers:
-    """Of `places + shift`. It spoils `places`."""
-    rows = len(places)
-    if rows > 1 or shift:
-        places += np.arange(shift, shift + rows * width, width)[:, None]
+def _at_each_depth(levels: Floats, counts: Any) -> Integers:
+    return counts_by_row(depth_of(levels), counts, DEPTHS)
+
+
+def counts_by_row(places: Integers, counts: Any, width: int) -> Integers:
+    """How often each place is named in each row. It spoils `places`."""
+    if (rows := len(places)) > 1:
+        places += np.arange(0, rows * width, width)[:, None]
     weights = None if counts is None else np.tile(counts, rows)
     found = np.bincount(places.ravel(), weights, rows * width)
     return found.astype(np.int64, copy=False).reshape(rows, width)

@@ -5,21 +5,32 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-from exactprob.claims.tallying.cdf_cells import NO_ATOMS, CellTally, Levels, at_each_depth, in_cells
+from exactprob.claims.tallying.cdf_cells import (
+    DEPTHS,
+    NO_ATOMS,
+    CellTally,
+    Levels,
+    cell_of,
+    counts_by_row,
+    depth_of,
+)
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.written_digits import has_all_digits
 from exactprob.core.expected import ExpectedCdf
 from exactprob.core.expected.joint_laws import NormalCdf
 from exactprob.core.fields import EntryOrder
 from exactprob.core.tally import GroupedTally, Locate, Outcomes, TallyGroup
-from exactprob.stats.rule import Floats
+from exactprob.stats.rule import Floats, Integers
 
-_AT_ONCE = 2**14
+_AT_ONCE = 2**15
 """So many numbers stay in a processor's cache."""
+_REACH, _BOXES_A_UNIT = 4, 2**14
+_DEPTH_BITS = DEPTHS.bit_length()
 _SMALL_DIVISOR = 1e-6
 """A share of a smaller sum is mostly rounding. It is independent of the sum, so is left out."""
 _HUGE = 1e200
@@ -93,15 +104,42 @@ class _JointParts:
     def _as_normals(self, x: Floats, chosen: slice, counts: Any) -> list[Levels | None]:
         """Their CDFs never jump and have no ends, so only few written digits need more care."""
         tallies = self._tallies[chosen]
-        levels = NormalCdf(*self._normals[chosen].swapaxes(0, 1))(x)
-        cells = in_cells(levels, counts, tallies[0].cells)[:, None]
-        tails = at_each_depth(levels, counts)[:, None]
+        centres, spreads = self._normals[chosen].swapaxes(0, 1)
+        in_cells, at_depths = normal_places((x - centres) / spreads, tallies[0].cells)
+        cells = counts_by_row(in_cells, counts, tallies[0].cells)[:, None]
+        tails = counts_by_row(at_depths, counts, DEPTHS)[:, None]
         return [
             Levels(cells[i], tails[i], tally.law.resolution, NO_ATOMS, 0, 0.0)
             if any(map(has_all_digits, firsts))
             else tally.of_numbers(x[i], counts)
             for i, (tally, firsts) in enumerate(zip(tallies, x[:, :3].tolist(), strict=True))
         ]
+
+
+def normal_places(z: Floats, cells: int) -> tuple[Integers, Integers]:
+    """The cell and the depth of Φ(z). Most are looked up, which is quicker than Φ."""
+    boxes = z.clip(-_REACH, _REACH)
+    boxes += _REACH
+    boxes *= _BOXES_A_UNIT
+    codes = _codes_of_boxes(cells).take(boxes.astype(np.int64))
+    unknown = np.flatnonzero(codes < 0)
+    codes.put(unknown, _codes_at(z.take(unknown), cells))
+    return codes >> _DEPTH_BITS, codes & (2**_DEPTH_BITS - 1)
+
+
+def _codes_at(z: Floats, cells: int) -> Integers:
+    levels = NormalCdf(0, 1)(z)
+    return cell_of(levels, cells) << _DEPTH_BITS | depth_of(levels)
+
+
+@lru_cache(maxsize=4)
+def _codes_of_boxes(cells: int) -> Integers:
+    """The one code of all z in a box and a little beyond it, or -1 if there may be several."""
+    starts = np.arange(2 * _REACH * _BOXES_A_UNIT + 1) / _BOXES_A_UNIT - _REACH
+    first, last = (_codes_at(starts + step, cells) for step in (-1e-9, 1 / _BOXES_A_UNIT + 1e-9))
+    codes = np.where(first == last, first, -1)
+    codes[[0, -1]] = -1
+    return codes
 
 
 def _one_part(tally: CellTally, x: Floats, counts: Any) -> Levels | None:

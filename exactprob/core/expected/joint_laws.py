@@ -26,15 +26,20 @@ class Projection:
 
 @dataclass(frozen=True)
 class NormalCdf:
-    """SciPy's, without the checks that make each call slow. With arrays, it is many at once."""
+    """SciPy's, without the checks that make each call slow."""
 
-    centre: Any
-    spread: Any
+    centre: float
+    spread: float
 
     def __call__(self, points: Any) -> Any:
         from scipy.special import ndtr
 
         return ndtr((points - self.centre) / self.spread)
+
+    def quantiles(self, levels: Any) -> Any:
+        from scipy.special import ndtri
+
+        return self.centre + self.spread * ndtri(levels)
 
 
 def from_joint(frozen: Any) -> ExpectedJoint | ExpectedCdf | None:
