@@ -7,6 +7,7 @@ import dataclasses
 import enum
 import math
 import numbers
+import re
 import struct
 import sys
 from collections import Counter
@@ -314,9 +315,15 @@ def _cause_of_miss(outcome: Any, listed: Any) -> str | None:
     for member, other in ((outcome, listed), (listed, outcome)):
         if isinstance(member, enum.Enum) and other in (member.name, member.value):
             return "an Enum member is neither its name nor its value. Use the same on both sides."
-    if isinstance(outcome, str) != isinstance(listed, str) and str(outcome) == str(listed):
-        return "one is text, and the other is not. Use one type on both sides."
+        if isinstance(member, str) and not isinstance(other, str) and _spells(member, other):
+            return "one is text, and the other is not. Use one type on both sides."
     return None
+
+
+def _spells(text: str, value: Any) -> bool:
+    if isinstance(value, float) and re.fullmatch(r"-?[0-9]{1,30}/[1-9][0-9]{0,30}", text):
+        return float(Fraction(text)) == value
+    return text == str(value)
 
 
 def _differ(a: Any, b: Any) -> bool:

@@ -315,9 +315,11 @@ def test_a_near_miss_fails_and_names_its_cause(outcome, listed, cause):
         return outcome if rng.randrange(2) else "other"
 
     law = {listed: "1/2", "other": "1/2"}
-    for result in (verify(simulator, law), verify_samples([outcome, "other"], law)):
-        assert result.verdict == "disagrees"
-        assert cause in str(result)
+    result = verify(simulator, law)
+    assert result.verdict == "disagrees"
+    assert cause in str(result)
+    with pytest.raises(InputError, match=cause):
+        verify_samples([outcome, "other"], law)
     with pytest.raises(AssertionError, match=cause):
         assert_exact(simulator, law)
 

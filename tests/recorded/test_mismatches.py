@@ -295,7 +295,6 @@ def test_a_closing_remark_is_no_trial(tmp_path, remark):
 @pytest.mark.parametrize(
     ("data", "exact", "said"),
     [
-        (ROLLS * 0.1, same_as(ROLLS / 10), "The other has"),
         (stats.norm.ppf(np.arange(1, 10**5) / 10**5).round(1), stats.norm(), "about 0.02."),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 
 from exactprob import estimate, verify_samples
-from exactprob.claims import at_most, quantile
+from exactprob.claims import at_most, quantile, same_as
 from exactprob.errors import InputError
 
 DICE = np.array(list(product(range(1, 7), repeat=2)) * 100)
@@ -109,3 +110,67 @@ def test_counts_are_not_judged_as_trials(count):
 def test_a_float32_is_at_the_quantile_that_rounds_to_it():
     values = np.array([0.1, 0.2, 0.3, 0.7] * 1000, "f4")
     assert verify_samples(values, quantile(0.7, 0.3), tol=0.1)
+
+
+ROLLS = pd.Series(DICE[:, 0], name="die")
+
+
+@pytest.mark.parametrize("rolls", [ROLLS, ROLLS.rename(None)])
+def test_the_outcomes_of_counts_may_be_in_the_index(rolls):
+    table = pd.concat([rolls.value_counts(), rolls.value_counts(normalize=True)], axis=1)
+    with pytest.raises(InputError, match=r"give data\[\['count'\]\]"):
+        verify_samples(table, at_most(2), counts="count", variance=3, tol=0.5)
+    assert verify_samples(table[["count"]], DIE, counts="count", tol=0.1)
+    assert verify_samples(table.rename_axis("die"), DIE, counts="count", column="die", tol=0.1)
+
+
+def test_an_index_of_row_numbers_is_no_outcome():
+    table = ROLLS.value_counts().reset_index().sort_values("die", ascending=False)
+    assert verify_samples(table, DIE, counts="count", tol=0.1)
+
+
+def written(tmp_path, lines):
+    (path := tmp_path / "outcomes.csv").write_text("\n".join(map(str, lines)))
+    return path
+
+
+def test_printed_fractions_among_whole_numbers_are_refused(tmp_path):
+    halves = [Fraction(int(x), 2) for x in ROLLS]
+    path, law = written(tmp_path, halves), dict.fromkeys(halves, "1/6")
+    for claim in (law, same_as(halves)):
+        with pytest.raises(InputError, match="one is text"):
+            verify_samples(path, claim, tol=0.3)
+    assert verify_samples(path, law, of=Fraction, tol=0.3)
+
+
+@pytest.mark.parametrize("form", ["[x{}, x{}]", "Bool[{}, {}]", "array([{}, {}])"])
+def test_brackets_are_not_split(tmp_path, form):
+    path = written(tmp_path, (form.format(*row) for row in FLIPS.astype(int)))
+    with pytest.raises(InputError, match="brackets run across"):
+        verify_samples(path, at_most(0.1), of=lambda r: r[0] == r[1], tol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("cells", "of"),
+    [
+        (("$0.00", "$5.00"), lambda r: r.prize == 0),
+        (("$0.00", "$5.00"), lambda r: r.prize != 5 and r.game > 0),
+        (("SANT", "FALSKT"), lambda r: not r.prize),
+        (('"1,1"', '"1,2"'), lambda r: r.prize == (1, 1)),
+    ],
+)
+def test_text_is_not_taken_for_a_number_or_a_truth(tmp_path, cells, of):
+    path = written(tmp_path, ["game,prize", *(f"{i + 1},{cells[i % 2]}" for i in range(1200))])
+    with pytest.raises(InputError, match="of or given"):
+        verify_samples(path, at_most(0.1), of=of, tol=0.1)
+
+
+def test_text_that_never_comes_up_is_no_mistake(tmp_path):
+    path = written(tmp_path, ["game,card", *(f"{i + 1},{'K7Q'[i % 3]}" for i in range(1200))])
+    for of in (lambda r: r.card == "Joker", lambda r: r.card == 11):
+        assert verify_samples(path, at_most(0.1), of=of, tol=0.1)
+
+
+def test_outcomes_that_differ_by_rounding_get_no_verdict():
+    with pytest.raises(InputError, match="a float's rounding"):
+        verify_samples(DICE[:, 0] * 0.1, same_as(DICE[:, 0] / 10))

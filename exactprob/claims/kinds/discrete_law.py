@@ -161,8 +161,13 @@ class LawClaim(Claim):
     def _refuse_another_form(self) -> None:
         """Data in another form is no evidence against the simulator that made it."""
         rows, known = self.rule.trials, int(self.rule.counts[self.rule.probabilities > 0].sum())
-        if self._near_miss and not known:
-            raise InputError(f"No outcome is one of the law's. {self._near_miss}")
+        if self._near_miss:
+            cause = (
+                "Some outcomes miss the law by their form"
+                if known
+                else "No outcome is one of the law's"
+            )
+            raise InputError(f"{cause}. {self._near_miss}")
         if 1 < rows <= min(self._listed, _MOST_COUNTS) + 1 and 2 * known < rows:
             raise InputError(
                 f"Of {rows} outcomes, {rows - known} are none of the law's. If they are counts, "

@@ -250,8 +250,8 @@ class SameLawClaim(RivalClaim):
             theirs = OutcomeIndex(outcome for outcome, ours, _ in shares if not ours)
             unmatched = [outcome for outcome, _, other in shares if not other][:1]
             hints = list(filter(None, (theirs.near_miss(x, "The other") for x in unmatched)))
-            if hints and self._one_look and not any(ours and other for _, ours, other in shares):
-                raise InputError(f"The two have no outcome in common. {hints[0]}")
+            if hints and self._one_look:
+                raise InputError(f"The two have outcomes that differ only in form. {hints[0]}")
             self.notes += hints
 
     def rows(self, estimates: Floats) -> tuple[Row, ...]:

@@ -31,6 +31,8 @@ _NUMBERED = re.compile(r"[^\d-]*(\d{1,18})")
 
 def columns_of(data: Any) -> Columns:
     """Those of a frame, an array or a mapping. Other data has none that can be taken at once."""
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        raise InputError("The data is a lazy frame. Give its collect().")
     if names := column_names(data) or getattr(getattr(data, "dtype", None), "names", None):
         return {name: data[name] for name in names} if len(set(names)) == len(names) else {}
     if isinstance(data, np.ndarray) and data.ndim == 2:
@@ -101,6 +103,40 @@ def value_counts_in(data: Any, is_whole: bool, note: Callable[[str], None]) -> C
     if found:
         note("Read as a table of how often each outcome occurred.")
     return found
+
+
+def with_index(data: Any, table: Columns, counts: Any, column: Any, fields: Any) -> Columns:
+    """pandas keeps the outcomes of a table of counts in its index."""
+    index: Any = getattr(data, "index", None)
+    others = [name for name in table if name != counts]
+    if not hasattr(index, "nlevels"):
+        if not others:
+            raise InputError(f"There is no column of outcomes beside {counts!r:.60}. Add one.")
+        return table
+    keys = [i if name is None else name for i, name in enumerate(index.names)]
+    levels = {key: index.get_level_values(i) for i, key in enumerate(keys)}
+    if not others:
+        return levels | table
+    if column is not None or fields:
+        return table | {x: levels[x] for x in index.names if x is not None and x not in table}
+    is_named = not all(name is None or names_trials(name) for name in index.names)
+    sizes = as_array(table[counts])
+    derived = [_follows_from(as_array(table[name]), sizes) for name in others]
+    # A function may leave such columns unread.
+    if is_named or index.dtype.kind not in "iu" or (any if fields is None else all)(derived):
+        raise InputError(
+            f"The outcomes may be in the frame's index, or in {others!r:.80}. For the index, give "
+            f"data[[{counts!r}]]. Otherwise name their column in column."
+        )
+    return table
+
+
+def _follows_from(column: Any, sizes: Any) -> bool:
+    """Whether it looks like shares, expected counts or more counts."""
+    if column.dtype.kind not in "iuf" or sizes.dtype.kind not in "iuf":
+        return False
+    totals = (1, 100, sizes.sum()) if column.dtype.kind == "f" and (column > 0).all() else ()
+    return np.array_equal(column, sizes) or bool(np.isclose(column.sum(), totals, rtol=0.01).any())
 
 
 def refuse_numbered_trials(table: Mapping[Any, Any], is_listed: Callable[[Any], bool]) -> None:

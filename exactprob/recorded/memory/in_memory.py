@@ -26,6 +26,7 @@ from exactprob.recorded.memory.held_counts import (
     first_rows,
     refuse_numbered_trials,
     value_counts_in,
+    with_index,
 )
 from exactprob.recorded.request import SAMPLE_ROWS, Chunk
 from exactprob.recorded.total_rows import refuse_margins
@@ -50,8 +51,6 @@ def held_outcomes(
     may change it."""
     if isinstance(data, io.IOBase):
         raise InputError("The data is an open file. Give its path, or a list of its outcomes.")
-    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
-        raise InputError("The data is a lazy frame. Give its collect().")
     is_plain = counts is False or (isinstance(counts, str) and counts.lower() == "none")
     if getattr(getattr(data, "index", None), "inferred_type", None) == "mixed-integer":
         refuse_margins(list(data.index), [1] * len(data), labels, lambda _: "The index")
@@ -59,6 +58,7 @@ def held_outcomes(
         table = dict(columns_of(data) or columns_in_rows(map(cells_of, data)))
         if counts not in table:
             raise InputError(f"There is no column {counts!r} of counts in {list(table)!r:.200}.")
+        table = with_index(data, table, counts, column, fields)
         table[counts] = table.pop(counts)
         wants_names = bool(fields) or (fields == [] and len(table) > 2)
         return iter([_counted(table, column, wants_names, labels)])

@@ -53,6 +53,7 @@ from exactprob.recorded.misuse.spies import (
     spy_on,
     without_spies,
 )
+from exactprob.recorded.misuse.words import WordUses
 from exactprob.recorded.tallies import is_numbering
 
 _MOST_REMEMBERED, _MOST_SWAPS, _SHORT_DECIMAL, _FEW_ALIKE = 100_000, 100, 4, 20
@@ -77,6 +78,7 @@ class Mismatches:
         self._fields = [x.steps[0][1] if x else None for x in measures if not x.calls_a_function]
         self._reads_by_name = False
         self._measures = [measure for measure in measures if measure.calls_a_function]
+        self._words = list(map(WordUses, self._measures))
         self._types, self._labels, self._has_all_labels = types, labels, has_all_labels
         self._may_invert = any(_inverts(step) for x in self._measures for _, step in x.steps)
         self._notes, self._uses = Transcript(), set[str]()
@@ -159,6 +161,8 @@ class Mismatches:
     def finish(self) -> None:
         if self._notes.whole_array and not self._has_lone_numbers:
             raise InputError(f"of or given {self._notes.whole_array}")
+        for words in self._words:
+            words.finish()
 
     def _search(self, table: ChunkByColumn) -> None:
         names = [name for name in table.names if name in self._read or not table.is_mapping]
@@ -195,6 +199,8 @@ class Mismatches:
                 if found := meant_as_text(lambda x: attempt(measure, build(x)), cells):  # noqa: B023
                     message = f"looks for {found[0].twins[0]!r}, which is read as {found[0]!r}."
                     raise _mended_or_refused(Suspicion(message, found))
+        for words in self._words:
+            words.see(names, values, build)
 
     def _new_paths(
         self, table: ChunkByColumn, names: list[Any], values: list[Any], smooth: dict[int, Any]

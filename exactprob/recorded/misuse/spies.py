@@ -98,6 +98,11 @@ class Spy:
             is_typo = type(theirs) is type(self.value)
             notes.suspicions.append(Suspicion(message, spies, needs_effect=False, is_typo=is_typo))
             return notes.is_generous
+        elif type(theirs) is tuple and ",".join(map(str, theirs)) in self.twins:
+            message = f"looks for {theirs!r}, but the cell {self.twins[0]!r} is read as {self!r}."
+            notes.suspicions.append(
+                Suspicion(f"{message} Write it in brackets.", needs_effect=False)
+            )
         return answer
 
     def __ne__(self, other: object) -> Any:

@@ -42,3 +42,19 @@ def refuse_split_decimals(layout: Layout, request: Request) -> None:
                     f"{text!r} is one number with {option('decimal', ',')}, but two with "
                     f"{option('decimal', '.')}. Say which is meant.",
                 )
+
+
+def refuse_split_brackets(layout: Layout, request: Request) -> None:
+    """`[H, T]` is one value that was printed, and no row of `[H` and `T]`."""
+
+    def is_split(cells: list[str]) -> bool:
+        depths = [sum(map(x.count, "([{")) - sum(map(x.count, ")]}")) for x in cells]
+        return any(depths) and not sum(depths)
+
+    if not request.numeric and 2 * sum(is_split(x.cells) for x in layout.rows) > len(layout.rows):
+        first = next(row for row in layout.rows if is_split(row.cells))
+        raise request.error(
+            first.line,
+            f"brackets run across the cells {first.cells!r:.60}. Write the cells with no brackets, "
+            "or the row as JSON; if the brackets hold one label, put it in quotation marks.",
+        )

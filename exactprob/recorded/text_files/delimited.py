@@ -16,7 +16,11 @@ from pyarrow import csv as arrow_csv
 
 from exactprob.core.numerals import counted
 from exactprob.recorded.request import CellError, Line, Request, Rows, Sheet
-from exactprob.recorded.text_files.ambiguities import refuse_gaps, refuse_split_decimals
+from exactprob.recorded.text_files.ambiguities import (
+    refuse_gaps,
+    refuse_split_brackets,
+    refuse_split_decimals,
+)
 from exactprob.recorded.text_files.comments import Comments
 from exactprob.recorded.text_files.layout import Layout, find_layout
 from exactprob.recorded.text_files.lines import Lines, split_lines
@@ -31,6 +35,7 @@ def delimited_sheet(lines: Lines, request: Request) -> Sheet:
     layout = find_layout(head, comments, request)
     refuse_gaps(head, layout, request)
     refuse_split_decimals(layout, request)
+    refuse_split_brackets(layout, request)
     sieve = Sieve(layout, request)
     body = _Body(lines, layout, comments, sieve, request)
     is_european = layout.separator == ";"
