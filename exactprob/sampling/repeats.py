@@ -87,7 +87,7 @@ def identical_bits(first: Any, second: Any) -> float:
         if (first == first[0]).all():
             return 0.0
         first = first.tolist()
-    elif _texts(first[:64]) != _texts(second[:64]) or _texts(first) != _texts(second):
+    elif any(_texts(first[:end]) != _texts(second[:end]) for end in (8, 128, None)):
         return -1.0
     return _bits(_texts(first))
 

@@ -146,7 +146,9 @@ def same_summaries(first: Any, second: Any) -> bool:
         return all(map(same_summaries, first, second))
     if isinstance(first, np.ndarray) and first.dtype.kind == "f":
         return bool(np.allclose(first, second, rtol=1e-9, atol=1e-9))
-    return bool(np.all(first == second))
+    if isinstance(first, np.ndarray):
+        return np.array_equal(first, second)
+    return bool(first == second)
 
 
 def _fingerprints(source: Source, seed: int, block: Block, watchdog: Watchdog) -> list[str] | None:

@@ -12,12 +12,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from exactprob.core.fields import named_rows
+from exactprob.core.fields import Columns
 from exactprob.core.foreign.awaiting import awaited
 from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.generators import wanted_torch
-from exactprob.core.measure import Reader
-from exactprob.core.outcomes import can_change, kept_outcome
+from exactprob.core.measure import Reader, ReadOutcomes
+from exactprob.core.outcomes import OutcomeKeeper, kept_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import Outcomes
 from exactprob.errors import InputError, SimulatorError
@@ -84,7 +84,11 @@ class PythonSource(Source):
     """A simulator that plays one trial a call."""
 
     def __init__(self, simulator: Simulator, reader: Reader | None) -> None:
-        self._simulator, self._reader = simulator, reader
+        self._simulator, self._is_read = simulator, reader is not None
+        # A simulator may return one list again and again, changing it in between.
+        keeper = OutcomeKeeper()
+        self._keep = reader.for_many() if reader else keeper.keep
+        self._lasting = set() if reader else keeper.lasting
         self._history = History()
         self._lock = _lock_for(simulator)
 
@@ -95,7 +99,7 @@ class PythonSource(Source):
             while done < block.size:
                 size = min(_CHUNK, block.size - done)
                 outcomes = self._chunk(generators.given, size, block.start + done, watchdog)
-                sink(outcomes, block.start + done)
+                sink(ReadOutcomes(outcomes) if self._is_read else outcomes, block.start + done)
                 if len(first) < _CHUNK:
                     first += outcomes
                 done += len(outcomes)
@@ -116,13 +120,13 @@ class PythonSource(Source):
             if inspect.isawaitable(first):
                 trial = call if rng is None else partial(call, rng)
                 return awaited(self._await_chunk(first, trial, outcomes, size, watchdog))
-            if read := self._reader_for(first):
-                first, call = read(first), partial(_read_at_once, read, call)
-            outcomes.append(first)
+            keep, lasting = self._keep, self._lasting
+            outcomes.append(keep(first))
             for _ in range(size - 1):
                 if watchdog.is_over:
                     raise Abandoned
-                outcomes.append(call() if rng is None else call(rng))
+                outcome = call() if rng is None else call(rng)
+                outcomes.append(outcome if type(outcome) in lasting else keep(outcome))
         return outcomes
 
     async def _await_chunk(
@@ -134,18 +138,14 @@ class PythonSource(Source):
         watchdog: Watchdog,
     ) -> list[Any]:
         """One trial after another, so that the seed decides which of them gets which draws."""
-        read = self._reader_for(outcome := await pending)
+        outcome = await pending
         while True:
-            outcomes.append(read(outcome) if read else outcome)
+            outcomes.append(self._keep(outcome))
             if len(outcomes) == size:
                 return outcomes
             if watchdog.is_over:
                 raise Abandoned
             outcome = await trial()
-
-    def _reader_for(self, first: Any) -> Callable[[Any], Any] | None:
-        """A simulator may return one list again and again, changing it in between."""
-        return self._reader or (kept_outcome if can_change(first) else None)
 
 
 class BatchSource(Source):
@@ -209,12 +209,12 @@ class BatchSource(Source):
         if hasattr(outcomes, "to_records"):
             outcomes = np.asarray(outcomes.to_records(index=False))
         elif isinstance(outcomes, Mapping) and _are_columns(outcomes.values(), size):
-            outcomes = named_rows(outcomes)
+            outcomes = Columns(outcomes)
         elif isinstance(outcomes, list | tuple):
             outcomes = list(outcomes)
         elif not isinstance(outcomes, Mapping | set | str):
             outcomes = np.asarray(outcomes)
-        whole = isinstance(outcomes, list) or getattr(outcomes, "ndim", 0) > 0
+        whole = isinstance(outcomes, list | Columns) or getattr(outcomes, "ndim", 0) > 0
         if not whole or len(outcomes) != size:
             got = f"{len(outcomes):,} outcomes" if whole else f"the single value {outcomes!s:.60}"
             raise SimulatorError(
@@ -244,10 +244,6 @@ def _hinting_at_the_kind(simulator: Simulator) -> Iterator[None]:
             ) from None
         error.add_note(Message(hint))
         raise
-
-
-def _read_at_once(reader: Callable[[Any], Any], call: Callable[..., Any], *rng: Any) -> Any:
-    return reader(call(*rng))
 
 
 def _are_columns(columns: Any, size: int) -> bool:
