@@ -187,10 +187,6 @@ class Run:
             self._second_plays().note_unless_repeated(error, block)
             raise
 
-    def has_own_randomness(self) -> bool:
-        self._own_randomness = self._shows_own_randomness()
-        return self._own_randomness
-
     def _shows_own_randomness(self) -> bool:
         """Whether the simulator is shown to depend on more than its stream.
 

@@ -22,7 +22,8 @@ def audit(stream: LiveStream, judgements: Sequence[Judgement], seed: int) -> Non
             "one-sided claim may hold for that reason alone. Draw from the generator that is "
             "passed in. If something is meant to be the same each time, make it outside the trial."
         )
-    if unreplayable := stream.own_randomness_warning():
+    has_failed = any(one.verdict is not Verdict.AGREES for one in judgements)
+    if unreplayable := stream.own_randomness_warning(has_failed):
         warn(unreplayable)
     for one in judgements:
         notes, disagrees = one.claim.notes, one.verdict is Verdict.DISAGREES
