@@ -15,6 +15,7 @@ from typing import Any
 from exactprob.cli.loading import load_function
 from exactprob.cli.spelling import flag
 from exactprob.errors import InputError
+from exactprob.programs.confining.write_guard import WouldWrite, stopped_at_a_write
 from exactprob.programs.hosting.hosted_run import UserProgram, run_program
 from exactprob.programs.hosting.loop_entries import LEAST_TURNS, MANY_TURNS, RunPlan
 from exactprob.programs.lifted_trials import independent_trial, read_line, read_program
@@ -90,12 +91,10 @@ def plain_function(target: str, arguments: argparse.Namespace) -> Callable[..., 
     if program.path.suffix == ".py" and not _is_script(program.cells[0].tree):
         if arguments.inputs:
             raise InputError(f"{target} asks for nothing. Leave out {flag('inputs')}.")
-        return load_function(target)
+        with suppress(WouldWrite), stopped_at_a_write():
+            return load_function(target)
     record = run_program(replace(program, arguments=None), RunPlan())
     if record.function is None:
-        is_harmless = record.has_defined_it and not (record.written or program.inputs)
-        if is_harmless and program.path.suffix == ".py":
-            return load_function(target)  # It reaches what cannot be copied, such as a lock.
         raise InputError(f"{program.path.name} did not reach its end: {record.ending}.")
     return pickle.loads(record.function)
 

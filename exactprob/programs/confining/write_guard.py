@@ -4,8 +4,12 @@ import functools
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
+
+from exactprob.source.ownership import Author, author_of_file
 
 LIFTED = "__lifted__"
 """The `__name__` in a lifted trial's globals, by which its frames are known."""
@@ -21,6 +25,7 @@ _PATHS_CHANGED = {
     **dict.fromkeys(["os.rename", "os.link", "os.symlink", "_winapi.CopyFile2"], 2),
 }
 WATCHED = frozenset({*STARTS, *_PATHS_CHANGED, "builtins.input"})
+_attempts: list[list[str]] = []
 
 
 def paths_changed(event: str, arguments: tuple[Any, ...]) -> Iterator[str]:
@@ -65,3 +70,37 @@ def _is_in_trial(frame: FrameType | None) -> bool:
             return True
         frame = frame.f_back
     return False
+
+
+class WouldWrite(BaseException):
+    """The user's code was stopped before it changed a file."""
+
+
+@contextmanager
+def stopped_at_a_write() -> Iterator[None]:
+    """Raises `WouldWrite` if the user's code tries to change a file, whatever that code catches."""
+    _install_for_imports()
+    _attempts.append(tried := list[str]())
+    try:
+        yield
+    finally:
+        _attempts.pop()
+        if tried:
+            raise WouldWrite(tried[0]) from None
+
+
+@functools.cache
+def _install_for_imports() -> None:
+    sys.addaudithook(_stop_writes)
+
+
+def _stop_writes(event: str, arguments: tuple[Any, ...]) -> None:
+    if not _attempts or event not in WATCHED:
+        return
+    for path in paths_changed(event, arguments):
+        for frame, _ in walk_stack(sys._getframe()):
+            if frame.f_code.co_name == "_find_and_load":
+                return
+            if author_of_file(frame.f_code.co_filename) is Author.USER:
+                _attempts[-1].append(path)
+                raise WouldWrite(path)

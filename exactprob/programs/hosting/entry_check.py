@@ -21,7 +21,7 @@ from exactprob.programs.hosting.hooking import HookedCode
 from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.independence.stale_reads import stale_reads
 from exactprob.programs.lifting.belongings import belongings_of, values_in_sight
-from exactprob.programs.lifting.duplicating import duplicate
+from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
 from exactprob.programs.lifting.fingerprints import settings_of
 from exactprob.programs.lifting.loop_shapes import LoopShape
 from exactprob.programs.lifting.quieting import quiet
@@ -153,6 +153,8 @@ class EntryCheck:
                 trial, trial.__globals__, self.turn.reach, self._tree_of, self._shop.shared_modules
             )
             return pickle.loads(self._pickled)
+        except UncopiedError as error:
+            raise UnliftableError(f"uses {error}, which cannot be copied") from None
         except Exception as error:
             raise UnliftableError(f"uses something that cannot be copied ({error})") from None
 

@@ -39,7 +39,7 @@ from exactprob.programs.hosting.loop_entries import RunPlan, RunRecord
 from exactprob.programs.hosting.loop_watch import LoopWatch
 from exactprob.programs.hosting.script_files import CodeCell, show_last_value, show_value
 from exactprob.programs.lifting.belongings import belongings_of
-from exactprob.programs.lifting.duplicating import duplicate
+from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
 from exactprob.source.ownership import Author, author_of_file
 from exactprob.source.place import Place
 from exactprob.source.written_function import signature_of
@@ -188,10 +188,16 @@ class _ProgramHost:
             tree_of = self._shop.quiet_trees()
             getattr(function, "__dict__", {})["guard"] = TrialGuard()
             reach = belongings_of(function, tree_of)
-            self._watch.record.has_defined_it = True
-            self._watch.record.function = duplicate(
-                function, namespace, reach, tree_of, self._shop.shared_modules
-            )
+            try:
+                self._watch.record.function = duplicate(
+                    function, namespace, reach, tree_of, self._shop.shared_modules
+                )
+            except UncopiedError as error:
+                self._error = InputError(
+                    f"{self._program.name} uses {error}, which cannot be copied out of its script. "
+                    "Make that inside the function, or put the script's own work under "
+                    'if __name__ == "__main__":'
+                )
 
     def _unanswered(self, prompt: str) -> NoReturn:
         asked = f"asks {prompt.strip()!r}" if prompt.strip() else "asks for input"

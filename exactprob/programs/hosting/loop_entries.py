@@ -91,8 +91,6 @@ class RunRecord:
     output: str = ""
     figures: list[bytes] = field(default_factory=list)
     has_figures: bool = False
-    has_defined_it: bool = False
-    """Whether the file ran to its end, and has the function that was asked for."""
     written: list[str] = field(default_factory=list)
     function: bytes | None = None
     """A copy of the function that was asked for, if it was not to be called."""

@@ -4,6 +4,7 @@ import ast
 import io
 import marshal
 import random
+import threading
 from collections.abc import Collection
 from contextlib import suppress
 from enum import EnumType
@@ -16,6 +17,11 @@ from exactprob.programs.lifting.belongings import Belongings, TreeOf, is_users
 from exactprob.source.derived import derived_function
 
 _TRACKING_ID = -2
+_LOCKS = type(threading.Lock()), type(threading.RLock())
+
+
+class UncopiedError(Exception):
+    """Names the object that could not be pickled."""
 
 
 def duplicate(
@@ -27,9 +33,19 @@ def duplicate(
 ) -> bytes:
     """Each function goes with its quiet source. The Enums of `shared_modules` are not copied."""
     file = io.BytesIO()
-    with user_code_by_value():
-        _Duplicator(file, namespace, reach, tree_of, shared_modules).dump(trial)
+    pickler = _Duplicator(file, namespace, reach, tree_of, shared_modules)
+    try:
+        with user_code_by_value():
+            pickler.dump(trial)
+    except Exception as error:
+        label, value = reach.objects.get(id(pickler.last), ("an object", pickler.last))
+        raise UncopiedError(f"{label} ({type(value).__name__})") from error
     return file.getvalue()
+
+
+def _new_lock(kind: int) -> object:
+    """The copy shares nothing that the original guards."""
+    return (threading.Lock, threading.RLock)[kind]()
 
 
 class _Globals:
@@ -53,6 +69,7 @@ class _Duplicator(ValuePickler):
     ) -> None:
         super().__init__(file)
         self._reach, self._tree_of = reach, tree_of
+        self.last: object = None
         self._shared_modules, self._kept = shared_modules, list[object]()
         for _, module in reach.of_type(ModuleType):
             if is_users(module):
@@ -60,6 +77,7 @@ class _Duplicator(ValuePickler):
         self.globals_ref[id(namespace)] = {"__name__": LIFTED}
 
     def reducer_override(self, value: Any) -> object:
+        self.last = value
         if type(value) is FunctionType and is_users(value):
             if (tree := self._tree_of(value)) is not None:
                 value = self._quiet_copy(value, tree)
@@ -72,6 +90,8 @@ class _Duplicator(ValuePickler):
             return marshal.loads, (marshal.dumps(value),)
         elif type(value) is random.SystemRandom:
             return random.SystemRandom, ()
+        elif type(value) in _LOCKS:
+            return _new_lock, (_LOCKS.index(type(value)),)
         reduced = super().reducer_override(value)
         if isinstance(value, type) and isinstance(reduced, tuple) and len(reduced) > 2:
             # cloudpickle would make one class of all its copies, with the methods of the last.
