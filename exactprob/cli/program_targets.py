@@ -14,6 +14,7 @@ from typing import Any
 
 from exactprob.cli.loading import load_function
 from exactprob.cli.spelling import flag
+from exactprob.core.arguments import positive
 from exactprob.errors import InputError
 from exactprob.programs.confining.write_guard import WouldWrite, stopped_at_a_write
 from exactprob.programs.hosting.hosted_run import UserProgram, run_program
@@ -21,11 +22,14 @@ from exactprob.programs.hosting.loop_entries import LEAST_TURNS, MANY_TURNS, Run
 from exactprob.programs.lifted_trials import independent_trial, read_line, read_program
 from exactprob.programs.lifting.expression_paths import last_word
 from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop
+from exactprob.programs.rate_functions import results_of, returns_a_rate
 from exactprob.source.syntax_trees import own_nodes
 
 PROGRAM_OPTIONS = ("line", "entry", "inputs")
 TARGET_HELP = "FILE.py, FILE.ipynb, or FILE.py:FUNCTION"
 _PIPE_SECONDS = 0.5
+_TO_START = 5
+"""Seconds that a program always has, since its imports may take them."""
 _SETTING_UP = {
     "seed",
     "insert",
@@ -35,7 +39,6 @@ _SETTING_UP = {
     "filterwarnings",
     "setrecursionlimit",
 }
-_AVERAGES = {"mean", "fmean", "average"}
 
 
 def add_program_options(parser: argparse.ArgumentParser) -> None:
@@ -65,19 +68,22 @@ def trial_loop(
     A function is a program if it returns nothing or a rate over a long loop, or has a line given.
     """
     program, line = _program(target, arguments, values), read_line(arguments.line)
+    plan = RunPlan(line)
+    if (seconds := getattr(arguments, "max_seconds", None)) is not None:
+        plan = replace(plan, max_seconds=max(float(positive(seconds, "max_seconds")), _TO_START))
     if program.function is None:
         if values:
             raise InputError(
                 f"{target} is run as it is, and takes no {min(values)}=.... Name one of its "
                 f"functions, as {target}:FUNCTION, or change the value in the file."
             )
-        return find_loop(program, line)
+        return find_loop(program, plan)
     if line is not None or arguments.entry is not None:
-        return find_loop(program, line)
+        return find_loop(program, plan)
     if (least := _least_turns(program)) is None:
         return None
     try:
-        return find_loop(program, None, least)
+        return find_loop(program, replace(plan, least_turns=least))
     except NoTrialLoopError as error:
         if least == LEAST_TURNS and error.has_loops:
             raise
@@ -120,19 +126,9 @@ def _least_turns(program: UserProgram) -> int | None:
     found = [x for x in statements if isinstance(x, ast.FunctionDef) and x.name == program.function]
     if not found or any(x.arg == "rng" for x in ast.walk(found[-1].args) if isinstance(x, ast.arg)):
         return None
-    nodes = [node for statement in found[-1].body for node in own_nodes(statement)]
-    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):
-        return None
-    results = [x.value for x in nodes if isinstance(x, ast.Return) and x.value is not None]
-    if not results:
+    if results_of(found[-1]) == []:
         return LEAST_TURNS
-    names = {x.id for result in results for x in ast.walk(result) if isinstance(x, ast.Name)}
-    results += [
-        x.value for x in nodes if isinstance(x, ast.Assign) and last_word(x.targets[0]) in names
-    ]
-    parts = (part for result in results for part in ast.walk(result))
-    is_rate = any(isinstance(x, ast.Div) or last_word(x) in _AVERAGES for x in parts)
-    return MANY_TURNS if is_rate else None
+    return MANY_TURNS if returns_a_rate(found[-1]) else None
 
 
 def _is_script(tree: ast.Module) -> bool:

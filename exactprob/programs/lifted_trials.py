@@ -11,7 +11,7 @@ from exactprob.core.simulator import name_and_parameters
 from exactprob.errors import InputError
 from exactprob.harness.verdicts.warning import warn
 from exactprob.programs.hosting.hosted_run import UserProgram
-from exactprob.programs.hosting.loop_entries import LiftedEntry
+from exactprob.programs.hosting.loop_entries import LiftedEntry, RunPlan
 from exactprob.programs.hosting.script_files import read_cells
 from exactprob.programs.loop_choice import TrialLoop, dependence, find_loop, simulator_of
 from exactprob.wording import Option
@@ -59,7 +59,7 @@ def one_trial(
         >>> exact_mean(one_trial(sixes))
         Fraction(11, 36)
     """
-    loop = find_loop(read_program(target, inputs), read_line(line))
+    loop = find_loop(read_program(target, inputs), RunPlan(read_line(line)))
     return independent_trial(loop, entry)
 
 

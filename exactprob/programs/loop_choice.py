@@ -100,12 +100,9 @@ def listed(names: Sequence[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def find_loop(
-    program: UserProgram, line: str | None = None, least_turns: int = LEAST_TURNS
-) -> TrialLoop:
-    plan = RunPlan(line, least_turns)
+def find_loop(program: UserProgram, plan: RunPlan) -> TrialLoop:
     record = run_program(program, plan)
-    entries = _chosen(program, record, line)
+    entries = _chosen(program, record, plan.line)
     drawn = _drawn_before(program, plan, entries)
     if drawn and any(entry.follows_skips for entry in entries):
         # What came before was only sketched, and this loop reads it.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.numerals import to_float
-from exactprob.errors import ExactProbError, InputError
+from exactprob.errors import ExactProbError, InputError, SimulatorError
 from exactprob.programs.hosting.hosted_run import run_program
 from exactprob.programs.hosting.loop_entries import IdealTurn, LiftedEntry, RunRecord
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm, amounts_in
@@ -70,7 +71,15 @@ def _answer(entry: LiftedEntry, part: TallyPart, shared: SolveOptions) -> Answer
     options = shared | part.options
     if shared.get("bounds") is not None:
         options["bounds"] = shared["bounds"]
-    return Answer(replace(solve(simulator_of(entry), **options)._found, name=part.name))
+    try:
+        return Answer(replace(solve(simulator_of(entry), **options)._found, name=part.name))
+    except SimulatorError as error:
+        if not (name := re.search(r"UnboundLocalError: .*? variable '(\w+)'", str(error))):
+            raise
+        raise SimulatorError(
+            f"A turn of the loop at {entry.place.where} may read {name[1]} without having set it, "
+            f"so its turns are not independent trials. Set it at the start of each turn.\n{error}"
+        ) from None
 
 
 def _parts(entry: LiftedEntry, options: SolveOptions) -> Iterator[TallyPart]:
@@ -114,7 +123,12 @@ def ideal_run(
         if isinstance(turn := _ideal_turn(row, options), str):
             return turn
         ideal[row.entry.key] = turn
-    plan = replace(loop.plan, ideal=ideal, keeps_figures=keeps_figures, max_seconds=_IDEAL_SECONDS)
+    plan = replace(
+        loop.plan,
+        ideal=ideal,
+        keeps_figures=keeps_figures,
+        max_seconds=min(loop.plan.max_seconds, _IDEAL_SECONDS),
+    )
     try:
         record = run_program(loop.program, replace(plan, is_whole=False))
     except ExactProbError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import html
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -174,6 +175,15 @@ def _cell(text: str) -> object:
     return _ValueText(text)
 
 
+def _is_zero_or_one(part: TallyPart, answer: Answer) -> bool:
+    """An estimate says that it assumes so. Any other figure needs the whole law."""
+    law = answer._found.distribution
+    if part.tally.bounds == (0, 1) or law is None:
+        return part.tally.bounds == (0, 1)
+    is_whole = answer.grade == "estimated" if law.grade == "estimated" else not law.unexplored
+    return is_whole and law.weights.keys() == {0, 1}
+
+
 def _tally_lines(part: TallyPart, answer: Answer) -> list[str]:
     found, form = answer._found, part.tally.form
     law, head = found.distribution, answer_views.headline(found)
@@ -183,8 +193,12 @@ def _tally_lines(part: TallyPart, answer: Answer) -> list[str]:
         rows = [(visible(labels[key], 40), p.figure, p.certainty) for key, p in chances.items()]
         noun = "in the long run, the share" if found.is_long_run else "the chance"
         return [f"{part.name}: {noun} of each key", *aligned(rows)]
-    if form is TallyForm.AMOUNT and part.tally.bounds == (0, 1):
-        return [head.replace(": the mean is", ": the chance that a turn adds 1 is", 1)]
+    if form in (TallyForm.AMOUNT, TallyForm.AMOUNTS) and _is_zero_or_one(part, answer):
+        return [
+            re.sub(": the (mean|chance of True) is", ": the chance that a turn adds 1 is", head)
+        ]
+    if _is_zero_or_one(part, answer):
+        return [head.replace(": the mean is", ": the chance of 1 is", 1)]
     if form in (TallyForm.AMOUNT, TallyForm.AMOUNTS):
         head = head.replace(": the mean is", ": the mean that a turn adds is", 1)
     if form is TallyForm.AMOUNTS or found.is_chance:

@@ -98,6 +98,18 @@ def test_a_loop_that_counts_only_some_turns(run):
 
 
 @slow
+def test_rows_get_their_numbers_back_and_zero_or_one_is_a_chance(run):
+    Path("rows.py").write_text(
+        "import random\nrows = []\nfor i in range(600):\n"
+        "    rows.append([i + 1, int(random.randint(1, 6) == 6)])\n"
+        "print(rows[-1][0], sum(x for _, x in rows))"
+    )
+    text = run("solve rows.py")
+    assert "rows: the chance of 1 is 1/6" in text
+    assert "| 600 100" in text
+
+
+@slow
 def test_two_lists_keep_their_pairs(run):
     Path("pairs.py").write_text(
         "import random\na, b = [], []\nfor _ in range(600):\n    x = random.randint(1, 6)\n"

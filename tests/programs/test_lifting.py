@@ -14,6 +14,7 @@ from exactprob.errors import ExactProbWarning, InputError, SimulatorError
 
 SCRIPTS = Path(__file__).parent / "scripts"
 COIN, DIE = {0: F(1, 2), 1: F(1, 2)}, {1: F(1, 3), 2: F(1, 3), 3: F(1, 3)}
+TABLE = {(x // 3, x): p for x, p in DIE.items()}
 LOOP = "for i in range(5000):\n    x = random.randint(1, 3)\n    "
 NUMPY = "import numpy as np\n"
 
@@ -42,6 +43,23 @@ PROGRAMS = {
     "best so far": (f"n = best = 0\n{LOOP}n += x\n    if x > best: best = x", DIE),
     "logged": (f"n = 0; f = open('log', 'w')\n{LOOP}n += x\n    f.write(str(x))", DIE),
     "exhaustive": (f"n = y = 0\n{LOOP}if x < 2: y = 1\n    elif x >= 2: y = x\n    n += y", DIE),
+    "tuple update": (f"n = y = 0\n{LOOP}n, y = n + x, y", DIE),
+    "numbered rows": (f"xs = []\n{LOOP}xs.append({{'game': i + 1, 'roll': x}})", DIE),
+    "numbered means": (f"n = 0; ms = []\n{LOOP}n += x\n    ms.append((i, n / (i + 1)))", DIE),
+    "dict by turn": (f"xs = {{}}\n{LOOP}xs[i] = x", DIE),
+    "table": (f"c = [[0] * 4, [0] * 4]\n{LOOP}c[x // 3][x] += 1", TABLE),
+    "table in an array": (f"{NUMPY}c = np.zeros((2, 4))\n{LOOP}c[x // 3, x] += 1", TABLE),
+    "printed by NumPy": (
+        f"{NUMPY}c = np.zeros(4)\n{LOOP}c[x] += 1\n    print(np.array2string(c / (i + 1)))",
+        DIE,
+    ),
+    "helper prints the turn": (f"n = 0\ndef f(k, x): print(k); return x\n{LOOP}n += f(i, x)", DIE),
+    "reset at the end": (f"n = y = 0\n{LOOP}y += x\n    n += y\n    y = 0", DIE),
+    "break at a count": (
+        "n = k = 0\nwhile True:\n    n += random.randint(0, 1)\n    k += 1\n    if k == 90: break",
+        COIN,
+    ),
+    "until long enough": ("xs = []\nwhile len(xs) < 500: xs.append(random.randint(1, 3))", DIE),
     "while": ("n = i = 0\nwhile i < 5000:\n    n += random.randint(0, 1)\n    i += 1", COIN),
     "until enough count": ("n = 0\nwhile n < 500:\n    if random.randint(0, 1): n += 1", COIN),
     "update": (f"import collections as m\nc = m.Counter()\n{LOOP}c.update([x])", DIE),
@@ -277,3 +295,9 @@ def test_a_notebook_with_magics(tmp_path):
     (path := tmp_path / "book.ipynb").write_text(json.dumps({"cells": sources}))
     with pytest.raises(SimulatorError, match=r"book.ipynb, cell 3, line \d"):
         exact_mean(one_trial(path, line="4:3"))
+
+
+@pytest.mark.slow
+def test_a_notebooks_progress_bar_needs_no_widgets(script):
+    text = "from tqdm.notebook import tqdm\nsum(random.randint(0, 1) for _ in tqdm(range(99)))"
+    assert exact_mean(one_trial(script(text))) == F(1, 2)

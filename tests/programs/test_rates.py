@@ -1,9 +1,13 @@
 """A rate over a function's own loop is pointed to one turn of that loop."""
 
+import random
+from functools import partial
+
 import pytest
 
 from exactprob import batch, verify
 from exactprob.errors import SimulatorError
+from exactprob.programs.rate_functions import own_loop_note
 
 
 def test_a_round_first_rate_is_not_pointed_to_bounds():
@@ -11,3 +15,13 @@ def test_a_round_first_rate_is_not_pointed_to_bounds():
     with pytest.raises(SimulatorError, match="one_trial") as refusal:
         verify(rates, "3/10")
     assert "bounds" not in str(refusal.value)
+
+
+def rate(games):
+    return sum(random.random() < 0.5 for _ in range(games)) / games
+
+
+@pytest.mark.slow
+def test_only_a_long_loop_is_pointed_to():
+    assert "2,000 turns of the loop at test_rates.py" in own_loop_note(partial(rate, 2000))
+    assert own_loop_note(partial(rate, 82)) == ""

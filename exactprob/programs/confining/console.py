@@ -1,6 +1,7 @@
 """What a program has for a keyboard, a screen and a source of entropy. Only for a child process."""
 
 import builtins
+import importlib
 import io
 import os
 import random
@@ -9,12 +10,15 @@ import time
 import warnings
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from traceback import walk_stack
 from typing import Any, NoReturn
 
 import numpy as np
 
 from exactprob.programs.confining.generator_states import state_of
 from exactprob.programs.confining.scratch_folder import Replacement
+from exactprob.source.ownership import Author, author_of_file
 
 _MOST_CHARACTERS = 200_000
 _MOST_FIGURES = 12
@@ -108,6 +112,7 @@ class Entropy:
 
     def __init__(self, salt: int) -> None:
         self.source, self._salt = random.Random(0), salt
+        self._aside = random.Random()
         self.has_seeded = False
         """Whether the program has seeded a generator, which may be its own."""
         self._seeded: list[Any] = []
@@ -116,7 +121,7 @@ class Entropy:
         seed = random.Random.seed
 
         def seeded(generator: random.Random, a: Any = None, version: int = 2) -> None:
-            self.has_seeded |= a is not None
+            self.has_seeded |= a is not None and not _is_housekeeping()
             seed(generator, self._seed_for(a), version)
             self._watch(generator, a)
 
@@ -124,20 +129,23 @@ class Entropy:
         Replacement(random, "seed", self._seed_shared)
         Replacement(np.random, "seed", self._seed_shared)
         Replacement(np.random, "default_rng", self._new_generator)
-        Replacement(random, "_urandom", lambda _, size: self.source.randbytes(size))
-        Replacement(np.random.bit_generator, "randbits", lambda _, k: self.source.getrandbits(k))
+        Replacement(random, "_urandom", lambda _, size: self._source().randbytes(size))
+        Replacement(np.random.bit_generator, "randbits", lambda _, k: self._source().getrandbits(k))
         Replacement(np.random.bit_generator, "_coerce_to_uint32_array", self._seed_words)
         if salt:
             vars(np.random)["RandomState"] = _with_other_seeds(self._seed_for)
 
+    def _source(self) -> random.Random:
+        return self._aside if _is_housekeeping() else self.source
+
     def _seed_for(self, seed: Any) -> Any:
         if seed is None:
-            return self.source.getrandbits(32)
+            return self._source().getrandbits(32)
         return zlib.crc32(repr(seed).encode(), self._salt) if self._salt else seed
 
     def _seed_words(self, call: Any, seed: Any) -> Any:
         """Each seed of a `SeedSequence`, and so of any bit generator, comes through here."""
-        self.has_seeded = True
+        self.has_seeded |= not _is_housekeeping()
         return call(seed) + np.uint32(self._salt)
 
     def _seed_shared(
@@ -153,7 +161,7 @@ class Entropy:
         return generator
 
     def _watch(self, generator: Any, seed: Any) -> None:
-        if seed is not None and len(self._seeded) < _MOST_GENERATORS:
+        if seed is not None and len(self._seeded) < _MOST_GENERATORS and not _is_housekeeping():
             self._seeded.append(generator)
             self._unmoved.append(state_of(generator))
 
@@ -183,6 +191,19 @@ class Entropy:
         self.source.setstate(state[0])
         random.setstate(state[1])
         np.random.set_state(state[2])
+
+
+def _is_housekeeping() -> bool:
+    """Whether a library wants entropy while it is imported, or for the name of a file."""
+    for frame, _ in walk_stack(sys._getframe()):
+        if (
+            frame.f_code.co_name == "_find_and_load"
+            or frame.f_globals.get("__name__") == "tempfile"
+        ):
+            return True
+        if author_of_file(frame.f_code.co_filename) is Author.USER:
+            break
+    return False
 
 
 def _with_other_seeds(changed: Callable[[Any], Any]) -> type:
@@ -218,6 +239,16 @@ def without_windows_or_waits(screen: Screen, keyboard: Keyboard) -> None:
     Replacement(builtins, "input", lambda _, prompt="": _ask(screen, keyboard, str(prompt)))
     Replacement(time, "sleep", lambda call, _: call(0))
     Replacement(os, "system", lambda call, line: 0 if line in _SCREEN_COMMANDS else call(line))
+
+
+def without_widgets() -> None:
+    """A notebook's progress bars become those of a terminal."""
+    with suppress(ImportError):
+        plain = importlib.import_module("tqdm.std")
+        bars = vars(importlib.import_module("tqdm.notebook"))
+        bars.update(
+            tqdm=plain.tqdm, tqdm_notebook=plain.tqdm, trange=plain.trange, tnrange=plain.trange
+        )
 
 
 def _ask(screen: Screen, keyboard: Keyboard, prompt: str) -> str:

@@ -31,6 +31,7 @@ from exactprob.programs.lifting.tally_forms import (
     TallyForm,
     amounts_in,
     are_alike,
+    copy_of,
     with_outcomes,
 )
 from exactprob.programs.lifting.tally_search import start_value
@@ -77,7 +78,9 @@ class EntryCheck:
         self.turn = Turn(shape, scope, self._tree_of)
         if not turns:
             raise UnliftableError("has no number of turns that is fixed beforehand")
-        self._starts = [copy.copy(start_value(x.path, self.turn.values)) for x in self.turn.tallies]
+        self._starts = [
+            copy_of(x, start_value(x.path, self.turn.values)) for x in self.turn.tallies
+        ]
         self._generators = [x for _, x in self.turn.reach.own_generators]
         has_drawn = shop.entropy.has_drawn()
         before, reads = shop.entropy.state(), shop.files.reads

@@ -2,6 +2,7 @@
 
 import builtins
 import difflib
+import math
 import os
 import sys
 import tempfile
@@ -29,6 +30,7 @@ from exactprob.programs.confining.console import (
     Keyboard,
     Pictures,
     Screen,
+    without_widgets,
     without_windows_or_waits,
 )
 from exactprob.programs.confining.scratch_folder import ScratchFolder
@@ -47,6 +49,8 @@ from exactprob.wording import Option
 
 _PLOTTING = ("matplotlib", "pylab", "seaborn", ".plot", ".hist(")
 _POLL_SECONDS = 0.05
+_AFTER_A_REFUSAL = 3
+"""Seconds in which another loop may yet be found. One that is named by its line has all."""
 
 
 @dataclass(frozen=True)
@@ -101,8 +105,13 @@ class _ProgramHost:
 
     def run(self) -> RunRecord:
         record, end = self._watch.record, process_time() + self._plan.max_seconds
+        last = math.inf
         threading.Thread(target=self._play, daemon=True).start()
         while not self._is_over.wait(_POLL_SECONDS):
+            if not record.entries and self._watch.has_refused_a_long_loop:
+                last = min(last, process_time() + _AFTER_A_REFUSAL)
+                if process_time() > last:
+                    break
             if process_time() > end:
                 record.ending = f"it was stopped after {self._plan.max_seconds:g} s"
                 break
@@ -140,6 +149,8 @@ class _ProgramHost:
             x in y.text for x in _PLOTTING for y in program.cells
         ):
             self._pictures.watch()
+        if any("tqdm" in cell.text and "notebook" in cell.text for cell in program.cells):
+            without_widgets()
         if program.path is not None:
             self._watch.is_on, self._screen.is_muted = function is None, function is not None
             namespace = self._run_file(program.path)

@@ -16,7 +16,13 @@ from exactprob.programs.confining.console import Screen
 from exactprob.programs.hosting.entry_check import EntryCheck, Workshop
 from exactprob.programs.hosting.loop_entries import MANY_TURNS, RefusedLoop, RunPlan, RunRecord
 from exactprob.programs.hosting.script_files import line_name
-from exactprob.programs.hosting.turn_counts import counted_by, ideal_counts, indices_of, scaled_up
+from exactprob.programs.hosting.turn_counts import (
+    counted_by,
+    ideal_counts,
+    indices_of,
+    scaled_up,
+    share_counted,
+)
 from exactprob.programs.lifting.loop_shapes import ITEMS, LoopShape
 from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.lifting.tally_search import start_value
@@ -68,6 +74,11 @@ class LoopWatch:
         self._repeats = 0
         self._has_skipped = False
         self._drew_earlier = self._had_drawn = False
+
+    @property
+    def has_refused_a_long_loop(self) -> bool:
+        refused = list(self.record.refused.values())
+        return any((x.turns or 0) >= MANY_TURNS and not self.is_on for x in refused)
 
     def begin(self) -> None:
         """What the program drew until now is no part of its output."""
@@ -157,9 +168,12 @@ class LoopWatch:
         self._had_drawn = self._shop.entropy.has_drawn()
         try:
             is_early = len(self.record.entries) < _FULLY_CHECKED
-            most = min(turns or 0, plan.checked_turns if is_early else _FEWER_TURNS)
+            most = min(
+                (turns or 0) - (shape.has_break and bool(turns)),
+                plan.checked_turns if is_early else _FEWER_TURNS,
+            )
             check = EntryCheck(shape, scope(), self._name, self._shop, most)
-            counts = [x.bounds == (0, 1) for x in check.turn.tallies if x.path == shape.goal]
+            counts = [x.counts_turns for x in check.turn.tallies if x.path == shape.goal]
             if shape.goal and counts != [True]:
                 raise UnliftableError(
                     f"goes on until {shape.goal} is large enough, as one game does"
@@ -218,8 +232,7 @@ class LoopWatch:
             self._stop(f"it was stopped before it made a list of {turns:,} results")
         seen = [check.by_name(outcome) for outcome in check.outcomes]
         if goal := self._visits[-1].shape.goal:
-            share = ideal.means[goal] if ideal else sum(x[goal] for x in seen) / len(seen)
-            if not share:
+            if not (share := share_counted(goal, entry.tallies, ideal, seen)):
                 return None
             turns = round(turns / share)
         counts = (

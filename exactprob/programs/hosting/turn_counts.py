@@ -39,8 +39,10 @@ def counted_by(shape: LoopShape, values: Values) -> range | None:
     counter, step = (shape.index, shape.step) if shape.step else (shape.goal, 1)
     test, start = shape.node.test, values.get(counter or "")
     match test:
+        case ast.Compare(ast.Call(ast.Name("len")), [_], [limit]) if isinstance(start, list):
+            start = len(start)
         case ast.Name():
-            limit: ast.expr = ast.Constant(0)
+            limit = ast.Constant(0)
         case ast.Compare(ast.Name(name), [_], [limit]) if name == counter:
             pass
         case ast.Compare(limit, [_], [ast.Name(name)]) if name == counter:
@@ -58,6 +60,20 @@ def counted_by(shape: LoopShape, values: Values) -> range | None:
     is_inclusive = isinstance(getattr(test, "ops", [None])[0], ast.LtE | ast.GtE)
     turns = math.floor(distance) + 1 if is_inclusive else math.ceil(distance)
     return range(int(start), int(start) + turns * step, step)
+
+
+def share_counted(
+    goal: str,
+    tallies: Sequence[LoopTally],
+    ideal: IdealTurn | None,
+    seen: Sequence[Mapping[str, Any]],
+) -> Any:
+    """The share of the turns that bring a `while` nearer to its limit."""
+    tally = next(x for x in tallies if x.path == goal)
+    law = ideal.law if ideal else [(x, Fraction(1, len(seen))) for x in seen]
+    if tally.form is TallyForm.ITEM:
+        return sum(p for x, p in law if x[goal] is not None or not tally.may_skip)
+    return ideal.means[goal] if ideal else sum(x[goal] * p for x, p in law)
 
 
 def scaled_up(outcomes: Sequence[Mapping[str, Any]], turns: int) -> Counts:

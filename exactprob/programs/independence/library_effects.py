@@ -31,7 +31,7 @@ from exactprob.programs.independence.turn_memory import (
     has_own_attributes,
 )
 from exactprob.programs.lifting.belongings import GENERATORS
-from exactprob.programs.lifting.expression_paths import package_of
+from exactprob.programs.lifting.expression_paths import CHANGING_ARGUMENTS, package_of
 
 
 def _words(text: str) -> frozenset[str]:
@@ -42,9 +42,6 @@ _READING_PACKAGES = _words(
     "builtins math cmath statistics itertools functools collections copy fractions decimal string "
     "random secrets re time datetime json typing dataclasses enum numpy scipy pandas sympy mpmath "
     "networkx tqdm"
-)
-_CHANGING_ARGUMENTS = _words(
-    "put putmask put_along_axis place copyto fill_diagonal at nan_to_num setattr delattr"
 )
 _CHANGING_PREFIXES = ("add_", "remove", "clear", "update", "set", "pop", "insert", "reset", "__set")
 _CHANGING_OPTIONS = _words("out inplace copy overwrite_input")
@@ -98,7 +95,7 @@ class LibraryEffects:
             self._memory.doubt("the seed of its generator")
         elif name == "shuffle" and is_reading:
             return self._shuffle(given.first)
-        elif name in _CHANGING_ARGUMENTS or not is_reading or hasattr(function, "__objclass__"):
+        elif name in CHANGING_ARGUMENTS or not is_reading or hasattr(function, "__objclass__"):
             self._change_all(given.all)
         return self._result(name, package, given)
 
@@ -122,7 +119,7 @@ class LibraryEffects:
             return self._of_container(owner, name, given, is_sure)
         assert isinstance(owner, Lasting)
         if isinstance(value, type | np.ufunc):
-            self._change_all(given.all if name in _CHANGING_ARGUMENTS else NO_THING)
+            self._change_all(given.all if name in CHANGING_ARGUMENTS else NO_THING)
             return self._result(name, package_of(value), given)
         self._memory.draws += name == "rvs"
         is_changed = name.startswith(_CHANGING_PREFIXES) or "inplace" in given.named

@@ -5,6 +5,8 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from types import FunctionType, MemberDescriptorType, MethodType
 
+import numpy as np
+
 from exactprob.source.reflection import MISSING, read_slot
 
 Values = Mapping[str, object]
@@ -19,7 +21,13 @@ _PURE_METHODS = frozenset(
     {"format", "join", "count", "get", "keys", "values", "items", "rjust", "ljust", "center"}
     | {"upper", "lower", "title", "zfill", "mean", "sum", "std", "var", "max", "min", "copy"}
 )
-_PURE_OF_NUMPY = _PURE_METHODS | {"sqrt", "abs", "absolute", "round", "average", "array", "append"}
+CHANGING_ARGUMENTS = frozenset(
+    {"put", "putmask", "put_along_axis", "place", "copyto", "fill_diagonal", "at", "nan_to_num"}
+    | {"setattr", "delattr"}
+)
+"""The functions of NumPy, and Python's own, that change an argument without being asked to."""
+_SETTINGS_AND_FILES = ("set", "save", "load", "from", "gen")
+_CLOCKS = frozenset({"time", "perf_counter", "process_time", "monotonic"})
 
 
 def root_of(node: ast.AST) -> str | None:
@@ -85,12 +93,25 @@ def _has_effect(node: ast.AST, values: Values) -> bool:
     if not isinstance(node, ast.Call):
         return isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await)
     callee, word = value_at(node.func, values), last_word(node.func)
-    if callee is MISSING or inspect.ismethoddescriptor(callee):
+    given = [*node.args, *(x.value for x in node.keywords)]
+    if any(x.arg == "out" for x in node.keywords) or any(_may_run(x, values) for x in given):
+        return True
+    if callee is MISSING or (inspect.ismethoddescriptor(callee) and package_of(callee) != "numpy"):
         return not (isinstance(node.func, ast.Attribute) and word in _PURE_METHODS)
-    name, package = getattr(callee, "__name__", None), package_of(callee)
-    if package == "numpy":
-        return name not in _PURE_OF_NUMPY
+    name, package = str(getattr(callee, "__name__", None)), package_of(callee)
+    if isinstance(callee, np.ufunc):
+        return len(node.args) > callee.nin
+    if package == "numpy" and vars(np).get(name) is callee:
+        return name in CHANGING_ARGUMENTS or name.startswith(_SETTINGS_AND_FILES)
+    if package in ("numpy", "time"):
+        return name not in _PURE_METHODS | _CLOCKS
     return not (package in ("math", "statistics") or (package == "builtins" and name in _PURE))
+
+
+def _may_run(argument: ast.expr, values: Values) -> bool:
+    """A function that is handed over may be called."""
+    value = value_at(argument, values)
+    return callable(value) and not isinstance(value, type) and package_of(value) != "builtins"
 
 
 def walk_all(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:

@@ -2,15 +2,22 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from exactprob.programs.lifting.carried_names import free_reads
 from exactprob.programs.lifting.tally_updates import Action, read_update
 from exactprob.source.place import Place
-from exactprob.source.syntax_trees import SCOPES, load, names_bound
+from exactprob.source.syntax_trees import SCOPES, load, located, names_bound
 
 ITEMS = "items_"
 """The list that a comprehension is taken to append to."""
+_OPPOSITES: dict[type, type[ast.cmpop]] = {
+    ast.Eq: ast.NotEq,
+    ast.GtE: ast.Lt,
+    ast.Gt: ast.LtE,
+    ast.LtE: ast.Gt,
+    ast.Lt: ast.GtE,
+}
 Loop = ast.For | ast.While | ast.ListComp | ast.GeneratorExp
 
 
@@ -29,6 +36,8 @@ class LoopShape:
     """What a comprehension's items are called."""
     goal: str = ""
     """The variable of a `while` that counts only some of its turns, up to a limit."""
+    has_break: bool = False
+    """Whether `node` was written as `while True`, with a `break` for its test."""
 
     @property
     def index(self) -> str | None:
@@ -40,6 +49,10 @@ def shape_of(node: Loop, file: str, title: str = "") -> LoopShape:
     if isinstance(node, ast.For):
         return LoopShape(place, node, node.body, frozenset(names_bound(node.target)))
     if isinstance(node, ast.While):
+        if (tested := _with_its_break_as_test(node)) is not None:
+            shape = _counting_while(tested, place)
+            if shape.step:
+                return replace(shape, has_break=True)
         return _counting_while(node, place)
     append = ast.Call(ast.Attribute(load(ITEMS), "append", ast.Load()), [node.elt], [])
     body: list[ast.stmt] = [ast.copy_location(ast.Expr(append), node.elt)]
@@ -50,6 +63,23 @@ def shape_of(node: Loop, file: str, title: str = "") -> LoopShape:
             body = [ast.copy_location(ast.For(loop.target, loop.iter, body, []), loop.iter)]
     variables = frozenset(names_bound(node.generators[0].target))
     return LoopShape(place, node, body, variables, title=title or ast.unparse(node.elt))
+
+
+def _with_its_break_as_test(node: ast.While) -> ast.While | None:
+    """For a `while True` that begins or ends with `if n == limit: break`.
+
+    With the test at its end, the two differ only where this one has no turn.
+    """
+    if not (isinstance(node.test, ast.Constant) and node.test.value):
+        return None
+    for at, rest in ((0, node.body[1:]), (-1, node.body[:-1])):
+        match node.body[at]:
+            case ast.If(ast.Compare(left, [test], [right]), [ast.Break()], []):
+                is_skipped = at and any(jump for x in rest for jump in jumps_in(x))
+                if type(test) in _OPPOSITES and not is_skipped:
+                    goes_on = ast.Compare(left, [_OPPOSITES[type(test)]()], [right])
+                    return located(ast.copy_location(ast.While(goes_on, rest, []), node))
+    return None
 
 
 def _counting_while(node: ast.While, place: Place) -> LoopShape:
@@ -65,7 +95,11 @@ def _counting_while(node: ast.While, place: Place) -> LoopShape:
         if any(isinstance(jump, ast.Continue) for jump in jumps_in(statement)):
             break
     match node.test:
-        case ast.Compare(ast.Name(goal), [ast.Lt() | ast.LtE() | ast.NotEq()], [_]):
+        case ast.Compare(
+            ast.Name(goal) | ast.Call(ast.Name("len"), [ast.Name(goal)]),
+            [ast.Lt() | ast.LtE() | ast.NotEq()],
+            [_],
+        ):
             return LoopShape(place, node, node.body, frozenset(), goal=goal)
     return LoopShape(place, node, node.body, frozenset())
 

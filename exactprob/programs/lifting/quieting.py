@@ -1,4 +1,7 @@
-"""Takes out the statements that only show or log something: prints, bars, plots and writes."""
+"""Takes out the statements that only show or log something: prints, bars, plots and writes.
+
+It also parts an assignment to several names, so that each update has a statement of its own.
+"""
 
 import ast
 import io
@@ -13,7 +16,7 @@ from exactprob.programs.lifting.expression_paths import (
     value_at,
 )
 from exactprob.source.reflection import MISSING
-from exactprob.source.syntax_trees import clone
+from exactprob.source.syntax_trees import clone, names_read
 
 _SHOWING_PACKAGES = {"matplotlib", "seaborn", "tqdm", "logging", "IPython", "progressbar", "_csv"}
 _SHOWING = {("builtins", "print"), ("pprint", "pprint"), ("time", "sleep")}
@@ -49,6 +52,27 @@ class _Quieter(ast.NodeTransformer):
         given = [*node.value.args, *node.value.keywords]
         parts = [part for argument in given for part in effects(argument, self._values)]
         return [ast.copy_location(ast.Expr(part), node) for part in parts]
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | list[ast.AST]:
+        match node:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+                if self._may_be_parted(targets, values):
+                    pairs = zip(targets, values, strict=True)
+                    parted = [
+                        ast.Assign([x], y) for x, y in pairs if ast.unparse(x) != ast.unparse(y)
+                    ]
+                    return [ast.copy_location(x, node) for x in parted]
+        return node
+
+    def _may_be_parted(self, targets: list[ast.expr], values: list[ast.expr]) -> bool:
+        """No value may see a name that an earlier part has set."""
+        if not all(isinstance(x, ast.Name) for x in targets) or ast.Starred in map(type, values):
+            return False
+        names = list(map(ast.unparse, targets))
+        return len(set(names)) == len(names) and all(
+            self._is_pure(value) and not names_read(value) & set(names[:i])
+            for i, value in enumerate(values[1:], 1)
+        )
 
     def visit_If(self, node: ast.If) -> ast.AST | None:
         self.generic_visit(node)

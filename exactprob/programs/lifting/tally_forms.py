@@ -2,13 +2,17 @@
 
 import copy
 import enum
+import functools
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
 import numpy as np
+
+from exactprob.programs.lifting.row_numbers import NumberedRow
 
 
 class TallyForm(enum.Enum):
@@ -36,21 +40,35 @@ class LoopTally:
     """Of an amount that is one of some whole numbers in the source."""
     keys: Sequence[Any] = ()
     """For several amounts: the entries that were there, or that a turn was seen to add to."""
+    depth: int = 1
+    """With more, a key is a tuple, as `(a, b)` is for `counts[a][b]`."""
+    row: NumberedRow | None = None
+
+    @property
+    def counts_turns(self) -> bool:
+        """Whether a turn makes it, or its length, larger by 1 at most."""
+        return self.bounds == (0, 1) or self.form is TallyForm.ITEM
 
 
 def with_outcomes(
     tally: LoopTally, start: Any, outcomes: Iterable[tuple[Any, Any]], indices: Sequence[Any] = ()
 ) -> Any:
     """The tally's value, after each outcome has come so many times. An array becomes a list."""
-    value = start.tolist() if isinstance(start, np.ndarray) else copy.copy(start)
+    value = start.tolist() if isinstance(start, np.ndarray) else copy_of(tally, start)
     items: list[Any] = []
+    turn = 0
     for outcome, times in outcomes:
+        turn += times
         if outcome is None and tally.may_skip:
             continue
         if tally.form is TallyForm.AMOUNT:
             value = value + outcome * times
         elif tally.form is TallyForm.KEY:
-            _count(value, outcome, times)
+            *outer, key = outcome if tally.depth > 1 else [outcome]
+            _count(functools.reduce(operator.getitem, outer, value), key, times)
+        elif tally.row is not None:
+            at = (indices[min(i, len(indices) - 1)] for i in range(turn - times, turn))
+            items += [tally.row.made(index, outcome) for index in at]
         elif tally.form is TallyForm.AMOUNTS:
             for key, amount in amounts_in(outcome).items():
                 _count(value, key, amount * times)
@@ -62,6 +80,10 @@ def with_outcomes(
     elif items:
         value += items
     return value
+
+
+def copy_of(tally: LoopTally, value: Any) -> Any:
+    return copy.deepcopy(value) if tally.depth > 1 else copy.copy(value)
 
 
 def amounts_in(outcome: Any) -> Mapping[Any, Any]:

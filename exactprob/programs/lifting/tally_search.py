@@ -166,11 +166,13 @@ class TallySearch:
         actions, keys = {x.action for x in real}, {len(x.keys) - depth for x in real}
         least, most = _Counting(real, self._reach).of(self._body)
         is_once = most < _MANY
-        form = None
+        form, levels = None, 1
         if keys == {0} and actions == {Action.ADD} and isinstance(value, Number):
             form = TallyForm.AMOUNT
         elif keys == {0} and actions == {Action.FILL} and isinstance(value, list | np.ndarray):
             form = TallyForm.ENTRY if is_once and (least or _has_one_filler(value)) else None
+        elif keys == {0} and actions == {Action.FILL} and isinstance(value, dict):
+            form = TallyForm.ENTRY if is_once and least else None
         elif keys == {0} and actions == {Action.APPEND} and is_once:
             form = TallyForm.ITEM if isinstance(value, list | np.ndarray) else None
         elif keys == {0} and Action.FILL not in actions and isinstance(value, list):
@@ -179,11 +181,18 @@ class TallySearch:
             by_one = all(ast.unparse(x.amount) == "1" for x in real)
             is_key = is_once and by_one and keys == {1} and not is_held
             form = TallyForm.KEY if is_key else TallyForm.AMOUNTS
+        elif actions == {Action.ADD} and is_once and not is_held and real == updates:
+            paths = {len(key_parts(x.keys[depth:], value)) for x in real}
+            by_one = all(ast.unparse(x.amount) == "1" for x in real)
+            if by_one and len(paths) == 1 and _holds_numbers(value, levels := min(paths)):
+                form = TallyForm.KEY
         if form is None:
             return None
         may_skip = not least and form in (TallyForm.KEY, TallyForm.ITEM)
         bounds = _ends(real) if form is TallyForm.AMOUNT and is_once else None
-        return FoundTally(LoopTally(path, form, path, may_skip, bounds), word, updates, is_held)
+        return FoundTally(
+            LoopTally(path, form, path, may_skip, bounds, depth=levels), word, updates, is_held
+        )
 
 
 def _ends(updates: list[TallyUpdate]) -> tuple[int, int] | None:
@@ -215,11 +224,20 @@ def _at(path: str, values: Values) -> object:
     return value_at(node, values) if root_of(node) else MISSING
 
 
-def _holds_numbers(value: object) -> bool:
+def key_parts(keys: list[ast.expr], tally: object) -> list[ast.expr]:
+    """In an array, `[a, b]` is `[a][b]`."""
+    if not isinstance(tally, np.ndarray):
+        return keys
+    return [part for key in keys for part in (key.elts if isinstance(key, ast.Tuple) else [key])]
+
+
+def _holds_numbers(value: object, depth: int = 1) -> bool:
     if isinstance(value, np.ndarray):
-        return value.ndim == 1 and value.dtype.kind in "iuf"
+        return value.ndim == depth and value.dtype.kind in "iuf"
+    if not depth or not isinstance(value, dict | list):
+        return not depth and isinstance(value, Number)
     items = value.values() if isinstance(value, dict) else value
-    return isinstance(value, dict | list) and all(isinstance(x, Number) for x in items)  # type: ignore[attr-defined]
+    return all(_holds_numbers(x, depth - 1) for x in items)
 
 
 def _has_one_filler(value: list[object] | np.ndarray) -> bool:

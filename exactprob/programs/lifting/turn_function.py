@@ -11,13 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactprob.core.generators import kind_of
-from exactprob.programs.lifting.belongings import CONTAINERS, GENERATORS, Belongings, TreeOf
+from exactprob.programs.lifting.belongings import (
+    CONTAINERS,
+    GENERATORS,
+    Belongings,
+    TreeOf,
+    parts_of,
+)
 from exactprob.programs.lifting.carried_names import free_reads, read_before_set, without_records
 from exactprob.programs.lifting.expression_paths import Values, block, walk_all
 from exactprob.programs.lifting.loop_shapes import ITEMS, LoopShape, jumps_in
+from exactprob.programs.lifting.plain_turns import drop_unread_arguments, with_resets_first
 from exactprob.programs.lifting.quieting import quiet
+from exactprob.programs.lifting.row_numbers import NumberedRow, take_out_numbers
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm
-from exactprob.programs.lifting.tally_search import FoundTally, TallySearch, start_value
+from exactprob.programs.lifting.tally_search import FoundTally, TallySearch, key_parts, start_value
 from exactprob.programs.lifting.tally_updates import Action, TallyUpdate
 from exactprob.source.derived import derived_function
 from exactprob.source.draw_table import DRAW_TABLE
@@ -66,7 +74,11 @@ class Turn:
         self._shape, self._scope, self._tree_of = shape, scope, tree_of
         self.values = ChainMap[str, object]({ITEMS: []}, dict(scope.values))
         self._outer = ChainMap(dict.fromkeys(names_bound(block(shape.body)), MISSING), self.values)
-        self._body = quiet(shape.body, self._outer)
+        self._body = with_resets_first(quiet(shape.body, self._outer), self.values)
+        self._rows: dict[str, NumberedRow] = {}
+        if shape.index is not None and shape.index not in names_bound(block(self._body)):
+            drop_unread_arguments(self._body, shape.index, self._outer, tree_of)
+            self._rows = {} if shape.step else take_out_numbers(self._body, shape.index)
         self.records: set[str] = set()
         """The variables that only keep a record of the turns so far. The trial has none of them."""
         search = self._survey()
@@ -115,14 +127,29 @@ class Turn:
         self._survey(frozenset(x.word for x in found))
         paths = [*(x.tally.path for x in found), *self.records]
         for path in paths + [ast.unparse(x.updates[0].base) for x in found if not x.is_held]:
-            value = start_value(path, self.values)
-            if isinstance(value, CONTAINERS) and id(value) in self.reach.objects:
-                other = self.reach.objects[id(value)][0]
+            depth = max((x.tally.depth for x in found if x.tally.path == path), default=1)
+            if other := self._other_name(start_value(path, self.values), depth):
                 raise UnliftableError(f"adds to {path}, and also reads it as {other}")
         return found
 
+    def _other_name(self, value: object, depth: int) -> str | None:
+        """Under which the turn reaches it, or one of its rows, or a view of it."""
+        if isinstance(value, np.ndarray):
+            arrays = self.reach.of_type(np.ndarray)
+            return next((label for label, x in arrays if np.may_share_memory(x, value)), None)
+        if isinstance(value, CONTAINERS) and id(value) in self.reach.objects:
+            return self.reach.objects[id(value)][0]
+        rows = (self._other_name(x, depth - 1) for _, x in parts_of("", value) if depth > 1)
+        return next(filter(None, rows), None)
+
     def _require_tallies(self, search: TallySearch) -> None:
-        if own := self._shape.variables & (self._helpers_names() | self._reads_outside_fills()):
+        own = self._shape.variables & (self._helpers_names() | self._reads_outside_fills())
+        lists = {
+            x.tally.path for x in self._found if x.tally.form is TallyForm.ITEM and not x.is_held
+        }
+        if own := own or (
+            self._shape.variables if self._rows.keys() - lists - self.records else own
+        ):
             raise UnliftableError(f"reads its own variable {min(own)}, so its turns differ")
         if hidden := _REFLECTION & (search.mentioned - self._scope.namespace.keys()):
             raise UnliftableError(f"uses {min(hidden)}, which hides what its turns read")
@@ -156,7 +183,7 @@ class Turn:
 
     def _named(self, tally: LoopTally) -> LoopTally:
         name = self._shape.title if tally.path == ITEMS else tally.path.removeprefix("self.")
-        return replace(tally, name=name)
+        return replace(tally, name=name, row=self._rows.get(tally.path))
 
     def function(self, name: str, more_carried: set[str]) -> FunctionType:
         """The carried variables stay outside it, so that it keeps state as the loop does."""
@@ -279,7 +306,8 @@ def _own_update(update: TallyUpdate, tally: LoopTally, own: str, value: object) 
     if update.action is Action.PREPARE:
         return [ast.Expr(update.keys[-1])]
     if tally.form is TallyForm.KEY:
-        return [assign(own, update.keys[-1])]
+        keys = key_parts(update.keys, value)[-tally.depth :]
+        return [assign(own, ast.Tuple(keys, ast.Load()) if tally.depth > 1 else update.keys[-1])]
     if tally.form in (TallyForm.ITEM, TallyForm.ENTRY):
         return [assign(own, update.amount)]
     if tally.form is TallyForm.ITEMS and update.action is Action.APPEND:
