@@ -60,6 +60,23 @@ class Fields(dict[Any, Any]):
         return self._kind not in ("", "Counter")
 
 
+class FieldsOf(Fields):
+    """The fields that a dataclass with `eq=False` once had. As an outcome it is that object."""
+
+    __slots__ = ("_original",)
+
+    def __init__(self, original: Any) -> None:
+        kind, self._original = type(original), original
+        names = _declared_names(kind) or ()
+        super().__init__(((name, getattr(original, name, None)) for name in names), kind.__name__)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self._original)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FieldsOf) and bool(self._original == other._original)
+
+
 class ShapeError(Exception):
     """Why an outcome does not have the parts that are asked for. The catcher says which outcome."""
 
@@ -236,16 +253,21 @@ class EntryOrder(NamedTuple):
         return self._flat(items, self.shape)
 
     def columns(self, outcomes: Sequence[Any]) -> list[list[Any]] | None:
-        """Each entry of many outcomes, if they are all of one form. Otherwise None.
+        """Each entry of many outcomes, if they are all of one form. Otherwise None."""
+        if (getters := self.getters(outcomes)) is None:
+            return None
+        try:
+            return [list(map(getter, outcomes)) for getter in getters]
+        except (ShapeError, LookupError, AttributeError):
+            return None
 
-        `entries` is asked once, of a model of that form whose every part is its own key.
-        """
+    def getters(self, outcomes: Sequence[Any]) -> list[Callable[[Any], Any]] | None:
+        """`entries` is asked once, of a model of the outcomes whose every part is its own key."""
         if (model := _model_of(outcomes)) is None:
             return None
         try:
-            keys = [part.key for part in self.entries(model)]
-            return [list(map(getter_of(type(outcomes[0]), key), outcomes)) for key in keys]
-        except (ShapeError, LookupError, AttributeError):
+            return [getter_of(type(outcomes[0]), part.key) for part in self.entries(model)]
+        except (ShapeError, AttributeError):
             return None
 
     def fits(self, shape: tuple[int, ...]) -> bool:
@@ -314,3 +336,13 @@ class EntryAt:
 
     def __call__(self, outcome: Any) -> Any:
         return self.order.entries(outcome)[self.place]
+
+    def for_likes_of(self, outcome: Any) -> Callable[[Any], Any]:
+        """For outcomes of its type. That a dict lacks another entry is left to that entry."""
+        if isinstance(outcome, Fields) or (getters := self.order.getters([outcome])) is None:
+            return self
+        getter = getters[self.place]
+        if not isinstance(outcome, tuple | list):
+            return getter
+        size = len(outcome)
+        return lambda other: getter(other) if len(other) == size else self(other)

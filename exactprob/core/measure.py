@@ -68,7 +68,7 @@ class Measure:
 
     @property
     def calls_a_function(self) -> bool:
-        return any(callable(step) and not isinstance(step, EntryAt) for _, step in self.steps)
+        return any(_is_a_function(step) for _, step in self.steps)
 
     @property
     def words(self) -> str:
@@ -92,7 +92,9 @@ class Measure:
         keeper = OutcomeKeeper()
         rest: Callable[[Any], Any] | None = None
         for kind, step in reversed(self.steps):
-            link = _keeping_if if kind == "given" else _calling if callable(step) else _picking
+            link = (
+                _keeping_if if kind == "given" else _calling if _is_a_function(step) else _picking
+            )
             rest = link(step, rest, keeper)
         return rest or keeper.keep
 
@@ -128,6 +130,10 @@ WHOLE_OUTCOME = Measure()
 
 Link = Callable[[Any], Any]
 """Takes one step, and hands what is left to the next link. The last one keeps it."""
+
+
+def _is_a_function(step: Any) -> bool:
+    return callable(step) and not isinstance(step, EntryAt)
 
 
 def _keeping_if(condition: Link, rest: Link | None, keeper: OutcomeKeeper) -> Link:
@@ -179,7 +185,8 @@ def _picking(key: Any, rest: Link | None, keeper: OutcomeKeeper) -> Link:
         try:
             part = getters[type(value)](value)
         except Exception:
-            getters[type(value)] = getter_of(type(value), key)
+            kind = type(value)
+            getters[kind] = key.for_likes_of(value) if callable(key) else getter_of(kind, key)
         else:
             return part if type(part) in finished else then(part)
         return then(part_of(value, key))

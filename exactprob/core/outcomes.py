@@ -14,9 +14,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
-from exactprob.core.fields import Fields
+from exactprob.core.fields import Fields, FieldsOf
 from exactprob.core.foreign.tensors import is_array, is_tensor, items_of, scalar_in
 from exactprob.core.numerals import is_sympy, short_text
 from exactprob.errors import InputError
@@ -48,7 +48,9 @@ def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any
         return tuple.__new__(type(value), parts) if is_named else tuple(parts)  # type: ignore[type-var]
     if isinstance(value, set | frozenset):
         return frozenset(read_outcome(member, resolve) for member in value)
-    if isinstance(value, dict) and type(value) is not Fields:
+    if isinstance(value, Fields):
+        return value._original if type(value) is FieldsOf else value
+    if isinstance(value, dict):
         pairs = [(read_outcome(key, resolve), read_outcome(x, resolve)) for key, x in value.items()]
         if isinstance(value, Counter):
             return Fields(((key, count) for key, count in pairs if count), "Counter")
@@ -124,12 +126,23 @@ class OutcomeKeeper:
         return unshared(value)
 
     def _learn(self, kind: type) -> Callable[[Any], Any]:
-        may_hold_tensors = "torch" in sys.modules and dataclasses.is_dataclass(kind)
-        if not (kind.__hash__ is None or is_array(kind) or may_hold_tensors):
+        copier: Callable[[Any], Any] = unshared
+        options = getattr(kind, "__dataclass_params__", None)
+        if options is None or issubclass(kind, list | set | dict | enum.Enum):
+            if kind.__hash__ is not None and not is_array(kind):
+                self.lasting.add(kind)
+        elif is_changeable_dataclass(kind):
+            copier = _dataclass_reader(kind)
+        elif not options.frozen:
+            copier = FieldsOf if cast(object, kind.__eq__) is object.__eq__ else _copy_of
+        elif "torch" not in sys.modules:
             self.lasting.add(kind)
-        is_record = is_changeable_dataclass(kind) and not issubclass(kind, list | set | dict)
-        self._copiers[kind] = _dataclass_reader(kind) if is_record else unshared
-        return self._copiers[kind]
+        self._copiers[kind] = copier
+        return copier
+
+
+def _copy_of(value: Any) -> Any:
+    return unshared(copy.copy(value))
 
 
 def unshared(value: Any) -> Any:

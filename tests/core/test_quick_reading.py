@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import in_the_pilot
 from exactprob.claims.tallying.frequencies import OutcomeTally
-from exactprob.core.fields import Columns, EntryOrder, Fields, ShapeError
+from exactprob.core.fields import Columns, EntryAt, EntryOrder, Fields, ShapeError
 from exactprob.core.measure import Measure
 from exactprob.core.outcomes import OutcomeIndex, OutcomeKeeper, number_in, read_outcome
 from exactprob.errors import SimulatorError
@@ -140,6 +140,15 @@ def test_outcomes_are_counted_as_they_are_read(outcomes):
 
 
 ORDERS = [EntryOrder((2,), keys) for keys in (None, ("a", "b"), ("b", "a"), (1, 0), ("x", "y"))]
+
+
+@given(lists_of_forms(NUMBERS | st.just((1, 2))), st.sampled_from(ORDERS))
+def test_each_entry_is_taken_of_many_as_of_one(outcomes, order):
+    measures = [Measure().then(EntryAt(order, place)) for place in (0, 1)]
+    quick, outcomes = [x.for_many() for x in measures], [*outcomes, *outcomes, (1, 2, 3)]
+    for outcome in outcomes:
+        expected = result(lambda: [x(outcome) for x in measures])  # noqa: B023
+        assert result(lambda: [x(outcome) for x in quick]) == expected  # noqa: B023
 
 
 @given(lists_of_forms(NUMBERS), st.sampled_from(ORDERS), st.sampled_from([None, "1/10", 2**61]))
