@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
-from exactprob.claims.stating import TERMS, Statement
+from exactprob.claims.stating import TERMS, Statement, as_stated
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import (
     Expected,
@@ -119,7 +120,7 @@ class _Planner:
         """Each thing that was split into several claims, the outermost first."""
 
     def parts(self, exact: Any, around: _Inherited) -> Iterator[Part]:
-        if not isinstance(exact, Statement):
+        if not isinstance(exact := as_stated(exact), Statement):
             expected = read_expected(exact, self._parameters, has_bounds=around.terms.is_mean)
             yield from self._split(expected, around)
             return
@@ -135,12 +136,13 @@ class _Planner:
 
     def _members(self, group: Statement, around: _Inherited) -> Iterator[Part]:
         if group.is_group:
-            self.groups.append(Expected(value=group, text=""))
+            self.groups.append(Expected(value=group, text="", notes=group.notes))
         for key, member in group.members:
             inner = around.sharing(len(group.members))
             if key is not None:
                 is_named = isinstance(member, Statement) and member.options.get("name") is not None
-                names = inner.names if is_named else (*inner.names, key)
+                name = f"entry {key}" if isinstance(key, Integral) else key
+                names = inner.names if is_named else (*inner.names, name)
                 inner = replace(inner, selectors=(*inner.selectors, key), names=names)
             yield from self.parts(member, inner)
 
