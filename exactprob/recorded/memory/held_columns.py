@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from exactprob.core.foreign.tensors import untensored
 from exactprob.core.outcomes import PLAIN
 from exactprob.errors import InputError
 
@@ -50,7 +51,7 @@ class MissingValue(float):
 def as_array(column: Any) -> Any:
     """NumPy's own conversion makes a null some other value, in several of these libraries."""
     if (values := _listed(column)) is None:
-        array = np.asarray(column)
+        array = np.asarray(untensored(column))
         if array.dtype.names:
             return _with_fields(column if np.ma.isMaskedArray(column) else array)
         if np.ma.is_masked(column):

@@ -12,6 +12,7 @@ import numpy as np
 
 from exactprob.core.arguments import whole
 from exactprob.core.fields import named_rows, values_in
+from exactprob.core.foreign.tensors import untensored
 from exactprob.core.law import Law
 from exactprob.core.numerals import ordinal
 from exactprob.core.outcomes import read_outcome
@@ -51,6 +52,12 @@ def held_outcomes(
     may change it."""
     if isinstance(data, io.IOBase):
         raise InputError("The data is an open file. Give its path, or a list of its outcomes.")
+<<<<<<< ours
+=======
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        raise InputError("The data is a lazy frame. Give its collect().")
+    data = untensored(data)
+>>>>>>> theirs
     is_plain = counts is False or (isinstance(counts, str) and counts.lower() == "none")
     if getattr(getattr(data, "index", None), "inferred_type", None) == "mixed-integer":
         refuse_margins(list(data.index), [1] * len(data), labels, lambda _: "The index")
