@@ -52,12 +52,7 @@ def held_outcomes(
     may change it."""
     if isinstance(data, io.IOBase):
         raise InputError("The data is an open file. Give its path, or a list of its outcomes.")
-<<<<<<< ours
-=======
-    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
-        raise InputError("The data is a lazy frame. Give its collect().")
     data = untensored(data)
->>>>>>> theirs
     is_plain = counts is False or (isinstance(counts, str) and counts.lower() == "none")
     if getattr(getattr(data, "index", None), "inferred_type", None) == "mixed-integer":
         refuse_margins(list(data.index), [1] * len(data), labels, lambda _: "The index")
