@@ -16,7 +16,8 @@ import numpy as np
 
 from exactprob.claims.tallying.frequencies import OutcomeTally
 from exactprob.core.fields import field_of
-from exactprob.core.outcomes import OutcomeIndex
+from exactprob.core.measure import Measure
+from exactprob.core.outcomes import OutcomeIndex, read_outcome
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
 
@@ -36,6 +37,13 @@ class FieldPicker:
 
     def __call__(self, outcome: Any) -> tuple[Any, ...]:
         return tuple([field_of(outcome, key) for key in self.keys])
+
+    def of_rows(self, outcomes: Outcomes) -> Outcomes:
+        """Of many at once. Columns of single values become a structured array."""
+        columns = [Measure().then(of=key).of_rows(outcomes) for key in self.keys]
+        if all(type(x) is np.ndarray and x.ndim == 1 and x.dtype != object for x in columns):
+            return np.asarray(np.rec.fromarrays(columns))
+        return list(zip(*(map(read_outcome, column) for column in columns), strict=True))
 
     @property
     def names(self) -> tuple[str, ...]:
