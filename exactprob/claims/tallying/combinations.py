@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactprob.claims.tallying.frequencies import OutcomeTally
-from exactprob.core.fields import field_of
+from exactprob.core.fields import Fields, ShapeError, field_of
 from exactprob.core.measure import Measure
 from exactprob.core.outcomes import OutcomeIndex, read_outcome
 from exactprob.core.tally import Locate, Outcomes
@@ -36,7 +36,7 @@ class FieldPicker:
     keys: tuple[str | int, ...]
 
     def __call__(self, outcome: Any) -> tuple[Any, ...]:
-        return tuple([field_of(outcome, key) for key in self.keys])
+        return tuple([_field(outcome, key) for key in self.keys])
 
     def of_rows(self, outcomes: Outcomes) -> Outcomes:
         """Of many at once. Columns of single values become a structured array."""
@@ -51,6 +51,14 @@ class FieldPicker:
 
     def __str__(self) -> str:
         return f"{', '.join(self.names[:-1])} and {self.names[-1]}"
+
+
+def _field(outcome: Any, key: str | int) -> Any:
+    """A table's row is not gone through for its names, which would look like a misuse of it."""
+    is_row = isinstance(outcome, Fields) and outcome.is_dataclass
+    if is_row and not (dict.__contains__(outcome, key) or str(key) in outcome):
+        raise ShapeError(f"it has no field {key!r}. Give the name of each field, or column.")
+    return field_of(outcome, key)
 
 
 class NumberCell(NamedTuple):
