@@ -31,8 +31,10 @@ _MOST_CELLS = 500
 _MOST_TABLES, _MOST_DRAWS = 4000, 300_000
 _TAILS = np.array([0.3, 1e-2, 1e-5, 1e-9, 1e-15])
 """Tables are drawn so as to fall near each of these tails of the statistic."""
-_TEMPER = 2
-"""Added to each expected count, so that the rarest cells do not drown the others."""
+_POWER = 0.25
+"""Of Cressie and Read's divergence. Pearson's is 1, whose far tail one large cell can fill."""
+_HANDICAP, _GROWTH = 1.5, 1.1
+"""The fullest cell's evidence counts for little at a usual alpha, and for more at a strict one."""
 
 
 class Counts(NamedTuple):
@@ -266,7 +268,7 @@ class CdfRule(DistanceRule[Integers]):
 
 
 class RankedTable(Refuter):
-    """For one look: ranks Pearson's statistic among those of simulated tables (Barnard).
+    """For one look: ranks the table's misfit among those of simulated tables (Barnard).
 
     The tables are drawn with more scatter than the law has, and weighed back. So a few thousand
     reach any alpha, and the test stays exact (Harrison).
@@ -294,21 +296,51 @@ class RankedTable(Refuter):
 
 def ranked_tail(table: Integers, chances: Floats, coins: np.random.Generator) -> float:
     """Under these chances, it is at most any alpha with probability at most alpha."""
-    from scipy.special import chdtri, gammaln
+    from scipy.special import chdtri, gammaln, ndtri
 
     n, k = int(table.sum()), len(table)
     # A Dirichlet prior of concentration c multiplies the statistic's mean by about 1 + n / c.
     concentrations = n / np.maximum(chdtri(k - 1, _TAILS) / (k - 1) - 1, 0.01)
     priors = concentrations[:, None] * chances
-    picks = coins.multinomial(min(_MOST_TABLES, _MOST_DRAWS // k), [1 / len(priors)] * len(priors))
-    laws = np.vstack(list(map(coins.dirichlet, priors, picks)))
+    # For each tail, the chance of each cell when it alone is loaded, and what scales the others.
+    angles = np.arcsin(np.sqrt(chances)) - ndtri(_TAILS[:, None] / k) / (2 * math.sqrt(n))
+    loads = np.sin(np.minimum(angles, 1.5)) ** 2
+    scales = (1 - loads) / np.array([np.delete(chances, cell).sum() for cell in range(k)])
+
+    ways = 2 * len(_TAILS)
+    picks = coins.multinomial(min(_MOST_TABLES, _MOST_DRAWS // k), [1 / ways] * ways)
+    tails = np.repeat(np.arange(len(_TAILS)), picks[len(_TAILS) :])
+    cells = coins.integers(k, size=len(tails))
+    loaded = scales[tails, cells, None] * chances
+    loaded[np.arange(len(cells)), cells] = loads[tails, cells]
+    laws = np.vstack([*map(coins.dirichlet, priors, picks), loaded])
     tables = np.vstack([table, coins.multinomial(n, laws)])
-    statistics = ((tables - n * chances) ** 2 / (n * chances + _TEMPER)).sum(axis=1)
-    as_far = tables[statistics >= statistics[0] * (1 - 1e-9)]
-    log_ratios = np.column_stack([gammaln(prior + as_far).sum(axis=1) for prior in priors])
-    log_ratios += gammaln(concentrations) - gammaln(concentrations + n) - gammaln(priors).sum(1)
-    log_weights = as_far @ np.log(chances) - log_mean_exp(log_ratios)
-    return float(np.exp(log_weights).sum()) / len(tables)
+
+    misfits = _misfits(tables, chances)
+    as_far = tables[misfits >= misfits[0] - 1e-9 * (1 + abs(misfits[0]))]
+    spread = np.column_stack([gammaln(prior + as_far).sum(axis=1) for prior in priors])
+    spread += gammaln(concentrations) - gammaln(concentrations + n) - gammaln(priors).sum(1)
+    spread -= (as_far @ np.log(chances))[:, None]
+    by_one_cell = (
+        log_mean_exp(as_far * np.log(load / chances) + (n - as_far) * np.log(scale))
+        for load, scale in zip(loads, scales, strict=True)
+    )
+    log_ratios = log_mean_exp(np.column_stack([spread, *by_one_cell]))
+    return float(np.exp(-log_ratios).sum()) / len(tables)
+
+
+def _misfits(tables: Integers, chances: Floats) -> Floats:
+    """Of all cells together, and of the one most in excess. Only the order of these matters."""
+    from scipy.special import betainc, chdtrc
+
+    n, k = int(tables[0].sum()), len(chances)
+    ratios = tables / (n * chances)
+    terms = tables * (ratios**_POWER - 1) - _POWER * (tables - n * chances)
+    whole = chdtrc(k - 1, terms.sum(axis=1).clip(0) * 2 / (_POWER * (1 + _POWER)))
+    cells = np.where(ratios >= 1, terms / np.maximum(1 - chances, 1e-300), -1).argmax(axis=1)
+    counts = tables[np.arange(len(tables)), cells]
+    one = k * betainc(counts, n - counts + 1, chances[cells])
+    return np.logaddexp(-np.log(whole + 1e-300), -_GROWTH * np.log(one + 1e-300) - _HANDICAP)
 
 
 def _cells_for(chances: Floats, n: int) -> Integers:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from benchmarks.small_samples import loaded, true_size
 from exactprob import batch, claims, verify, verify_samples
-from exactprob.stats.distances import RankedTable, ranked_tail
+from exactprob.stats.distances import RankedTable, _misfits, ranked_tail
 from exactprob.stats.monitors import ExactTails
 
 SURE = 1e-9
@@ -74,6 +75,28 @@ def test_it_has_nine_tenths_of_chi_squares_power(name, n, alpha, is_spread):
     theirs = tables[stats.chisquare(tables, n * law, axis=1).pvalue <= alpha]
     missed = len(theirs) - refuted(theirs, law, 0.95 * alpha)
     assert missed <= stats.binom.isf(1e-4, len(theirs), 0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_spread", [False, True])
+def test_it_keeps_up_with_a_chi_square_that_errs_nine_times_too_often(is_spread):
+    law, runs, limit = LAWS["d20"], 300, stats.chi2.isf(1e-9, 19)
+    bias = (-1) ** np.arange(20) if is_spread else np.eye(20)[0] - law
+    tables = np.random.default_rng(0).multinomial(200, loaded(20, 200, limit, bias), runs)
+    theirs = (stats.chisquare(tables, axis=1).statistic > limit).sum()
+    assert refuted(tables, law, 0.95e-9) >= 0.9 * theirs
+    assert true_size(20, 200, limit) == pytest.approx(9.36e-9, rel=0.01)
+
+
+@pytest.mark.parametrize("table", [(40, 10, 10), (30, 29, 1), (50, 5, 5)])
+def test_the_rank_is_the_sum_over_every_table_that_fits_as_badly(table):
+    law, every = np.array([0.3, 0.3, 0.4]), [(a, b, 60 - a - b) for a, b in np.ndindex(61, 61)]
+    every = np.array([table, *(x for x in every if x[2] >= 0)])
+    misfits = _misfits(every, law)
+    exact = stats.multinomial.pmf(every[1:][misfits[1:] >= misfits[0] - 1e-9], 60, law).sum()
+    coins = np.random.default_rng(0)
+    found = np.mean([ranked_tail(every[0], law, coins) for _ in range(10)])
+    assert found == pytest.approx(exact, rel=0.25, abs=0)
 
 
 def test_a_small_loaded_die():
