@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from exactprob.claims.estimating import Estimation
+from exactprob.claims.estimating import Estimation, NothingExpected
 from exactprob.claims.planning import Part
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational
-from exactprob.core.expected import Expected
 from exactprob.core.measure import Measure
 from exactprob.core.numerals import counted
 from exactprob.core.simulator import RngChoice, read_simulator
@@ -31,12 +30,12 @@ from exactprob.plots.text import visible
 from exactprob.results.figures import interval_figures
 from exactprob.results.record import Look, Verdict
 
-_NOTHING = Expected(value=None, text="an estimate")
+_NOTHING = NothingExpected()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Estimate:
-    """A probability or a mean, with an interval that holds although the trials chose when to stop.
+    """A probability or a mean, with an interval that holds however the trials came to stop.
 
     Examples:
         >>> found = estimate(lambda rng: rng.random() < 0.25, tol=0.01, confidence="99.9999999%")
@@ -46,7 +45,7 @@ class Estimate:
     """
 
     value: float
-    """The mean of what was measured."""
+    """The mean of what was measured. For a live probability, a pilot may be left out of it."""
     interval: tuple[float, float]
     """It holds the truth with probability `confidence`, or more."""
     trials: int
@@ -170,9 +169,16 @@ def estimate_live(
 ) -> Estimate:
     simulator = read_simulator(function, run_options.rng)
     seeding = choose_seed(run_options.seed, simulator.name, simulator.parameters, _NOTHING.text)
-    part = Part(_NOTHING, terms.with_confidence(confidence), measure, "")
+    most = run_options.max_trials
+    part = Part(NothingExpected(max_trials=most), terms.with_confidence(confidence), measure, "")
     trials = LiveTrials(simulator, seeding, run_options, progress)
     (judgement,) = trials.judge([part], simulator.label, Estimation)
+    # Only a clock can end the trials at a number that hangs on their outcomes.
+    is_at_the_limit = most and (run_options.max_seconds is None or judgement.played == most)
+    if is_at_the_limit and judgement.kept and judgement.verdict is Verdict.INCONCLUSIVE:
+        assert isinstance(judgement.claim, Estimation)
+        if judgement.claim.end_at_the_limit():
+            judgement.verdict = Verdict.AGREES
     return _estimate(judgement, simulator.label, confidence, seeding.seed, is_asked=True)
 
 

@@ -10,11 +10,10 @@ import pytest
 from scipy import stats
 
 from exactprob import claims, verify_samples
-from exactprob.claims.estimating import Estimation
+from exactprob.claims.estimating import Estimation, NothingExpected
 from exactprob.claims.planning import plan_for
 from exactprob.claims.selection import kind_for
 from exactprob.claims.terms import Terms
-from exactprob.core.expected import Expected
 
 RATE = 0.05
 RUNS = 200
@@ -241,7 +240,7 @@ def test_a_law_to_a_share_of_each_chance():
 def test_an_estimate_covers(law, truth, options):
     rng, misses = np.random.default_rng(0), 0
     for _ in range(RUNS):
-        claim = Estimation(Expected(value=None, text=""), Terms(alpha=RATE, **options), False)
+        claim = Estimation(NothingExpected(), Terms(alpha=RATE, **options), False)
         for size in SIZES:
             claim.add(summary(claim, law, size, rng))
             if claim.look() == "agrees":
