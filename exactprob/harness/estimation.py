@@ -246,7 +246,7 @@ def _estimate(
         confidence=float(rational(confidence, "confidence")),
         is_precise=is_precise,
         name=", ".join(filter(None, [label, measure.words])),
-        seed=seed,
+        seed=seed if judgement.is_replayable else None,
         assumptions=tuple(claim.assumptions),
         notes=(*claim.notes, *claim.warnings),
     )

@@ -10,7 +10,6 @@ from typing import Any
 from exactprob.core.arguments import rational
 from exactprob.core.equality import equal
 from exactprob.core.expected.forms import (
-    SUM_ERROR,
     ExpectedLaw,
     LawTable,
     NumberReader,
@@ -58,7 +57,8 @@ def from_mapping(given: Mapping[Any, Any], read: NumberReader) -> ListedLaw:
             raise InputError(f"P({outcome!r:.60}) is {p}, but it must be 0 or more.")
         chances[outcome] = chances[outcome] + chance if outcome in chances else chance
     unexplored = Fraction(0) if law is None else rational(law.unexplored, "unexplored")
-    rounding = _check_total(chances, unexplored, all(map(_is_exact, given.values())))
+    is_exact = all(map(_is_exact, given.values()))
+    rounding = _check_total(chances, unexplored, is_exact, read.sum_error)
     return ListedLaw(
         value=Law(chances) if law is None else law,
         text=f"a law of {counted(len(chances), 'outcome')}",
@@ -77,7 +77,9 @@ def _is_exact(p: Any) -> bool:
     return isinstance(p, int | Fraction | str) or bool(getattr(p, "is_Rational", False))
 
 
-def _check_total(chances: dict[Any, Exact], unexplored: Fraction, is_exact: bool) -> Fraction:
+def _check_total(
+    chances: dict[Any, Exact], unexplored: Fraction, is_exact: bool, error: float
+) -> Fraction:
     """How far from 1 the chances sum, if rounding can explain that."""
     if any(map(has_symbols, chances.values())):
         if equal(total := sum(chances.values(), unexplored), 1) is False:
@@ -85,7 +87,7 @@ def _check_total(chances: dict[Any, Exact], unexplored: Fraction, is_exact: bool
         return Fraction(0)
     total = exact_sum(map(_as_fraction, chances.values(), chances)) + unexplored
     is_rational = all(type(p) is Fraction for p in chances.values())
-    if abs(gap := total - 1) > (0 if is_exact and is_rational else SUM_ERROR):
+    if abs(gap := total - 1) > (0 if is_exact and is_rational else error):
         raise InputError(
             f"The probabilities in exact sum to {decimal_text(total, 10)}, which is "
             f"{decimal_text(abs(gap), 3)} {'over' if gap > 0 else 'under'} 1. List every outcome, "
