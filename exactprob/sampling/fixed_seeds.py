@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from numpy.random import SeedSequence
 
+from exactprob.core.generators import kind_of
 from exactprob.core.reachable import Reachable, traced
 from exactprob.source.bytecode import names_in_code, nested_codes
 from exactprob.source.ownership import Author, author_of_file, is_simulators
@@ -27,6 +28,10 @@ _SEEDERS = {
     *("Random", "seed", "default_rng", "RandomState", "SeedSequence"),
     *("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64", "manual_seed", "PRNGKey", "key"),
 }
+_RESTORERS = {"fork_rng", "set_rng_state", "set_state", "setstate"}
+_TORCH_SEEDERS = {"seed", "manual_seed", "set_state"}
+_TORCHS_SEED = ast.parse("67280421310721", mode="eval").body
+"""That of every `torch.Generator()` until it is given another."""
 _LIBRARIES = {"random", "numpy", "torch", "jax", "cupy"}
 _KEYWORDS = {"seed", "random_state", "rng"}
 _SEEDING_FRAMES = {"seed", "inner"}
@@ -63,9 +68,17 @@ class SeedWatch:
         """A trial begins with each call of `entry`."""
         self._entry = entry and entry.__code__
         self._sites: dict[CodeType, dict[int, _Site]] = {}
-        for function in reachable.functions:
-            if function is entry or author_of_file(function.__code__.co_filename) is Author.USER:
-                self._sites |= _sites_in(function)
+        own = [
+            function
+            for function in reachable.functions
+            if function is entry or author_of_file(function.__code__.co_filename) is Author.USER
+        ]
+        names = {name for function in own for name in names_in_code(function.__code__)}
+        self.may_put_back = not _RESTORERS.isdisjoint(names)
+        """Whether the code may undo its draws, by giving a generator an earlier state."""
+        seeds_torch = not _TORCH_SEEDERS.isdisjoint(names)
+        for function in own:
+            self._sites |= _sites_in(function, "Generator" in names and not seeds_torch)
         self._may_seed = bool(self._sites) or any(map(_may_seed, reachable.functions))
         self._seen: dict[tuple[Place, bool, bool], dict[int, list[Any]]] = defaultdict(dict)
         """By a call's place, whether its seed is a literal, and whether it is a generator's."""
@@ -138,7 +151,7 @@ class SeedWatch:
 
 
 def _seeds(callee: Any) -> bool:
-    if callee is random.Random:
+    if callee is random.Random or kind_of(callee) == "torch":
         return True
     owner = getattr(callee, "__self__", None)
     module = getattr(callee, "__module__", None) or type(owner).__module__
@@ -152,10 +165,12 @@ def _may_seed(function: FunctionType) -> bool:
     return not (_SEEDERS.isdisjoint(names | named) and _KEYWORDS.isdisjoint(keywords))
 
 
-def _sites_in(function: FunctionType) -> dict[CodeType, dict[int, _Site]]:
-    if not _may_seed(function):
+def _sites_in(function: FunctionType, has_new_torch: bool) -> dict[CodeType, dict[int, _Site]]:
+    """With `has_new_torch`, nothing in reach seeds a `torch.Generator` after it is made."""
+    if not (_may_seed(function) or has_new_torch):
         return {}
-    calls = dict(_seeding_calls(WrittenFunction(function), function.__code__.co_filename))
+    file = function.__code__.co_filename
+    calls = dict(_seeding_calls(WrittenFunction(function), file, has_new_torch))
     sites: dict[CodeType, dict[int, _Site]] = defaultdict(dict)
     for code in nested_codes(function.__code__):
         for step in dis.get_instructions(code):
@@ -165,7 +180,9 @@ def _sites_in(function: FunctionType) -> dict[CodeType, dict[int, _Site]]:
     return sites
 
 
-def _seeding_calls(written: WrittenFunction, file: str) -> Iterator[tuple[Any, _Site]]:
+def _seeding_calls(
+    written: WrittenFunction, file: str, has_new_torch: bool
+) -> Iterator[tuple[Any, _Site]]:
     """Each by where it ends, which is all that its instruction shares with it."""
     for node in written.nodes:
         if not isinstance(node, ast.Call):
@@ -173,6 +190,8 @@ def _seeding_calls(written: WrittenFunction, file: str) -> Iterator[tuple[Any, _
         keyed = [keyword.value for keyword in node.keywords if keyword.arg in _KEYWORDS]
         name = getattr(written.resolve(node.func), "__name__", None) or _last_name(node.func)
         seeds = [*keyed, *(node.args[:1] if name in _SEEDERS else ())]
+        if has_new_torch and kind_of(written.resolve(node.func)) == "torch":
+            seeds = [_TORCHS_SEED]
         if seeds and (seed := _compiled(seeds[0])):
             is_literal = isinstance(seeds[0], ast.Constant)
             site = _Site(

@@ -50,12 +50,6 @@ def replay(source: Source, seed: int, block: Block, times: int, watchdog: Watchd
     return Replay(same_outcomes=True, globals_run_on=len(set(states)) == len(states))
 
 
-class NoReplayNote(str):
-    """On an error that its seed did not lead to again."""
-
-    __slots__ = ()
-
-
 class SecondPlays:
     """Whether a failure comes again from its seed, and what else the simulator draws from."""
 
@@ -93,6 +87,26 @@ class SecondPlays:
                 ).same_outcomes
         return False
 
+    def put_their_draws_back(self) -> bool:
+        """For trials that left their generators as they found them: whether the seed decides
+        their outcome all the same. Then all the trials of a block were one."""
+        source, seed = self._job.source, self._job.seed
+        found: dict[str, Block] = {}
+        with suppress(Abandoned), Watchdog(self._deadline) as watchdog:
+
+            def outcome_of(block: Block) -> str:
+                if not self._may_play(block.size):
+                    raise Abandoned
+                return str(watchdog.run(partial(_fingerprints, source, seed, block, watchdog)))
+
+            for number in range(_MOST_TIMES):
+                block = Block(PROBE + number, 0, self._unit)
+                found[outcome_of(block)] = block
+                if len(found) > 1:
+                    pairs = [*found.items()] * _MOST_TIMES
+                    return all(outcome_of(block) == outcome for outcome, block in pairs)
+        return False
+
     def note_unless_repeated(self, error: Exception, block: Block) -> None:
         """Where there is an unseeded draw, it may come again a few times by luck."""
         end = time.process_time() + _SECONDS
@@ -100,7 +114,7 @@ class SecondPlays:
             if (again := self._play(block)) is None:
                 return
             if not _is_same_error(again, error):
-                error.add_note(NoReplayNote(no_replay(self._job.simulator, self.finding)))
+                error.add_note(no_replay(self._job.simulator, self.finding))
                 return
             if not self.finding or time.process_time() > end:
                 return

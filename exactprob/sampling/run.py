@@ -136,6 +136,15 @@ class Run:
     def fixed_seed(self) -> FixedSeed | None:
         """One that a generator gets in every trial. It is an error if nothing else varies."""
         fixed = self._seeds.found(self.drew)
+        if (
+            self._seeds.may_put_back
+            and not self.drew
+            and self._second_plays().put_their_draws_back()
+        ):
+            raise SimulatorError(
+                f"{self.job.simulator.label} repeats its trials: each puts its generator back as "
+                "it found it. Leave that out. The check restores the global generators itself."
+            )
         if fixed and not (self.drew or self._own_randomness):
             raise repeats_error(self.job.simulator.label, fixed)
         return fixed if fixed and fixed.is_a_generators else None

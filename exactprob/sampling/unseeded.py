@@ -31,6 +31,12 @@ _CLASSES = {
 _ENTROPY = (os.urandom, getattr(os, "getrandom", os.urandom))
 
 
+class NoReplay(str):
+    """Why a seed does not decide the trials. An error that says so gets no replay command."""
+
+    __slots__ = ()
+
+
 class HeldStream(NamedTuple):
     """A generator that lasts from one trial to the next."""
 
@@ -92,7 +98,7 @@ def no_replay(simulator: Simulator, finding: str | None) -> str:
         f"{simulator.label} has randomness or state of its own, so the seed will not replay it "
         f"and it runs on one worker. {finding or remedy}"
     )
-    return str(Message(text))
+    return NoReplay(Message(text))
 
 
 def _remedy_for(held: HeldStream) -> str:

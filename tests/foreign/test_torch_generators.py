@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from exactprob import batch, simulate, verify
+from exactprob.claims import at_least
 from exactprob.core.foreign import torch_generators
 from exactprob.core.simulator import read_simulator
 from exactprob.errors import ExactProbWarning, InputError, SimulatorError
@@ -118,6 +119,33 @@ def reseeds_its_own(generator: "torch.Generator"):
 def test_a_fixed_seed_is_refused(loaded, simulator):
     with pytest.raises(SimulatorError, match="repeats its trials"):
         verify(simulator, 0.5, tol=0.1)
+
+
+def forks():
+    with torch.random.fork_rng(devices=[]):
+        return torch.rand(()) < 0.5
+
+
+@slow
+def test_so_is_a_generator_that_is_new_or_put_back_in_each_trial(loaded):
+    with pytest.raises(SimulatorError, match=f"fixed seed {torch.Generator().initial_seed()}"):
+        verify(lambda: passed_on(torch.Generator()) > 0, at_least(0.9), tol=0.1)
+    with pytest.raises(SimulatorError, match="puts its generator back"):
+        verify(forks, at_least(0.9), tol=0.1)
+
+
+@slow
+def test_a_module_is_called_as_its_forward_asks(loaded):
+    class Dropped(torch.nn.Module):
+        def forward(self):
+            return torch.nn.functional.dropout(torch.ones(())) > 0
+
+    class Drawn(torch.nn.Module):
+        def forward(self, generator=None):
+            return torch.rand((), generator=generator) < 0.5
+
+    assert verify(Dropped(), 0.5, tol=0.1)
+    assert verify(Drawn(), 0.5, tol=0.1)
 
 
 @slow

@@ -12,7 +12,7 @@ import pytest
 
 from exactprob import batch, simulate, verify
 from exactprob.claims import all_of
-from exactprob.errors import ExactProbWarning
+from exactprob.errors import ExactProbWarning, SimulatorError
 
 
 class Coin:
@@ -44,6 +44,23 @@ def test_the_cause_is_named_in_place_of_a_replay(simulator, cause):
     assert (result.verdict, result.replay) == ("disagrees", None)
     assert "Replay" not in str(result)
     assert "will not replay" in str(result)
+
+
+@pytest.mark.filterwarnings("error")
+def test_nor_has_the_warning_one_as_an_error():
+    with pytest.raises(ExactProbWarning) as caught:
+        verify(COIN.toss, 0.5, tol=0.1)
+    assert not hasattr(caught.value, "__notes__")
+
+
+def test_a_trial_that_undoes_its_draws_is_refused():
+    def peeks(rng):
+        state, drawn = rng.getstate(), rng.random()
+        rng.setstate(state)
+        return drawn
+
+    with pytest.raises(SimulatorError, match="puts its generator back"):
+        simulate(peeks, 10)
 
 
 def test_nor_have_several_claims_one():

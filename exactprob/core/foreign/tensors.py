@@ -29,6 +29,12 @@ def is_torch_distribution(value: object) -> bool:
     return torch is not None and isinstance(value, torch.distributions.Distribution)
 
 
+def forward_of(value: object) -> Any:
+    """The method that a call of a PyTorch module leads to. None for anything else."""
+    torch = loaded_torch()
+    return value.forward if torch is not None and isinstance(value, torch.nn.Module) else None
+
+
 def untensored(value: Any) -> Any:
     """A tensor's values as a NumPy array, which may share its memory. Anything else is unchanged.
 

@@ -34,7 +34,7 @@ def audit(stream: LiveStream, judgements: Sequence[Judgement], seed: int) -> Non
         if fixed and not (one.verdict is Verdict.AGREES and one.claim.exact_value is not None):
             notes.append(f"Every trial uses {fixed}, so those draws never vary.")
         if unreplayable:
-            one.claim.warnings.append(unreplayable)
+            one.claim.warnings.append(str(unreplayable))
             one.is_replayable = False
         elif disagrees and not stream.drew:
             notes.append("The simulator never drew from the generator that it was given.")

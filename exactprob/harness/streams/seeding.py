@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from exactprob.core.seeds import derived_seed, fresh_seed
 from exactprob.harness.streams.under_hypothesis import inside_hypothesis
 from exactprob.harness.verdicts.host import host
-from exactprob.sampling.replaying import NoReplayNote
+from exactprob.sampling.unseeded import NoReplay
 
 _T = TypeVar("_T")
 
@@ -54,7 +54,8 @@ def noting_replay(seeding: Seeding, work: Callable[[], _T]) -> _T:
         also = (
             "" if seeding.replay.startswith("seed=") else f" (this check had seed={seeding.seed})"
         )
-        if not any(isinstance(note, NoReplayNote) for note in getattr(own, "__notes__", ())):
+        texts = (*own.args, *getattr(own, "__notes__", ()))  # Under -W error, it is a warning's.
+        if not any(isinstance(text, NoReplay) for text in texts):
             own.add_note(f"Replay: {seeding.replay}{also}")
         if own is error:
             raise
