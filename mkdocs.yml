@@ -9,7 +9,7 @@ extra_css:
 nav:
   - index.md
   - tutorial.md
-  - Manual: [solve.md, programs.md, testing.md, explain.md, claims.md, recipes.md, exact.md, recorded.md, deriving.md, proving.md, command.md, reports.md, speed.md]
+  - Manual: [solve.md, programs.md, testing.md, pytorch.md, explain.md, claims.md, recipes.md, exact.md, recorded.md, deriving.md, proving.md, command.md, reports.md, speed.md]
   - Background: [statistics.md, problems.md, benchmarks.md, design.md]
   - Reference: [engine.md, reference.md]
 validation:

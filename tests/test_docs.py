@@ -53,6 +53,8 @@ def test_examples(page, module, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for name in [name for name in os.environ if name.startswith("PYTEST_")]:
         monkeypatch.delenv(name)
+    if "\nimport torch\n" in page.read_text():
+        pytest.importorskip("torch", reason="`make test-all` installs a CPU build of PyTorch")
     blocks = re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text(), re.M | re.S)
     for number, (kind, text) in enumerate(blocks):
         if kind == "python":

@@ -94,6 +94,8 @@ def _serve_forked(task: Task[object], pipe: int, lasting: Lasting, parent: int) 
         nowhere = os.open(os.devnull, os.O_RDWR)
         for descriptor in {*map(int, os.listdir("/proc/self/fd"))} - {pipe, nowhere}:
             os.dup2(nowhere, descriptor)
+        if set_threads := getattr(sys.modules.get("torch"), "set_num_threads", None):
+            set_threads(1)  # It would wait for ever for its parent's threads.
         with open(pipe, "wb") as file:
             _serve(lambda: (task, {key: key for key in lasting}), file)
     finally:

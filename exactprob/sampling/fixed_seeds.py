@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import dis
 import random
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -36,7 +37,7 @@ _LIBRARIES = {"random", "numpy", "torch", "jax", "cupy"}
 _KEYWORDS = {"seed", "random_state", "rng"}
 _SEEDING_FRAMES = {"seed", "inner"}
 _HARMLESS = (ast.Name, ast.Attribute, ast.Constant, ast.Subscript, ast.BinOp, ast.Tuple, ast.List)
-_TRIALS, _MOST_STEPS, _CONVINCING = 64, 200_000, 8
+_TRIALS, _MOST_STEPS, _MOST_CALLS, _CONVINCING = 64, 200_000, 50_000, 8
 
 
 class FixedSeed(NamedTuple):
@@ -82,7 +83,7 @@ class SeedWatch:
         self._may_seed = bool(self._sites) or any(map(_may_seed, reachable.functions))
         self._seen: dict[tuple[Place, bool, bool], dict[int, list[Any]]] = defaultdict(dict)
         """By a call's place, whether its seed is a literal, and whether it is a generator's."""
-        self._trials = self._steps = 0
+        self._trials = self._steps = self._calls = 0
 
     def watching(self) -> AbstractContextManager[None]:
         return traced(self._on_call) if self._may_seed and not self._is_done else nullcontext()
@@ -100,11 +101,15 @@ class SeedWatch:
 
     @property
     def _is_done(self) -> bool:
-        return self._trials > _TRIALS or self._steps > _MOST_STEPS
+        """Tracing slows each call, which would also spoil the forecast of a slow check."""
+        is_costly = self._calls > _MOST_CALLS and self._trials > _CONVINCING
+        return self._trials > _TRIALS or self._steps > _MOST_STEPS or is_costly
 
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         self._trials += frame.f_code is self._entry
+        self._calls += 1
         if self._is_done:
+            sys.settrace(None)
             return None
         if frame.f_code.co_name in _SEEDING_FRAMES:
             self._note_within(frame)

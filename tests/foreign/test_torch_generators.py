@@ -13,6 +13,9 @@ from exactprob.claims import at_least
 from exactprob.core.foreign import torch_generators
 from exactprob.core.simulator import read_simulator
 from exactprob.errors import ExactProbWarning, InputError, SimulatorError
+from exactprob.process.child import run_in_child
+from exactprob.process.keeping import Limits
+from exactprob.process.supervising import Progress
 
 torch = None
 """Simulators name it as their users' do. The fixture sets it."""
@@ -195,6 +198,14 @@ def test_torch_is_loaded_only_by_the_user_and_may_be_within_a_trial(torch, tmp_p
         "assert simulate(late, 50, seed=1) == simulate(late, 50, seed=1)\n"
     )
     subprocess.run([sys.executable, "-W", "error", script], check=True)
+
+
+@slow
+def test_a_forked_child_does_not_wait_for_its_parents_threads(loaded):
+    def total(_):
+        return torch.ones(10**6).exp().round().sum().item()
+
+    assert total(None) == run_in_child(total, Limits(5), Progress("Adding"), {}) == 3 * 10**6
 
 
 def test_a_mock_in_torchs_place_is_left_alone():
