@@ -6,7 +6,7 @@ tally, its wording and its pictures.
 
 from exactprob.claims.kinds.bound import at_least, at_most, between
 from exactprob.claims.kinds.cdf import cdf
-from exactprob.claims.kinds.independence import independent
+from exactprob.claims.kinds.independent_fields import independent
 from exactprob.claims.kinds.quantile import quantile
 from exactprob.claims.kinds.ratio import ratio
 from exactprob.claims.kinds.same_as import same_as

@@ -109,7 +109,8 @@ class Estimation(Claim):
 
     def end_at_the_limit(self) -> bool:
         """For trials that `max_trials` alone has ended. It says whether they were enough."""
-        if self._plan:
+        if self._plan and not self._plan.figures:
+            self._cost = self.cost()
             self._plan.take(self._successes())
         return self._is_narrow(*self.figures())
 
@@ -139,7 +140,7 @@ class Estimation(Claim):
 
     def cost(self) -> float:
         if self._plan and not self._plan.figures:
-            return min(self._cost, self._plan.due)
+            return min(self._cost, self._plan.cost)
         return self._cost
 
     def narrowing_ahead(self) -> None:

@@ -23,18 +23,20 @@ class PlannedLook:
         self._z = -NormalDist().inv_cdf(alpha / 2)
         self._longest_pilot = math.inf if most is None else most / (_TRIALS_A_PILOT_TRIAL + 1)
         self._pilot: Successes | None = None
-        self.due = math.inf
-        """After how many trials in all the look comes, as far as is known."""
+        self._due = math.inf
+        self.cost = math.inf
+        """About how many trials it takes with no limit, the pilot's among them."""
         self.figures: tuple[float, float, float] | None = None
         """The share and its interval, once it has come."""
 
     def see(self, so_far: Successes) -> None:
         if self._pilot is None:
             wanted = self._trials_for(so_far)
-            self.due = so_far.trials + wanted
+            self._due = so_far.trials + wanted
+            self.cost = max(self._due, wanted * (1 + 1 / _TRIALS_A_PILOT_TRIAL))
             if so_far.trials >= min(wanted / _TRIALS_A_PILOT_TRIAL, self._longest_pilot):
                 self._pilot = so_far
-        elif so_far.trials >= self.due:
+        elif so_far.trials >= self._due:
             self.take(so_far)
 
     def take(self, so_far: Successes) -> None:

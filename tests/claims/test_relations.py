@@ -5,15 +5,18 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+from random import randint
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
-from exactprob import assert_agrees, assert_exact, batch, verify, verify_samples
+from exactprob import assert_agrees, assert_exact, batch, exact_law, verify, verify_samples
 from exactprob.claims import all_of, at_least, at_most, independent
 from exactprob.claims.tallying.combinations import CombinationTally, FieldCells
 from exactprob.errors import InputError, SimulatorError
+from exactprob.harness.substituting import value_at
 from exactprob.stats.relations.contingency import evidence_of_dependence
 
 
@@ -57,6 +60,13 @@ def test_a_variance_that_the_other_breaks_never_agrees():
     assert "The other simulator's variance is" in str(result)
 
 
+FROZEN = stats.uniform()
+
+
+def flip():
+    return randint(0, 1)
+
+
 def by_the_global_generator(p):
     return float(random.random() < p / 1000)
 
@@ -67,6 +77,9 @@ def by_the_global_generator(p):
         (lambda p: p, False),
         (lambda p, share=1: p * share, False),
         (lambda **values: values["p"], False),
+        (lambda p: stats.binom.pmf(1, 1, p), False),
+        (lambda p: p * FROZEN.cdf(1), False),
+        pytest.param(lambda p: exact_law(flip)[1], False, marks=pytest.mark.slow),
         (coin, True),
         (lambda p, rng=None: rng.random() < p, True),
         (by_the_global_generator, True),
@@ -75,6 +88,19 @@ def by_the_global_generator(p):
 def test_a_function_of_the_parameters_is_still_a_limit(limit, is_a_simulator):
     (result,) = assert_agrees(coin, at_least(limit), over={"p": [0.5]}, tol=0.2)
     assert (result.kind == "order") is is_a_simulator
+
+
+def test_a_simulator_that_seldom_varies_and_owns_its_generator_is_no_limit():
+    own = np.random.default_rng()
+    for other in (lambda p: int(own.random() < p), lambda p: int(random.Random().random() < p)):
+        assert value_at(at_least(other), {"p": 1e-9}).numbers == (1,)
+
+
+def test_a_table_names_the_field_that_it_lacks_and_may_number_its_columns():
+    table = pd.DataFrame([[1, 2], [2, 1]] * 50)
+    assert verify_samples(table, independent(0, 1)).verdict == "disagrees"
+    with pytest.raises(InputError, match="has no field 'c'"):
+        verify_samples(table.set_axis(["a", "b"], axis=1), independent("a", "c"))
 
 
 @pytest.mark.parametrize(

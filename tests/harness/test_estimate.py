@@ -111,6 +111,11 @@ def test_max_trials_is_a_fixed_number_and_a_clock_is_not():
     assert width(max_seconds=0.2, max_trials=10**12) > 3
 
 
+def test_too_few_trials_say_what_the_plan_needs():
+    with pytest.warns(ExactProbWarning, match="About 4.,000 trials"):
+        estimate(coins(0.5), max_trials=20_000)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("p", "terms"), [(0.5, {"tol": 0.03}), (0.02, {"tol": 0.01}), (0.1, {"rel_tol": 0.3})]

@@ -32,9 +32,11 @@ from exactprob.core.arguments import positive
 from exactprob.core.equality import is_at_most
 from exactprob.core.expected import Expected
 from exactprob.core.expected.forms import NumberReader
-from exactprob.core.generators import is_generator
+from exactprob.core.foreign.torch_generators import state_mark, torch_generators
+from exactprob.core.generators import is_generator, kind_of, named_values
 from exactprob.core.numerals import Exact, decimal_text, short_text
 from exactprob.core.outcomes import read_outcome
+from exactprob.core.reachable import Reachable
 from exactprob.core.simulator import unwrap
 from exactprob.errors import InputError
 from exactprob.plots.text import aligned
@@ -48,8 +50,6 @@ from exactprob.stats.rule import Bounds
 from exactprob.wording import BOUNDS_OR_VARIANCE
 
 _TRUTHS = Fraction(0), Fraction(1)
-_SPREAD_OF_A_CERTAINTY = 0.005
-"""It narrows a default to 1e-4, as for an event that is claimed never to happen."""
 _MOST_TIMES = 10**12
 _PROBES, _PROBE_SECONDS = 64, 0.05
 _WHOSE = "The simulator's", "The other simulator's"
@@ -93,6 +93,8 @@ def _only_reckons(
     written = WrittenFunction(inner)
     if is_batch or any(p.default is p.empty or is_generator(written, p) for p in others):
         return False
+    if any(map(_is_a_generator, (*named_values(written), *_held_by(function)))):
+        return False
     before, end = _global_states(), time.process_time() + _PROBE_SECONDS
     first = read_outcome(value_of(function))
     for _ in range(_PROBES):
@@ -103,9 +105,20 @@ def _only_reckons(
     return _global_states() == before
 
 
+def _is_a_generator(value: Any) -> bool:
+    return bool(kind_of(value)) or value is random.Random or isinstance(value, random.Random)
+
+
+def _held_by(function: Callable[..., Any]) -> list[Any]:
+    """But for the global generators, which a limit may reach through a simulator that it solves."""
+    shared = [getattr(draw, "__self__", None) for draw in (random.random, np.random.random_sample)]
+    values = (x for x in Reachable(function).values if not callable(x))
+    return [x for x in values if not any(x is one for one in shared)]
+
+
 def _global_states() -> tuple[Any, ...]:
     state: Any = np.random.get_state()
-    return random.getstate(), state[1].tobytes(), state[2:]
+    return random.getstate(), state[1].tobytes(), state[2:], *map(state_mark, torch_generators())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +147,7 @@ def _read(
 
 
 class OrderDisplay(Display):
-    measure = "difference from the limit that the other sets"
+    measure = "difference from the limit"
     gap_name = "difference"
     claim_label = "claimed"
     per_entry = False
@@ -182,8 +195,7 @@ class OrderClaim(ClaimOfMeans, RivalClaim):
                 f"of it, so the check could not fail. Change times, or give a smaller tol.{remedy}"
             )
         refuse_too_fine(promise, most - least)
-        steady = 0.0 if terms.is_mean else _SPREAD_OF_A_CERTAINTY
-        self.rule = ExcessRule(promise, sign, self._times, bounds, None, steady)
+        self.rule = ExcessRule(promise, sign, self._times, bounds, None)
         self.tally = SuccessTally()
         if terms.is_mean:
             self._unit = float(high - low)

@@ -25,6 +25,8 @@ from exactprob.stats.rule import (
 _BETS = 0.9 * 0.5 ** np.arange(24)
 _MARGIN = 2.0**-16
 """The bounds are widened by this share, so that rounding cannot refute a mean at one of them."""
+_SPREAD_OF_CONSTANTS = 0.005
+"""As a share of the bounds. It narrows a default to 1e-4 of them, as for an impossible event."""
 _FARTHEST = 2.0**26
 """With a variance, an interval's end is sought within so many units of the estimate."""
 
@@ -58,13 +60,12 @@ class ExcessRule(Rule[tuple[Spread, Spread]]):
         times: Fraction,
         bounds: tuple[Fraction, Fraction] | None,
         variance: Fraction | None,
-        least_spread: float = 0.0,
     ) -> None:
         """`bounds`, or else `variance`, holds for x and for y. With bounds, a summary is measured
-        from the lower one. `least_spread` stands in for that of outcomes that never varied."""
+        from the lower one."""
         super().__init__(promise)
         self.method = "Delyon's inequality" if bounds is None else "empirical Bernstein"
-        self._sign, self._times, self._least_spread = sign, float(times), least_spread
+        self._sign, self._times = sign, float(times)
         self._slack, self._gap = float(promise.slack), float(promise.gap)
         self._variance = float((1 + times**2) * (variance or 0))
         self._unit = max(math.sqrt(self._variance), self._gap)
@@ -73,6 +74,7 @@ class ExcessRule(Rule[tuple[Spread, Spread]]):
             low, high = excess_within(bounds, sign, times)
             self._origin, self._offset = float(bounds[0]), float((1 - times) * bounds[0])
             self._unit, self._ends = float(high - low), (float(low), float(high))
+        self._least_spread = _SPREAD_OF_CONSTANTS * float(bounds[1] - bounds[0]) if bounds else 0.0
         self._is_bounded = bounds is not None
         self._excess, self._sides = Spread(), (Spread(), Spread())
 
