@@ -172,12 +172,13 @@ class Columns(Sequence[Any]):
         if isinstance(index, slice):
             return Columns({name: x[index] for name, x in self._columns.items()}, self._kind)
         start = range(len(self))[index]
-        return self._rows(start, 1)[0]
+        return next(iter(self[start : start + 1]))
 
     def __iter__(self) -> Iterator[Fields]:
-        size = len(self)
-        starts = range(0, size, _ROWS_AT_ONCE)
-        return chain.from_iterable(self._rows(i, min(_ROWS_AT_ONCE, size - i)) for i in starts)
+        columns = {name: values_in(column) for name, column in self._columns.items()}
+        starts = range(0, size := len(self), _ROWS_AT_ONCE)
+        pieces = (self._rows(columns, i, min(_ROWS_AT_ONCE, size - i)) for i in starts)
+        return chain.from_iterable(pieces)
 
     def copy(self) -> Columns:
         return Columns({name: x.copy() for name, x in self._columns.items()}, self._kind)
@@ -186,13 +187,13 @@ class Columns(Sequence[Any]):
         """The column of that name if it is an array of single values, and otherwise None."""
         return column if _is_flat_array(column := self._columns.get(name)) else None
 
-    def _rows(self, start: int, count: int) -> list[Fields]:
-        """Filled a column at a time, which takes a tenth as long as to make each in turn."""
+    def _rows(self, columns: dict[Any, list[Any]], start: int, count: int) -> list[Fields]:
+        """Filled a column at a time, which is several times quicker than to make each in turn."""
         rows, kind = list(map(dict.__new__, repeat(Fields, count))), self._kind
         for row in rows:
             row._kind = kind
-        for name, column in self._columns.items():
-            for row, cell in zip(rows, values_in(column[start : start + count]), strict=True):
+        for name, column in columns.items():
+            for row, cell in zip(rows, column[start : start + count], strict=True):
                 row[name] = cell
         return rows
 

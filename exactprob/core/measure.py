@@ -6,6 +6,7 @@ import enum
 import numbers
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from exactprob.core.fields import (
@@ -121,9 +122,17 @@ class Measure:
         if getattr(outcomes, "ndim", None) == 1:
             outcomes = values_in(outcomes)
         if kind == "given":
-            return _each_if(step, Measure(tuple(rest)).for_many(), outcomes)
+            return _each_if(step, Measure(tuple(rest))._for_rows_of(outcomes), outcomes)
         measure = self.for_many()
         return [measure(outcome) for outcome in outcomes]
+
+    def _for_rows_of(self, outcomes: Any) -> Callable[[Any], Any]:
+        """A cell of an array of single values needs no look at what it is."""
+        if len(self.steps) == 1 and isinstance(outcomes, Columns):
+            ((kind, step),) = self.steps
+            if kind == "of" and not callable(step) and outcomes.array(step) is not None:
+                return itemgetter(step)
+        return self.for_many()
 
 
 WHOLE_OUTCOME = Measure()

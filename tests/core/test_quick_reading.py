@@ -100,6 +100,8 @@ def test_columns_are_measured_as_their_rows(cells, as_column, measure):
     assert result(lambda: measure.of_rows(columns)) == result(
         lambda: [measure(row) for row in columns]
     )
+    some = Measure().then("a", lambda row: row.b > 1)
+    assert result(lambda: some.of_rows(columns)) == result(lambda: map(some, rows))
 
 
 def test_long_columns_keep_their_order_and_a_copy_is_its_own():
