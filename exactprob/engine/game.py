@@ -16,6 +16,7 @@ from exactprob.core.measure import LEFT_OUT, WHOLE_OUTCOME, Measure, holds, part
 from exactprob.core.simulator import Simulator, unwrap
 from exactprob.engine.kernel.basics.limits import Budget
 from exactprob.engine.kernel.basics.trust import as_users
+from exactprob.engine.kernel.exploring.outcome_labels import refuse_a_coroutine
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.process.line_coverage import is_measuring
 from exactprob.source.place import Place
@@ -119,4 +120,5 @@ def _field(play: Play, key: object, *rng: object) -> object:
 
 def _is_left_out(outcome: object) -> bool:
     """An `is` in the user's code would rule out most stand-ins, so it is asked here."""
+    refuse_a_coroutine(outcome)
     return outcome is LEFT_OUT

@@ -43,6 +43,7 @@ class Sample:
     is_dependent: bool = False
     is_replayable: bool = True
     """False if the simulator has randomness or state of its own."""
+    why_no_replay: str = ""
     seems_stateful: bool = False
     """Whether it draws from the generator that it is given, and yet the seed does not decide it."""
     notes: list[str] = field(default_factory=list)
@@ -133,7 +134,8 @@ def _audit(stream: LiveStream, measure: Measure, seed: int, sample: Sample) -> N
         return
     if fixed := stream.fixed_seed():
         sample.notes.append(f"Every trial uses {fixed}, so those draws never vary.")
-    sample.is_replayable = stream.own_randomness_warning() is None
+    sample.why_no_replay = stream.own_randomness_warning() or ""
+    sample.is_replayable = not sample.why_no_replay
     sample.seems_stateful = stream.drew and not sample.is_replayable
     sample.is_dependent = stream.dependence(measure, has_strayed=True).is_dependent
 

@@ -283,7 +283,8 @@ class Stages:
 
     def _describe(self, sample: Sample, observed: ObservedCounts, before: Findings) -> None:
         confidence = None if observed.alpha is None else 1 - observed.alpha
-        found = replace(self._found, trials=observed.total, confidence=confidence, seed=self._seed)
+        seed = self._seed if sample.is_replayable else None
+        found = replace(self._found, trials=observed.total, confidence=confidence, seed=seed)
         if self._wanted.measure.is_conditional:
             kept = f"The condition held in {observed.total:,} of {sample.played:,} trials."
             found = found.noting(kept)
@@ -311,7 +312,7 @@ class Stages:
             found = found.assuming(
                 "The trials are independent, though they draw from a generator of their own. "
                 "Their order shows no dependence."
-            )
+            ).noting(sample.why_no_replay)
         self._found = found.noting(*sample.notes)
 
     def _obstacle(self, proved: Findings) -> str:

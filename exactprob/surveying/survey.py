@@ -67,6 +67,8 @@ _BY_NAME = frozenset(
 )
 _WEAK = frozenset(id(getattr(weakref, name)) for name in weakref.__all__)
 _MAX_KEY_SHOWN = 20
+_MOST_OF_TORCH = 200
+"""Its functions lead to thousands more, and all that they do is done in compiled code."""
 
 
 class Holding(NamedTuple):
@@ -89,6 +91,9 @@ class Survey:
         self.namespaces: dict[int, dict[str, Any]] = {}
         """The globals of the user's functions."""
         self.habits = Habits()
+        self.is_cut_short = False
+        """Whether it led so far into PyTorch that the rest of that was left out."""
+        self._of_torch = 0
         self._holders: list[tuple[Any, set[str], Origin]] = []
         """The modules, classes and globals, each with the names that have been followed in it."""
         self._functions: list[types.FunctionType] = []
@@ -216,6 +221,11 @@ class Survey:
     def _visit_function(self, function: types.FunctionType, origin: Origin) -> None:
         code, namespace = function.__code__, function.__globals__
         place = origin.place
+        if home(function).partition(".")[0] == "torch":
+            self._of_torch += 1
+            if self._of_torch > _MOST_OF_TORCH:
+                self.is_cut_short = True
+                return
         if is_library(home(function)) and code.co_filename != "<string>":
             # A library's decorator may hold the user's function, and its cache.
             wrapped = vars(function).get("__wrapped__")

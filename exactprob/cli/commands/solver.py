@@ -85,7 +85,8 @@ def shown(found: Answer | Sweep | SolvedProgram, arguments: argparse.Namespace) 
     """For the terminal, with each remedy as the command spells it."""
     lines = [in_command(line, arguments) for line in found._lines()]
     answers = [found] if isinstance(found, Answer) else found.values()
-    if any(answer.trials for answer in answers):
+    sampled = [answer for answer in answers if answer.trials]
+    if sampled and all(answer._found.seed is not None for answer in sampled):
         lines.append(f"  Replay: --seed {arguments.seed}")
     return "\n".join(lines)
 

@@ -18,9 +18,11 @@ from exactprob.engine.isolation.guards import Guards
 from exactprob.engine.isolation.keeping_state import KeepsState, cannot_restore
 from exactprob.engine.isolation.memos import Memo
 from exactprob.engine.kernel.basics.signals import USE_VERIFY
+from exactprob.errors import OutOfReachError
 from exactprob.surveying.baseline import Baseline
 from exactprob.surveying.stores import OpaqueStore, Origin, Store
 from exactprob.surveying.survey import CACHED, Survey
+from exactprob.wording import VERIFY
 
 Roots = list[tuple[Any, Origin]]
 """The simulator, and whatever else a trial is given."""
@@ -64,6 +66,11 @@ class World:
         self.guard_new_holdings()
 
     def guard_new_holdings(self) -> None:
+        if self.survey.is_cut_short:
+            raise OutOfReachError(
+                "The simulator uses PyTorch, which is compiled code, and may hold randomness or "
+                f"state that cannot be seen.\nCheck it by sampling with {VERIFY}."
+            )
         self.guards.protect(self.survey.holdings[self._guarded :], self.survey)
         self._guarded = len(self.survey.holdings)
         self.pristine.add(self.survey.stores)

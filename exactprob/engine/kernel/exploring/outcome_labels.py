@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import operator
 import sys
+from types import CoroutineType
 from typing import Any
 
 from exactprob.core.outcomes import is_changeable_dataclass, read_outcome
@@ -79,6 +80,7 @@ class Labels:
         return item
 
     def _require_countable(self, value: object, kind: Any) -> None:
+        refuse_a_coroutine(value)
         # An object that equals only itself can be counted if every trial returns that same one.
         is_lasting = id(value) in self._lasting or isinstance(value, enum.Enum)
         if kind.__hash__ is None or (equals_only_itself(value) and not is_lasting):
@@ -93,3 +95,14 @@ class Labels:
                 f"The simulator returned {value!r}, which is not equal to itself.\n"
                 "Return a marker such as None in its place."
             )
+
+
+def refuse_a_coroutine(outcome: object) -> None:
+    """It is true, like any object, though none of its trial has been played."""
+    if hasattr(type(outcome), "__await__"):
+        if isinstance(outcome, CoroutineType):
+            outcome.close()
+        raise OutOfReachError(
+            "The simulator is async, and the engine runs no event loop.\n"
+            f"Give it an ordinary function, or check this one by sampling with {VERIFY}."
+        )
