@@ -13,10 +13,11 @@ from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.measure import Measure
 from exactprob.core.simulator import RngChoice, assignments, name_and_parameters, read_simulator
-from exactprob.errors import InputError
+from exactprob.errors import InputError, OutOfReachError
 from exactprob.harness.streams.options import RunOptions
 from exactprob.harness.streams.seeding import choose_seed
 from exactprob.harness.streams.under_hypothesis import off_the_clock
+from exactprob.programs.rate_functions import own_loop_note
 from exactprob.solving.answer import Answer
 from exactprob.solving.stages import Stages, Wanted
 from exactprob.solving.sweep import Sweep
@@ -115,8 +116,19 @@ def solve(
     seed = choose_seed(options.seed, name, bound, "an answer").seed
     with off_the_clock():
         if over is None:
-            return Answer(Stages(read_simulator(simulator, rng), wanted, seed).findings())
+            return _answer(simulator, wanted, seed, rng)
         return _swept(simulator, _cases(over), wanted, seed, rng)
+
+
+def _answer(simulator: Callable[..., Any], wanted: Wanted, seed: int, rng: str | None) -> Answer:
+    stages = Stages(read_simulator(simulator, rng), wanted, seed)
+    note = own_loop_note(simulator)
+    try:
+        return Answer(stages.findings().noting(note))
+    except OutOfReachError as error:
+        if not note:
+            raise
+        raise OutOfReachError(f"{error.message.marked}\n{note}") from None
 
 
 def _swept(
