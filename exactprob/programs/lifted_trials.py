@@ -72,7 +72,7 @@ def independent_trial(loop: TrialLoop, entry: int | None) -> Callable[..., Any]:
         )
     if loop.drawn_note:
         warn(loop.drawn_note)
-    return simulator_of(row)
+    return simulator_of(row, may_compile=True)
 
 
 def chosen_row(loop: TrialLoop, entry: int | None) -> LiftedEntry:

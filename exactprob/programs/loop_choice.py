@@ -74,9 +74,9 @@ class TrialLoop:
         )
 
 
-def simulator_of(entry: LiftedEntry) -> FunctionType:
+def simulator_of(entry: LiftedEntry, may_compile: bool = False) -> FunctionType:
     """A new copy. Generators that the program seeded alike must stay alike."""
-    trial = pickle.loads(entry.pickled)
+    trial = pickle.loads(entry.pickled if may_compile else entry.restoring)
     if len(generators := belongings_of(trial).own_generators) == 1:
         seed_afresh(generators[0][1])
     return trial

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -178,6 +179,9 @@ def _read(simulator: Callable[..., Any], ranges: Ranges) -> Simulator:
     read = read_simulator(simulator)
     if read.is_batch:
         raise UnprovableError(f"{read.name} plays a batch, and prove reads only one trial.")
+    if read.takes_torch or inspect.iscoroutinefunction(simulator):
+        what = "takes a torch.Generator" if read.takes_torch else "is async"
+        raise UnprovableError(f"{read.name} {what}, which prove does not read.")
     return read
 
 

@@ -110,6 +110,16 @@ def test_rows_get_their_numbers_back_and_zero_or_one_is_a_chance(run):
 
 
 @slow
+def test_a_helpers_deck_that_the_engine_cannot_follow_still_gets_an_interval(run):
+    Path("deal.py").write_text(
+        "import random\ndeck, n = list(range(52)), 0\n"
+        "def deal():\n    random.shuffle(deck)\n    return str(deck[:9])\n"
+        "for _ in range(999):\n    if '11' in deal(): n += 1"
+    )
+    assert "at 99% confidence" in run("solve deal.py --max-seconds 1")
+
+
+@slow
 def test_two_lists_keep_their_pairs(run):
     Path("pairs.py").write_text(
         "import random\na, b = [], []\nfor _ in range(600):\n    x = random.randint(1, 6)\n"

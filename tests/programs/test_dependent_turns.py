@@ -84,6 +84,23 @@ CASES = {
         "also reads it as v",
     ),
     "numbered row is read": ("", "xs = []\nxs.append((i, x))\nn += xs[0][0] > 4000", "variable i"),
+    "view is seldom read": (
+        "import numpy as np\na = np.zeros(4)\nv = a[1:]",
+        f"if {RARE}: n += v[0]\na[1] = x\nn += x",
+        "also reads it as v",
+    ),
+    "tally breaks a rare tie": (
+        "import dataclasses\n@dataclasses.dataclass(order=True)\nclass P:\n    roll: int = 0\n"
+        "    wins: int = 0\na, b = P(), P()",
+        "a.roll, b.roll = random.randrange(10**9), random.randrange(10**9)\n"
+        "if a > b: a.wins += 1\nn += a > b",
+        "carries a.wins",
+    ),
+    "tally is read by its name": (
+        f"import operator\n{BOX}",
+        f"box.luck += 1\nif {RARE}: n += operator.attrgetter('luck')(box)\nn += x",
+        "carries box.luck",
+    ),
     "late attribute": (BOX, "box.luck += 1\nn += x + (box.luck > 10**6)", "carries box.luck"),
     "new attribute": (BOX, "n += getattr(box, 'y', 0)\nbox.y = x", "box.y"),
     "class attribute": (BOX + "Box.y = 0", "n += Box.y\nBox.y = x", "carries Box.y"),

@@ -125,6 +125,7 @@ PROGRAMS = {
         """,
         DIE,
     ),
+    "a helper's own name": (f"n = 0\ndef f(k): return sum(n for n in [k])\n{LOOP}n += f(x)", DIE),
     "put back": (
         """
         bag, n = [0, 1], 0
@@ -301,3 +302,12 @@ def test_a_notebook_with_magics(tmp_path):
 def test_a_notebooks_progress_bar_needs_no_widgets(script):
     text = "from tqdm.notebook import tqdm\nsum(random.randint(0, 1) for _ in tqdm(range(99)))"
     assert exact_mean(one_trial(script(text))) == F(1, 2)
+
+
+@pytest.mark.slow
+def test_a_seed_decides_a_trial_with_a_shared_deck(script):
+    text = "deck, n = list(range(52)), 0\nfor _ in range(99):\n    random.shuffle(deck)\n"
+    trial = one_trial(script(f"{text}    n += deck[0]"))
+    assert len({random.seed(1) or trial() for _ in range(9)}) == 1
+    assert exact_mean(trial) == F(51, 2)
+    assert_agrees(trial, "51/2", bounds=(0, 51), tol=2, jit=True)

@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
-from exactprob.programs.independence.stale_reads import stale_reads
 from exactprob.programs.lifting.belongings import belongings_of
+from exactprob.programs.turn_proof.stale_reads import stale_reads
 
 START = """
 import collections, copy, dataclasses, enum, functools, heapq, itertools
@@ -34,6 +34,12 @@ RESET = {
     "each player": ("", "for x in players: x.reset()", "return p.draw() > q.draw()", "q.score"),
     "listed players": ("", "for x in (p, q): x.reset()", "return q.draw()", "q.hand"),
     "by index": ("", "for i in range(len(players)): players[i].reset()", "return q.draw()", "q."),
+    "enumerated": ("", "for i, x in enumerate(players): x.reset()", "return q.draw()", "q.score"),
+    "in step": ("", "for x, y in zip(players, grid): y[0] = 0", "grid[1][0] += 1", "grid[1]"),
+    "values": ("t = {1: p, 2: q}", "for x in t.values(): x.reset()", "return q.draw()", "q.score"),
+    "items": ("t = {1: p, 2: q}", "for k, x in t.items(): x.reset()", "return q.draw()", "q.score"),
+    "step by step": ("", "a[0] = 0", "for t in (1, 2): a[t] = a[t - 1] + die()\nreturn a[-1]", "a"),
+    "spelled out": ("", "for k in d: d[k] = 0", "k = 'xy'[die()]; d[k] = d[k] + 1; return d", "d"),
     "born again": ("", "p.__init__()", "return p.draw()", "p.score"),
     "any player": ("", "p.reset(); q.reset()", "return random.choice(players).draw()", "p.score"),
     "by a key": (
@@ -169,6 +175,9 @@ DOUBTFUL = {
         "p.score",
     ),
     "one item short": ("", "for i in range(8): deck[i] = 0\ndeck[die()] = 1\nsum(deck)", "deck"),
+    "a short zip": ("", "for x, _ in zip(players, [1]): x.reset()\nq.draw()", "q.score"),
+    "a step ahead": ("", "for t in (0, 1): a[t] = a[t + 1] + die()", "a"),
+    "a count that grows": ("", "a[0] = t = 0\nwhile die(): a[t] += 1; t = t + 1", "a"),
     "moved by a shuffle": ("", "deck[0] = die(); random.shuffle(deck); return deck[1]", "deck"),
     "weights": ("", "x = random.choices(deck, range(9)); random.shuffle(deck); return x", "deck"),
     "put in place": ("", "np.add(a, 1, out=a); return a[0]", "a"),

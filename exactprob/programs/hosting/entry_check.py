@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
+from itertools import product
 from types import FunctionType
 from typing import Any
 
@@ -19,7 +20,6 @@ from exactprob.programs.confining.scratch_folder import ScratchFolder
 from exactprob.programs.confining.write_guard import TrialGuard
 from exactprob.programs.hosting.hooking import HookedCode
 from exactprob.programs.hosting.loop_entries import LiftedEntry
-from exactprob.programs.independence.stale_reads import stale_reads
 from exactprob.programs.lifting.belongings import belongings_of, values_in_sight
 from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
 from exactprob.programs.lifting.fingerprints import settings_of
@@ -36,6 +36,7 @@ from exactprob.programs.lifting.tally_forms import (
 )
 from exactprob.programs.lifting.tally_search import start_value
 from exactprob.programs.lifting.turn_function import LoopScope, NoDrawError, Turn, UnliftableError
+from exactprob.programs.turn_proof.stale_reads import stale_reads
 from exactprob.source.place import Place
 from exactprob.source.syntax_trees import clone
 
@@ -85,6 +86,7 @@ class EntryCheck:
         has_drawn = shop.entropy.has_drawn()
         before, reads = shop.entropy.state(), shop.files.reads
         self._carried: set[str] = set()
+        self._restoring: bytes | None = None
         try:
             while not self._has_played(turns, before):
                 pass
@@ -130,6 +132,10 @@ class EntryCheck:
         """What the source leaves in doubt is carried, if real turns show a difference."""
         found = stale_reads(trial, arguments, self._at_entry, self.turn.held)
         self._scratch = {*found.written, *test.changed, *self.turn.held}
+        arrays = self.turn.reach.of_type(np.ndarray)
+        for (one, a), (other, b) in product([x for x in arrays if x[0] in self._scratch], arrays):
+            if a is not b and np.may_share_memory(a, b):
+                raise UnliftableError(f"changes {one}, and also reads it as {other}")
         unforeseen = sorted(test.changed - found.written - set(self.turn.held))
         self.doubts = found.doubts or dict.fromkeys(unforeseen, self._shape.place)
         if not test.repeat():
@@ -140,6 +146,11 @@ class EntryCheck:
                     "gave its tallies another value on the same draws. It may read the clock, or "
                     "keep something in a cache or a library"
                 )
+        if found.reordered and not (self.doubts or self.carried):
+            # No turn sees the old order, so this changes no chance. A seed then decides each trial.
+            self._copy(found.reordered)
+            self._restoring = self._pickled
+            self._copy([x for x in found.reordered if self.turn.has_to_itself(x)])
 
     def _failure(self, error: Exception) -> str:
         if isinstance(error, PermissionError) and str(error).startswith("a trial may not"):
@@ -148,8 +159,8 @@ class EntryCheck:
             return f"carries {min(carried)} from turn to turn, and a turn raised {error!r}"
         return f"had a turn that raised {error!r}"
 
-    def _copy(self) -> FunctionType:
-        trial = self.turn.function(self._name, self._carried)
+    def _copy(self, decks: Sequence[str] = ()) -> FunctionType:
+        trial = self.turn.function(self._name, self._carried, decks)
         vars(trial)["guard"] = TrialGuard()
         try:
             self._pickled = duplicate(
@@ -237,6 +248,7 @@ class EntryCheck:
             turns,
             list(map(self._with_keys, self.turn.tallies, self._starts)),
             self._pickled,
+            self._restoring or self._pickled,
             self.carried,
             sorted(self.turn.records),
             settings_of(self._at_entry, () if self.carried else self._scratch - {*self.doubts}),

@@ -31,6 +31,8 @@ class LiftedEntry:
     turns: int
     tallies: Sequence[LoopTally]
     pickled: bytes
+    restoring: bytes
+    """The same trial, which also puts back the decks that helpers hold, and so cannot compile."""
     carried: Sequence[str]
     """What a turn leaves for the next. With any, the turns are not independent trials."""
     records: Sequence[str]

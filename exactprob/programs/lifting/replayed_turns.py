@@ -1,6 +1,6 @@
 """Plays some trials, sees what they change, and plays each again from the values at entry.
 
-A difference shows that turns depend on each other. That none shows proves nothing: `independence/`
+A difference shows that turns depend on each other. That none shows proves nothing: `turn_proof/`
 does that, and this is its check against real runs.
 """
 

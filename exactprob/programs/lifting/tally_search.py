@@ -1,17 +1,26 @@
 """Finds a loop's tallies: what its turns, and the functions that they call, only ever add to."""
 
 import ast
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 from numbers import Number
 from types import FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactprob.programs.lifting.belongings import Belongings
 from exactprob.programs.lifting.carried_names import free_reads
-from exactprob.programs.lifting.expression_paths import Values, block, root_of, value_at, walk_all
+from exactprob.programs.lifting.expression_paths import (
+    Values,
+    block,
+    last_word,
+    root_of,
+    value_at,
+    walk_all,
+)
 from exactprob.programs.lifting.loop_shapes import jumps_in
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm
 from exactprob.programs.lifting.tally_updates import Action, TallyUpdate, split_updates, word_of
@@ -20,6 +29,7 @@ from exactprob.source.reflection import MISSING
 from exactprob.source.syntax_trees import names_bound
 
 _MANY = 2
+_BY_NAME = ("getattr", "setattr", "attrgetter", "asdict", "astuple")
 
 
 class FoundTally(NamedTuple):
@@ -43,6 +53,7 @@ class TallySearch:
         self._updates: dict[str, list[TallyUpdate]] = defaultdict(list)
         self._in_helpers: set[str] = set()
         self.mentioned: set[str] = set()
+        self._reads_any_attribute = False
         self._passed: set[ast.AST] = set()
         for name, updates in self._passed_tallies():
             self._passed.add(name)
@@ -86,6 +97,9 @@ class TallySearch:
 
     def _scan(self, code: ast.AST, index: str | None, own: set[str]) -> set[str]:
         updated = set()
+        loops = (x for x in ast.walk(code) if isinstance(x, ast.comprehension))
+        private = {name for loop in loops for name in names_bound(loop.target)}
+        own = own | (private - free_reads(code) - names_bound(code))
         for part in split_updates(code, index):
             if isinstance(part, TallyUpdate):
                 if part.word not in own:
@@ -93,18 +107,34 @@ class TallySearch:
                     updated.add(part.word)
             elif (word := word_of(part)) and word not in own and part not in self._passed:
                 self.mentioned.add(word)
-            elif isinstance(part, ast.Call) and word_of(part.func) in ("getattr", "setattr"):
-                self.mentioned |= {
-                    f".{x.value!s}" for x in part.args if isinstance(x, ast.Constant)
-                }
+            elif isinstance(part, ast.Call) and last_word(part.func) in _BY_NAME:
+                names = part.args if last_word(part.func) == "attrgetter" else part.args[1:2]
+                texts = [str(x.value) for x in names if isinstance(x, ast.Constant)]
+                self.mentioned |= {f".{x}" for text in texts for x in text.split(".")}
+                self._reads_any_attribute |= not texts or len(texts) < len(names)
         return updated
 
     def tallies(self) -> Iterator[FoundTally]:
         for word, updates in self._updates.items():
-            if word not in self.mentioned:
+            if word not in self.mentioned and not self._may_be_read_unnamed(word):
                 found = list(self._tallies_of(word, updates))
                 if None not in found:
                     yield from filter(None, found)
+
+    def _may_be_read_unnamed(self, word: str) -> bool:
+        """Dataclasses are compared by all their fields, unless a name tells them apart first."""
+        if not word.startswith("."):
+            return False
+        owners: list[Any] = [x.owner for x in self._reach.holders if x.word == word]
+        for one, other in combinations(filter(dataclasses.is_dataclass, owners), 2):
+            options: Any = vars(type(one)).get("__dataclass_params__")
+            if type(one) is type(other) and options and options.eq:
+                fields = [x.name for x in dataclasses.fields(one) if x.compare]
+                texts = [x for x in fields if isinstance(getattr(one, x, None), str)]
+                texts = [x for x in texts if x == fields[0] or not options.order]
+                if word[1:] in fields and all(getattr(one, x) == getattr(other, x) for x in texts):
+                    return True
+        return self._reads_any_attribute
 
     def _tallies_of(self, word: str, updates: list[TallyUpdate]) -> Iterator[FoundTally | None]:
         if word in self._in_helpers or not all(map(self._has_steady_owner, updates)):
@@ -114,7 +144,7 @@ class TallySearch:
                 paths.items() if word[0] == "." else [(word, self._values.get(word))]
             ):
                 is_one = all(x.slot[0]() is value for x in holders if x.label == path)
-                is_there = is_one and _at(path, self._values) is value
+                is_there = is_one and value_named(path, self._values) is value
                 yield self._found(path, word, updates, is_held=True) if is_there else None
             return
         groups: dict[str, list[TallyUpdate]] = defaultdict(list)
@@ -216,7 +246,7 @@ def start_value(path: str, values: Values) -> object:
     return value
 
 
-def _at(path: str, values: Values) -> object:
+def value_named(path: str, values: Values) -> object:
     try:
         node = ast.parse(path, mode="eval").body
     except SyntaxError:

@@ -3,7 +3,7 @@
 import ast
 import builtins
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import CodeType, FunctionType, GeneratorType
 from typing import Any, NamedTuple
@@ -25,7 +25,13 @@ from exactprob.programs.lifting.plain_turns import drop_unread_arguments, with_r
 from exactprob.programs.lifting.quieting import quiet
 from exactprob.programs.lifting.row_numbers import NumberedRow, take_out_numbers
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm
-from exactprob.programs.lifting.tally_search import FoundTally, TallySearch, key_parts, start_value
+from exactprob.programs.lifting.tally_search import (
+    FoundTally,
+    TallySearch,
+    key_parts,
+    start_value,
+    value_named,
+)
 from exactprob.programs.lifting.tally_updates import Action, TallyUpdate
 from exactprob.source.derived import derived_function
 from exactprob.source.draw_table import DRAW_TABLE
@@ -185,12 +191,26 @@ class Turn:
         name = self._shape.title if tally.path == ITEMS else tally.path.removeprefix("self.")
         return replace(tally, name=name, row=self._rows.get(tally.path))
 
-    def function(self, name: str, more_carried: set[str]) -> FunctionType:
-        """The carried variables stay outside it, so that it keeps state as the loop does."""
+    def function(
+        self, name: str, more_carried: set[str], decks: Sequence[str] = ()
+    ) -> FunctionType:
+        """The carried variables stay outside it, so that it keeps state as the loop does.
+
+        It starts with each of `decks` in the order that it had at entry.
+        """
         starts: list[ast.stmt] = []
         results: list[ast.expr] = []
         changes: dict[ast.stmt, list[ast.stmt]] = {}
         values = {x: y for x, y in self._scope.variables.items() if y is not MISSING}
+        for i, path in enumerate(decks):
+            if isinstance(deck := value_named(path, self.values), list | np.ndarray) and type(
+                deck
+            ) in (list, np.ndarray):
+                values[order := f"order_{i}_"] = deck.copy()
+                is_own = self.has_to_itself(path)
+                starts.append(
+                    _parsed(f"{path} = {order}.copy()" if is_own else f"{path}[:] = {order}")
+                )
         for i, found in enumerate(self._found):
             own = found.word if found.tally.path == found.word else f"tally_{i}_"
             value = start_value(found.tally.path, self.values)
@@ -227,13 +247,21 @@ class Turn:
             function.__annotations__ = {generator[0]: type(generator[1])}
         return function
 
+    def has_to_itself(self, path: str) -> bool:
+        """Whether it is a variable, whose object the turn reaches in no other way."""
+        deck = value_named(path, self.values)
+        return path.isidentifier() and id(deck) not in self._reach_without(path).objects
+
+    def _reach_without(self, name: str) -> Belongings:
+        others = ChainMap({name: MISSING}, self.values)
+        words = frozenset(x.word for x in self._found)
+        return Belongings(block(self._body), others, self._tree_of, words)
+
     def passed_generator(self) -> tuple[str, Any] | None:
         """The program's one generator, if the trial can take it as its argument."""
         match self.reach.own_generators:
             case [(label, generator)] if type(generator) in GENERATORS:
-                others = ChainMap({label: MISSING}, self.values)
-                words = frozenset(x.word for x in self._found)
-                rest = Belongings(block(self._body), others, self._tree_of, words)
+                rest = self._reach_without(label)
                 is_alone = not rest.own_generators and not any(map(_is_global_source, _all(rest)))
                 if (
                     is_alone

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.programs.independence.things import (
+from exactprob.programs.lifting.belongings import GENERATORS
+from exactprob.programs.lifting.expression_paths import CHANGING_ARGUMENTS, package_of
+from exactprob.programs.turn_proof.things import (
     NO_THING,
     SOME,
     ArrayView,
@@ -24,14 +26,12 @@ from exactprob.programs.independence.things import (
     either,
     known,
 )
-from exactprob.programs.independence.turn_memory import (
+from exactprob.programs.turn_proof.turn_memory import (
     HOLDS_ITEMS,
     Aspect,
     TurnMemory,
     has_own_attributes,
 )
-from exactprob.programs.lifting.belongings import GENERATORS
-from exactprob.programs.lifting.expression_paths import CHANGING_ARGUMENTS, package_of
 
 
 def _words(text: str) -> frozenset[str]:

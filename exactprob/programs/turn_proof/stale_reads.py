@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from types import FunctionType
 from typing import NamedTuple
 
-from exactprob.programs.independence.expression_reader import TurnTools
-from exactprob.programs.independence.object_model import ObjectModel
-from exactprob.programs.independence.things import NO_THING, Given, Routine, Things, either, vague
-from exactprob.programs.independence.turn_memory import TurnMemory
-from exactprob.programs.independence.turn_reader import TurnReader
 from exactprob.programs.lifting.belongings import Belongings
+from exactprob.programs.turn_proof.expression_reader import TurnTools
+from exactprob.programs.turn_proof.object_model import ObjectModel
+from exactprob.programs.turn_proof.things import NO_THING, Given, Routine, Things, either, vague
+from exactprob.programs.turn_proof.turn_memory import TurnMemory
+from exactprob.programs.turn_proof.turn_reader import TurnReader
 from exactprob.source.place import Place
 
 _STATEMENTS, _WRITTEN_OUT = 100_000, 12_000
@@ -22,6 +22,8 @@ class StaleReads(NamedTuple):
     """What a turn may read as an earlier one left it, and where."""
     written: set[str]
     """All that outlives a turn, and that one may change."""
+    reordered: list[str]
+    """The part of it that only changes its order, as a deck does."""
 
 
 class _TooLongError(Exception):
@@ -41,7 +43,7 @@ def stale_reads(
         doubts = {x: place for x, place in reading.memory.doubts.items() if x not in reset}
         if not doubts:
             break
-    return StaleReads(doubts, reading.memory.written())
+    return StaleReads(doubts, reading.memory.written(), reading.memory.reordered())
 
 
 class _WholeReading:
@@ -61,7 +63,7 @@ class _WholeReading:
                 memory.sure, memory.doubts, self._calls = 0, {}, {}
                 self._spent = self._written_out = 0
                 self._objects.call(memory.things(trial), given)
-        except (_TooLongError, RecursionError):
+        except Exception:  # Also a value that cannot be hashed or measured. No program may see it.
             memory.doubt("more than can be followed")
 
     def _spend(self) -> None:

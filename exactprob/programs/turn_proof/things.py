@@ -14,7 +14,7 @@ from exactprob.source.syntax_trees import SCOPES, Definition, name_bound_by, nam
 
 @dataclass(frozen=True)
 class Unchanging:
-    """A number, a text or the like. Its value is known only where that takes no arithmetic."""
+    """A number, a text or the like. Its value is known only where that is simple."""
 
     value: Any = MISSING
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from exactprob.programs.independence.object_model import ITERATING, ObjectModel
-from exactprob.programs.independence.things import (
+from exactprob.programs.turn_proof.object_model import ITERATING, ObjectModel
+from exactprob.programs.turn_proof.things import (
     NO_THING,
     SOME,
     ArrayView,
@@ -20,8 +20,9 @@ from exactprob.programs.independence.things import (
     Things,
     Unchanging,
     either,
+    known,
 )
-from exactprob.programs.independence.turn_memory import UNREACHED, Aspect, TurnMemory
+from exactprob.programs.turn_proof.turn_memory import UNREACHED, Aspect, TurnMemory
 from exactprob.source.reflection import MISSING, read_cell
 from exactprob.source.syntax_trees import COMPREHENSIONS, Definition
 
@@ -227,6 +228,13 @@ class ExpressionReader:
             case ast.UnaryOp(ast.Not(), operand):
                 self._test(operand)
                 return SOME
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
+                return memory.things(-number)
+            case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
+                one, other = self._value(left), self._value(right)
+                if type(a := known(one)) is type(b := known(other)) is int:
+                    return memory.things(a + b if isinstance(sign, ast.Add) else a - b)
+                return self._operate(node, one | other)
             case ast.Compare(left, tests, [right, *rest]):
                 operands = self._value(left) | self._value(right)
                 with memory.perhaps():

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.programs.independence.library_effects import LibraryEffects
-from exactprob.programs.independence.things import (
+from exactprob.programs.lifting.belongings import is_users, own_tree
+from exactprob.programs.turn_proof.library_effects import LibraryEffects
+from exactprob.programs.turn_proof.things import (
     NO_THING,
     SOME,
     ArrayView,
@@ -29,14 +30,13 @@ from exactprob.programs.independence.things import (
     either,
     known,
 )
-from exactprob.programs.independence.turn_memory import (
+from exactprob.programs.turn_proof.turn_memory import (
     HOLDS_ITEMS,
     Aspect,
     TurnMemory,
     attributes_of,
     has_own_attributes,
 )
-from exactprob.programs.lifting.belongings import is_users, own_tree
 from exactprob.source.reflection import MISSING
 
 ITERATING = frozenset({"__iter__", "__next__", "__getitem__", "__len__"})

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from exactprob.programs.independence.expression_reader import (
+from exactprob.programs.turn_proof.expression_reader import (
     BranchState,
     ExpressionReader,
     TurnTools,
 )
-from exactprob.programs.independence.things import (
+from exactprob.programs.turn_proof.things import (
     NO_THING,
     SOME,
     ArrayView,
@@ -21,13 +21,15 @@ from exactprob.programs.independence.things import (
     Things,
     either,
     known,
-    vague,
 )
-from exactprob.programs.independence.turn_memory import UNREACHED, Aspect
+from exactprob.programs.turn_proof.turn_memory import UNREACHED, Aspect
 from exactprob.source.place import Place
 from exactprob.source.reflection import MISSING
 from exactprob.source.syntax_trees import name_bound_by
 
+_Item = Things | tuple["_Item", ...]
+_LISTING = {"enumerate": enumerate, "zip": zip, "list": list}
+_LONGEST = 20_000
 _CATCH_ALL = ("None", "Exception", "BaseException", "NameError", "UnboundLocalError")
 
 
@@ -65,7 +67,7 @@ class TurnReader(ExpressionReader):
             case ast.Assign(targets, value):
                 things = self._value(value)
                 for target in targets:
-                    self._assign(target, things)
+                    self._assign(target, things, is_there=_is_read_in(value, target))
             case ast.AnnAssign(target, _, value) if value is not None:
                 self._assign(target, self._value(value))
             case ast.AugAssign(target, _, value):
@@ -116,9 +118,9 @@ class TurnReader(ExpressionReader):
         outer = self._jumps
         self._jumps = outer | {ast.Break: [], ast.Continue: []}
 
-        def turn(item: Things) -> None:
+        def turn(item: _Item) -> None:
             if isinstance(node, ast.For):
-                self._assign(node.target, item)
+                self._unpack(node.target, item)
             self._jumps[ast.Continue] = []
             self._block(node.body)
             self._join([self._way(), *self._jumps[ast.Continue]])
@@ -141,22 +143,47 @@ class TurnReader(ExpressionReader):
         self._block(node.orelse)
         self._join([self._way(), *breaks])
 
-    def _turns(self, node: ast.expr) -> tuple[Things, list[Things] | None]:
+    def _unpack(self, target: ast.expr, item: _Item) -> None:
+        if isinstance(item, frozenset):
+            self._assign(target, item)
+        elif isinstance(target, ast.Tuple) and _pair_up(target.elts, item):
+            for part, inner in zip(target.elts, item, strict=True):
+                self._unpack(part, inner)
+        else:
+            self._assign(target, self._memory.new(target, _whole(item) | {NewObject(target)}))
+
+    def _turns(self, node: ast.expr) -> tuple[Things, Sequence[_Item] | None]:
         """What an iterable may give, and each item in turn if those are to be read one by one."""
-        listed: Sequence[object] | None = None
-        if isinstance(node, ast.List | ast.Tuple) and _pair_up(node.elts, node.elts):
-            each = list(map(self._value, node.elts))
-            return vague(either(each)), each if self._tools.may_write_out(len(each)) else None
-        things = self._value(node)
-        if isinstance(value := known(things), range | tuple | str):
-            listed = value if self._tools.may_write_out(len(value[: 2**20])) else None
-            return SOME, None if listed is None else list(map(self._memory.things, listed))
-        items = self._objects.iterate(things)
+        items = self._objects.iterate(self._value(node))
+        listed = self._listed(node) if self._tools.may_write_out(0) else None
+        return items, listed if listed and self._tools.may_write_out(len(listed)) else None
+
+    def _listed(self, node: ast.expr) -> Sequence[_Item] | None:
+        """It reads parts of the expression a second time, which can only add to what may be."""
+        memory = self._memory
+        match node:
+            case ast.List(parts) | ast.Tuple(parts) if _pair_up(parts, parts):
+                return list(map(self._value, parts))
+            case ast.Call(ast.Name(name), [first, *_] as parts, []) if name in _LISTING:
+                if self._get(name) == memory.things(_LISTING[name]):
+                    columns = [self._listed(x) or () for x in (parts if name == "zip" else [first])]
+                    if name == "enumerate":
+                        numbers = map(memory.things, range(len(columns[0])))
+                        columns.insert(0, [x if len(parts) == 1 else SOME for x in numbers])
+                    return columns[0] if name == "list" else list(zip(*columns, strict=False))
+            case ast.Call(ast.Attribute(owner, "keys" | "values" | "items" as name), [], []):
+                match list(things := self._value(owner)):
+                    case [Lasting(dict()) as table] if keys := memory.in_order(table):
+                        values = [memory.items(things, key) for key in keys]
+                        pairs: Sequence[_Item] = list(zip(keys, values, strict=True))
+                        return {"keys": keys, "values": values, "items": pairs}[name]
+                return None
+        if isinstance(value := known(things := self._value(node)), range | tuple | str):
+            return None if value[_LONGEST:] else list(map(memory.things, value))
         match list(things):
-            case [Lasting(value) as owner] if isinstance(value, list | tuple | dict):
-                if self._tools.may_write_out(len(value)):
-                    return items, self._memory.in_order(owner)
-        return items, None
+            case [Lasting() as table]:
+                return memory.in_order(table)
+        return None
 
     def _guarded(self, node: ast.Try | ast.With) -> None:
         """A handler, or the code after a `with`, may be reached from any point of the body."""
@@ -212,6 +239,22 @@ class TurnReader(ExpressionReader):
         self._set(name_bound_by(alias) or "", things)
 
 
-def _pair_up(targets: Sequence[ast.expr], values: Sequence[ast.expr]) -> bool:
+def _pair_up(targets: Sequence[ast.expr], values: Sequence[object]) -> bool:
     has_star = any(isinstance(x, ast.Starred) for x in (*targets, *values))
     return len(targets) == len(values) and not has_star
+
+
+def _whole(item: _Item) -> Things:
+    return item if isinstance(item, frozenset) else either(map(_whole, item))
+
+
+def _is_read_in(value: ast.expr, target: ast.expr) -> bool:
+    """As in `points[team] = points[team] + 3`."""
+    if isinstance(value, ast.BinOp):
+        return _is_read_in(value.left, target) or _is_read_in(value.right, target)
+    has_call = any(isinstance(x, ast.Call) for x in ast.walk(target))
+    return (
+        isinstance(value, ast.Subscript)
+        and not has_call
+        and ast.unparse(value) == ast.unparse(target)
+    )

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.programs.independence.things import (
+from exactprob.programs.lifting.belongings import CONTAINERS, PLAIN, Belongings, is_users
+from exactprob.programs.turn_proof.things import (
     NO_THING,
     SOME,
     ArrayView,
@@ -25,7 +26,6 @@ from exactprob.programs.independence.things import (
     known,
     vague,
 )
-from exactprob.programs.lifting.belongings import CONTAINERS, PLAIN, Belongings, is_users
 from exactprob.source.place import Place
 from exactprob.source.reflection import MISSING, native_base, read_slot, slots_of
 
@@ -112,6 +112,10 @@ class TurnMemory:
 
     def written(self) -> set[str]:
         return {self.label(owner, x) for owner, parts in self._written.items() for x in parts}
+
+    def reordered(self) -> list[str]:
+        """What only ever changes its order."""
+        return [self.label(x) for x, parts in self._written.items() if parts == {Aspect.ORDER}]
 
     @contextmanager
     def perhaps(self) -> Iterator[None]:
