@@ -96,7 +96,7 @@ STATEMENTS = {
     "independent": Pair(
         independent(0, 1, of=halves, given=is_low, tol=0.08),
         independent(0, 1, tol=0.08),
-        "with independence",
+        "Independent fields fail",
     ),
     "cdf": Pair(cdf(steps(2), of=1, tol=0.04), cdf(steps(1), of=1, tol=0.04), "the given CDF"),
     "quantile": Pair(
