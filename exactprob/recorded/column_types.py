@@ -45,16 +45,16 @@ class ColumnType:
         elif cell.isdigit():
             self.fewest_digits = min(self.fewest_digits, len(cell))
         elif cell.casefold() in TRUTH_LETTERS:
-            self.letters.add(cell.casefold())
+            self.letters.add(cell)
 
     def keeps(self, cell: str) -> bool:
-        """Beside H, T is tails. Beside N, F is not false. Beside 0, 00 is another pocket."""
+        """Beside H, T is tails, and beside t an allele. Beside 0, 00 is another pocket."""
         if self.as_text:
             return True
         if is_padded(cell):
             return len(cell) > self.fewest_digits
         if cell.casefold() in TRUTH_LETTERS:
-            is_one_pair = self.letters <= {"t", "f"} or self.letters <= {"y", "n"}
+            is_one_pair = any(self.letters <= set(pair) for pair in ("TF", "tf", "YN", "yn"))
             return self.has_text or self.has_labels or not is_one_pair
         return cell.casefold() in TRUTH_WORDS and self.has_text and self.as_text is None
 

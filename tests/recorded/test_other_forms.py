@@ -174,3 +174,30 @@ def test_text_that_never_comes_up_is_no_mistake(tmp_path):
 def test_outcomes_that_differ_by_rounding_get_no_verdict():
     with pytest.raises(InputError, match="a float's rounding"):
         verify_samples(DICE[:, 0] * 0.1, same_as(DICE[:, 0] / 10))
+
+
+@pytest.mark.parametrize("letters", ["Tt", "Yy"])
+def test_the_case_of_a_letter_counts_where_both_occur(tmp_path, letters):
+    rows = (f"{letters[a]},{letters[b]}" for a, b in FLIPS.astype(int))
+    path = written(tmp_path, ["mum,dad", *rows])
+    assert verify_samples(path, "1/2", of=lambda r: r.mum == r.dad, tol=0.1)
+
+
+@pytest.mark.parametrize("first", ["H", "T"])
+def test_a_column_named_like_a_truth_letter_is_a_header(tmp_path, first):
+    rows = [f"{'HT'[i % 2]},{i // 2 % 2}" for i in range(4000)]
+    path = written(tmp_path, ["coin,y", f"{first},0", *rows])
+    assert verify_samples(path, "1/4", of=lambda r: r.coin == "T" and r.y == 1, tol=0.1)
+
+
+def test_a_first_line_that_counts_the_trials_gives_no_verdict(tmp_path):
+    path = written(tmp_path, [len(ROLLS), *ROLLS])
+    with pytest.raises(InputError, match="may be the number of trials"):
+        verify_samples(path, DIE, tol=0.1)
+    assert verify_samples(path, DIE, tol=0.1, header="yes")
+
+
+def test_printed_thirds_are_no_fault_of_the_simulator(tmp_path):
+    path = written(tmp_path, (f"{x / 3:f}" for x in ROLLS))
+    with pytest.raises(InputError, match="rounded to 6 places"):
+        verify_samples(path, {Fraction(face, 3): "1/6" for face in DIE}, tol=0.1)

@@ -46,8 +46,8 @@ class WordUses:
         self._has_varied = False
 
     def see(self, names: list[Any], columns: list[list[Any]], build: Any) -> None:
-        for name, cells in zip(names, columns, strict=True):
-            if set(map(type, cells)) - {str} or "" in cells:
+        for name, column in zip(names, columns, strict=True):
+            if set(map(type, column)) - {str} or "" in column:
                 self._not_only_words.add(name)
         for cells in zip(*columns, strict=True) if set(names) - self._not_only_words else ():
             if self._has_varied:

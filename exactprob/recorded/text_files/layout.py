@@ -244,16 +244,19 @@ def _by_content(separator: str, rows: list[Line], request: Request) -> Layout:
 
     def is_data(index: int) -> bool:
         cells = rows[index].cells
+        below = rows[index + 1].cells if index + 1 < len(rows) else []
+        pairs = list(zip(cells, below, strict=False))
         if 0 <= position < min(width, len(cells)):
             cells = [cells[position]]
         elif len(cells) < width and filled(cells) < filled(rows[-1].cells):
             return False
-        # T or y is a truth letter only where the column goes on that way: y is a common header.
-        below = rows[index + 1].cells if index + 1 < len(rows) else []
         if index and all((i, cell.strip()) in texts for i, cell in enumerate(rows[index].cells)):
             return True
+        # T or y is a truth letter only where the column goes on that way: y is a common header.
+        goes_on = any(is_truth_letter(a) and is_truth_letter(b) for a, b in pairs if a in cells)
+        heads_numbers = any(is_number(b) and not is_missing(a) for a, b in pairs)
         return any(is_outcome(cell, request) for cell in cells) or (
-            letters and any(map(is_truth_letter, cells)) and any(map(is_truth_letter, below))
+            letters and goes_on and not (heads_numbers and not any(is_number(a) for a, _ in pairs))
         )
 
     texts = set() if request.numeric else _text_outcomes(rows)

@@ -85,6 +85,18 @@ class Sieve:
             doubt = Doubt(sentence, {"header": False}, may_fail=True)
             request.doubts.readings.setdefault("first row", doubt)
 
+    def _doubt_a_leading_count(self) -> None:
+        """Programs in C often write how many trials follow."""
+        request, first = self._request, self._layout.rows[0]
+        rows = self.last[-1].line - first.line if self.last else 0
+        is_guessed = request.has_header is None and not self.header
+        if is_guessed and rows > _LONG_RUN and first.cells == [str(rows)]:
+            sentence = (
+                f"Line {first.line} of {request.name} may be the number of trials. Say whether it "
+                f"is, with {option('header', 'yes')} or {option('header', 'no')}."
+            )
+            request.doubts.readings["count"] = Doubt(sentence, {"header": "yes"}, is_slight=True)
+
     def _is_the_header(self, cells: list[str], telling: int) -> bool:
         if telling >= len(cells) or cells[telling].strip() not in self._names:
             return False
@@ -138,6 +150,7 @@ class Sieve:
             )
         if self.recurring:
             self.recurring.refuse_even_steps()
+        self._doubt_a_leading_count()
         request.doubts.lost = lost = self._lost - spare
         request.doubts.empty_rows = (
             f"{request.name} has {counted(lost, 'empty row')}, from line {self._first_lost}"
