@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from exactprob import batch, verify
-from exactprob.errors import SimulatorError
+from exactprob import batch, solve, verify
+from exactprob.errors import OutOfReachError, SimulatorError
 from exactprob.programs.rate_functions import own_loop_note
 
 
@@ -25,3 +25,10 @@ def rate(games):
 def test_only_a_long_loop_is_pointed_to():
     assert "2,000 turns of the loop at test_rates.py" in own_loop_note(partial(rate, 2000))
     assert own_loop_note(partial(rate, 82)) == ""
+
+
+@pytest.mark.slow
+def test_solve_points_to_one_turn():
+    assert "one_trial" in str(solve(partial(rate, 1000), max_seconds=1))
+    with pytest.raises(OutOfReachError, match="one_trial"):
+        solve(partial(rate, 10**9), max_seconds=1)

@@ -1,5 +1,6 @@
 """The proof that a turn sets all that it reads. It is asked directly, and no turn is played."""
 
+import random
 import runpy
 import textwrap
 
@@ -223,3 +224,49 @@ def test_what_changes_nothing_that_is_read(name, script):
 def test_what_may_be_read_is_named(name, script):
     before, turn, place = DOUBTFUL[name]
     assert any(place in x for x in doubts(script, before, turn))
+
+
+STEPS = """p.reset(); q.reset(); x.reset(); x = p; x = q; x = Player(); x = random.choice(players)
+x, y = y, x; y = copy.copy(x); y = copy.deepcopy(x); x.hand = xs; x.hand = y.hand; xs = x.hand
+xs = []; xs = deck; xs = xs[:]; xs = grid[die()]; xs += [1]; xs.clear(); xs.append(die())
+xs[:] = [1, 2]; xs.reverse(); xs[0] = die(); xs[-1] = 3; xs[die()] = 4; deck[:] = range(9)
+x.score = die(); x.score += 1; out.append(x.score); out.append(x.draw()); out.append(sum(xs))
+out.append(len(xs)); out.append(xs[0]); out.append(str(grid)); out.append(x.hand == y.hand)
+d['x'] = die(); d[die()] = 1; d.clear(); d.update(x=0, y=1); d.pop('y', 0); out.append(d.get('x'))
+out.append(list(d)); out.append(str(d)); d['x'] = xs; xs = d.get('x') or []; d.setdefault('z', xs)
+a[0] = die(); a[:] = 0; a[1:] = 1; v = a[1:]; v = m[0]; v = m.T; v = v * 1; v += 1; v[0] = 2
+m.fill(0); out.append(a[0]); out.append(a.sum()); out.append(m[0, 1]); out.append(v.sum())
+box = [xs, xs]; xs = box[0]; xs = max(box, key=len); box = list(zip(box, box))[0]; f()
+f = x.reset; f = lambda: xs.append(5); f = xs.clear; grid[0] = [0, 0]; grid[1] = xs; return out"""
+FRAMES = ["if die():", "for _ in range(die()):", "for x in players:", "for xs in grid:", "try:"]
+
+
+def random_block(rng, depth):
+    for _ in range(rng.randint(1, 3 + 3 * depth)):
+        if depth and rng.random() < 0.2:
+            yield (head := rng.choice(FRAMES))
+            yield from (f"    {line}" for line in random_block(rng, depth - 1))
+            yield from ["    1 / die()", "except Exception: pass"] if head == "try:" else []
+        else:
+            yield rng.choice(STEPS.replace("\n", "; ").split("; "))
+
+
+@pytest.mark.parametrize("count", [20, pytest.param(600, marks=pytest.mark.slow)])
+def test_with_no_doubt_the_draws_alone_decide_a_real_turn(count, script):
+    rng, proved = random.Random(count), 0
+    start = "out, x, y, xs, v, f = [], p, Player(), [0], np.zeros(2), int\nbox = [xs]"
+    for number in range(count):
+        body = textwrap.indent("\n".join([start, *random_block(rng, 2), "return out"]), "    ")
+        path = script(f"{START}\ndef turn():\n{body}", f"random_game{number}.py")
+        turn = runpy.run_path(str(path))["turn"]
+        if not stale_reads(turn, [], belongings_of(turn), ()).doubts:
+            proved += 1
+            outcomes = {}
+            for seed in [*range(6), *rng.choices(range(6), k=20)]:
+                random.seed(seed)
+                try:
+                    outcome = str(turn())
+                except Exception:
+                    break
+                assert outcomes.setdefault(seed, outcome) == outcome, body
+    assert proved > count / 10
