@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from typing import Any, Protocol
 
 import numpy as np
@@ -122,11 +123,14 @@ class PythonSource(Source):
                 return awaited(self._await_chunk(first, trial, outcomes, size, watchdog))
             keep, lasting = self._keep, self._lasting
             outcomes.append(keep(first))
-            for _ in range(size - 1):
+            usual = type(first) if type(first) in lasting else None
+            for _ in repeat(None, size - 1):
                 if watchdog.is_over:
                     raise Abandoned
                 outcome = call() if rng is None else call(rng)
-                outcomes.append(outcome if type(outcome) in lasting else keep(outcome))
+                outcomes.append(
+                    outcome if type(outcome) is usual or type(outcome) in lasting else keep(outcome)
+                )
         return outcomes
 
     async def _await_chunk(
