@@ -1,7 +1,6 @@
 """On every back end one seed gives one Agreement, so no block is lost or counted twice."""
 
 import importlib
-import json
 import multiprocessing
 import os
 import re
@@ -24,6 +23,7 @@ from exactprob.cli import main
 from exactprob.sampling.blocks import blocks
 from exactprob.sampling.pools import cores, default_workers
 from exactprob_sims.roll1 import first_player_wins, game_length
+from tests.cases.agreements import untimed
 
 CHECKS = [
     partial(verify, lambda rng: first_player_wins(rng, 6), "11/21", tol=0.02),
@@ -152,7 +152,7 @@ def test_the_cluster_that_the_docs_start(tmp_path, capsys):
         documents = []
         for command in (words, words[:-2]):
             assert main([*command, "--tol", "0.01", "--seed", "11", "--json"]) == 0
-            documents.append(json.loads(capsys.readouterr().out))
+            documents.append(untimed(capsys.readouterr().out))
         assert documents[0] == documents[1]
     finally:
         for server in servers:

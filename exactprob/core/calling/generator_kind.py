@@ -124,7 +124,7 @@ class _Trail:
             with torch_put_back(), traced(self._on_event):
                 for _ in range(_MOST_TRIALS):
                     awaited(play(self._generator))
-                    if time.process_time() > end:
+                    if time.process_time() > end or self._steps > _MOST_STEPS:
                         break
             return True
         except (Exception, SystemExit, _Shown) as error:
@@ -134,7 +134,8 @@ class _Trail:
 
     def _on_event(self, frame: FrameType, event: str, _: Any) -> Any:
         self._steps += 1
-        if self._steps > _MOST_STEPS and not is_the_loops_own(frame):
+        # Only a long trial is broken off: raised in a finalizer, this would become a warning.
+        if self._steps > 2 * _MOST_STEPS and not is_the_loops_own(frame):
             raise _Shown
         if event == "call" and (shown := self._takers.get(frame.f_code)):
             self.unrun.pop(frame.f_code, None)
