@@ -57,7 +57,7 @@ Ways = tuple[list[float], list[Edge]]
 """The edges out of one place, after the running totals of their chances."""
 
 
-class _TooManyWaysError(Exception):
+class _TooManyFillingsError(Exception):
     """The paths out of one place cannot all be followed again."""
 
 
@@ -94,7 +94,7 @@ class Walks:
                 edge = self._ways_from(move)[1][0]
                 low, high, held = low + edge.low, high + edge.high, _carried(edge, held)
             first = self._ways_from(route[-1] if route[-1][1] else route[-1][0])
-        except _TooManyWaysError:
+        except _TooManyFillingsError:
             return []
         deadline = process_time() + seconds
         walks: list[list[Interval]] = []
@@ -124,7 +124,7 @@ class Walks:
                 return [_UNKNOWN] * self.size
             try:
                 ways = self._ways.get(target) or self._ways_from(target)
-            except _TooManyWaysError:
+            except _TooManyFillingsError:
                 return [_UNKNOWN] * self.size
 
     def _entries(self, edge: Edge) -> list[float]:
@@ -171,7 +171,7 @@ class Walks:
                 len(edges) > self._most_paths or process_time() > deadline
             ):
                 self._most_paths = 0  # The time is not spent in vain a second time.
-                raise _TooManyWaysError
+                raise _TooManyFillingsError
             ends = [span.ends(number) for span in spans]
             low, high = (number(reward) + sum(pair[side] for pair in ends) for side in (0, 1))
             points = Points(walker.polytope) if any(map(is_lazy, entries)) else None
@@ -195,7 +195,7 @@ class Walks:
         for node in list(self._graph.network.rows):
             try:
                 edges = self._ways_from(node)[1]
-            except _TooManyWaysError:
+            except _TooManyFillingsError:
                 return math.inf
             for edge in edges:
                 for (a, to_a, x), (b, to_b, y) in product(self._bounds(edge, entry), repeat=2):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-from itertools import pairwise
+from collections import deque
 from typing import NamedTuple
 
 from exactprob.process.supervising import all_cpu_seconds
 
-_SHORTEST_STRETCH = 0.1
-_FIRST_BLOCKS = 4
+_SHORTEST_STRETCH, _STRETCHES = 0.3, 3
+_STEADY = 1.4
 _FULL_SIZE_AFTER = 2**24
 """By so many trials, a batch's calls have stopped growing."""
 
@@ -24,10 +24,10 @@ class Pace:
     """The clocks start after the first block, which pays for compiling and for imports."""
 
     def __init__(self, *, has_growing_calls: bool) -> None:
-        self._has_growing_calls = has_growing_calls
-        self._marks: list[_Mark] = []
-        self._latest = _Mark(0, 0, 0)
-        self._a_call = float("inf")
+        self._may_be_mostly_calls = has_growing_calls
+        self._mark = self._latest = _Mark(0, 0, 0)
+        self._paces: deque[tuple[float, float]] = deque(maxlen=_STRETCHES)
+        """Each stretch doubles the trials. These are its seconds a trial, and trials a block."""
         self._cpu_at_start = 0.0
         self.in_a_second: int | None = None
         """The trials that the first CPU second played, once it has passed."""
@@ -35,23 +35,27 @@ class Pace:
     def note_block(self, trials: int) -> None:
         before, now = self._latest, _Mark(trials, self._latest.blocks + 1, time.monotonic())
         self._latest = now
-        if not self._marks:
-            self._marks, self._cpu_at_start = [now], all_cpu_seconds()
+        if now.blocks == 1:
+            self._mark, self._cpu_at_start = now, all_cpu_seconds()
             return
-        if now.blocks <= _FIRST_BLOCKS:
-            self._a_call = min(self._a_call, now.time - before.time)
         if self.in_a_second is None and all_cpu_seconds() > self._cpu_at_start + 1:
             self.in_a_second = before.trials
-        last = self._marks[-1]
+        last = self._mark
         if trials >= 2 * last.trials and now.time > last.time + _SHORTEST_STRETCH:
-            self._marks.append(now)
+            self._end_stretch(last, now)
 
     def seconds_a_trial(self) -> float | None:
-        """None until it can be told. Of two stretches, one may have waited for workers to start."""
-        if len(marks := self._marks[-3:]) < 3:
+        """None until it can be told. The quickest stretch counts: others may have waited for
+        workers to start."""
+        if len(self._paces) < _STRETCHES or self._may_be_mostly_calls:
             return None
-        _, before, last = marks
-        is_mostly_calls = 3 * self._a_call * (last.blocks - before.blocks) > last.time - before.time
-        if self._has_growing_calls and is_mostly_calls and last.trials < _FULL_SIZE_AFTER:
-            return None
-        return min((b.time - a.time) / (b.trials - a.trials) for a, b in pairwise(marks))
+        return min(pace for pace, _ in self._paces)
+
+    def _end_stretch(self, last: _Mark, now: _Mark) -> None:
+        trials = now.trials - last.trials
+        self._paces.append(((now.time - last.time) / trials, trials / (now.blocks - last.blocks)))
+        self._mark = now
+        # A batch's time may go to its calls, and not to its trials. Larger calls show which.
+        paces, sizes = zip(*self._paces, strict=True)
+        is_steady = sizes[-1] > 3 * sizes[0] and max(paces) < _STEADY * min(paces)
+        self._may_be_mostly_calls &= not is_steady and now.trials < _FULL_SIZE_AFTER

@@ -15,7 +15,7 @@ from exactprob.recorded.misuse.readings import FAILED, attempt, differ
 _MOST_ROWS = 2000
 
 
-class _Word(str):
+class _WatchedText(str):
     column: Any
     uses: dict[Any, str]
 
@@ -62,7 +62,7 @@ class WordUses:
     def _watched(self, name: Any, cell: Any) -> Any:
         if name in self._not_only_words:
             return cell
-        word = _Word(cell)
+        word = _WatchedText(cell)
         word.column, word.uses = name, self._uses
         return word
 
