@@ -14,16 +14,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
+from types import FunctionType
 from typing import Any, cast
 
 from exactprob.core.fields import Fields, FieldsOf
 from exactprob.core.foreign.tensors import is_array, is_tensor, items_of, scalar_in
 from exactprob.core.numerals import is_sympy, short_text
-from exactprob.errors import InputError
+from exactprob.errors import InputError, SimulatorError
 
 PLAIN: frozenset[type] = frozenset({int, bool, str, type(None)})
 _UNCHANGED = PLAIN | {float}
 _NEAR = 1e-9
+_MOST_WATCHED = 1000
 
 
 def is_plain(value: Any) -> bool:
@@ -101,6 +103,7 @@ class OutcomeKeeper:
         self.lasting: set[type] = set(_UNCHANGED)
         """The types so far whose values need no copy. Whoever is in a hurry looks here first."""
         self._copiers: dict[type, Callable[[Any], Any]] = {}
+        self._hashes: dict[int, tuple[Any, int]] = {}
 
     def keep(self, value: Any) -> Any:
         kind, lasting = type(value), self.lasting
@@ -123,13 +126,28 @@ class OutcomeKeeper:
         for part in parts:
             if type(part) not in self._copiers and not isinstance(part, tuple):
                 self._learn(type(part))
+            if self._copiers.get(type(part)) == self._unchanged:
+                self._unchanged(part)
         return unshared(value)
+
+    def _unchanged(self, value: Any) -> Any:
+        """For a class with an equality of its own, of which no copy is known to be faithful."""
+        if len(self._hashes) > _MOST_WATCHED:
+            self._hashes.clear()
+        if self._hashes.setdefault(id(value), (value, now := hash(value)))[1] != now:
+            raise SimulatorError(
+                f"One {type(value).__name__} is changed and returned again, which changes the "
+                "earlier outcomes too. Return a new one each time, or a tuple of its values."
+            )
+        return value
 
     def _learn(self, kind: type) -> Callable[[Any], Any]:
         copier: Callable[[Any], Any] = unshared
         options = getattr(kind, "__dataclass_params__", None)
         if options is None or issubclass(kind, list | set | dict | enum.Enum):
-            if kind.__hash__ is not None and not is_array(kind):
+            if _has_own_equality(kind):
+                copier = self._unchanged
+            elif kind.__hash__ is not None and not is_array(kind):
                 self.lasting.add(kind)
         elif is_changeable_dataclass(kind):
             copier = _dataclass_reader(kind)
@@ -139,6 +157,11 @@ class OutcomeKeeper:
             self.lasting.add(kind)
         self._copiers[kind] = copier
         return copier
+
+
+def _has_own_equality(kind: type) -> bool:
+    is_by_value = kind.__hash__ is not None and isinstance(kind.__eq__, FunctionType)
+    return is_by_value and not (issubclass(kind, Fraction | dict | enum.Enum) or is_array(kind))
 
 
 def _copy_of(value: Any) -> Any:

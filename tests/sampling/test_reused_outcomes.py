@@ -7,6 +7,8 @@ import pytest
 
 from exactprob import assert_agrees, batch
 from exactprob.claims import all_of, claim
+from exactprob.errors import SimulatorError
+from exactprob.harness.verifying import verify
 
 MEANS, DIE = {"won": "1/2", "roll": "7/2"}, dict.fromkeys(range(1, 7), "1/6")
 RECORDS = [
@@ -62,3 +64,28 @@ def test_a_condition_on_columns_gets_one_row_at_a_time():
     dice = batch(lambda rng, size: {"roll": rng.integers(1, 7, size)})
     assert_agrees(dice, dict.fromkeys((4, 5, 6), "1/3"), of="roll", given=is_high, tol=0.1)
     assert seen == {int}
+
+
+class Token:
+    def __init__(self, place):
+        self.place = place
+
+    def __eq__(self, other):
+        return isinstance(other, Token) and self.place == other.place
+
+    def __hash__(self):
+        return hash(self.place)
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (x, "red")])
+def test_an_object_with_its_own_equality_may_not_be_changed_and_returned_again(wrap):
+    tokens = [Token(0), Token(1)]
+    law = {wrap(Token(place)): "1/2" for place in (0, 1)}
+    assert verify(lambda rng: wrap(rng.choice(tokens)), law, tol=0.1)
+
+    def move(rng):
+        tokens[0].place = rng.randrange(2)
+        return wrap(tokens[0])
+
+    with pytest.raises(SimulatorError, match="changed and returned again"):
+        verify(move, law, tol=0.1)
