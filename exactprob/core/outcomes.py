@@ -293,6 +293,11 @@ class OutcomeIndex:
         for listed in self.outcomes[:10_000]:
             if cause := _cause_of_miss(outcome, listed):
                 return f"{owner} has {listed!r:.60}, which is not {outcome!r:.60}: {cause}"
+        if isinstance(outcome, tuple) and outcome and all(x in self._places for x in outcome):
+            return (
+                f"{owner} has each entry of {outcome!r:.60}, but a row is one outcome. Take one "
+                "entry, with of=0, or make each entry a trial, as with ravel()."
+            )
         return None
 
 

@@ -6,7 +6,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from exactprob.recorded.cells import value_spelled
@@ -125,7 +125,9 @@ def first_rows(sheet: Sheet) -> FirstRows:
     """A table of counts that was read as one trial a row would be judged on the wrong data."""
 
     def cells(place: int) -> list[Any]:
-        texts = [row[place].strip() if place < len(row) else "" for row in sheet.sample]
+        written = [row[place].strip() if place < len(row) else "?" for row in sheet.sample]
+        # An empty cell may be merged with the one above it.
+        texts: list[str] = list(accumulate(written, lambda above, text: text or above))
         if all(x.isdigit() or _GROUPED.fullmatch(x) for x in texts):
             texts = [re.sub(r"\D", "", text) for text in texts]
         values = {text: value_spelled(text) for text in set(texts)}

@@ -201,3 +201,26 @@ def test_printed_thirds_are_no_fault_of_the_simulator(tmp_path):
     path = written(tmp_path, (f"{x / 3:f}" for x in ROLLS))
     with pytest.raises(InputError, match="rounded to 6 places"):
         verify_samples(path, {Fraction(face, 3): "1/6" for face in DIE}, tol=0.1)
+
+
+def test_joining_lists_is_not_taken_for_adding_arrays(tmp_path):
+    rows = [{"hand": hand, "extra": 1} for hand in DICE.tolist()]
+    for data in (written(tmp_path, map(json.dumps, rows)), pd.DataFrame(rows)):
+        with pytest.raises(InputError, match=r"write list\(x\)"):
+            estimate(data, of=lambda r: sum(r.hand + [r.extra]), variance=6)  # noqa: RUF005
+        assert estimate(
+            data, of=lambda r: sum([*r.hand, r.extra]), variance=6
+        ).value == pytest.approx(8)
+        assert estimate(data, of=lambda r: r.hand.sum(), variance=6).value == pytest.approx(7)
+
+
+def test_merged_cells_do_not_hide_a_table_of_counts(tmp_path):
+    index = pd.MultiIndex.from_product([range(100), [False, True]], names=["a", "won"])
+    pd.Series([800, 200] * 100, index, name="games").to_excel(path := tmp_path / "games.xlsx")
+    with pytest.raises(InputError, match="may say how often"):
+        verify_samples(path, "1/2", column="won", tol=0.3)
+
+
+def test_rows_of_many_rolls_are_no_evidence_against_a_die():
+    with pytest.raises(InputError, match="ravel"):
+        verify_samples(DICE.reshape(-1, 6), DIE)

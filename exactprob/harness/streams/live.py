@@ -160,7 +160,8 @@ class LiveStream:
     def stuck_note(self, seed: int, whose: str = "") -> str | None:
         return self._run.stuck_trial and (
             f"{self._simulator.label} was still in {whose}{self._run.stuck_trial} when the time "
-            f"ran out, and was stopped. That trial may never end; seed={seed} leads to it again."
+            f"ran out, and was stopped. That trial may never end; seed={seed} leads to it again, "
+            "unless it draws from elsewhere."
         )
 
     def fixed_seed(self) -> FixedSeed | None:

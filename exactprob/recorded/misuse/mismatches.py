@@ -26,6 +26,7 @@ from exactprob.recorded.misuse.by_column import ChunkByColumn
 from exactprob.recorded.misuse.narrow_numbers import refuse_narrow_arithmetic
 from exactprob.recorded.misuse.other_forms import (
     has_tuples,
+    refuse_lists_as_arrays,
     refuse_numbers_as_cells,
     refuse_other_forms,
 )
@@ -104,6 +105,7 @@ class Mismatches:
         if self._has_own_tuples or self._notes.has_arrays or getattr(outcomes, "ndim", 1) > 1:
             return False
         self._notes.has_arrays = needs_arrays(self._measures, outcomes)
+        self._has_tried_forms &= not self._notes.has_arrays
         return self._notes.has_arrays
 
     def keeping(self, read: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -150,13 +152,14 @@ class Mismatches:
         numbering = [
             name for name in table.names if name in self._read and is_numbering(table.column(name))
         ]
-        has_our_tuples = has_tuples(first) and not (self._has_own_tuples or self._notes.has_arrays)
+        has_our_tuples = has_tuples(first) and not self._has_own_tuples
+        refuse = refuse_lists_as_arrays if self._notes.has_arrays else refuse_other_forms
         rows = each_outcome(table.outcomes) if numbering or has_our_tuples else []
         for measure in self._measures:
             for name in numbering:
                 refuse_numbers_as_cells(measure, rows, name)
             for row in islice({repr(x): x for x in rows}.values(), _MOST_FORMS * has_our_tuples):
-                refuse_other_forms(measure, row)
+                refuse(measure, row)
 
     def finish(self) -> None:
         if self._notes.whole_array and not self._has_lone_numbers:

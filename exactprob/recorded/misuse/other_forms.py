@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from exactprob.core.fields import Fields
 from exactprob.core.measure import Measure
 from exactprob.errors import InputError
-from exactprob.recorded.misuse.readings import FAILED, attempt, differ
+from exactprob.recorded.misuse.readings import FAILED, attempt, differ, with_arrays
 
 _SEPARATORS = (" ", "|", ";", ",", ", ", "\t")
 _LONGEST_LABEL, _REPEATS, _FEWEST_NUMBERED = 8, 40, 10
@@ -64,6 +64,18 @@ def refuse_other_forms(measure: Measure, outcome: Any) -> None:
                 "Compare with that tuple; or, if each line is one label, give the file a header "
                 "and name it in column."
             )
+
+
+def refuse_lists_as_arrays(measure: Measure, outcome: Any) -> None:
+    """For a function that fails on tuples. `hand + [card]` joins lists, and adds up arrays."""
+    results = (attempt(measure, x) for x in (_with_form(outcome, list), with_arrays(outcome)))
+    as_lists, as_arrays = results
+    if as_lists is not FAILED and as_arrays is not FAILED and differ(as_lists, as_arrays):
+        raise InputError(
+            f"For {outcome!r:.80}, of or given gives {as_lists!r:.40} if the numbers are a list, "
+            f"but {as_arrays!r:.40} if they are a NumPy array. Say which is meant: in the "
+            "function, write list(x) or np.array(x) in place of x."
+        )
 
 
 def _labelled(text: str, cells: Any) -> _Label:
