@@ -6,7 +6,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from exactprob.recorded.cells import value_spelled
@@ -125,9 +125,9 @@ def first_rows(sheet: Sheet) -> FirstRows:
     """A table of counts that was read as one trial a row would be judged on the wrong data."""
 
     def cells(place: int) -> list[Any]:
-        written = [row[place].strip() if place < len(row) else "?" for row in sheet.sample]
-        # An empty cell may be merged with the one above it.
-        texts: list[str] = list(accumulate(written, lambda above, text: text or above))
+        texts = [row[place].strip() if place < len(row) else "?" for row in sheet.sample]
+        for i in range(1, len(texts)):  # An empty cell may be merged with the one above it.
+            texts[i] = texts[i] or texts[i - 1]
         if all(x.isdigit() or _GROUPED.fullmatch(x) for x in texts):
             texts = [re.sub(r"\D", "", text) for text in texts]
         values = {text: value_spelled(text) for text in set(texts)}
