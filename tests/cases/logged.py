@@ -47,8 +47,25 @@ def press_on():
     return purse >= 83
 
 
+def fill(pack, hand, stop):
+    while sum(hand) < stop:
+        hand.append(pack.pop())
+
+
+def pontoon():
+    pack = [min(value, 10) for value in range(1, 14) for _ in range(4)]
+    random.shuffle(pack)
+    mine, bank = [pack.pop(), pack.pop()], [pack.pop(), pack.pop()]
+    fill(pack, mine, 15)
+    if sum(mine) > 21:
+        return False
+    fill(pack, bank, 17)
+    return sum(bank) > 21 or sum(mine) > sum(bank)
+
+
 ANSWERS = {
     snail: 0.5184986139857,
     triple_in_sixty: 0.7609013032696,
     press_on: (1 - Fraction(10, 19) ** 6) ** 20,
+    pontoon: 0.4231987280987,
 }

@@ -187,7 +187,9 @@ def test_freezing_what_was_thawed_gives_the_same_code(family, game):
         again, substitutes = values, {}
         for abridge in self._attempt.part(registry.Families).each(registry.Family.abridge):
             again = abridge(again, substitutes)
-        changed.add(Snapshots(self._attempt).freeze(again, substitutes)[0] != frozen)
+        code, contents = Snapshots(self._attempt).freeze(again, substitutes, bool(frozen.kin))
+        left = contents.urn.leave_in(None) if frozen.kin else 0
+        changed.add(code._replace(kin=frozen.kin, left=left) != frozen)
         return values
 
     with engine() as (patch, _):

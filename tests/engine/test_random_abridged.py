@@ -29,6 +29,7 @@ SMALL = {
     "_BUSHY_PATHS": 200,
     "_LITTLE_DONE": 0.75,
     "_FEWEST_UNDEALT": 2,
+    "_MANY_OF_A_KIN": 2,
     "_SURE": math.inf,
     "_WITNESS_WALKS": 100,
 }

@@ -17,6 +17,7 @@ import pytest
 from scipy import stats
 
 from exactprob import exact_chain, exact_law, exact_mean
+from exactprob.engine.checking.checker import Checker
 from exactprob.errors import OutOfReachError
 
 GAME = SimpleNamespace(misses=0, trials=0, jackpot=False, last=None, level=1)
@@ -286,6 +287,25 @@ def seeds_at_the_end():
 def test_state_that_carries_over_is_refused(simulator, named):
     with pytest.raises(OutOfReachError, match=f"{named}.*state between trials"):
         exact_mean(simulator)
+
+
+def test_what_is_left_behind_can_be_called_only_if_the_real_value_can(monkeypatch):
+    """The checks would see these too, so they are off."""
+    monkeypatch.setattr(Checker, "check", lambda *_: "")
+    table, actions = SimpleNamespace(rule=len), [abs, float, round, bool]
+
+    def forgets_its_rule(rng):
+        has_rule, table.rule = callable(table.rule), rng.randrange(2)
+        return has_rule
+
+    def sets_its_rule(rng):
+        rng.shuffle(actions)
+        table.rule = actions[0]
+        return table.rule(-2)
+
+    assert exact_mean(sets_its_rule) == F(-1, 4)
+    with pytest.raises(OutOfReachError, match="keeps state"):
+        exact_mean(forgets_its_rule)
 
 
 def test_a_step_may_use_scratch_space_but_not_a_memory():

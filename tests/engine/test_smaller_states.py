@@ -7,10 +7,12 @@ from fractions import Fraction as F
 from itertools import cycle, product
 from math import comb
 
+import numpy as np
 import pytest
 
 from exactprob import exact_law, exact_mean
 from exactprob.engine.shortcuts.forgetting import FORGETTING
+from exactprob.engine.shortcuts.linear import LAZY_INTEGERS
 from exactprob.engine.shortcuts.totals import BOOKKEEPING
 from exactprob.errors import SimulatorError
 from exactprob.process import child
@@ -245,6 +247,33 @@ def test_a_walk_in_a_list_that_is_made_beforehand():
         return places[-1] == 0
 
     assert exact_mean(home) == F(comb(40, 20), 2**40)
+
+
+COMPARED = table("""
+step = 1 if rng.randrange(12) < 5 else -1
+
+roll = rng.randint(1, 12)
+step = 2 if roll == 12 else 1 if roll > 7 else -1
+""")
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("code", COMPARED)
+def test_a_narrow_draw_that_is_only_compared_stays_a_range(code):
+    body = [f"    {line}" for line in code.split("\n")]
+    lines = ["place = 0", "for _ in range(3):", *body, "    place = abs(place + step)"]
+    lines += ["return place"]
+    assert 2 * paths_of(lines) < paths_of(lines, [LAZY_INTEGERS])
+
+
+def test_a_legacy_draw_of_numpy_stays_a_range_and_is_an_int():
+    def ticket():
+        number = np.random.randint(10**6)
+        return isinstance(number, int) and number < 1234
+
+    assert exact_mean(ticket, max_paths=100) == F(1234, 10**6)
+    assert exact_mean(lambda: int(np.arange(50)[np.random.randint(50)])) == F(49, 2)
+    assert exact_mean(lambda: np.float64(0.5) * np.random.randint(50)) == F(49, 4)
 
 
 ITERABLES = table("""

@@ -15,9 +15,9 @@ from exactprob.core.numerals import is_sympy
 from exactprob.engine.checking.rehearsals import work_of
 from exactprob.engine.checking.routes import ROUNDING
 from exactprob.engine.checking.valuation import Valuation
+from exactprob.engine.isolation.overwriting import OVERWRITTEN
 from exactprob.engine.kernel.exploring.graph import Graph
 from exactprob.engine.kernel.replay.recording import Choice, Draw
-from exactprob.engine.kernel.replay.stale import OVERWRITTEN
 from exactprob.engine.libraries.wide_draws import SEEDS
 from exactprob.engine.questions import Results, sendable
 from exactprob.markov.absorbing import SolvedLaw

@@ -13,14 +13,15 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from exactprob.engine.isolation.keeping_state import KeepsState
+from exactprob.engine.isolation.overwriting import LeftBehind, Overwritten
 from exactprob.engine.isolation.shared_state import SharedState
 from exactprob.engine.kernel.basics.surroundings import Move
 from exactprob.engine.kernel.registry import Families, Family
 from exactprob.engine.kernel.replay.attempt import Attempt
 from exactprob.engine.kernel.replay.dealing import likeness
 from exactprob.engine.kernel.replay.floats import listed
-from exactprob.engine.kernel.replay.stale import Overwritten, Stale
-from exactprob.engine.kernel.replay.stand_ins import Entangled, Unmergeable
+from exactprob.engine.kernel.replay.forgotten import Forgotten, card_behind, stand_in_for
+from exactprob.engine.kernel.replay.stand_ins import Entangled, StandIn, Unmergeable
 from exactprob.engine.kernel.states.rebuilding import Frozen
 from exactprob.engine.kernel.states.snapshot import Snapshots
 from exactprob.engine.kernel.uniforms.uniform import LazyUniform
@@ -55,8 +56,10 @@ class Leftovers:
         """Those whose real contents are part of a condition."""
         self.has_read_values = False
         self._move: Move = -1, (), ()
-        self._stale: dict[tuple[Store, Hashable], Any] = {}
-        self._decks: dict[Store, Counter[object]] = {}
+        self._forgotten: dict[tuple[Store, Hashable], dict[type, Forgotten] | None] = {}
+        """For each place that has changed, its stand-ins by their classes. None if it is read."""
+        self._decks: dict[Store, tuple[Counter[object], list[object]]] = {}
+        """The cards of each, and a stand-in for each of its places."""
 
     def note(self, move: Move) -> None:
         """Call this when a move has ended a trial."""
@@ -115,7 +118,7 @@ class Leftovers:
                     self._note_change(store, store.origin.name, is_kept=True)
                 continue
             key = store, now[place - 1] if store.has_keys else place
-            if is_changed or key in self._stale:
+            if is_changed or key in self._forgotten:
                 now[place] = self._stand_in(key, store.name_at(place, now), value)
         return now
 
@@ -125,25 +128,33 @@ class Leftovers:
                 names[name] = _Change(store, key, self._move)
 
     def _stand_in(self, key: tuple[Store, Hashable], name: str, value: object) -> object:
-        """One `Stale` serves each place, so that the conditions that differ only there are one."""
+        """One serves each place, so that the conditions that differ only there are one."""
         store = key[0]
-        if key not in self._stale:
-            is_variable = store.is_namespace or (store.has_keys and type(key[1]) is str)
-            guess = Overwritten(store, key[1] if is_variable else None)
-            self._stale[key] = self._new_stale(guess) if self._allows(guess) else None
-        stale = self._stale[key]
-        self._note_change(store, name, stale is None, key[1] if store.is_namespace else None)
-        self.has_read_values |= stale is None
-        return value if stale is None or self._has_identity(value) else stale
+        is_variable = store.is_namespace or (store.has_keys and type(key[1]) is str)
+        guess = Overwritten(store, key[1] if is_variable else None)
+        made = self._forgotten.setdefault(key, {} if self._allows(guess) else None)
+        self._note_change(store, name, made is None, key[1] if store.is_namespace else None)
+        self.has_read_values |= made is None
+        if made is None or (kind := self._class_for(value)) is None:
+            return value
+        if kind not in made:
+            made[kind] = LeftBehind(self._attempt, guess).stand_in(kind)
+        return made[kind]
+
+    def _class_for(self, value: object) -> type[Forgotten] | None:
+        """That of a stand-in which no code could tell from it, without its hearing of that."""
+        if issubclass(kind := type(value), Forgotten):
+            return kind
+        if value is MISSING or self._has_identity(value):
+            return None
+        # A stand-in of ours, such as a card that is face down, is never one for a callable.
+        habits = self._attempt.sandbox.habits
+        return Forgotten if issubclass(kind, StandIn) else stand_in_for(kind, habits)
 
     def _has_identity(self, value: object) -> bool:
-        """Whether `is` could tell this from the stand-in, without the stand-in's hearing of it."""
-        if value is None or value is MISSING:
-            return True
+        """Whether the code may hold it elsewhere, and compare the two by `is`."""
         habits, kind = self._attempt.sandbox.habits, type(value)
-        if kind is bool and habits.compares_truth:
-            return True
-        if not habits.compares_identity or kind is Stale:
+        if not habits.compares_identity:
             return False
         if habits.users_compare_identity:
             return kind not in (float, LazyUniform) or id(value) in self._lasting
@@ -153,27 +164,21 @@ class Leftovers:
     def _allows(self, guess: Overwritten) -> bool:
         return self._attempt.shortcuts.allows(guess)
 
-    def _new_stale(self, guess: Overwritten, card: object = None, size: int = 0) -> Stale:
-        stale = Stale(self._attempt, guess, card, size)
-        self._lasting[id(stale)] = stale
-        return stale
-
     def _as_reordered_deck(self, store: Store, now: list[object]) -> list[object] | None:
         """Stand-ins for the first cards in any order, if the list holds just those cards."""
         before, guess = self._stores.baseline.contents[store], Overwritten(store, "order")
         if len(now) != len(before) or not all(map(self._allows, (guess, Overwritten(store, None)))):
             return None
-        if (key := (store, "order")) not in self._stale:
-            if any(map(self._has_identity, before)):
+        if store not in self._decks:
+            kinds = set(map(self._class_for, before))
+            if len(kinds) != 1 or (kind := kinds.pop()) is None:
                 return None
-            self._decks[store] = Counter(map(likeness, before))
-            self._stale[key] = [self._new_stale(guess, card, len(before)) for card in before]
+            order = LeftBehind(self._attempt, guess, before)
+            places: list[object] = [order.stand_in(kind, item) for item in range(len(before))]
+            self._decks[store] = Counter(map(likeness, before)), places
+        cards, places = self._decks[store]
         items = self._attempt.part(Families).first(Family.in_any_order)(now)
-        cards = (
-            x._card if type(x) is Stale and x._size else x
-            for x in (now if items is None else items)
-        )
-        if Counter(map(likeness, cards)) != self._decks[store]:
+        if Counter(likeness(card_behind(x)) for x in (now if items is None else items)) != cards:
             return None
         self._note_change(store, store.origin.name, is_kept=False)
-        return self._stale[key]
+        return places

@@ -14,7 +14,7 @@ from exactprob.engine.kernel.basics.surroundings import Route
 from exactprob.engine.kernel.registry import Families, Family
 from exactprob.engine.kernel.replay.attempt import Attempt
 from exactprob.engine.kernel.replay.dealing import deal
-from exactprob.engine.kernel.replay.stale import in_any_order
+from exactprob.engine.kernel.replay.forgotten import in_any_order
 from exactprob.engine.kernel.replay.stand_ins import real_value
 from exactprob.engine.kernel.replay.walker import WeightedValues
 from exactprob.engine.kernel.uniforms.uniform import LazyUniform

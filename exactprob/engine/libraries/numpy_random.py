@@ -14,11 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.random import SFC64, Generator, RandomState
 
+from exactprob.engine.kernel.registry import Families, Family
 from exactprob.engine.kernel.replay.attempt import Attempt
 from exactprob.engine.kernel.replay.stand_ins import real_value
 from exactprob.engine.libraries.blocking import SAVED_STATE, block_other_methods, blocked
 from exactprob.engine.libraries.numpy_shared_draws import SharedDraws
-from exactprob.engine.libraries.wide_draws import is_fresh_seed
+from exactprob.engine.libraries.wide_draws import WIDE, is_fresh_seed
+
+_ANY_LONG = 2**31
+"""Smaller bounds fit a C long on every system."""
 
 
 class _HiddenSource:
@@ -96,6 +100,8 @@ class IdealRandomState(SharedDraws, RandomState):
     def __init__(self, attempt: Attempt) -> None:
         super().__init__(SFC64(0))
         self._begin(attempt, RandomState(SFC64()))
+        families = attempt.part(Families)
+        self._fewest, self._offer = families.fewest_values, families.first(Family.choice)
         self._seeding: SimpleNamespace | None = None
         """Only the global one has a place for the stream that a constant seed gives it."""
 
@@ -106,6 +112,16 @@ class IdealRandomState(SharedDraws, RandomState):
         return super().random(shape or None)
 
     def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
+        start, stop = (0, low) if high is None else (low, high)
+        is_plain = size is None and dtype is int and type(start) is int is type(stop)
+        if is_plain and -_ANY_LONG <= start < stop < _ANY_LONG and stop - start < WIDE:
+            # NumPy gives Python's own int for this, so a stand-in for one will do.
+            if (
+                stop - start >= self._fewest
+                and (draw := self._offer(range(start, stop))) is not None
+            ):
+                return draw
+            return start + self._walker.below(stop - start)
         model = self._real.randint(low, high, size, dtype)
         return self._integers(model, low, high, endpoint=False)
 

@@ -19,8 +19,8 @@ from exactprob.core.numerals import is_sympy
 from exactprob.engine.kernel.registry import Families, Family
 from exactprob.engine.kernel.replay.attempt import Attempt
 from exactprob.engine.kernel.replay.dealing import MAX_GROUPED, deal
+from exactprob.engine.kernel.replay.forgotten import in_any_order
 from exactprob.engine.kernel.replay.recording import RealRandom
-from exactprob.engine.kernel.replay.stale import in_any_order
 from exactprob.engine.kernel.replay.stand_ins import real_value
 from exactprob.engine.kernel.replay.tape import Tape
 from exactprob.engine.kernel.replay.walker import WeightedValues

@@ -46,6 +46,10 @@ class Faces(tuple[tuple[int, Any], ...], Freezable):
         return tuple.__hash__(self)
 
     @cached_property
+    def masks(self) -> tuple[int, ...]:
+        return tuple(mask for mask, _ in self)
+
+    @cached_property
     def is_discrete(self) -> bool:
         return all(is_discrete(value) for _, value in self)
 

@@ -130,6 +130,11 @@ GENERATOR_LOOPS = Shortcut("generator loops", Hazard.STOP_ITERATION)
 
 Sound when no StopIteration is raised, which a generator would turn into another error.
 """
+ANALOGY = Shortcut("analogy", Hazard.SHARED_STATE, is_told=False)
+"""States that differ only in what is left in an urn share the paths that one of them has run.
+
+Sound when those paths only draw from the urn, and let only the kind of each ball be seen.
+"""
 
 _Guess = TypeVar("_Guess")
 

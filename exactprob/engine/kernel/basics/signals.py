@@ -141,8 +141,16 @@ def running_calls(frame: FrameType | None) -> list[CallSite]:
 
 def current_place() -> Place | None:
     """The simulator's line that is running now, or None when only the engine is running."""
-    calls = running_calls(sys._getframe(1))
-    return calls[-1].place if calls else None
+    frame: FrameType | None = sys._getframe(1)
+    place = None
+    while frame is not None:
+        code = frame.f_code
+        if id(code) in _TRIAL_STARTS:
+            return place
+        if place is None and not is_our_file(code.co_filename) and is_simulators(frame):
+            place = Place(code.co_filename, frame.f_lineno or code.co_firstlineno)
+        frame = frame.f_back
+    return None
 
 
 def calls_of_error(error: BaseException) -> list[CallSite]:

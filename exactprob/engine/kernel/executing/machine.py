@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from exactprob.core.outcomes import PLAIN
-from exactprob.engine.kernel.basics.shortcut import COUNTERS
+from exactprob.engine.kernel.basics.shortcut import ANALOGY, COUNTERS
 from exactprob.engine.kernel.basics.signals import starts_trial
 from exactprob.engine.kernel.executing.calls import Callees
 from exactprob.engine.kernel.executing.counters import Counters
@@ -27,6 +27,7 @@ from exactprob.engine.kernel.operations.program import (
 )
 from exactprob.engine.kernel.registry import Families, Family, Whereabouts
 from exactprob.engine.kernel.replay.attempt import Attempt
+from exactprob.engine.kernel.replay.hidden_urns import Kin
 from exactprob.engine.kernel.replay.stand_ins import Entangled, Unmergeable
 from exactprob.engine.kernel.states.rebuilding import Builder, Frozen
 from exactprob.engine.kernel.states.snapshot import Snapshots
@@ -34,6 +35,8 @@ from exactprob.engine.kernel.uniforms.lazy import Span
 from exactprob.markov.linear_forms import LinearForm
 from exactprob.markov.weights import Weight
 from exactprob.source.place import Place
+
+_MANY_OF_A_KIN = 8
 
 
 class Start(NamedTuple):
@@ -84,6 +87,10 @@ class Machine:
         self._merged_at = 0
         self._tables: dict[tuple[type, ...], dict[object, int] | None] = {}
         self._frozen: dict[object, int] = {}
+        self._kins: dict[Frozen, Kin] = {}
+        self.crowded: list[int] = []
+        """The first state of each kin that has grown large. The explorer takes them away."""
+        self._takes_urn = attempt.shortcuts.allows(ANALOGY)
         self.obstacle: tuple[str, Place] | None = None
         """What last kept a loop from merging."""
 
@@ -170,7 +177,7 @@ class Machine:
         if table is None:
             table, values = self._frozen, (*state, stores.changes()) if stores.changing else state
             try:
-                state, contents = self._snapshots.freeze(values, substitutes)
+                state, contents = self._snapshots.freeze(values, substitutes, self._takes_urn)
             except Unmergeable as obstacle:
                 if position.is_loop:
                     self.obstacle = str(obstacle), place_of(frame)
@@ -180,11 +187,25 @@ class Machine:
                     self._attempt.retry(entangled.shortcut, entangled.why)
                 return None
             forms = contents.forms
+            if contents.urn is not None:
+                self.counters.has_rewards |= bool(reward)
+                if (kin := self._kins.get(state)) is None:
+                    kin = self._kins[state] = Kin(state)
+                number = kin.nodes.get(left := contents.urn.leave_in(kin), kin.common)
+                return self.add_to(kin, left) if number is None else number, reward, forms
         if reward:
             self.counters.has_rewards = True
         if (number := table.get(state)) is None:
             number = table[state] = self._number(state)
         return number, reward, forms
+
+    def add_to(self, kin: Kin, left: int) -> int:
+        """The number of a new state, whose urn has these contents."""
+        values, polytope, annexes = kin.code[:3]
+        number = kin.nodes[left] = self._number(Frozen(values, polytope, annexes, kin, left))
+        if len(kin.nodes) == _MANY_OF_A_KIN:
+            self.crowded.append(next(iter(kin.nodes.values())))
+        return number
 
     def pause_of(self, state: State) -> Position | None:
         """The point of the code at which a state waits. A start has none."""

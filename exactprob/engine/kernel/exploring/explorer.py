@@ -18,9 +18,11 @@ from exactprob.engine.kernel.basics.signals import Cut, Refusal, Sign
 from exactprob.engine.kernel.basics.surroundings import Move
 from exactprob.engine.kernel.executing.blame import blame_stand_ins
 from exactprob.engine.kernel.executing.tracing import Tracer
+from exactprob.engine.kernel.exploring.analogies import Analogies, Precedent, Sums
 from exactprob.engine.kernel.exploring.graph import Graph
 from exactprob.engine.kernel.operations.branches import Branches, chance_of
 from exactprob.engine.kernel.replay.walker import TooWide
+from exactprob.engine.kernel.states.rebuilding import Frozen
 from exactprob.errors import ExactProbError
 from exactprob.markov.linear_forms import LinearForm
 from exactprob.markov.network import CUT, END, REWARD
@@ -29,8 +31,6 @@ from exactprob.markov.weights import ONE, Weight
 from exactprob.process.interrupting import Overdue, Signal
 from exactprob.wording import Option
 
-_Sums = dict[int, dict[int, Weight]]
-"""For each denominator of a path's chance, the sum of the numerators into each node."""
 _BUSHY_PATHS = 2048
 _NARROW, _GRACE = 64, 0.1
 """A state with no more paths than this is finished when time is up, within this share more."""
@@ -53,6 +53,7 @@ class Explorer:
         """With `cuts_below`, a state may leave up to that much of its mass unexplored."""
         self.graph, self._attempt, self._cuts_below = graph, graph.attempt, cuts_below
         self._tracer = graph.attempt.part(Tracer)
+        self._analogies = Analogies(graph)
         self.expanded = 0
         """How many states at the head of the queue have their rows."""
         self.paths_from_starts = 0
@@ -97,15 +98,27 @@ class Explorer:
         return True
 
     def expand_next(self) -> None:
-        if (node := self.graph.queue[self.expanded]) not in self.graph.network.rows:
-            self.expand(node)
+        self.expand(self.graph.queue[self.expanded])
         self.expanded += 1
 
     def expand(self, node: int) -> None:
+        """Give it a row, if it has none.
+
+        One state of each large kin goes out of turn, since it may show that the rest are needless.
+        """
+        rows, crowded = self.graph.network.rows, self.graph.machine.crowded
+        if node not in rows:
+            self._expand(node)
+        while crowded and not self.is_late:
+            if (node := crowded.pop()) not in rows:
+                self._expand(node)
+
+    def _expand(self, node: int) -> None:
         graph, budget = self.graph, self._attempt.budget
         graph.current, paths, budget.is_walking = node, budget.paths, True
         try:
-            row = self._walk(node, 0)
+            has_kin = type(state := graph.states[node]) is Frozen and state.kin is not None
+            row = self._by_analogy(node, state) if has_kin else self._walk(node, 0)
             graph.network.rows[node] = self._walk_endless(node) if row is None else row
         finally:
             self._tracer.stop()
@@ -141,6 +154,18 @@ class Explorer:
         if self._attempt.floats.may_absorb:
             self._attempt.retry(shortcut, "one float in a sum may absorb another")
 
+    def _by_analogy(self, node: int, state: Frozen) -> SparseRow | None:
+        """Like `_walk`, for a state that has an urn."""
+        budget, visits = self._attempt.budget, self.graph.visits[node]
+        if self.on_outcome or self.relabel or self._attempt.sandbox.stores.is_moving:
+            return self._walk(node, 0)  # These must hear of the end of each path.
+        before = budget.paths
+        if (tops := self._analogies.follow(state, visits)) is None:
+            return self._walk(node, 0, self._analogies.begin(state))
+        if budget.paths >= self._next_look:
+            self._look_around(before)
+        return self._row(tops, visits)
+
     def _walk_endless(self, node: int) -> SparseRow:
         """The tree has no end, so it is walked again and again, further into its rarer paths."""
         assert self._cuts_below is not None
@@ -155,14 +180,14 @@ class Explorer:
                 break
         return best
 
-    def _walk(self, node: int, rarest: int) -> SparseRow | None:
+    def _walk(self, node: int, rarest: int, precedent: Precedent | None = None) -> SparseRow | None:
         """Every path out of a state. None if one was cut, and `rarest` is needed."""
         graph, attempt, tracer = self.graph, self._attempt, self._tracer
         walker, budget, branches = attempt.walker, attempt.budget, attempt.part(Branches)
         run, check = graph.machine.run_path, attempt.sandbox.stores.check
         specimens = graph.specimens
         state, visits, for_mean = graph.states[node], graph.visits[node], bool(graph.means)
-        tops: _Sums = {}
+        tops: Sums = {}
         amounts: Sequence[Weight] = ()
         first, look_at = budget.paths, min(self._deadline, budget.clock + self.patience)
         bushy = first + _BUSHY_PATHS
@@ -184,6 +209,7 @@ class Explorer:
                 target, reward, forms = self._interrupted(error), 0, ()
                 branches.reached.clear()
                 branches.note_end()
+                precedent = None
                 if not rarest and walker.depth > 8:
                     return None
             if tracer.is_on:
@@ -191,6 +217,8 @@ class Explorer:
             check()
             if branches.reached:
                 branches.count(node, visits * chance_of(walker.top, walker.bottom, walker.depth))
+            if precedent is not None:
+                precedent.note(walker, target, reward, forms, amounts)
             if (sums := tops.get(walker.bottom)) is None:
                 sums = tops[walker.bottom] = {}
             if target == END:
@@ -208,22 +236,30 @@ class Explorer:
                 chance = visits * chance_of(walker.top, walker.bottom, walker.depth)
                 specimens.keep(budget.paths, chance, graph.step())
             budget.paths += 1
-            if budget.paths >= self._next_look:
-                self._look_around(budget.paths - 1)
-            if budget.paths == bushy:
-                attempt.notice(Sign.UNMERGED)
-            if budget.is_long and self.on_long is not None and len(graph.queue) >= self._next_stock:
-                self._take_stock(self.on_long)
-            is_slow = budget.clock > look_at and (
-                budget.paths - first > _NARROW or budget.clock > self._last_call
-            )
-            if is_slow and not (rarest or self.is_late) and self._is_negligible():
-                attempt.notice(Sign.UNMERGED)  # A quicker machine would have come to that sign.
-                return None
+            is_slow, is_due = False, budget.paths >= self._next_look or budget.paths == bushy
+            if is_due or budget.is_long or budget.clock > look_at:
+                is_slow = self._keep_watch(first, look_at)
+                if is_slow and not (rarest or self.is_late) and self._is_negligible():
+                    attempt.notice(Sign.UNMERGED)  # A quicker machine would have come to that sign.
+                    return None
             if not walker.advance():
+                if precedent is not None:
+                    self._analogies.keep(state, precedent)
                 return self._row(tops, visits)
             if is_slow and self.is_late:
                 return self._cut_short(self._row(tops, visits))
+
+    def _keep_watch(self, first: int, look_at: float) -> bool:
+        """Whether the state is slow. `first` is the count of paths at which it was begun."""
+        budget = self._attempt.budget
+        if budget.paths >= self._next_look:
+            self._look_around(budget.paths - 1)
+        if budget.paths - first == _BUSHY_PATHS:
+            self._attempt.notice(Sign.UNMERGED)
+        if budget.is_long and self.on_long and len(self.graph.queue) >= self._next_stock:
+            self._take_stock(self.on_long)
+        is_wide = budget.paths - first > _NARROW
+        return budget.clock > look_at and (is_wide or budget.clock > self._last_call)
 
     def _is_negligible(self) -> bool:
         walker = self._attempt.walker
@@ -234,7 +270,7 @@ class Explorer:
         followed = sum(weight for node, weight in row.items() if node > REWARD and node != CUT)
         return row | {CUT: ONE - followed}
 
-    def _row(self, tops: _Sums, visits: float) -> SparseRow:
+    def _row(self, tops: Sums, visits: float) -> SparseRow:
         row: SparseRow = {}
         network, arriving = self.graph.network, self.graph.visits
         has_detours = bool(network.shifts or network.carries)

@@ -48,7 +48,7 @@ def _sweep(explorer: Explorer, waiting: list[int], least: float) -> list[int]:
             known, room = len(queue), room - 1
             explorer.expand(node)
             waiting += queue[known:]
-    return rest
+    return [node for node in rest if node not in explorer.graph.network.rows]
 
 
 def waiting_in(graph: Graph) -> list[int]:

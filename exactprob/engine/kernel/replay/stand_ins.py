@@ -18,6 +18,7 @@ from typing import Any, ClassVar, NoReturn
 from exactprob.engine.kernel.basics.shortcut import Droppable, Shortcut
 from exactprob.engine.kernel.basics.trust import ENGINE
 from exactprob.engine.kernel.replay.attempt import Attempt
+from exactprob.engine.kernel.replay.hidden_urns import HiddenUrn
 from exactprob.markov.linear_forms import LinearForm
 
 Parts = tuple[object, Sequence[object]]
@@ -70,6 +71,9 @@ class Contents:
     """What each carried total holds, in the order of their slots."""
     mentions: dict[Annex, list[Any]] = field(default_factory=dict)
     """The parts of each annex that the values refer to."""
+    takes_urn: bool = False
+    """Whether an object may put its urn in `urn`, and leave the contents out of its parts."""
+    urn: HiddenUrn | None = None
 
 
 class Freezable:
@@ -99,6 +103,8 @@ class StandIn(Freezable):
     """Whether it holds uniform draws, and so has no real value to fall back on."""
     _is_term: ClassVar[bool] = False
     """Whether it is a number that has a mean as it is: a `Lazy` or a `CarriedTotal` one."""
+    _takes_stand_ins: ClassVar[bool] = False
+    """Whether its methods are to be given other stand-ins as they are, as a real list's are."""
 
     def _owner(self) -> Droppable | None:
         """The use of a shortcut that made it."""

@@ -56,6 +56,7 @@ class Walker:
         "sizes",
         "taken",
         "top",
+        "urn",
     )
 
     def __init__(self, budget: Budget) -> None:
@@ -90,6 +91,8 @@ class Walker:
         self.polytope: Any = None
         self.annexes: dict[Any, Any] | None = None
         """What families know of this path, each by its class of `Annex`."""
+        self.urn: Any = None
+        """The `HiddenUrn` of the state that was last rebuilt with one."""
         self.signal: Signal | None = None
 
     def advance(self) -> bool:

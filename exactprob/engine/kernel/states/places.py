@@ -163,26 +163,24 @@ class GuessedPlaces:
         self._wanted: dict[tuple[Program, int], tuple[list[_Variable], int]] = {}
 
     def in_stack(self, stack: Frame, visit: Visit) -> Frame:
-        values, start, found = list(stack), 0, list[tuple[int, str]]()
+        start, found = 0, list[_Variable]()
         while start < len(stack):
             key = stack[start + RUNNER].program, stack[start + POSITION]
             variables, width = self._wanted.get(key) or self._plan(*key)
-            found[:0] = [
-                (start + index, name)
-                for index, name, is_known in variables
-                if not (is_known and type(stack[start + index]) in (int, float))
-            ]
+            found[:0] = [(start + i, x, known) for i, x, known in variables] if start else variables
             start += width
         if self._unplaced:
             return Places(self._lasting, visit, self._goes_inside).in_stack(stack)
-        for index, name in found:
-            if not issubclass(kind := type(value := values[index]), StandIn):
-                values[index] = Places(self._lasting, visit, self._goes_inside).at(name, value)
-            elif self._goes_inside and (items := kind._kept_items(value)) is not None:
-                visit(name + INSIDE, items)
-            elif kind._contents(value) is not value:
-                visit(name, value)
-        return tuple(values)
+        for index, name, is_known in found:
+            if issubclass(kind := type(value := stack[index]), StandIn):
+                if self._goes_inside and (items := kind._kept_items(value)) is not None:
+                    visit(name + INSIDE, items)
+                elif kind._contents(value) is not value:
+                    visit(name, value)
+            elif not (is_known and kind in (int, float)):
+                new = Places(self._lasting, visit, self._goes_inside).at(name, value)
+                stack = stack if new is value else (*stack[:index], new, *stack[index + 1 :])
+        return stack
 
     def _plan(self, program: Program, number: int) -> tuple[list[_Variable], int]:
         position = program.positions[number]

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 from exactprob.engine.kernel.basics.shortcut import MERGING
 from exactprob.engine.kernel.operations.program import POSITION, RUNNER, Frame, Runner
 from exactprob.engine.kernel.replay.attempt import Attempt
+from exactprob.engine.kernel.replay.hidden_urns import HiddenUrn, Kin
 from exactprob.engine.kernel.replay.recording import RealRandom
 from exactprob.engine.kernel.replay.stand_ins import Annex
 from exactprob.engine.kernel.uniforms.lazy import PolytopeCode, Polytopes
@@ -33,6 +34,9 @@ class Frozen(NamedTuple):
     values: Code
     polytope: PolytopeCode | None
     annexes: tuple[tuple[type[Annex], Hashable], ...]
+    kin: Kin | None = None
+    """The states whose encodings are equal up to here. `left` is what this one's urn holds."""
+    left: int = 0
 
 
 class Builder:
@@ -46,6 +50,8 @@ class Builder:
         self._built, attempt = [], self._attempt
         if frozen.annexes:
             attempt.walker.annexes = {x: x.thaw(attempt, code) for x, code in frozen.annexes}
+        if frozen.kin is not None:
+            attempt.walker.urn = HiddenUrn(frozen.left)
         if frozen.polytope is not None:
             attempt.part(Polytopes).thaw(frozen.polytope)
         try:

@@ -37,6 +37,7 @@ from exactprob.engine.kernel.uniforms.lazy import Polytopes
 from exactprob.source.reflection import MISSING, native_base, read_cell, read_slot, slots_of
 
 _SIMPLE = frozenset({int, str, type(None)})
+_IMMUTABLE = frozenset({tuple, range, float, int, str, bytes, Fraction, Decimal, complex})
 _WRAPPERS = frozenset({enumerate, zip, map, filter})
 _ITERATORS = frozenset(
     {
@@ -74,11 +75,17 @@ class Snapshots:
         self._contents = Contents()
 
     def freeze(
-        self, values: tuple[object, ...], substitutes: dict[int, object] | None = None
+        self,
+        values: tuple[object, ...],
+        substitutes: dict[int, object] | None = None,
+        takes_urn: bool = False,
     ) -> tuple[Frozen, Contents]:
-        """`substitutes` has what to encode in place of some collections, by their ids."""
+        """`substitutes` has what to encode in place of some collections, by their ids.
+
+        With `takes_urn`, the encoding leaves out the contents of `Contents.urn`.
+        """
         self._numbers, self._substitutes = {}, substitutes or {}
-        contents = self._contents = Contents(False, [], {}, [], {})
+        contents = self._contents = Contents(False, [], {}, [], {}, takes_urn)
         try:
             encoded = self._each(values)
         except RecursionError:
@@ -112,8 +119,8 @@ class Snapshots:
                 self._numbers[identity] = len(self._numbers)
                 self._contents.objects.append(value)
             return self._encode_ours(value, kind)
-        if not self._by_identity and (code := self._immutable(value, kind)) is not None:
-            return code
+        if kind in _IMMUTABLE and not self._by_identity:
+            return self._immutable(value, kind)
         if identity in self._lasting:
             return self._atom(value)
         self._numbers[identity] = len(self._numbers)
@@ -132,15 +139,15 @@ class Snapshots:
             if kind in _WRAPPERS and any(map(_may_restart, arguments)):
                 raise Unmergeable("an iterator whose __iter__ does more than return it")
             return Builder.iterator, maker, self._each(arguments), *position
-        if self._by_identity and (code := self._immutable(value, kind)) is not None:
-            return Builder.numbered, code
+        if kind in _IMMUTABLE:
+            return Builder.numbered, self._immutable(value, kind)
         return self._encode_rarer(value, kind)
 
     def _encode_ours(self, value: Freezable, kind: type[Freezable]) -> Code:
         fixed, held = kind._freeze(value, self._contents)
         return Builder.ours, kind, fixed, self._each(held) if held else ()
 
-    def _immutable(self, value: Any, kind: type) -> Code | None:
+    def _immutable(self, value: Any, kind: type) -> Code:
         if kind is tuple:
             return Builder.new_tuple, self._each(value)
         if kind is range:
@@ -150,11 +157,9 @@ class Snapshots:
             if id(value) in self._attempt.floats.meanings or value != value:
                 return self._atom(value)
             return Builder.call, float.fromhex, value.hex()
-        if kind in (int, str, bytes, Fraction):
-            return Builder.value, kind, value
         if kind is Decimal or kind is complex:
             return Builder.call, kind, str(value)
-        return None
+        return Builder.value, kind, value
 
     def _encode_rarer(self, value: Any, kind: Any) -> Code:
         numpy = sys.modules.get("numpy")

@@ -6,13 +6,14 @@ import ast
 import functools
 import gc
 from collections.abc import Sequence
+from types import MethodType
 from typing import Any
 
 from exactprob.engine.kernel.lowering.scope import Scope
 from exactprob.engine.kernel.lowering.syntax import Shallow, helper
-from exactprob.engine.kernel.registry import BuiltInHook, Family
+from exactprob.engine.kernel.registry import BuiltInHook, Crowd, Family
 from exactprob.engine.kernel.replay.attempt import Attempt
-from exactprob.engine.kernel.replay.stand_ins import is_data
+from exactprob.engine.kernel.replay.stand_ins import StandIn, is_data
 from exactprob.engine.shortcuts.cards import CARD_PARTS, FACE_DOWN, PARTIAL_SHUFFLE
 from exactprob.engine.shortcuts.cards.decks import defer_shuffles
 from exactprob.engine.shortcuts.cards.face_down import (
@@ -22,10 +23,12 @@ from exactprob.engine.shortcuts.cards.face_down import (
     is_in,
     suggest_ranking,
 )
+from exactprob.engine.shortcuts.cards.partial_shuffles import BetterFaceDown, PartialShuffles
 from exactprob.engine.shortcuts.cards.piles import CardTable
 from exactprob.engine.shortcuts.cards.shuffling import sampled, shuffled, uncovered
 from exactprob.source.ownership import home, is_library
 
+_FEWEST_STATES = 1024
 _BLIND_TO_CARDS = frozenset(
     {"builtins", "collections", "itertools", "heapq", "_heapq", "_bisect", "_operator", "math"}
     | {"_functools", "numpy", "exactprob"}
@@ -48,6 +51,12 @@ class CardsFamily(Family):
     def sample(self, values: Sequence[object], count: int) -> list[object] | None:
         return sampled(self.attempt, values, count)
 
+    def guess(self, crowd: Crowd) -> list[BetterFaceDown] | None:
+        if self._table.is_laid or len(crowd.states) < _FEWEST_STATES:
+            return None
+        varied = self.attempt.part(PartialShuffles).varied
+        return list(filter(self.attempt.shortcuts.is_new, varied)) or None
+
     def rewrite(self, scope: Scope) -> None:
         defer_shuffles(scope)
 
@@ -69,6 +78,9 @@ class CardsFamily(Family):
 
     def unread(self, function: Any) -> object:
         if not self._table.is_laid:
+            return function
+        owner = type(function.__self__) if type(function) is MethodType else object
+        if issubclass(owner, StandIn) and owner._takes_stand_ins:
             return function
         package = home(function).partition(".")[0]
         if is_library(package) and package not in _BLIND_TO_CARDS and package[:10] != "namedtuple":

@@ -5,17 +5,19 @@ from __future__ import annotations
 import gc
 import math
 import types
+from typing import NamedTuple
 
-from exactprob.engine.kernel.basics.shortcut import LocalShortcut
+from exactprob.engine.kernel.basics.shortcut import LocalShortcut, Shortcut
 from exactprob.engine.kernel.basics.signals import drawing
 from exactprob.engine.kernel.replay.attempt import Attempt
 from exactprob.engine.kernel.replay.dealing import deal_one, groups_of
-from exactprob.engine.kernel.replay.stale import in_any_order
+from exactprob.engine.kernel.replay.forgotten import in_any_order
 from exactprob.engine.libraries.modelling import shuffle_list
 from exactprob.engine.shortcuts.cards import FACE_DOWN
 from exactprob.engine.shortcuts.cards.face_down import FaceDown, can_hide
 from exactprob.engine.shortcuts.cards.piles import PileOrder
 from exactprob.engine.shortcuts.cards.shuffling import MOST_ORDERS
+from exactprob.engine.shortcuts.cards.undealt import UndealtDeck
 from exactprob.engine.shortcuts.ranks.ranked import Ranked
 
 _MOST_TOPS = 10**6
@@ -23,11 +25,23 @@ _FEW_KINDS = 13
 """A deck of more kinds is laid face down, since much of each card may never be looked at."""
 
 
+class BetterFaceDown(NamedTuple):
+    """The guess that the states are many for the many ways in which this deck is left.
+
+    Face down, a card waits until it is looked at, and such states share their paths.
+    """
+
+    use: LocalShortcut
+    shortcut: Shortcut = FACE_DOWN
+
+
 class PartialShuffles:
     """What rewritten code calls in place of such a deck's `shuffle` and `pop`."""
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, self._walker = attempt, attempt.walker
+        self.varied: dict[BetterFaceDown, None] = {}
+        """A guess for each deck that is only popped, and can be left in very many ways."""
         self._orders: dict[int, tuple[list[object], PileOrder, list[int]]] = {}
         """While a path is recorded: each deck that is shuffled in part, its witness, and where
         each card that is still in it lay before the shuffle.
@@ -49,8 +63,12 @@ class PartialShuffles:
         deck[:] = in_any_order(deck)
         if not {FaceDown, Ranked}.isdisjoint(map(type, deck)):
             self._attempt.retry(shortcut, "its cards come from another shuffle")
-        kinds = len(groups_of(deck, self._walker.sees_identity)) if not 0 < count < 3 else 0
+        groups = groups_of(deck, self._walker.sees_identity) if not 0 < count < 3 else []
+        kinds = len(groups)
         is_rich = kinds > _FEW_KINDS and (not count or math.perm(kinds, count) > MOST_ORDERS)
+        if not count and math.prod(len(group) + 1 for group in groups) > MOST_ORDERS:
+            self.varied[guess := BetterFaceDown(shortcut)] = None
+            is_rich = is_rich or self._attempt.shortcuts.has_guessed(guess)
         if is_rich and self._attempt.shortcuts.allows(FACE_DOWN) and all(map(can_hide, deck)):
             shuffle_list(self._attempt, deck)
             return []
@@ -79,7 +97,7 @@ class PartialShuffles:
         """The deck has not been shuffled, so the card at either end is any of those left."""
         if not deck:
             return deck.pop()
-        if type(deck[0]) in (FaceDown, Ranked):
+        if issubclass(type(deck), UndealtDeck) or type(deck[0]) in (FaceDown, Ranked):
             return deck.pop(0 if from_front else -1)
         index = deal_one(self._walker, deck)
         if self._walker.log is not None:

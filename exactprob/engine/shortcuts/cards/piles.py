@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterable
 from math import comb
 from typing import Any
 
-from exactprob.combinatorics.masks import bits_of
 from exactprob.combinatorics.permanents import assignments, some_assignment
 from exactprob.engine.kernel.basics.shortcut import Droppable
 from exactprob.engine.kernel.replay.attempt import Attempt
+from exactprob.engine.kernel.replay.hidden_urns import HiddenUrn
 from exactprob.engine.kernel.replay.recording import Point, Positions
 from exactprob.engine.kernel.replay.stand_ins import Contents, Freezable, Parts
 from exactprob.engine.shortcuts.faces import Faces
@@ -54,14 +54,14 @@ class CardTable:
 
 
 class Pile(Freezable):
-    """The cards of one shuffle. `left` is the mask of those that have not been turned over."""
+    """The cards of one shuffle. Those that have not been turned over are in its urn."""
 
-    __slots__ = ("attempt", "faces", "left", "masks", "order", "spent_by")
+    __slots__ = ("attempt", "faces", "masks", "order", "spent_by", "urn")
 
     def __init__(
-        self, attempt: Attempt, faces: Faces, left: int, masks: Iterable[int] = ()
+        self, attempt: Attempt, faces: Faces, urn: HiddenUrn, masks: Iterable[int] = ()
     ) -> None:
-        self.attempt, self.faces, self.left = attempt, faces, left
+        self.attempt, self.faces, self.urn = attempt, faces, urn
         self.masks = list(masks)
         """Of each place that is partly known, even if the simulator can no longer reach it."""
         self.spent_by: Droppable | None = None
@@ -69,12 +69,22 @@ class Pile(Freezable):
         self.order: PileOrder | None = None
         """While a path is recorded: what turned out to lie where."""
 
+    @property
+    def left(self) -> int:
+        """The mask of the cards that have not been turned over."""
+        return self.urn.look()
+
     def _freeze(self, contents: Contents) -> Parts:
-        masks = tuple(sorted(mask & self.left for mask in self.masks))
-        return (self.left, masks, self.spent_by), [self.faces]
+        if contents.takes_urn and contents.urn is None and not self.masks:
+            contents.urn = self.urn
+            return (None, (), self.spent_by), [self.faces]
+        left = self.left
+        masks = tuple(sorted(mask & left for mask in self.masks))
+        return (left, masks, self.spent_by), [self.faces]
 
     def _thaw(self, attempt: Attempt, fixed: Any, held: list[Any]) -> object:
-        Pile.__init__(self, attempt, held[0], *fixed[:2])
+        urn = attempt.walker.urn if fixed[0] is None else HiddenUrn(fixed[0])
+        Pile.__init__(self, attempt, held[0], urn, fixed[1])
         self.spent_by = fixed[2]
         return self
 
@@ -93,12 +103,16 @@ class Pile(Freezable):
 
     def turn_over(self, side: Underside) -> None:
         """Equal cards are alike, so once its value is known, it is the first that has it."""
-        mask, side.card = self.ask(side, self.faces)
-        side.number = next(bits_of(mask))
-        self.narrow(side, 1 << side.number)
-        self.masks.remove(side.mask)
-        self.left ^= side.mask
-        side.pile = None
+        if self.masks or side.mask != ANY:
+            mask, side.card = self.ask(side, self.faces)
+            self.urn.remove(ball := mask & -mask)
+        else:
+            self._require_askable(side)
+            index, ball = self.urn.draw(self.attempt.walker, self.faces.masks)
+            side.card = self.faces[index][1]
+        self.narrow(side, ball)
+        self.masks.remove(ball)
+        side.pile, side.number = None, ball.bit_length() - 1
 
     def count(self, sides: list[Underside], mask: int) -> int:
         """How many of these places have one of these cards. Those are taken to be the first.
@@ -143,7 +157,8 @@ class Pile(Freezable):
         for side in sides:
             if side.mask != ANY:
                 others.remove(side.mask)
-        return [mask & self.left for mask in others]
+        left = self.left
+        return [mask & left for mask in others]
 
     def _ways(self, others: list[int], masks: list[int]) -> int:
         """The ways to fill those places and these. The rest add a factor that all share."""

@@ -10,8 +10,8 @@ from exactprob.combinatorics.masks import bits_of
 from exactprob.engine.kernel.replay.abridged import Abridged
 from exactprob.engine.kernel.replay.attempt import Attempt
 from exactprob.engine.kernel.replay.dealing import groups_of, likeness, sortable
+from exactprob.engine.kernel.replay.hidden_urns import HiddenUrn
 from exactprob.engine.kernel.replay.recording import Point, Positions
-from exactprob.engine.kernel.replay.stale import Stale
 from exactprob.engine.shortcuts.cards import FACE_DOWN
 from exactprob.engine.shortcuts.cards.face_down import (
     FaceDown,
@@ -38,7 +38,7 @@ def shuffled(attempt: Attempt, deck: list[object]) -> list[object] | None:
         return deck
     if not _has_many_orders(attempt, deck) or attempt.shortcuts.misses(FACE_DOWN):
         return None
-    if not all(type(card) is Stale or can_hide(card) for card in deck):
+    if not all(map(can_hide, deck)):
         attempt.retry(FACE_DOWN, "no stand-in can pass for a card such as None")
     return _laid(attempt, deck, len(deck))
 
@@ -77,7 +77,9 @@ def _face_down(attempt: Attempt, cards: list[Any], count: int, source: Source) -
     order = list(range(len(cards)))
     if sortable(cards):
         order.sort(key=cards.__getitem__)
-    pile = Pile(attempt, faces_of(cards[place] for place in order), (1 << len(cards)) - 1)
+    pile = Pile(
+        attempt, faces_of(cards[place] for place in order), HiddenUrn((1 << len(cards)) - 1)
+    )
     if attempt.walker.log is not None:
         pile.order = PileOrder(len(cards), count, lambda point, n: source(point, order[n]))
         attempt.walker.record(pile.order)

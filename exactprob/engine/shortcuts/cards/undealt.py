@@ -75,7 +75,7 @@ class UndealtFamily(Family):
         return bool(self._dealt)
 
     def guess(self, crowd: Crowd) -> list[OnlyDealt] | None:
-        """The long lists of untouched cards that have become shorter."""
+        """The long lists of untouched cards that have become shorter, perhaps under a new name."""
         if not self.attempt.part(CardTable).is_laid or self.attempt.sandbox.stores.is_moving:
             return None
         sizes: dict[str, set[int]] = defaultdict(set)
@@ -85,9 +85,9 @@ class UndealtFamily(Family):
                 sizes[place].add(len(value))
             return value
 
-        for state in (*crowd.states[:3], crowd.states[-1]):
+        for state in (*crowd.states[:3], *crowd.states[-3:]):
             Places(self.attempt.sandbox.lasting, note).in_stack(crowd.stack_of(state))
-        likely = (OnlyDealt(place) for place, seen in sizes.items() if len(seen) > 1)
+        likely = map(OnlyDealt, sizes if len(set[int]().union(*sizes.values())) > 1 else ())
         return list(filter(self.attempt.shortcuts.is_new, likely)) or None
 
     def abridge(self, stack: Frame, substitutes: dict[int, object]) -> Frame:

@@ -17,6 +17,7 @@ from typing import Any
 from exactprob.engine.kernel.lowering.scope import Scope
 from exactprob.engine.kernel.lowering.syntax import Shallow, Thunk, helper, link
 from exactprob.engine.shortcuts.exchangeable import LATE_DRAWS, POOLS, REPETITION
+from exactprob.engine.shortcuts.exchangeable.late_lists import is_long_list
 from exactprob.engine.shortcuts.exchangeable.repetition import Repetitions
 from exactprob.engine.shortcuts.exchangeable.sweeps import SweepSource, swept
 from exactprob.source.syntax_trees import (
@@ -190,6 +191,8 @@ class Pooling(Shallow):
         is_range = scope.calls(times, range) and all(scope.calls(x, range, len) for x in calls)
         if not (shortcut and is_movable and is_range and scope.may_draw(item)):
             return None
+        if shortcut.shortcut is LATE_DRAWS and _is_surely_short(times):
+            return None  # Its length would be tested in vain on every path.
 
         def call(method: Callable[..., object]) -> ast.Call:
             once = Thunk(parameters(), clone(item))
@@ -247,3 +250,13 @@ def is_repetition(node: Comprehension) -> bool:
         and loop.target.id not in names_read(node.elt)
         and not any(isinstance(part, ast.NamedExpr) for part in ast.walk(node.elt))
     )
+
+
+def _is_surely_short(times: ast.expr) -> bool:
+    """As is `range(5)`, or `range(5 - len(kept))`, whose calls are known to be of those two."""
+    match times:
+        case ast.Call(
+            _, [ast.Constant(int(n)) | ast.BinOp(ast.Constant(int(n)), ast.Sub(), ast.Call())]
+        ):
+            return not is_long_list(n)
+    return False

@@ -6,15 +6,23 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 
-from exactprob.engine.kernel.operations.program import RUNNER, Frame, position_of
+from exactprob.engine.kernel.operations.program import POSITION, RUNNER, Frame, position_of
 from exactprob.engine.kernel.registry import Crowd, Family
 from exactprob.engine.kernel.replay.abridged import CarriedTotal
 from exactprob.engine.kernel.replay.attempt import Attempt
+from exactprob.engine.kernel.replay.forgotten import Forgotten, stand_in_for
 from exactprob.engine.kernel.replay.stand_ins import StandIn, is_stand_in
 from exactprob.engine.kernel.states.places import INSIDE, GuessedPlaces, Places
 from exactprob.engine.shortcuts.forgetting import FORGETTING
-from exactprob.engine.shortcuts.forgetting.cuts import END, Cuts, Forgetful, NeededItem, cursors_in
-from exactprob.engine.shortcuts.forgetting.forgotten import Forgotten, Outline, Shortened
+from exactprob.engine.shortcuts.forgetting.cuts import (
+    END,
+    Cursors,
+    Cuts,
+    Forgetful,
+    NeededItem,
+    cursors_in,
+)
+from exactprob.engine.shortcuts.forgetting.shortened import Outline, Shortened
 from exactprob.engine.shortcuts.inert import is_constant
 
 _FEWEST_STATES = 1024
@@ -35,6 +43,8 @@ class ForgettingFamily(Family):
             for guess in attempt.shortcuts.guessed(Forgetful)
         }
         self._places = GuessedPlaces(attempt.sandbox.lasting, self._cuts, goes_inside=True)
+        self._outlines: dict[Hashable, Outline] = {}
+        """Each serves every path that pauses at one point with the same cursors."""
         self._can_forget: Callable[[type], bool] = functools.cache(self._is_forgettable)
 
     @property
@@ -69,29 +79,34 @@ class ForgettingFamily(Family):
     ) -> object:
         if type(value) is not list or place not in self._cuts or id(value) in substitutes:
             return value
-        position, cuts, size = position_of(stack), self._cuts[place], len(value)
-        pause = stack[RUNNER].program.code.co_name, position.line, position.is_loop
-        cursors = (END, size), *(() if place.endswith(INSIDE) else cursors_in(stack))
-        if cut := min(cuts.at(pause, cursors), size):
-            spared = self._spared(value[:cut], cuts)
-            outline = Outline(place, len(substitutes), cut, spared, pause, cursors)
+        cursors = ((END, len(value)),) + (() if place.endswith(INSIDE) else cursors_in(stack))
+        key = place, len(substitutes), stack[RUNNER].program, stack[POSITION], cursors
+        if (outline := self._outlines.get(key)) is None:
+            outline = self._outlines[key] = self._outline(place, len(substitutes), stack, cursors)
+        if outline.cut:
+            if (spared := self._spared(value[: outline.cut], outline.spared)) is not outline.spared:
+                outline = outline._replace(spared=spared)
             substitutes[id(value)] = Shortened._of(value, outline)
         return None
 
-    def _spared(self, items: list[object], cuts: Cuts) -> tuple[int, ...]:
+    def _outline(self, place: str, number: int, stack: Frame, cursors: Cursors) -> Outline:
+        position, cuts = position_of(stack), self._cuts[place]
+        pause = stack[RUNNER].program.code.co_name, position.line, position.is_loop
+        cut = min(cuts.at(pause, cursors), dict(cursors)[END])
+        return Outline(place, number, cut, (0,) if cuts.keeps_first else (), pause, cursors)
+
+    def _spared(self, items: list[object], first: tuple[int, ...]) -> tuple[int, ...]:
         """The indexes of those that must be kept after all."""
-        can_forget, first = self._can_forget, (0,) if cuts.keeps_first else ()
+        can_forget = self._can_forget
         if all(map(can_forget, set(map(type, items)))):
             return first
         return tuple(i for i, x in enumerate(items) if i in first or not can_forget(type(x)))
 
     def _is_forgettable(self, kind: type) -> bool:
-        """Python tells None, a truth value and a function from a stand-in without asking it."""
-        if kind is bool:
-            return not self.attempt.sandbox.habits.compares_truth
+        """A state does not say which items could be called, so those are kept."""
         if issubclass(kind, StandIn):
             return kind is Forgotten or issubclass(kind, CarriedTotal)
-        return kind is not type(None) and not any("__call__" in vars(x) for x in kind.__mro__)
+        return stand_in_for(kind, self.attempt.sandbox.habits) is Forgotten
 
 
 def _sketch(item: object) -> Hashable:

@@ -171,7 +171,7 @@ class ListHistory(_Growing, real=(list,)):
     """
 
     __slots__ = ("_unseen",)
-    _held = ("_kept", "_unseen")
+    _held, _takes_stand_ins = ("_kept", "_unseen"), True
 
     def __init__(self, attempt: Attempt, guess: Bookkeeping, items: object) -> None:
         self._unseen: FaceDown | None = None
@@ -188,6 +188,10 @@ class ListHistory(_Growing, real=(list,)):
         return self._tail()[0] or None
 
     def append(self, item: object, /) -> None:
+        """A card that is face down is turned over only if a fact needs it at once."""
+        if type(item) is FaceDown:
+            asked = {fact.name for fact in self._facts}
+            item = item if asked == {"sum"} or asked.issubset(_BLIND) else turned_over(item)
         self._kept = self._after([item])
 
     def extend(self, items: Any, /) -> None:
@@ -203,6 +207,7 @@ class ListHistory(_Growing, real=(list,)):
         self._kept, self._unseen = tuple(self._of_nothing(fact) for fact in self._facts), None
 
     def count(self, item: object, /) -> Any:
+        item = turned_over(item)
         return self._fact("count", item) if is_constant(item) else self._give_up()
 
     def __contains__(self, item: object) -> bool:

@@ -76,7 +76,7 @@ class TotalsFamily(Family):
 
         def note(place: str, value: object) -> object:
             real, guess = contents_of(value), _guess_for(place, value)
-            if self.attempt.reads_draw and type(real) is list and FaceDown in map(type, real):
+            if type(real) is list and FaceDown in map(type, real):
                 held[guess].append(text_of(real))  # A hand varies long before its length does.
                 names[guess] = place
             elif type(real) not in (Counter, defaultdict, frozenset):

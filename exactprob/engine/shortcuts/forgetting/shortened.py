@@ -6,19 +6,21 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple, NoReturn
 
 from exactprob.engine.kernel.basics.signals import Guess
-from exactprob.engine.kernel.basics.traps import set_fields, trap_every_use
 from exactprob.engine.kernel.replay.attempt import Attempt
-from exactprob.engine.kernel.replay.stand_ins import Contents, Freezable, Parts, StandIn
+from exactprob.engine.kernel.replay.forgotten import Forgotten, Oblivion
+from exactprob.engine.kernel.replay.stand_ins import Contents, Freezable, Parts
 from exactprob.engine.shortcuts.forgetting.cuts import Cursors, Cuts, Forgetful, NeededItem
 
 _MOST_READINGS = 60
 
 
-class Blanks:
+class Blanks(Oblivion):
     """The stand-ins for one list of a state. They serve every path, so thawing makes none.
 
     Each item has its own, since Python takes a list's item to be equal to the same object unasked.
     """
+
+    guess: Forgetful
 
     def __init__(self, attempt: Attempt, place: str) -> None:
         self.attempt, self.guess = attempt, Forgetful(place)
@@ -41,32 +43,6 @@ class Blanks:
         if is_stuck or Cuts([*earlier, reading]).is_hopeless:
             self.attempt.retry(self.guess, "items that were forgotten are read")
         self.attempt.walker.stop(Guess(reading))
-
-
-class Forgotten(StandIn):
-    """Stands in for any item. It may be moved or dropped, and every use of it starts again."""
-
-    __slots__ = ("blanks", "item")
-
-    def __init__(self, blanks: Blanks, item: int) -> None:
-        set_fields(self, blanks=blanks, item=item)
-
-    def _owner(self) -> Forgetful:
-        blanks: Blanks = object.__getattribute__(self, "blanks")
-        return blanks.guess
-
-    def _give_up(self, *_: object, **__: object) -> NoReturn:
-        blanks: Blanks = object.__getattribute__(self, "blanks")
-        blanks.refute(object.__getattribute__(self, "item"))
-
-    def _freeze(self, contents: Contents) -> Parts:
-        """The next state wants it, so the last one should have kept it."""
-        Forgotten._give_up(self)
-
-    __getattribute__ = __sizeof__ = __dir__ = _give_up
-
-
-trap_every_use(Forgotten, Forgotten._give_up, but=("call",))
 
 
 class Outline(NamedTuple):
