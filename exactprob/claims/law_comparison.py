@@ -15,8 +15,8 @@ from exactprob.core.arguments import rational
 from exactprob.core.equality import IRRATIONAL_ERROR, all_hold, within
 from exactprob.core.expected import ExpectedLaw
 from exactprob.core.fields import positions_of, require_one_order
+from exactprob.core.matching import OutcomeIndex
 from exactprob.core.numerals import Exact, counted, decimal_text, has_symbols, is_sympy
-from exactprob.core.outcomes import OutcomeIndex
 
 
 class _Chances(NamedTuple):

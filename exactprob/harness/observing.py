@@ -11,8 +11,8 @@ from typing import Any
 from exactprob.claims.tallying.frequencies import OutcomeTally
 from exactprob.core.arguments import whole
 from exactprob.core.law import Law
+from exactprob.core.matching import OutcomeIndex
 from exactprob.core.measure import Measure
-from exactprob.core.outcomes import OutcomeIndex
 from exactprob.core.simulator import RngChoice, read_simulator
 from exactprob.core.tally import JointTally
 from exactprob.errors import InputError

@@ -17,6 +17,8 @@ class Ranks(NamedTuple):
     trials: int
     below: int
     up_to: int
+    near: int = 0
+    """Those that the value could have been rounded to."""
 
 
 class QuantileRule(Rule[Ranks]):
@@ -34,7 +36,7 @@ class QuantileRule(Rule[Ranks]):
 
     def add(self, summary: Ranks) -> None:
         self.trials += summary.trials
-        for side, count in zip(self.sides, summary[1:], strict=True):
+        for side, count in zip(self.sides, summary[1:3], strict=True):
             side.add(Successes(summary.trials, count))
 
     def look(self) -> Verdict:

@@ -17,8 +17,9 @@ from exactprob.claims.tallying.frequencies import OutcomeTally
 from exactprob.claims.tallying.projections import ProjectedTally, normal_places
 from exactprob.core.expected.joint_laws import from_joint
 from exactprob.core.law import exact_sum
+from exactprob.core.matching import OutcomeIndex
 from exactprob.core.measure import WHOLE_OUTCOME
-from exactprob.core.outcomes import OutcomeIndex, read_outcome
+from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import JointTally
 
 

@@ -15,8 +15,9 @@ from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import in_the_pilot
 from exactprob.claims.tallying.frequencies import OutcomeTally
 from exactprob.core.fields import Columns, EntryAt, EntryOrder, Fields, ShapeError
+from exactprob.core.matching import OutcomeIndex
 from exactprob.core.measure import Measure
-from exactprob.core.outcomes import OutcomeIndex, OutcomeKeeper, number_in, read_outcome
+from exactprob.core.outcomes import OutcomeKeeper, number_in, read_outcome
 from exactprob.errors import SimulatorError
 
 Named = namedtuple("Named", "a b")

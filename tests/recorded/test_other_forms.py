@@ -224,3 +224,28 @@ def test_merged_cells_do_not_hide_a_table_of_counts(tmp_path):
 def test_rows_of_many_rolls_are_no_evidence_against_a_die():
     with pytest.raises(InputError, match="ravel"):
         verify_samples(DICE.reshape(-1, 6), DIE)
+
+
+@pytest.mark.parametrize(
+    ("data", "claim"),
+    [(DICE[:, 0] * 0.1, quantile(0.45, 0.3)), ((DICE[:, 0] / 3).round(6), quantile(0.1, "1/3"))],
+)
+def test_a_quantile_that_is_missed_by_a_rounding_gets_no_verdict(data, claim):
+    with pytest.raises(InputError, match="only by a rounding"):
+        verify_samples(data, claim, tol=0.05)
+    assert verify_samples(data, quantile(0.9, 0.3), tol=0.05).verdict == "disagrees"
+
+
+@pytest.mark.parametrize(
+    ("data", "exact", "cause"),
+    [
+        ([{"die": x} for x in range(1, 7)], DIE, "named fields"),
+        ([{"a": 1, "b": 2}], {(1, 2): 1}, "named fields"),
+        (["H\n", "T\n"], {"H": 0.5, "T": 0.5}, "white space"),
+        (["$5.00", "$1.00"], {5: 0.5, 1: 0.5}, "one is text"),
+        ([b"H", b"T"], {"H": 0.5, "T": 0.5}, "one is text"),
+    ],
+)
+def test_outcomes_in_another_form_are_no_evidence_against_a_law(data, exact, cause):
+    with pytest.raises(InputError, match=cause):
+        verify_samples(data * 200, exact)

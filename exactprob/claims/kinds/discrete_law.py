@@ -19,8 +19,8 @@ from exactprob.claims.tallying.frequencies import Frequencies, OutcomeTally, cou
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.expected import Expected, ExpectedLaw
+from exactprob.core.matching import OutcomeIndex
 from exactprob.core.numerals import decimal_text
-from exactprob.core.outcomes import OutcomeIndex
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.plots.charts import Chart, Table
 from exactprob.results.record import Record, Row, Verdict

@@ -20,13 +20,16 @@ from exactprob.core.arguments import rational
 from exactprob.core.equality import all_hold, is_at_most
 from exactprob.core.expected import Expected
 from exactprob.core.expected.forms import NumberReader
+from exactprob.core.matching import NEAR
 from exactprob.core.numerals import decimal_text, short_text
 from exactprob.core.outcomes import number_in
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
 from exactprob.plots.charts import Chart, Table
-from exactprob.results.record import Record
+from exactprob.results.record import Record, Verdict
 from exactprob.stats.quantiles import QuantileRule, Ranks
+
+_FEWEST_PLACES = 2
 
 
 def quantile(level: Any, value: Any, **options: Unpack[ClaimOptions]) -> Statement:
@@ -79,6 +82,7 @@ class QuantileClaim(Claim):
 
     kind = "quantile"
     display = QuantileDisplay()
+    expected: ExpectedQuantile
 
     @classmethod
     def accepts(cls, expected: Expected, terms: Terms | None) -> bool:
@@ -94,9 +98,26 @@ class QuantileClaim(Claim):
                 f"The tolerance is more than the tail beyond {expected.text}, so a value past "
                 "every outcome would agree. Give a smaller tol."
             )
+        self._seen, self._is_recorded = Ranks(0, 0, 0), one_look
         self.rule = QuantileRule(level, promise, one_look)
         self.tally = RankTally(rational(expected.value, "The quantile"))
         self.targets, self.limits = np.array([float(level)]), (float(level), float(level))
+
+    def add(self, summary: Ranks) -> None:
+        super().add(summary)
+        self._seen = self.tally.merge(self._seen, summary)
+
+    def review(self, verdict: Verdict) -> None:
+        trials, below, up_to, near = self._seen
+        due = float(self.expected.level) * trials
+        if verdict is Verdict.DISAGREES and 2 * near > max(below - due, due - up_to):
+            cause = (
+                f"Of the outcomes, {near:,} miss the value only by a rounding, and the verdict "
+                "hangs on them. Round both alike, or count in whole numbers."
+            )
+            if self._is_recorded:
+                raise InputError(cause)
+            self.notes.append(cause)
 
     def allowed(self) -> list[Allowed]:
         assert isinstance(self.rule, QuantileRule)
@@ -140,10 +161,17 @@ class RankTally(NamedTuple):
     value: Fraction
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Ranks:
-        sides = self.sides(outcomes, locate)
+        sides = (*self.sides(outcomes, locate), self._are_near(outcomes, locate))
         if counts is None:
             return Ranks(len(outcomes), *(int(side.sum()) for side in sides))
         return Ranks(int(counts.sum()), *(int(counts[side].sum()) for side in sides))
+
+    def _are_near(self, outcomes: Outcomes, locate: Locate) -> Any:
+        x, value = as_floats(outcomes, locate, "a quantile"), float(self.value)
+        is_near = np.abs(x - value) <= NEAR * abs(value)
+        if round(value, _FEWEST_PLACES) != value:
+            is_near |= np.isin(x, [round(value, places) for places in range(_FEWEST_PLACES, 10)])
+        return is_near & (x != value) & (x % 1 != 0)
 
     def merge(self, first: Ranks, second: Ranks) -> Ranks:
         return Ranks(*(a + b for a, b in zip(first, second, strict=True)))

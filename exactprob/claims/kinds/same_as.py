@@ -42,8 +42,8 @@ from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.expected import Expected, ExpectedLaw, read_expected
 from exactprob.core.expected.forms import NumberReader
 from exactprob.core.fields import Fields, field_of, names_in, require_one_order
+from exactprob.core.matching import OutcomeIndex, as_float_outcome
 from exactprob.core.numerals import decimal_text
-from exactprob.core.outcomes import OutcomeIndex, as_float_outcome
 from exactprob.core.simulator import RngChoice
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.plots.charts import Chart, Table

@@ -16,8 +16,9 @@ import numpy as np
 
 from exactprob.claims.tallying.frequencies import OutcomeTally
 from exactprob.core.fields import Fields, ShapeError, field_of
+from exactprob.core.matching import OutcomeIndex
 from exactprob.core.measure import Measure
-from exactprob.core.outcomes import OutcomeIndex, read_outcome
+from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError
 

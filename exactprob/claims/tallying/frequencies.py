@@ -13,7 +13,8 @@ import numpy as np
 
 from exactprob.claims.tallying.counting import as_list, refuse
 from exactprob.core.fields import Fields, positions_of, require_one_order
-from exactprob.core.outcomes import OutcomeIndex, is_missing, read_outcome
+from exactprob.core.matching import OutcomeIndex
+from exactprob.core.outcomes import is_missing, read_outcome
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.stats.distances import Counts
 from exactprob.stats.rule import Integers

@@ -157,7 +157,10 @@ class RecordedStream:
         try:
             yield from self._summaries(tally)
         except (AttributeError, TypeError, IndexError) as error:
-            if self._column is None or not _ASKS_FOR_A_FIELD.search(str(error)):
+            if not _ASKS_FOR_A_FIELD.search(str(error)):
+                raise
+            if self._column is None:
+                error.add_note("Where a table has one column, of and given see that cell alone.")
                 raise
             raise InputError(
                 f"of or given fails: {error}. With column={self._column!r}, they see that cell "
