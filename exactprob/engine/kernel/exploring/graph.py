@@ -23,7 +23,7 @@ from exactprob.markov.network import CUT, END, Carry, Network, Trapped, Unsolvab
 from exactprob.markov.weights import Weight, to_exact
 from exactprob.wording import Option
 
-CHECKPOINTS = (256, 1024, 4096, 16_384)
+CHECKPOINTS = (256, 1024, 4096)
 """The numbers of states at which the families are asked why there are so many."""
 _MAX_BITS = 20_000
 _T = TypeVar("_T")
