@@ -20,7 +20,7 @@ from exactprob.core.expected import (
 )
 from exactprob.core.expected.forms import NumberReader
 from exactprob.core.fields import EntryAt
-from exactprob.core.measure import Measure
+from exactprob.core.measure import Measure, OfTheWhole
 from exactprob.core.numerals import counted, exact_text
 from exactprob.errors import InputError
 
@@ -67,17 +67,22 @@ class _Inherited:
     conditions: tuple[Any, ...] = ()
     selectors: tuple[Any, ...] = ()
     names: tuple[str, ...] = ()
+    field: Any = None
+    """The one that `all_of` named, if `selectors` still ends in it."""
 
     def within(self, options: Mapping[str, Any]) -> _Inherited:
         """Conditions add up, since each is about the whole outcome. Other options replace."""
         terms = {key: options[key] for key in TERMS if key in options}
         if "tol" in terms or "rel_tol" in terms:
             terms = {"tol": None, "rel_tol": None} | terms
+        if callable(of := options.get("of")) and self.field is not None:
+            of = OfTheWhole(of, self.field)
         return _Inherited(
             replace(self.terms, **terms),
             (*self.conditions, options.get("given")),
-            self.selectors if options.get("of") is None else (options["of"],),
+            self.selectors if of is None else (of,),
             self.names if options.get("name") is None else (*self.names, str(options["name"])),
+            self.field if of is None else None,
         )
 
     def sharing(self, count: int) -> _Inherited:
@@ -143,7 +148,7 @@ class _Planner:
                 is_named = isinstance(member, Statement) and member.options.get("name") is not None
                 name = f"entry {key}" if isinstance(key, Integral) else key
                 names = inner.names if is_named else (*inner.names, name)
-                inner = replace(inner, selectors=(*inner.selectors, key), names=names)
+                inner = replace(inner, selectors=(*inner.selectors, key), names=names, field=key)
             yield from self.parts(member, inner)
 
     def _split(self, expected: Expected, around: _Inherited) -> Iterator[Part]:

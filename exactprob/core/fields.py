@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-from collections import Counter
+from collections import Counter, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, repeat
 from numbers import Integral
 from operator import attrgetter, itemgetter
@@ -196,6 +196,52 @@ class Columns(Sequence[Any]):
             for row, cell in zip(rows, column[start : start + count], strict=True):
                 row[name] = cell
         return rows
+
+
+class _OpenRow(dict[Any, Any]):
+    """A batch's row whose cells are still lists or arrays."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name[0] == "_" or name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+def rows_of_batch(columns: Mapping[Any, Any]) -> Sequence[Any]:
+    """A cell with parts stays as the batch made it: `+` and `==` mean other things to a tuple."""
+
+    def has_parts(column: Any) -> bool:
+        return getattr(column, "ndim", 1) > 1 or (
+            not _is_flat_array(column) and any(type(x).__hash__ is None for x in column)
+        )
+
+    if not any(map(has_parts, columns.values())):
+        return Columns(columns)
+    cells = (x.copy() if getattr(x, "ndim", 1) > 1 else values_in(x) for x in columns.values())
+    return [_OpenRow(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def with_numpy_truths(outcomes: Any) -> Any:
+    """For a function that applies `~`, which makes -2 of Python's True."""
+    if isinstance(outcomes, Columns):
+        columns = {name: with_numpy_truths(x) for name, x in outcomes._columns.items()}
+        return Columns(columns, outcomes._kind)
+    return list(outcomes) if _is_flat_array(outcomes) and outcomes.dtype == bool else outcomes
+
+
+def is_record(kind: type) -> bool:
+    """One row of a structured array, which is a view of it."""
+    return issubclass(kind, getattr(sys.modules.get("numpy"), "void", ()))
+
+
+def named_tuple_of(record: Any) -> Any:
+    values = record.item()
+    return _record_type(record.dtype.names)(*values) if record.dtype.names else values
+
+
+@cache
+def _record_type(names: tuple[str, ...]) -> Any:
+    return namedtuple("Row", names, rename=True)
 
 
 def _is_flat_array(column: Any) -> bool:

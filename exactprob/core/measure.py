@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import enum
 import numbers
 from collections.abc import Callable, Iterable, Sequence
@@ -17,6 +18,7 @@ from exactprob.core.fields import (
     field_of,
     getter_of,
     values_in,
+    with_numpy_truths,
 )
 from exactprob.core.outcomes import OutcomeKeeper, read_outcome, truth_of, unshared
 from exactprob.errors import InputError, SimulatorError
@@ -72,6 +74,12 @@ class Measure:
         return any(_is_a_function(step) for _, step in self.steps)
 
     @property
+    def inverts(self) -> bool:
+        """Whether one of its functions is written with `~`."""
+        codes = (getattr(step, "__code__", None) for _, step in self.steps)
+        return any(code and dis.opmap["UNARY_INVERT"] in code.co_code[::2] for code in codes)
+
+    @property
     def words(self) -> str:
         """Such as `won, given is_close`."""
         steps = sorted(self.steps, key=lambda step: step[0] == "given")
@@ -119,6 +127,7 @@ class Measure:
         if isinstance(step, EntryAt) and step.order.fits(getattr(outcomes, "shape", ())[1:]):
             return Measure(tuple(rest)).of_rows(outcomes.reshape(len(outcomes), -1)[:, step.place])
         outcomes = as_columns(outcomes)
+        outcomes = with_numpy_truths(outcomes) if self.inverts else outcomes
         if getattr(outcomes, "ndim", None) == 1:
             outcomes = values_in(outcomes)
         if kind == "given":
@@ -201,6 +210,28 @@ def _picking(key: Any, rest: Link | None, keeper: OutcomeKeeper) -> Link:
         return then(part_of(value, key))
 
     return link
+
+
+@dataclass(frozen=True)
+class OfTheWhole:
+    """The `of` of a claim that stands under a field's name. It could be meant for either."""
+
+    function: Link
+    field: Any
+
+    def __call__(self, outcome: Any) -> Any:
+        whole = self.function(outcome)
+        try:
+            of_the_field = self.function(field_of(outcome, self.field))
+        except Exception:
+            return whole
+        if read_outcome(whole) != read_outcome(of_the_field):
+            raise InputError(
+                f"The claim for {self.field!r:.60} has an of, which sees the whole outcome, and "
+                "gives something else for that field alone. Let it take the field itself, as in "
+                f"lambda outcome: len(outcome[{self.field!r:.60}]), or give the claim another name."
+            )
+        return whole
 
 
 class Readings(tuple[Any, ...]):

@@ -15,7 +15,7 @@ from fractions import Fraction
 from types import FunctionType
 from typing import Any, cast
 
-from exactprob.core.fields import Fields, FieldsOf
+from exactprob.core.fields import Fields, FieldsOf, is_record, named_tuple_of
 from exactprob.core.foreign.tensors import is_array, is_tensor, items_of, scalar_in
 from exactprob.core.numerals import is_sympy, short_text
 from exactprob.errors import InputError, SimulatorError
@@ -58,7 +58,7 @@ def read_outcome(value: Any, resolve: Callable[[Any], Any] | None = None) -> Any
         return _dataclass_reader(type(value), resolve)(value)
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, numpy.generic):
-        return value.item()
+        return read_outcome(named_tuple_of(value)) if is_record(type(value)) else value.item()
     if numpy and isinstance(value, numpy.ndarray):
         if resolve is None and value.ndim == 1 and value.dtype != object:
             return tuple(value.tolist())
@@ -144,7 +144,7 @@ class OutcomeKeeper:
         if options is None or issubclass(kind, list | set | dict | enum.Enum):
             if _has_own_equality(kind):
                 copier = self._unchanged
-            elif kind.__hash__ is not None and not is_array(kind):
+            elif not _is_changeable(kind):
                 self.lasting.add(kind)
         elif is_changeable_dataclass(kind):
             copier = _dataclass_reader(kind)
@@ -194,7 +194,11 @@ def can_change(value: Any) -> bool:
     """Whether it holds a list, a set or an array, which a later trial might alter."""
     if isinstance(value, tuple):
         return any(map(can_change, value))
-    return type(value).__hash__ is None or is_array(type(value)) or bool(_tensors_in(value))
+    return _is_changeable(type(value)) or bool(_tensors_in(value))
+
+
+def _is_changeable(kind: type) -> bool:
+    return kind.__hash__ is None or is_array(kind) or is_record(kind)
 
 
 def truth_of(answer: Any, what: str) -> bool:

@@ -20,6 +20,7 @@ from exactprob.core.calling.open_parameters import (
     outer_signature,
     wraps_a_generator_form,
 )
+from exactprob.core.foreign.tensors import forward_of
 from exactprob.core.foreign.torch_generators import lent_generator
 from exactprob.core.generators import (
     GENERATOR_KINDS,
@@ -80,6 +81,9 @@ def batch(function: Any = _LATER, *, size: int | None = None) -> Any:
         return functools.partial(batch, size=fixed)
     if not callable(function):
         raise InputError(f"batch needs a function f(rng, size), not {function!r:.60}.")
+
+    if forward := forward_of(module := function):  # A module's own signature takes anything.
+        function = functools.wraps(forward)(lambda *args, **kwargs: module(*args, **kwargs))
 
     @functools.wraps(function)
     def marked(*args: Any, **kwargs: Any) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from exactprob.core.fields import Columns
+from exactprob.core.fields import Columns, rows_of_batch
 from exactprob.core.foreign.awaiting import awaited
 from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.generators import wanted_torch
@@ -213,7 +213,7 @@ class BatchSource(Source):
         if hasattr(outcomes, "to_records"):
             outcomes = np.asarray(outcomes.to_records(index=False))
         elif isinstance(outcomes, Mapping) and _are_columns(outcomes.values(), size):
-            outcomes = Columns(outcomes)
+            outcomes = rows_of_batch(outcomes)
         elif isinstance(outcomes, list | tuple):
             outcomes = list(outcomes)
         elif not isinstance(outcomes, Mapping | set | str):

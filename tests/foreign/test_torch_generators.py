@@ -218,3 +218,12 @@ def test_a_batch_of_a_size_alone_draws_from_the_global_generators():
     before = np.random.get_state()[1:3]
     assert simulate(draws, 99, seed=1) == simulate(draws, 99, seed=1) != simulate(draws, 99, seed=2)
     assert np.array_equal(np.append(*np.random.get_state()[1:3]), np.append(*before))
+
+
+@pytest.mark.slow
+def test_a_module_is_a_batch_as_its_forward_is(torch):
+    class Coins(torch.nn.Module):
+        def forward(self, size):
+            return torch.rand(size) < 0.3
+
+    assert verify(batch(Coins()), 0.3, tol=0.05)

@@ -90,6 +90,8 @@ class _JointParts:
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> list[Any]:
         columns = np.minimum(self._centring(outcomes, locate).T, _HUGE, order="C")
         step, found = max(_AT_ONCE // len(outcomes), 1), []
+        with np.errstate(over="ignore"):
+            is_single = not len(self._normals) and np.array_equal(columns, np.float32(columns))
         for start in range(0, len(self._tallies), step):
             x = self._tops(columns, chosen := slice(start, start + step))
             if self._divisors is not None:
@@ -98,7 +100,8 @@ class _JointParts:
             if len(self._normals):
                 found += self._as_normals(x, chosen, counts)
             else:
-                found += map(_one_part, self._tallies[chosen], x, [counts] * len(x))
+                pairs = zip(self._tallies[chosen], x, strict=True)
+                found += (_one_part(tally, row, counts, is_single) for tally, row in pairs)
         return found
 
     def _as_normals(self, x: Floats, chosen: slice, counts: Any) -> list[Levels | None]:
@@ -142,7 +145,7 @@ def _codes_of_boxes(cells: int) -> Integers:
     return codes
 
 
-def _one_part(tally: CellTally, x: Floats, counts: Any) -> Levels | None:
+def _one_part(tally: CellTally, x: Floats, counts: Any, is_single: bool) -> Levels | None:
     if not (is_kept := ~np.isnan(x)).any():
         return None
-    return tally.of_numbers(x[is_kept], None if counts is None else counts[is_kept])
+    return tally.of_numbers(x[is_kept], None if counts is None else counts[is_kept], is_single)

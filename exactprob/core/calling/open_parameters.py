@@ -77,7 +77,7 @@ def _is_a_size_alone(free: list[inspect.Parameter], written: WrittenFunction) ->
         return False
     first, *rest = free
     has_more = any(p.default is p.empty or p.name in {"size", "n"} for p in rest)
-    return not has_more and use_of(written, first) is not Use.GENERATOR
+    return not has_more and (first.name == "size" or use_of(written, first) is not Use.GENERATOR)
 
 
 def _outranks(

@@ -7,7 +7,6 @@ that is used as its twin is read again the other way. Any other such use is refu
 
 from __future__ import annotations
 
-import dis
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -81,7 +80,7 @@ class Mismatches:
         self._measures = [measure for measure in measures if measure.calls_a_function]
         self._words = list(map(WordUses, self._measures))
         self._types, self._labels, self._has_all_labels = types, labels, has_all_labels
-        self._may_invert = any(_inverts(step) for x in self._measures for _, step in x.steps)
+        self._may_invert = any(measure.inverts for measure in self._measures)
         self._notes, self._uses = Transcript(), set[str]()
         self._read: set[Any] = set()
         self._seen: set[Any] = set()
@@ -379,12 +378,6 @@ class Mismatches:
             others = [x.swapped() if id(x) in map(id, chosen) else x for x in cells]
             if self._as_meant(measure, build(others)) is not FAILED:
                 raise _mended_or_refused(Suspicion(f"fails on {chosen[0]!r}.", tuple(chosen)))
-
-
-def _inverts(step: Any) -> bool:
-    """No spy sees the ~ in `~(x == 6)`."""
-    code = getattr(step, "__code__", None)
-    return bool(code) and any(x.opname == "UNARY_INVERT" for x in dis.get_instructions(step))
 
 
 def _with_twins(values: list[Any]) -> Sequence[int]:
