@@ -16,6 +16,7 @@ from exactprob.errors import InputError
 
 _ROWS_AT_ONCE = 512
 """Under 700 new objects wake no garbage collector."""
+_KEPT_AS_THEY_ARE = ("float16", "float32", "datetime64[ns]", "timedelta64[ns]")
 
 
 class Fields(dict[Any, Any]):
@@ -148,8 +149,9 @@ def getter_of(kind: type, key: Any) -> Callable[[Any], Any]:
 
 
 def values_in(column: Any) -> Any:
-    """As Python's own values, but for a float32, which would no longer equal 0.1."""
-    if getattr(column, "ndim", None) == 1 and str(column.dtype) in ("float16", "float32"):
+    """As Python's own values, but for a float32, which would no longer equal 0.1, and a time in
+    nanoseconds, which would become a whole number."""
+    if getattr(column, "ndim", None) == 1 and str(column.dtype) in _KEPT_AS_THEY_ARE:
         return list(column)
     return column.tolist() if hasattr(column, "tolist") else column
 

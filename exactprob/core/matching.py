@@ -130,6 +130,8 @@ def _spells(text: str, value: Any) -> bool:
         return float(Fraction(text)) == value
     if isinstance(value, int | float) and (money := re.fullmatch(r"[$€£¥]?([0-9.]+) ?€?", text)):
         return money[1] in (str(value), f"{value:.2f}")
+    if isinstance(value, tuple) and re.split(r"[\s,;|]+", text) == list(map(str, value)):
+        return True
     return text == (value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 

@@ -19,7 +19,7 @@ from exactprob.core.foreign.tensors import untensored
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.simulator import Simulator
 from exactprob.errors import CompileError, InputError, SimulatorError
-from exactprob.sampling.global_generators import seeded_globals
+from exactprob.sampling.seeded.global_generators import seeded_globals
 
 Draw = Callable[[np.random.Generator, int], Any]
 """So many states, as a list or with one a row."""

@@ -33,7 +33,7 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 _ABSENT = re.compile(r"|-|nan|<?#?n/?a>?|null|none|missing", re.IGNORECASE)
-_BRACES = re.compile(r"(set|frozenset|Counter)\((\{.*\})?\)|(\{.+\})")
+_BRACES = re.compile(r"(set|frozenset|Counter)\((\{.*\})?\)|(\{.*\})")
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:(True|False)_|\w+\(([^()]+)\))")
 _SPACERS = " \u00a0\u202f\u2009'’"
 _MAX_LENGTH = 1000
@@ -334,6 +334,7 @@ def _as_tuple(cell: str) -> tuple[Any, ...] | None:
     if cell[:1] + cell[-1:] not in {"()", "[]"} or len(cell) > _MAX_LENGTH or "\\" in cell:
         return None
     cell = _NUMPY_SCALAR.sub(lambda match: match[1] or match[2], cell)
+    cell = re.sub(r"(?<=[\[(\s,-])(inf|nan)(?=[\])\s,])", "1e999", cell)  # Either is refused.
     if "," not in cell:  # NumPy prints none.
         cell = re.sub(r"('[^']*'|[^\s'\[(]+)(?:\s+(?=[^\s\])]))?", _with_comma, cell)
     return tuple(value) if isinstance(value := _literal(cell), list | tuple) else None

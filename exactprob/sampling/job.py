@@ -16,7 +16,7 @@ from exactprob.core.simulator import Simulator, unwrap
 from exactprob.core.tally import JointTally, Outcomes
 from exactprob.errors import CompileError
 from exactprob.sampling.blocks import Block
-from exactprob.sampling.global_generators import global_states
+from exactprob.sampling.seeded.global_generators import global_states
 from exactprob.sampling.sources import BatchSource, Diagnostics, PythonSource, Source
 from exactprob.sampling.watchdog import Abandoned, Stuck, Watchdog
 from exactprob.stats.trial_order import Excerpt, excerpt
@@ -81,7 +81,7 @@ class Job:
                 raise CompileError(f"{self.simulator.label} is async. Leave out {JIT}.")
             return self.compile(self.simulator, self.tally.measures)
         if self.simulator.is_batch:
-            return BatchSource(self.simulator)
+            return BatchSource(self.simulator, self.tally.measures)
         return PythonSource(self.simulator, self.tally.reader)
 
     def play(self, block: Block, watchdog: Watchdog) -> Played:

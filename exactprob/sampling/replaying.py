@@ -15,8 +15,8 @@ from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import Outcomes
 from exactprob.sampling.allowance import Allowance
 from exactprob.sampling.blocks import Block
-from exactprob.sampling.global_generators import global_states
 from exactprob.sampling.job import Job, Played
+from exactprob.sampling.seeded.global_generators import global_states
 from exactprob.sampling.sources import Source
 from exactprob.sampling.unseeded import UnseededWatch, no_replay
 from exactprob.sampling.watchdog import Abandoned, Watchdog
@@ -175,7 +175,7 @@ def _fingerprints(source: Source, seed: int, block: Block, watchdog: Watchdog) -
 
 
 def _fingerprint(outcomes: Outcomes) -> str:
-    if isinstance(outcomes, np.ndarray) and outcomes.dtype != object:
+    if isinstance(outcomes, np.ndarray) and not outcomes.dtype.hasobject:
         return str(hash(outcomes.tobytes()))
     try:
         return str(hash(tuple(map(read_outcome, outcomes))))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,16 +13,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from exactprob.core.fields import Columns, rows_of_batch
+from exactprob.core.fields import Columns
 from exactprob.core.foreign.awaiting import awaited
-from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.generators import wanted_torch
-from exactprob.core.measure import Reader, ReadOutcomes
-from exactprob.core.outcomes import OutcomeKeeper, kept_outcome
+from exactprob.core.measure import Measure, Reader, ReadOutcomes
+from exactprob.core.outcomes import OutcomeKeeper
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import Outcomes
 from exactprob.errors import InputError, SimulatorError
-from exactprob.sampling.block_generators import generators_for
+from exactprob.sampling.batch_rows import as_rows, require_one_meaning
 from exactprob.sampling.blocks import (
     Block,
     Sizing,
@@ -31,9 +30,10 @@ from exactprob.sampling.blocks import (
     for_cheap_trials,
     in_calls_of,
 )
-from exactprob.sampling.global_generators import GLOBAL_LOCK
 from exactprob.sampling.mishaps import naming_the_trial
 from exactprob.sampling.repeats import History, identical_bits, imbalance
+from exactprob.sampling.seeded.block_generators import generators_for
+from exactprob.sampling.seeded.global_generators import GLOBAL_LOCK
 from exactprob.sampling.watchdog import Abandoned, Watchdog
 from exactprob.wording import Message
 
@@ -42,6 +42,7 @@ Sink = Callable[[Outcomes, int], None]
 
 _CHUNK = 2**13
 _LARGEST_CALL = 2**16
+_COMPARED = 256
 
 
 @dataclass
@@ -155,8 +156,8 @@ class PythonSource(Source):
 class BatchSource(Source):
     """A simulator that plays many trials a call."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self._simulator = simulator
+    def __init__(self, simulator: Simulator, measures: Sequence[Measure]) -> None:
+        self._simulator, self._measures = simulator, measures
         self._lock = _lock_for(simulator)
 
     def sizing(self, is_short: bool, is_judged: bool) -> Sizing:
@@ -200,24 +201,11 @@ class BatchSource(Source):
             outcomes = awaited(call(size) if generator is None else call(generator, size))
             if isinstance(outcomes, Iterator):
                 outcomes = list(outcomes)
-        if is_tensor(outcomes):
-            outcomes = untensored(outcomes)
-        elif isinstance(outcomes, Mapping):
-            outcomes = {name: untensored(column) for name, column in outcomes.items()}
-        elif isinstance(outcomes, list | tuple) and outcomes and is_tensor(outcomes[0]):
-            outcomes = list(map(kept_outcome, outcomes))
         if type(outcomes) is not np.ndarray and np.ma.is_masked(outcomes):
             raise SimulatorError(f"{label} returned masked values. Give every trial an outcome.")
         if size == 1 and self._simulator.name == "rvs" and np.shape(outcomes)[:1] != (1,):
             outcomes = np.asarray(outcomes)[None]  # SciPy's joint laws drop an axis of length 1.
-        if hasattr(outcomes, "to_records"):
-            outcomes = np.asarray(outcomes.to_records(index=False))
-        elif isinstance(outcomes, Mapping) and _are_columns(outcomes.values(), size):
-            outcomes = rows_of_batch(outcomes)
-        elif isinstance(outcomes, list | tuple):
-            outcomes = list(outcomes)
-        elif not isinstance(outcomes, Mapping | set | str):
-            outcomes = np.asarray(outcomes)
+        made, outcomes = outcomes, as_rows(outcomes, size)
         whole = isinstance(outcomes, list | Columns) or getattr(outcomes, "ndim", 0) > 0
         if not whole or len(outcomes) != size:
             got = f"{len(outcomes):,} outcomes" if whole else f"the single value {outcomes!s:.60}"
@@ -226,6 +214,8 @@ class BatchSource(Source):
                 f"{got}. A batch returns exactly `size` outcomes, one a row, or a "
                 "dict of such columns."
             )
+        if start < _COMPARED:
+            require_one_meaning(self._measures, made, outcomes[: _COMPARED - start])
         return outcomes
 
 
@@ -248,10 +238,6 @@ def _hinting_at_the_kind(simulator: Simulator) -> Iterator[None]:
             ) from None
         error.add_note(Message(hint))
         raise
-
-
-def _are_columns(columns: Any, size: int) -> bool:
-    return bool(columns) and all(np.shape(column)[:1] == (size,) for column in columns)
 
 
 def _some_of(outcomes: Outcomes, count: int, generator: np.random.Generator) -> Outcomes:

@@ -83,3 +83,11 @@ def test_a_tensor_as_an_answer(torch):
         read(torch.tensor(float("nan")))
     with pytest.raises(InputError, match="Give SciPy's"):
         read(torch.distributions.Normal(0, 1))
+
+
+@pytest.mark.slow
+def test_a_function_that_numpy_would_answer_otherwise_is_refused(torch):
+    pairs = batch(lambda size: torch.randint(0, 2, (size, 2)).float())
+    with pytest.raises(InputError, match="own Tensor"):
+        verify(pairs, 0.25, of=lambda x: x.var(), bounds=(0, 0.5))
+    assert verify(pairs, 0.5, of=lambda x: x.mean(), bounds=(0, 1), tol=0.05)

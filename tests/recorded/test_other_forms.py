@@ -249,3 +249,30 @@ def test_a_quantile_that_is_missed_by_a_rounding_gets_no_verdict(data, claim):
 def test_outcomes_in_another_form_are_no_evidence_against_a_law(data, exact, cause):
     with pytest.raises(InputError, match=cause):
         verify_samples(data * 200, exact)
+
+
+def test_words_that_were_printed_side_by_side(tmp_path):
+    lines = [f"{a} {b}" for a, b in product(["rock", "paper", "scissors"], repeat=2)] * 300
+    with pytest.raises(InputError, match="one label, or 2 cells"):
+        verify_samples(written(tmp_path, lines), "1/3", of=lambda r: r[0] == r[1], tol=0.1)
+    path = written(tmp_path, ["me you", *lines])
+    assert verify_samples(path, "1/3", of=lambda r: r.me == r.you, tol=0.1)
+    path = written(tmp_path, ["throws", *lines])
+    assert verify_samples(path, "1/9", of=lambda x: x == "rock rock", tol=0.1)
+
+
+@pytest.mark.parametrize("mark", " ;|")
+def test_a_header_shows_the_separator(tmp_path, mark):
+    path = written(tmp_path, ["total,dice", *(f"{a + b},{a}{mark}{b}" for a, b in DICE)])
+    assert verify_samples(path, "1/6", column=1, of=lambda x: x == 7, tol=0.1)
+
+
+def test_no_printed_container_stays_text_among_others(tmp_path):
+    def table(*cells):
+        return written(tmp_path, ["game,loot", *(f'{i + 1},"{cells[i % 2]}"' for i in range(3000))])
+
+    assert verify_samples(table({}, {"gem": 1}), "1/2", of=lambda r: len(r.loot) > 0, tol=0.1)
+    with pytest.raises(InputError, match="not a finite number"):
+        verify_samples(table([1, 2], [1, np.inf]), 1, of=lambda r: len(r.loot) == 2)
+    with pytest.raises(InputError, match="takes one letter"):
+        verify_samples(table("c(1, 1)", "c(1, 2)"), "1/2", of=lambda r: r.loot[0] == r.loot[1])

@@ -1,6 +1,7 @@
 """`of` and `given` see an outcome's parts as the simulator made them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -67,3 +68,37 @@ def test_a_dirichlet_in_float32_agrees():
     rounded = batch(lambda rng, size: rng.dirichlet([0.3] * 3, size).astype("float32"))
     assert verify(rounded, stats.dirichlet([0.3] * 3), tol=0.03)
     assert verify(rounded, stats.dirichlet([0.4] * 3), tol=0.03).verdict == "disagrees"
+
+
+def dice_frame(rng, size):
+    return pd.DataFrame(rng.integers(1, 7, (size, 3)), columns=list("abc"))
+
+
+@pytest.mark.parametrize("form", [lambda x: x, lambda x: x.to_records(index=False)])
+def test_a_row_that_is_taken_for_its_values_is_refused(form):
+    dice = batch(lambda rng, size: form(dice_frame(rng, size)))
+    with pytest.raises(InputError, match=r"row\.values\(\)"):
+        verify(dice, at_most(0.1), of=lambda r: max(r) == 6)
+    for of in (lambda r: 6 in r.values(), lambda r: 6 in (r.a, r["b"], r.c)):
+        assert verify(dice, "91/216", of=of, tol=0.05)
+
+
+def test_a_frame_with_numbered_columns():
+    def coins(rng, size):
+        return pd.DataFrame({1: rng.random(size) < 0.8, 0: rng.random(size) < 0.2})
+
+    assert verify(batch(coins), {1: 0.8, 0: 0.2}, bounds=(0, 1), tol=0.05)
+    unnamed = batch(lambda rng, size: pd.DataFrame(rng.integers(1, 7, (size, 3))))
+    assert verify(unnamed, "1/6", of=lambda r: r[0] == 6, tol=0.05)
+
+
+def test_a_frame_with_text_replays():
+    sides = batch(lambda rng, size: pd.DataFrame({"side": rng.choice(["heads", "tails"], size)}))
+    assert verify(sides, 0.5, of=lambda r: r.side == "heads", tol=0.05, seed=1).replay == "seed=1"
+
+
+def test_columns_of_times_and_of_ragged_lists():
+    waits = batch(lambda rng, size: {"wait": (rng.random(size) * 1e9).astype("m8[ns]")})
+    assert verify(waits, "1/2", of=lambda r: r["wait"] > np.timedelta64(500, "ms"), tol=0.05)
+    hands = batch(lambda rng, size: {"hand": [[1] * k for k in rng.integers(0, 4, size)]})
+    assert verify(hands, "1/4", of=lambda r: r["hand"] == [], tol=0.05)

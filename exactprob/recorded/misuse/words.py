@@ -31,6 +31,11 @@ class _WatchedText(str):
         self.uses.setdefault(self.column, f"tests the text {self!r:.40} for truth")
         return True
 
+    def __getitem__(self, place: Any) -> str:
+        if isinstance(place, int) and self.endswith((")", "]")):
+            self.uses.setdefault(self.column, f"takes one letter of the text {self!r:.40}")
+        return super().__getitem__(place)
+
     __hash__ = str.__hash__
 
 

@@ -15,6 +15,7 @@ from exactprob.recorded.request import Line, Request
 WHOLE_LINE = "\x1f"
 """The separator of a table with one column."""
 _TOP = 10
+_CSV_HEADER = re.compile(r"[^\W\d][\w .]*(,[^\W\d][\w .]*)+\s*")
 SEPARATORS = ("\t", ";", "|", ",", " ")
 
 
@@ -64,12 +65,16 @@ def likeliest_separator(tables: dict[str, list[Line]], request: Request) -> str:
         marked = [line for line in lines if is_number(line) and re.search("[, ]", line.strip())]
         if not marked or request.decimal or _is_one_number_a_line(tables, others, request):
             return WHOLE_LINE
+    if _CSV_HEADER.fullmatch(lines[0]) and len({len(row.cells) for row in tables[","]}) == 1:
+        return ","
     for separator in SEPARATORS:
         rows = tables[separator]
         if separator == "," and _has_decimal_commas(tables[" "], rows, request):
             return " "
         if separator == " " and one_column and _are_labels(rows, request):
             break
+        if separator == " " and _are_words_alone(rows, request):
+            return " "
         if usual_width(rows) > 1 and (
             separator != " " or any(is_outcome(cell, request) for cell in rows[-1].cells)
         ):
@@ -83,6 +88,7 @@ def _are_labels(by_spaces: list[Line], request: Request) -> bool:
     if request.numeric or request.column or width < 2 or 2 * len(set(lines)) > len(lines):
         return False
     is_mixed = len({is_outcome(cell, request) for cell in lines[-1]}) > 1
+    is_mixed |= _are_words_alone(by_spaces, request)
     tops = [line for line in lines[:_TOP] if lines.count(line) == 1]
     if not is_mixed or any(len(x) == width and not any(map(is_number, x)) for x in tops):
         return False
@@ -93,6 +99,14 @@ def _are_labels(by_spaces: list[Line], request: Request) -> bool:
         f"{' '.join(lines[-1])!r:.60} may be one label, or {len(lines[-1])} cells. Give the file a "
         "header: one word for a label, or one for each cell.",
     )
+
+
+def _are_words_alone(by_spaces: list[Line], request: Request) -> bool:
+    """As `rock paper` is. A function would take its letters for the cells of a row."""
+    widths = {len(row.cells) for row in by_spaces[1:]}
+    is_table = len(widths) == 1 and min(widths) > 1 and len(by_spaces[0].cells) in (1, *widths)
+    is_open = request.calls_a_function and not request.column
+    return is_open and is_table and not any(is_outcome(x, request) for x in by_spaces[-1].cells)
 
 
 def _has_decimal_commas(by_spaces: list[Line], by_commas: list[Line], request: Request) -> bool:

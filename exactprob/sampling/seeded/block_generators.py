@@ -11,7 +11,7 @@ import numpy as np
 
 from exactprob.core.foreign.torch_generators import state_mark, torch_generators
 from exactprob.core.simulator import Simulator
-from exactprob.sampling.global_generators import seeded_globals, seeded_torch
+from exactprob.sampling.seeded.global_generators import seeded_globals, seeded_torch
 from exactprob.source.draw_table import GeneratorKind
 
 Marks = tuple[int, ...]

@@ -1,0 +1,97 @@
+"""What a batch returned, as rows that can be measured and counted.
+
+Making rows changes their types, and `of` and `given` may have been written for the library's own.
+So on some of the first rows they are also called with those, and must give the same.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from exactprob.core.fields import rows_of_batch
+from exactprob.core.foreign.tensors import is_tensor, untensored
+from exactprob.core.measure import LEFT_OUT, Measure
+from exactprob.core.outcomes import kept_outcome, read_outcome
+from exactprob.errors import InputError
+
+_REPEATS = 40
+_SINGLE_ROUNDING = 1e-2
+"""Libraries may round a narrow float's arithmetic differently, by this share at most."""
+
+
+def as_rows(made: Any, size: int) -> Any:
+    if is_tensor(made):
+        return untensored(made)
+    if hasattr(made, "to_records"):
+        names = list(made.columns)
+        if all(isinstance(name, str) for name in names):
+            return np.asarray(made.to_records(index=False))
+        if names == list(range(len(names))):  # It was made of an array.
+            return list(made.itertuples(index=False, name=None))
+        made = {name: made[name].to_numpy() for name in names}
+    if isinstance(made, Mapping):
+        columns = {name: untensored(column) for name, column in made.items()}
+        are_whole = bool(columns) and all(_has_length(x, size) for x in columns.values())
+        return rows_of_batch(columns) if are_whole else made
+    if isinstance(made, list | tuple):
+        return list(map(kept_outcome, made) if made and is_tensor(made[0]) else made)
+    return made if isinstance(made, set | str) else np.asarray(made)
+
+
+def _has_length(column: Any, size: int) -> bool:
+    is_column = isinstance(column, Sized) and not isinstance(column, str | Mapping | set)
+    return is_column and getattr(column, "ndim", 1) > 0 and len(column) == size
+
+
+def require_one_meaning(measures: Sequence[Measure], made: Any, rows: Any) -> None:
+    functions = [measure for measure in measures if measure.calls_a_function]
+    for place, own in zip(range(len(rows) if functions else 0), _own_rows(made), strict=False):
+        for measure in functions:
+            # It is asked again, in case the function draws.
+            if all(_differs(measure, own, rows[place : place + 1]) for _ in range(_REPEATS)):
+                raise InputError(
+                    f"of or given answers otherwise for the batch's own {type(own).__name__} than "
+                    f"for the row that it is given, {_shown(rows[place : place + 1])}. Work the "
+                    "value out in the batch, and return it. A row with names acts as a dict: for "
+                    "its cells, write row.values()."
+                )
+
+
+def _shown(one_row: Any) -> str:
+    return f"{Measure().then(of=repr).of_rows(one_row)[0]:.80}"
+
+
+def _own_rows(made: Any) -> Iterator[Any]:
+    """Where they are of another kind than ours. Cells are Python's, whose True + True is 2."""
+    if hasattr(made, "iloc") and hasattr(made, "columns"):
+        yield from (row for _, row in made.astype(object).iterrows())
+    elif names := getattr(getattr(made, "dtype", None), "names", None):
+        kinds = [(name, made.dtype[name] if made.dtype[name].shape else object) for name in names]
+        yield from np.asarray(made).astype(kinds).view(np.recarray)
+    elif isinstance(made, Mapping) and any(map(_has_tensor_rows, made.values())):
+        cells = (x if _has_tensor_rows(x) else read_outcome(x) for x in made.values())
+        yield from (dict(zip(made, row, strict=True)) for row in zip(*cells, strict=True))
+    elif _has_tensor_rows(made):
+        yield from made
+
+
+def _has_tensor_rows(made: Any) -> bool:
+    first = made[0] if is_tensor(made) or isinstance(made, list | tuple) else None
+    return is_tensor(first) and getattr(first, "ndim", 0) > 0
+
+
+def _differs(measure: Measure, own: Any, one_row: Any) -> bool:
+    with suppress(Exception):  # Then it was not written for that row.
+        theirs, ours = read_outcome(measure(own)), read_outcome(measure.of_rows(one_row)[0])
+        if isinstance(theirs, int | float | str) and isinstance(ours, int | float | str):
+            return theirs != ours and not (
+                float in (type(theirs), type(ours))
+                and math.isclose(theirs, ours, rel_tol=_SINGLE_ROUNDING, abs_tol=1e-5)  # type: ignore[arg-type]
+            )
+        return (theirs is LEFT_OUT) != (ours is LEFT_OUT)
+    return False

@@ -1,0 +1,1 @@
+"""The generators that a block draws from, seeded from its stream."""
