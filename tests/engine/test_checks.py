@@ -438,3 +438,11 @@ def test_a_range_that_is_forgotten_does_not_spoil_a_witness():
         return total
 
     assert exact_mean(play) * 10**6 == 5_499_999
+
+
+def test_a_rare_branch_that_is_settled_in_the_middle_of_a_deal():
+    def aces(rng):
+        hand = rng.sample(["A"] * 4 + ["x"] * 48, 5)
+        return hand.count("A") >= 2 and hand[0] == "A"
+
+    assert exact_mean(aces) == F(4, 52) * (1 - F(math.comb(48, 4), math.comb(51, 4)))

@@ -239,3 +239,13 @@ def test_refusals_and_verdicts_point_to_the_long_run():
     assert "solve() with long_run=True" in " ".join(
         str(verify(Dodger().dodges, "32/71", seed=1)).split()
     )
+
+
+def test_a_parameter_that_is_drawn_once_has_no_exact_share():
+    def season(rng):
+        skill = rng.randint(1, 20)
+        while True:
+            yield rng.randint(1, 20) <= skill
+
+    with pytest.raises(OutOfReachError, match="one of 20 closed classes"):
+        solve(season, long_run=True)

@@ -17,8 +17,9 @@ from exactprob.engine.kernel.basics.signals import Refusal, Restart
 from exactprob.engine.kernel.basics.surroundings import Move
 from exactprob.engine.kernel.exploring.explorer import Explorer
 from exactprob.engine.kernel.exploring.graph import Graph
-from exactprob.engine.kernel.exploring.retelling import draws_to
+from exactprob.engine.kernel.exploring.retelling import draws_to, retell
 from exactprob.engine.kernel.replay.floats import listed
+from exactprob.engine.kernel.replay.recording import Positions, RealRandom
 from exactprob.engine.kernel.replay.walker import TooWide
 from exactprob.engine.long_runs.sequences import check_sequences, confirm_error
 from exactprob.engine.long_runs.shares import CLASSES_SHOWN, RandomShares, long_run_law
@@ -44,6 +45,7 @@ class LongRunQuestion(Question[FoundLaw]):
     tolerance: Fraction
     is_generator: bool
     _draws_set_up: bool = False
+    _many_classes: RandomShares | None = None
     _chains: dict[Graph, Succession] = field(default_factory=dict)
     has_independent_trials = False
 
@@ -59,6 +61,7 @@ class LongRunQuestion(Question[FoundLaw]):
                 law = long_run_law(trials, fmpq(*self.tolerance.as_integer_ratio()))
         except RandomShares as refusal:
             if refusal.classes > CLASSES_SHOWN:
+                self._many_classes = refusal
                 self._try_one_set_up()
             raise
         trials.graph.attempt.assumed.stated += self._notes(trials)
@@ -67,6 +70,7 @@ class LongRunQuestion(Question[FoundLaw]):
     def _explore(self, explorer: Explorer, trials: Succession) -> None:
         if self._draws_set_up:
             trials.draw_the_set_up()
+            self._require_a_shuffle(trials)
         elif self.is_generator:
             self._explore_set_up(explorer, trials)
         explorer.explore()
@@ -91,6 +95,18 @@ class LongRunQuestion(Question[FoundLaw]):
             raise
         finally:
             budget.max_paths = most
+
+    def _require_a_shuffle(self, trials: Succession) -> None:
+        """One order of a deck is a game that people play. One value of a parameter is not."""
+        graph = trials.graph
+        (node,) = graph.network.rows[trials.root]
+        draws = retell(graph, graph.arrivals[node]).recording.draws(RealRandom(0))
+        if Positions not in map(type, draws):
+            raise self._many_classes or Refusal(
+                "The generator can reach its first yield in too many ways to follow, and each may "
+                "have shares of its own.",
+                "Make what it draws before its loop a parameter, and solve it over those values.",
+            )
 
     def _try_one_set_up(self) -> None:
         if self.is_generator and not self._draws_set_up:

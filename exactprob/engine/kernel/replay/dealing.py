@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import random
+from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from math import perm
 from typing import Any, TypeVar
 
-from exactprob.engine.kernel.replay.recording import Positions
+from exactprob.engine.kernel.replay.recording import Point, Positions
 from exactprob.engine.kernel.replay.tape import Tape
 from exactprob.engine.kernel.replay.walker import Walker
 
@@ -21,15 +23,26 @@ def deal(walker: Walker, population: Sequence[_T], count: int) -> list[_T]:
         return walker.deal(population, count)
     size, mark = len(population), walker.mark()
     if size > MAX_GROUPED:
-        places = _from_many(walker, size, count)
+        dealing = _from_many(walker, size, count)
     else:
         population = list(population)
         groups = groups_of(population, walker.sees_identity)
         walker.afford(perm(len(groups), min(count, len(groups), _AFFORDED)))
-        places = _from_groups(walker, groups, size, count)
-    if walker.log is not None:
-        walker.record(Positions(size, places), mark)
+        dealing = _from_groups(walker, groups, size, count)
+    places: list[int] = []
+    try:
+        places.extend(dealing)
+    finally:  # A recorded path may stop short, between two cards.
+        if walker.log is not None:
+            walker.record(partial(_dealt_on, Positions(size, places), count), mark)
     return [population[place] for place in places]
+
+
+def _dealt_on(dealt: Positions, count: int, _: Point, chance: random.Random) -> list[Positions]:
+    places = dict.fromkeys(dealt.places)
+    while len(places) < count:
+        places[chance.randrange(dealt.size)] = None
+    return [Positions(dealt.size, list(places))]
 
 
 def deal_one(walker: Walker, cards: Sequence[object]) -> int:
@@ -59,27 +72,22 @@ def likeness(card: Any) -> Hashable:
     return ("tuple", *map(likeness, card)) if kind is tuple else (id(card),)
 
 
-def _from_many(walker: Walker, size: int, count: int) -> list[int]:
+def _from_many(walker: Walker, size: int, count: int) -> Iterator[int]:
     walker.afford(perm(size, min(count, _AFFORDED)))
     moved: dict[int, int] = {}
-    places = []
     for last in range(size - 1, size - 1 - count, -1):
         place = walker.below(last + 1)
-        places.append(moved.get(place, place))
+        yield moved.get(place, place)
         moved[place] = moved.get(last, last)
-    return places
 
 
-def _from_groups(walker: Walker, groups: list[list[int]], size: int, count: int) -> list[int]:
-    if len(groups) == size:
-        return [groups.pop(walker.below(left))[0] for left in range(size, size - count, -1)]
-    places = []
+def _from_groups(walker: Walker, groups: list[list[int]], size: int, count: int) -> Iterator[int]:
+    are_distinct = len(groups) == size
     for left in range(size, size - count, -1):
-        chosen = walker.pick(list(map(len, groups)), left)
-        places.append(groups[chosen].pop(0))
+        chosen = walker.below(left) if are_distinct else walker.pick(list(map(len, groups)), left)
+        yield groups[chosen].pop(0)
         if not groups[chosen]:
             del groups[chosen]
-    return places
 
 
 def sortable(values: Sequence[Any]) -> bool:
