@@ -7,7 +7,7 @@ So on some of the first rows they are also called with those, and must give the 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +27,8 @@ _SINGLE_ROUNDING = 1e-2
 def as_rows(made: Any, size: int) -> Any:
     if is_tensor(made):
         return untensored(made)
+    if hasattr(made, "iter_rows"):  # Polars
+        return made.to_numpy(structured=True)
     if hasattr(made, "to_records"):
         names = list(made.columns)
         if all(isinstance(name, str) for name in names):
@@ -50,39 +52,47 @@ def _has_length(column: Any, size: int) -> bool:
 
 def require_one_meaning(measures: Sequence[Measure], made: Any, rows: Any) -> None:
     functions = [measure for measure in measures if measure.calls_a_function]
-    for place, own in zip(range(len(rows) if functions else 0), _own_rows(made), strict=False):
-        for measure in functions:
-            # It is asked again, in case the function draws.
-            if all(_differs(measure, own, rows[place : place + 1]) for _ in range(_REPEATS)):
-                raise InputError(
-                    f"of or given answers otherwise for the batch's own {type(own).__name__} than "
-                    f"for the row that it is given, {_shown(rows[place : place + 1])}. Work the "
-                    "value out in the batch, and return it. A row with names acts as a dict: for "
-                    "its cells, write row.values()."
-                )
+    for own_rows in _own_rows(made) if functions else ():
+        for place, own in zip(range(len(rows)), own_rows, strict=False):
+            for measure in functions:
+                _require_the_same(measure, own, rows[place : place + 1])
 
 
-def _shown(one_row: Any) -> str:
-    return f"{Measure().then(of=repr).of_rows(one_row)[0]:.80}"
+def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:
+    # It is asked again, in case the function draws.
+    if all(_differs(measure, own, one_row) for _ in range(_REPEATS)):
+        shown = Measure().then(of=repr).of_rows(one_row)[0]
+        names = " A row with names is like a dict: for its cells, write row.values()."
+        raise InputError(
+            f"of or given answers otherwise for the batch's own {type(own).__name__} than for the "
+            f"row that it is given, {shown:.80}. Work the value out in the batch, and return it."
+            + names
+            * shown.startswith("Row")
+        )
 
 
-def _own_rows(made: Any) -> Iterator[Any]:
-    """Where they are of another kind than ours. Cells are Python's, whose True + True is 2."""
-    if hasattr(made, "iloc") and hasattr(made, "columns"):
-        yield from (row for _, row in made.astype(object).iterrows())
+def _own_rows(made: Any) -> Iterator[Iterable[Any]]:
+    """Each way that its library gives them. Cells are Python's, whose True + True is 2."""
+    if hasattr(made, "iter_rows"):
+        yield made.iter_rows()
+    elif hasattr(made, "iloc") and hasattr(made, "columns"):
+        yield (row for _, row in made.astype(object).iterrows())
+        yield made.itertuples(index=False, name=None)
     elif names := getattr(getattr(made, "dtype", None), "names", None):
         kinds = [(name, made.dtype[name] if made.dtype[name].shape else object) for name in names]
-        yield from np.asarray(made).astype(kinds).view(np.recarray)
+        yield np.asarray(made).astype(kinds).view(np.recarray)
+        yield made.tolist()
     elif isinstance(made, Mapping) and any(map(_has_tensor_rows, made.values())):
         cells = (x if _has_tensor_rows(x) else read_outcome(x) for x in made.values())
-        yield from (dict(zip(made, row, strict=True)) for row in zip(*cells, strict=True))
+        yield (dict(zip(made, row, strict=True)) for row in zip(*cells, strict=True))
     elif _has_tensor_rows(made):
-        yield from made
+        yield made
 
 
 def _has_tensor_rows(made: Any) -> bool:
-    first = made[0] if is_tensor(made) or isinstance(made, list | tuple) else None
-    return is_tensor(first) and getattr(first, "ndim", 0) > 0
+    """A lone number is the same in NumPy, unless its type is one that NumPy lacks."""
+    first: Any = made[0] if is_tensor(made) or isinstance(made, list | tuple) else None
+    return is_tensor(first) and (first.ndim > 0 or "bfloat" in str(first.dtype))
 
 
 def _differs(measure: Measure, own: Any, one_row: Any) -> bool:

@@ -165,7 +165,8 @@ def _seeds(callee: Any) -> bool:
 
 def _may_seed(function: FunctionType) -> bool:
     codes, names = nested_codes(function.__code__), names_in_code(function.__code__)
-    named = {getattr(function.__globals__.get(name), "__name__", name) for name in names}
+    aliases = (getattr(function.__globals__.get(name), "__name__", None) for name in names)
+    named = {alias for alias in aliases if type(alias) is str}  # Some objects have any attribute.
     keywords = {x for code in codes for c in code.co_consts if type(c) is tuple for x in c}
     return not (_SEEDERS.isdisjoint(names | named) and _KEYWORDS.isdisjoint(keywords))
 

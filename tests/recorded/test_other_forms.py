@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from decimal import Decimal
 from fractions import Fraction
 from itertools import product
 
@@ -276,3 +277,24 @@ def test_no_printed_container_stays_text_among_others(tmp_path):
         verify_samples(table([1, 2], [1, np.inf]), 1, of=lambda r: len(r.loot) == 2)
     with pytest.raises(InputError, match="takes one letter"):
         verify_samples(table("c(1, 1)", "c(1, 2)"), "1/2", of=lambda r: r.loot[0] == r.loot[1])
+
+
+def test_a_price_is_not_compared_with_a_decimal_by_its_last_bit(tmp_path):
+    path = written(tmp_path, ["game,price", *(f"{i + 1},{(19.99, 5)[i % 2]}" for i in range(3000))])
+    with pytest.raises(InputError, match=r"Decimal\(str\(x\)\)"):
+        verify_samples(path, "1/2", of=lambda r: r.price >= Decimal("19.99"), tol=0.1)
+    assert verify_samples(
+        path, "1/2", of=lambda r: Decimal(str(r.price)) >= Decimal("19.99"), tol=0.1
+    )
+
+
+def test_shuffled_row_numbers_are_no_cell_of_the_outcome():
+    frame = pd.DataFrame(DICE, columns=["a", "b"]).reset_index().sample(frac=0.8, random_state=0)
+    with pytest.raises(InputError, match="for part of the outcome"):
+        verify_samples(frame, "11/36", of=lambda r: max(r.values()) == 6, tol=0.1, counts="none")
+
+
+def test_a_comma_is_not_taken_for_a_die(tmp_path):
+    path = written(tmp_path, ["dice", *(f"{a},{b}" for a, b in DICE)])
+    with pytest.raises(InputError, match="takes one letter"):
+        verify_samples(path, "1/6", of=lambda r: r[0] == r[1], tol=0.1)

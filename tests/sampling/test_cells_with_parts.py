@@ -102,3 +102,21 @@ def test_columns_of_times_and_of_ragged_lists():
     assert verify(waits, "1/2", of=lambda r: r["wait"] > np.timedelta64(500, "ms"), tol=0.05)
     hands = batch(lambda rng, size: {"hand": [[1] * k for k in rng.integers(0, 4, size)]})
     assert verify(hands, "1/4", of=lambda r: r["hand"] == [], tol=0.05)
+
+
+def test_a_row_with_names_is_not_compared_with_a_tuple():
+    coins = batch(lambda rng, size: dice_frame(rng, size) % 2)
+    with pytest.raises(InputError, match="own tuple"):
+        verify(coins, 0, of=lambda r: r == (1, 1, 1))
+
+
+class AnyAttribute:
+    def __getattr__(self, name):
+        return []
+
+
+column = AnyAttribute()
+
+
+def test_a_global_that_has_every_attribute():
+    assert verify(lambda rng: rng.random() < 0.5 + len(column.extra), 0.5, tol=0.1)

@@ -24,7 +24,10 @@ from exactprob.recorded.column_types import ColumnType, ReadAgain
 from exactprob.recorded.misuse.by_column import ChunkByColumn
 from exactprob.recorded.misuse.narrow_numbers import refuse_narrow_arithmetic
 from exactprob.recorded.misuse.other_forms import (
+    are_row_numbers,
     has_tuples,
+    names_exact_numbers,
+    refuse_floats_as_exact,
     refuse_lists_as_arrays,
     refuse_numbers_as_cells,
     refuse_other_forms,
@@ -54,7 +57,6 @@ from exactprob.recorded.misuse.spies import (
     without_spies,
 )
 from exactprob.recorded.misuse.words import WordUses
-from exactprob.recorded.tallies import is_numbering
 
 _MOST_REMEMBERED, _MOST_SWAPS, _SHORT_DECIMAL, _FEW_ALIKE = 100_000, 100, 4, 20
 _MOST_FORMS = 1000
@@ -149,16 +151,23 @@ class Mismatches:
         """On the first chunk, which is enough to show what a function was written for."""
         first = _outcome(table, 0)
         numbering = [
-            name for name in table.names if name in self._read and is_numbering(table.column(name))
+            name
+            for name in table.names
+            if name in self._read and are_row_numbers(table.column(name))
         ]
         has_our_tuples = has_tuples(first) and not self._has_own_tuples
-        refuse = refuse_lists_as_arrays if self._notes.has_arrays else refuse_other_forms
-        rows = each_outcome(table.outcomes) if numbering or has_our_tuples else []
+        forms = [refuse_lists_as_arrays if self._notes.has_arrays else refuse_other_forms]
         for measure in self._measures:
+            checks = forms * has_our_tuples + [refuse_floats_as_exact] * names_exact_numbers(
+                measure
+            )
+            rows = each_outcome(table.outcomes) if numbering or checks else []
             for name in numbering:
                 refuse_numbers_as_cells(measure, rows, name)
-            for row in islice({repr(x): x for x in rows}.values(), _MOST_FORMS * has_our_tuples):
-                refuse(measure, row)
+            for row, check in product(
+                islice({repr(x): x for x in rows}.values(), _MOST_FORMS), checks
+            ):
+                check(measure, row)
 
     def finish(self) -> None:
         if self._notes.whole_array and not self._has_lone_numbers:

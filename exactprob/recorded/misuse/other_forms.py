@@ -6,16 +6,22 @@ the same place does not.
 
 from __future__ import annotations
 
+import decimal
+import fractions
+import inspect
 from collections.abc import Callable, Sequence
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 from typing import Any, NoReturn
 
 from exactprob.core.fields import Fields
-from exactprob.core.measure import Measure
+from exactprob.core.measure import LEFT_OUT, Measure
 from exactprob.errors import InputError
 from exactprob.recorded.misuse.readings import FAILED, attempt, differ, with_arrays
 
 _SEPARATORS = (" ", "|", ";", ",", ", ", "\t")
+_MOST_GAPS = 100
 _LONGEST_LABEL, _REPEATS, _FEWEST_NUMBERED = 8, 40, 10
 
 
@@ -78,6 +84,31 @@ def refuse_lists_as_arrays(measure: Measure, outcome: Any) -> None:
         )
 
 
+def names_exact_numbers(measure: Measure) -> bool:
+    """Whether one of its functions works with a `Decimal` or a `Fraction`."""
+    found = (inspect.getclosurevars(x) for _, x in measure.steps if inspect.isfunction(x))
+    values = [x for names in found for x in (*names.globals.values(), *names.nonlocals.values())]
+    kinds = (Decimal, Fraction, decimal, fractions)
+    return any(x is kind or type(x) is kind for x in values for kind in kinds)
+
+
+def refuse_floats_as_exact(measure: Measure, outcome: Any) -> None:
+    """The float 19.99 is less than `Decimal("19.99")`."""
+
+    def as_written(value: Any) -> Any:
+        if type(value) is Fields:
+            return Fields(((name, as_written(x)) for name, x in dict.items(value)), "Row")
+        return Decimal(repr(value)) if type(value) is float else value
+
+    ours, theirs = attempt(measure, outcome), attempt(measure, as_written(outcome))
+    is_a_test = type(theirs) is bool or ours is LEFT_OUT or theirs is LEFT_OUT
+    if is_a_test and ours is not FAILED and theirs is not FAILED and differ(ours, theirs):
+        raise InputError(
+            f"For {outcome!r:.80}, of or given answers otherwise for a float than for the "
+            "decimal that it spells. Compare floats with floats, or write Decimal(str(x))."
+        )
+
+
 def _labelled(text: str, cells: Any) -> _Label:
     return _Label(text)
 
@@ -98,6 +129,12 @@ def _with_form(outcome: Any, form: Callable[[Any], Any]) -> Any:
     if type(outcome) is Fields:
         return Fields(((name, _with_form(x, form)) for name, x in dict.items(outcome)), "Row")
     return form(outcome) if type(outcome) is tuple else outcome
+
+
+def are_row_numbers(cells: list[Any]) -> bool:
+    """Also those that a filter or a shuffle has left."""
+    is_whole = set(map(type, cells)) == {int} and len(set(cells)) == len(cells)
+    return is_whole and min(cells) >= 0 and max(cells) < _MOST_GAPS * len(cells)
 
 
 def refuse_numbers_as_cells(measure: Measure, rows: Sequence[Any], name: Any) -> None:

@@ -32,9 +32,10 @@ class _WatchedText(str):
         return True
 
     def __getitem__(self, place: Any) -> str:
-        if isinstance(place, int) and self.endswith((")", "]")):
+        part = super().__getitem__(place)
+        if isinstance(place, int) and (self.endswith((")", "]")) or part in " ,;|"):
             self.uses.setdefault(self.column, f"takes one letter of the text {self!r:.40}")
-        return super().__getitem__(place)
+        return part
 
     __hash__ = str.__hash__
 
