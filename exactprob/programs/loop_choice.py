@@ -22,6 +22,7 @@ from exactprob.programs.hosting.loop_entries import (
 )
 from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifting.belongings import belongings_of
+from exactprob.programs.lifting.tally_stores import KEYS_ENDING, TYPE_ENDING
 from exactprob.source.place import Place
 from exactprob.wording import Option
 
@@ -59,7 +60,8 @@ class TrialLoop:
     @property
     def varying(self) -> list[str]:
         """The values that tell the rows apart."""
-        return _differing(self.rows)
+        labels = _differing(self.rows)
+        return [x for x in labels if not x.endswith((KEYS_ENDING, TYPE_ENDING))] or labels
 
     def case(self, row: LiftedEntry) -> dict[str, str]:
         return {x: row.settings[x].shown if x in row.settings else "" for x in self.varying}

@@ -1,4 +1,4 @@
-"""The answer for each tally of a program's loop, and the program's own output without noise."""
+"""The answer for each tally of a program's loop, and the program's own output from ideal counts."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.numerals import to_float
 from exactprob.errors import ExactProbError, InputError, SimulatorError
+from exactprob.process.supervising import cpu_seconds
 from exactprob.programs.hosting.hosted_run import run_program
 from exactprob.programs.hosting.loop_entries import IdealTurn, LiftedEntry, RunRecord
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm, amounts_in
@@ -21,7 +22,7 @@ from exactprob.solving.answer import Answer
 from exactprob.solving.asking import CONFIDENCE, MAX_SECONDS, SolveOptions, solve
 
 _IDEAL_SECONDS = 10
-_LEAST_SECONDS = 2
+_FAIR_SECONDS, _LEAST_SECONDS = 2, 0.2
 _MOST_UNEXPLORED = Fraction(1, 10**6)
 _MOST_KEYS = 60
 _COUNTED = (TallyForm.AMOUNT, TallyForm.AMOUNTS, TallyForm.KEY)
@@ -34,6 +35,8 @@ class TallyPart(NamedTuple):
     tally: LoopTally
     options: SolveOptions
     key: object = None
+    is_rest: bool = False
+    """Whether it asks if a turn adds to an entry that is not among the tally's `keys`."""
 
 
 @dataclass(frozen=True)
@@ -48,18 +51,49 @@ class SolvedRow:
 def solved_rows(
     cases: Sequence[tuple[Mapping[str, str], LiftedEntry]], options: SolveOptions
 ) -> list[SolvedRow]:
-    """All the answers share the time, as far as each has a little."""
+    """All the answers share the time. While they come out exact, none is cut short."""
     parts = [list(_parts(entry, options)) for _, entry in cases]
     whole = float(positive(options.get("max_seconds", MAX_SECONDS), "max_seconds"))
-    seconds = max(whole / sum(map(len, parts)), min(whole, _LEAST_SECONDS))
+    end, waiting, is_exact = cpu_seconds() + whole, sum(map(len, parts)), True
     rows = []
     for (case, entry), wanted in zip(cases, parts, strict=True):
-        shared = options | SolveOptions(max_seconds=seconds, of=None, long_run=bool(entry.carried))
+        shared = options | SolveOptions(of=None, long_run=bool(entry.carried))
         if len(cases) > 1:
             shared["confidence"] = _each(options.get("confidence", CONFIDENCE), len(cases))
-        answers = [(x, _answer(entry, x, shared)) for x in wanted]
+        answers = []
+        for part in wanted:
+            least = _FAIR_SECONDS if is_exact else _LEAST_SECONDS
+            shared["max_seconds"] = min(
+                whole, round(max((end - cpu_seconds()) / waiting, least), 1)
+            )
+            answer = _answer(entry, part, shared)
+            if not (part.is_rest and part.tally.keys and answer.interval == (0, 0)):
+                answers.append((part, answer))
+            waiting, is_exact = waiting - 1, answer.grade == "exact"
         rows.append(SolvedRow(case, entry, answers))
+        if entry.carried:
+            _require_lasting(rows[-1])
     return rows
+
+
+def _require_lasting(row: SolvedRow) -> None:
+    """The long run of a game that ends tells only of the turns after its end."""
+    entry, tallies = row.entry, row.entry.tallies
+    moving = {part.tally.name for part, answer in row.answers if not _is_constant(answer)}
+    still = [x for x in dict.fromkeys(x.tally.name for x, _ in row.answers) if x not in moving]
+    if ended := still if len(still) == len(tallies) else [x for x in still if x in entry.varied]:
+        raise InputError(
+            f"The loop at {entry.place.where} carries {listed(entry.carried)} from turn to turn, "
+            f"and in the long run every turn does the same to {listed(ended)}, as when a game is "
+            f"over. That is no answer for its {entry.turns:,} turns.\n"
+            "Put the whole loop in a function that starts afresh and returns what you want to "
+            "know, and give that."
+        )
+
+
+def _is_constant(answer: Answer) -> bool:
+    law = answer._found.distribution
+    return law is not None and law.grade != "estimated" and len(law.weights) == 1
 
 
 def _each(confidence: Any, rows: int) -> Fraction:
@@ -94,6 +128,9 @@ def _parts(entry: LiftedEntry, options: SolveOptions) -> Iterator[TallyPart]:
             for key in tally.keys[:_MOST_KEYS]:
                 own = SolveOptions(of=partial(_amount_at, field, key))
                 yield TallyPart(f"{tally.name}[{key!r}]", tally, own, key)
+            if tally.may_gain_keys:
+                own = SolveOptions(of=partial(_adds_elsewhere, field, frozenset(tally.keys)))
+                yield TallyPart(f"{tally.name}, at any other key", tally, own, is_rest=True)
         elif tally.form is TallyForm.ITEM and tally.may_skip:
             happens = partial(_is_appended, field)
             yield TallyPart(
@@ -106,6 +143,10 @@ def _parts(entry: LiftedEntry, options: SolveOptions) -> Iterator[TallyPart]:
 
 def _amount_at(field: str | None, key: object, outcome: Any) -> Any:
     return amounts_in(outcome if field is None else outcome[field]).get(key, 0)
+
+
+def _adds_elsewhere(field: str | None, keys: frozenset[object], outcome: Any) -> bool:
+    return any(key not in keys for key in (outcome if field is None else outcome[field]))
 
 
 def _is_appended(field: str | None, outcome: Any) -> bool:
@@ -122,7 +163,7 @@ def ideal_run(
             return f"the order of the turns matters to {listed(row.entry.records)}"
         if isinstance(turn := _ideal_turn(row, options), str):
             return turn
-        ideal[row.entry.key] = turn
+        ideal[row.entry.key] = turn._replace(is_long_run=bool(row.entry.carried))
     plan = replace(
         loop.plan,
         ideal=ideal,
@@ -133,6 +174,8 @@ def ideal_run(
         record = run_program(loop.program, replace(plan, is_whole=False))
     except ExactProbError as error:
         return str(error)
+    if unfinished := list(dict.fromkeys(record.unfinished)):
+        return f"it may read {listed(unfinished)} after the loop, for which there is no ideal value"
     if any(x.place == loop.place and x.key not in ideal for x in record.entries):
         return "each entry of the loop depends on how the earlier ones went"
     return record
@@ -142,7 +185,10 @@ def _ideal_turn(row: SolvedRow, options: SolveOptions) -> IdealTurn | str:
     means: dict[str, Any] = {}
     for part, answer in row.answers:
         name, form = part.tally.name, part.tally.form
-        if form is TallyForm.KEY and answer.law is not None:
+        if part.is_rest:
+            if answer.mean:
+                return f"a turn may add to other keys of {name} than those above"
+        elif form is TallyForm.KEY and answer.law is not None:
             means[name] = {key: _plain(p) for key, p in answer.law.items()}
         elif form is TallyForm.AMOUNTS and answer.mean is not None:
             means.setdefault(name, {})[part.key] = _plain(answer.mean)

@@ -104,6 +104,11 @@ class SolvedProgram:
 
     def _ideal_notes(self, run: RunRecord) -> Iterator[str]:
         yield _IDEAL_MEANS
+        if rounded := list(dict.fromkeys(run.rounded_away)):
+            yield (
+                f"Rounding to whole counts has left rare outcomes out of {listed(rounded)}, so a "
+                "figure here may be far from the answer above."
+            )
         if run.has_drawn or any(entry.place != self.loop.place for entry in run.entries):
             yield "What it draws outside this loop is still random."
         if run.has_figures and not run.figures:
@@ -187,6 +192,8 @@ def _is_zero_or_one(part: TallyPart, answer: Answer) -> bool:
 def _tally_lines(part: TallyPart, answer: Answer) -> list[str]:
     found, form = answer._found, part.tally.form
     law, head = found.distribution, answer_views.headline(found)
+    if part.is_rest:
+        return [head.replace("the chance of True", "the chance that a turn adds there", 1)]
     if form is TallyForm.KEY and law is not None and len(law.weights) <= _MOST_KEYS:
         chances = {key: law.chance([key]) for key in answer.law or ()}
         labels = {key: "(none)" if key is None else outcome_label(key) for key in chances}

@@ -128,6 +128,66 @@ def test_two_lists_keep_their_pairs(run):
     assert run("solve pairs.py --json")["ideal_output"] == "{7} 2100\n"
 
 
+STREAK = "x = random.randint(0, 1)\n    n += x == last\n    last = x"
+ROLLS = "x = random.randint(0, 1)\n    n += x == seen[0]\n    seen[0] = x"
+
+
+@slow
+@pytest.mark.parametrize(
+    ("turn", "after", "name"),
+    [
+        (STREAK, "print(n, last)", "last"),
+        (STREAK, "def show(): print(last)\nshow()", "last"),
+        (ROLLS, "print(alias)", "seen"),
+        ("n += 1\n    seen[0] = random.randint(0, 1)", "print(seen)", "seen"),
+        (
+            "n += random.randint(0, 1)\n    if random.random() < 1e-3: last = 1",
+            "print(last)",
+            "last",
+        ),
+        (STREAK, "for last in [n]: print(last)", None),
+    ],
+)
+def test_output_is_shown_only_if_all_that_it_reads_is_ideal(run, turn, after, name):
+    Path("kept.py").write_text(
+        "import random\nn = last = 0\nseen = alias = [0]\n"
+        f"for _ in range(9000):\n    {turn}\n{after}"
+    )
+    expected = f"not shown, since it may read {name} after" if name else "| 4500\n"
+    assert expected in run("solve kept.py")
+
+
+@slow
+@pytest.mark.parametrize("other", ["a", "b"])
+def test_a_key_that_no_checked_turn_had_is_not_lost(run, other):
+    Path("keys.py").write_text(
+        "import random\nc = {}\nfor _ in range(9000):\n"
+        f"    k = 'a' if random.random() > 1e-6 else {other!r}\n"
+        "    c[k] = c.get(k, 0) + 2\nprint(c)"
+    )
+    text = run("solve keys.py")
+    assert ("at any other key: the chance that" in text) == (other == "b")
+    assert ("| {'a': 18000}" in text) == (other == "a")
+
+
+@slow
+def test_a_game_that_ends_has_no_long_run(run):
+    Path("ruin.py").write_text(
+        "import random\nmoney, played = 3, 0\nfor _ in range(1000):\n    if 0 < money < 6:\n"
+        "        played += 1\n        money += random.choice([-1, 1])\nprint(played)"
+    )
+    assert "no answer for its 1,000 turns" in run("solve ruin.py", 2)
+
+
+@slow
+@pytest.mark.parametrize("tickets", [100, 10_000])
+def test_an_outcome_that_rounding_leaves_out_is_told(run, tickets):
+    Path("prize.py").write_text(
+        f"import random\nprint(sum(999 * (random.randrange({tickets}) < 1) for _ in range(1000)))"
+    )
+    assert ("left rare outcomes out" in run("solve prize.py")) == (tickets > 1000)
+
+
 @slow
 def test_a_function_with_its_own_loop_is_pointed_to_one_trial():
     def rate(rng, show=False):

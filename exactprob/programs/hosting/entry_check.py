@@ -54,14 +54,15 @@ class Workshop:
     shared_modules: Collection[str]
     """Those that the caller has too."""
 
-    def quiet_trees(self) -> Callable[[FunctionType], Any]:
+    def quiet_trees(self, tried: Collection[str] = ()) -> Callable[[FunctionType], Any]:
         """Gives each function's tree, without what only prints, as its names stand now."""
         trees: dict[FunctionType, Any] = {}
 
         def tree_of(function: FunctionType) -> Any:
             if function not in trees:
                 if (tree := clone(self.code.definition(function))) is not None:
-                    tree.body = quiet(tree.body, values_in_sight(function)) or [ast.Pass()]
+                    sight = values_in_sight(function)
+                    tree.body = quiet(tree.body, sight, tree.name in tried) or [ast.Pass()]
                 trees[function] = tree
             return trees[function]
 
@@ -72,11 +73,11 @@ class EntryCheck:
     """Plays some trials when it is made, and leaves the program and its generators as they were."""
 
     def __init__(
-        self, shape: LoopShape, scope: LoopScope, name: str, shop: Workshop, turns: int
+        self, shape: LoopShape, scope: LoopScope, name: str, shop: Workshop, turns: int, of: int
     ) -> None:
         self._shape, self._name, self._shop = shape, name, shop
-        self._tree_of = shop.quiet_trees()
-        self.turn = Turn(shape, scope, self._tree_of)
+        self._tree_of = shop.quiet_trees(shop.code.tried_in(shape.body))
+        self.turn = Turn(shape, scope, self._tree_of, of)
         if not turns:
             raise UnliftableError("has no number of turns that is fixed beforehand")
         self._starts = [
@@ -124,9 +125,19 @@ class EntryCheck:
         self.carried = sorted(self.turn.carried | self._carried) or test.changed_in_libraries()
         self.doubts: Mapping[str, Place] = {}
         self._scratch: set[str] = set()
+        self._changed = set(test.changed)
+        self._arguments = generators if passed else []
         if not self.carried:
-            self._judge(untouched, generators if passed else [], test)
+            self._judge(untouched, self._arguments, test)
         return True
+
+    def unfinished(self, is_carrying: bool) -> set[str]:
+        """All but the tallies that would be otherwise, had the loop played every turn."""
+        trial = pickle.loads(self._pickled)
+        found = stale_reads(trial, self._arguments, belongings_of(trial), self.turn.held)
+        changed = {*found.written, *self._changed, *self.carried} - set(self.turn.held)
+        changed -= set(() if is_carrying else found.reordered)
+        return changed | self.turn.unfinished(is_carrying)
 
     def _judge(self, trial: FunctionType, arguments: list[Any], test: ReplayedTurns) -> None:
         """What the source leaves in doubt is carried, if real turns show a difference."""
@@ -142,9 +153,11 @@ class EntryCheck:
             changed = [x for x in self.doubts if x in found.written or x in test.changed]
             self.carried = changed or sorted(test.changed - set(self.turn.held))
             if not self.carried:
+                objects = self.turn.reach.objects.values()
+                cached = [x for x, y in objects if hasattr(type(y), "cache_info")]
                 raise UnliftableError(
-                    "gave its tallies another value on the same draws. It may read the clock, or "
-                    "keep something in a cache or a library"
+                    "gave its tallies another value when a turn was repeated on the same draws"
+                    + (f". It calls {cached[0]}, which keeps results in a cache" if cached else "")
                 )
         if found.reordered and not (self.doubts or self.carried):
             # No turn sees the old order, so this changes no chance. A seed then decides each trial.
@@ -186,15 +199,25 @@ class EntryCheck:
         """Call it after as many turns of the real loop, with what its names then stand for."""
         played = [(self.by_name(outcome), 1) for outcome in self.outcomes]
         for tally, start in zip(self.turn.tallies, self._starts, strict=True):
+            total = start_value(tally.path, values)
+            if (
+                isinstance(total, np.number)
+                and total.itemsize < 8
+                and type(start) is not type(total)
+            ):
+                raise UnliftableError(
+                    f"turns {tally.name} into a NumPy {total.dtype}, which may not hold the total. "
+                    "Convert what it adds with int() or float()"
+                )
             try:
                 lifted = self.added(tally, start, [(x[tally.name], n) for x, n in played], indices)
-                is_same = are_alike(lifted, start_value(tally.path, values))
+                is_same = are_alike(lifted, total)
             except Exception:
                 is_same = False
             if not is_same:
                 raise UnliftableError(
                     f"gave {tally.name} another value than its turns do one at a time, on the same "
-                    "draws. It may read the clock, or keep something in a library"
+                    "draws"
                 )
         if self._after != (self._shop.entropy.state(), sorted(map(state_of, self._generators))):
             raise UnliftableError("drew other numbers than its turns do one at a time")
@@ -254,4 +277,10 @@ class EntryCheck:
             settings_of(self._at_entry, () if self.carried else self._scratch - {*self.doubts}),
             len(self.outcomes),
             {} if self.carried else self.doubts,
+            [x.name for x in self.turn.tallies if self.carried and self._has_varied(x.name)],
         )
+
+    def _has_varied(self, name: str) -> bool:
+        """The first turn is often a case of its own."""
+        added = [self.by_name(outcome)[name] for outcome in self.outcomes[1:]]
+        return not all(are_alike(x, added[0]) for x in added)

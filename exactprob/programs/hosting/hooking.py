@@ -7,13 +7,13 @@ new values to its variables.
 import ast
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from types import CodeType, FunctionType
 from typing import Any
 
 from exactprob.programs.lifting.belongings import is_users
-from exactprob.programs.lifting.expression_paths import last_word
+from exactprob.programs.lifting.expression_paths import last_word, walk_all
 from exactprob.programs.lifting.loop_shapes import Loop, LoopShape, shape_of
 from exactprob.source.bytecode import compile_function
 from exactprob.source.definitions import definition_within, find_definition, is_derived
@@ -33,6 +33,8 @@ class HookedCode:
 
     def __init__(self) -> None:
         self.loops: list[LoopShape] = []
+        self.later: list[ast.Module] = []
+        """The cells of a notebook that have yet to run."""
         self._written: dict[str, list[ast.AST]] = defaultdict(list)
         self._definitions: dict[tuple[str, CodeType], ast.FunctionDef | None] = {}
         self._hooked: set[FunctionType] = set()
@@ -66,6 +68,29 @@ class HookedCode:
             ):
                 for function in _functions_in(vars(module)):
                     self.hook_function(function)
+
+    def tried_in(self, body: list[ast.stmt]) -> set[str]:
+        """The names of the functions whose errors these statements, or their helpers, may catch."""
+        written = walk_all(tree for trees in self._written.values() for tree in trees)
+        functions = [x for x in written if isinstance(x, ast.FunctionDef)]
+
+        def reached(nodes: Sequence[ast.AST]) -> list[ast.FunctionDef]:
+            found: list[ast.FunctionDef] = []
+            while nodes:
+                words = set(map(last_word, walk_all(nodes)))
+                found += (nodes := [x for x in functions if x.name in words and x not in found])
+            return found
+
+        tries = [x for x in walk_all([*body, *reached(body)]) if isinstance(x, ast.Try)]
+        return {x.name for x in reached([y for x in tries if x.handlers for y in x.body])}
+
+    def body_of(self, code: CodeType) -> list[ast.stmt] | None:
+        """As it was written, if it is the user's."""
+        trees = self._written.get(code.co_filename, [])
+        if code.co_name == "<module>":
+            return next((x.body for x in reversed(trees) if isinstance(x, ast.Module)), None)
+        written = next(filter(None, (definition_within(tree, code) for tree in trees)), None)
+        return written.body if isinstance(written, ast.FunctionDef) else None
 
     def definition(self, function: FunctionType) -> ast.FunctionDef | None:
         """As it was written, without hooks."""

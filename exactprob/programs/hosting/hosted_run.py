@@ -170,8 +170,8 @@ class _ProgramHost:
         sys.path.insert(0, str(path.parent))
         if path.suffix == ".ipynb":
             vars(builtins).update(display=show_value, show_value_=show_value, get_ipython=_Shell)
-        for cell in self._program.cells:
-            tree = cell.tree
+        for done, cell in enumerate(self._program.cells, 1):
+            tree, self._shop.code.later = cell.tree, [x.tree for x in self._program.cells[done:]]
             if path.suffix == ".ipynb":
                 show_last_value(tree, cell.text)
             exec(self._shop.code.compiled(tree, cell.file), vars(module))

@@ -21,6 +21,7 @@ class IdealTurn(NamedTuple):
     """For each tally of numbers: a number, or one for each key."""
     law: Sequence[tuple[Mapping[str, Any], Any]]
     """The outcomes of the other tallies, together, each with its chance."""
+    is_long_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class LiftedEntry:
     checked_turns: int
     doubts: Mapping[str, Place]
     """What no real turn was seen to carry, and where the source may read it before setting it."""
+    varied: Sequence[str] = ()
+    """The tallies to which the checked turns did not all add the same."""
     within: Sequence[Place] = ()
     follows_draws: bool = False
     """Whether the program had drawn before this entry, other than in lifted loops."""
@@ -91,6 +94,10 @@ class RunRecord:
     ending: str | None = None
     """Why the program did not reach its end."""
     output: str = ""
+    unfinished: list[str] = field(default_factory=list)
+    """What an ideal run may read after its loop, though only the checked turns have changed it."""
+    rounded_away: list[str] = field(default_factory=list)
+    """The tallies of which an ideal run lacks an outcome, whose count was rounded to 0."""
     figures: list[bytes] = field(default_factory=list)
     has_figures: bool = False
     written: list[str] = field(default_factory=list)

@@ -14,12 +14,14 @@ import numpy as np
 
 from exactprob.programs.confining.console import Screen
 from exactprob.programs.hosting.entry_check import EntryCheck, Workshop
+from exactprob.programs.hosting.later_reads import read_later
 from exactprob.programs.hosting.loop_entries import MANY_TURNS, RefusedLoop, RunPlan, RunRecord
 from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.hosting.turn_counts import (
     counted_by,
     ideal_counts,
     indices_of,
+    rounded_away,
     scaled_up,
     share_counted,
 )
@@ -111,7 +113,7 @@ class LoopWatch:
         if not self.is_on:
             return iterable
         frame = sys._getframe(1)
-        check = self._lifted(indices := indices_of(iterable), lambda: _scope_of(frame))
+        check = self._lifted(indices := indices_of(iterable), lambda: LoopScope.of(frame))
         return iterable if check is None or indices is None else self._steps(check, indices, frame)
 
     def goes_on(self) -> bool:
@@ -121,8 +123,8 @@ class LoopWatch:
             return True
         if visit.steps is None:
             visit.steps = iter(lambda: True, False)
-            indices = counted_by(visit.shape, _scope_of(frame).values)
-            if (check := self._lifted(indices, lambda: _scope_of(frame))) and indices:
+            indices = counted_by(visit.shape, LoopScope.of(frame).values)
+            if (check := self._lifted(indices, lambda: LoopScope.of(frame))) and indices:
                 visit.steps = self._steps(check, indices, frame)
         return next(visit.steps, None) is not None
 
@@ -172,7 +174,7 @@ class LoopWatch:
                 (turns or 0) - (shape.has_break and bool(turns)),
                 plan.checked_turns if is_early else _FEWER_TURNS,
             )
-            check = EntryCheck(shape, scope(), self._name, self._shop, most)
+            check = EntryCheck(shape, scope(), self._name, self._shop, most, turns or 0)
             counts = [x.counts_turns for x in check.turn.tallies if x.path == shape.goal]
             if shape.goal and counts != [True]:
                 raise UnliftableError(
@@ -194,7 +196,7 @@ class LoopWatch:
     def _steps(self, check: EntryCheck, indices: Sequence[Any], frame: FrameType) -> Iterator[Any]:
         shape, done = self._visits[-1].shape, len(check.outcomes)
         yield from indices[:done]
-        scope = _scope_of(frame)
+        scope = LoopScope.of(frame)
         if (finals := self._finish(check, indices, scope.values)) is None:
             yield from itertools.count() if isinstance(shape.node, ast.While) else indices[done:]
             return
@@ -240,6 +242,16 @@ class LoopWatch:
             if ideal is None
             else ideal_counts(ideal, entry.tallies, seen, turns)
         )
+        if ideal is not None:
+            self.record.rounded_away += rounded_away(ideal, entry.tallies, turns)
+            self.record.unfinished += read_later(
+                check.unfinished(ideal.is_long_run),
+                values,
+                self._visits[-1].shape.node,
+                sys._getframe(),
+                self._shop.code,
+                self._shop.code.definition,
+            )
         finals = check.final_values(counts, indices)
         self._shop.entropy.restart(f"{plan.salt} {len(earlier)}")
         check.seed_afresh()
@@ -263,8 +275,3 @@ class LoopWatch:
                 old[:] = value
             else:
                 scope.namespace[path] = value
-
-
-def _scope_of(frame: FrameType) -> LoopScope:
-    own = {} if frame.f_locals is frame.f_globals else dict(frame.f_locals)
-    return LoopScope(frame.f_code, frame.f_globals, own)

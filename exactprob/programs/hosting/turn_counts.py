@@ -110,6 +110,13 @@ def ideal_counts(
     return counts
 
 
+def rounded_away(ideal: IdealTurn, tallies: Sequence[LoopTally], turns: int) -> list[str]:
+    """The tallies with an outcome that comes in none of so many ideal turns."""
+    chances = {x.name: [p for _, p in ideal.law] for x in tallies if x.name not in ideal.means}
+    chances |= {x.name: [*ideal.means[x.name].values()] for x in tallies if x.form is TallyForm.KEY}
+    return [name for name, law in chances.items() if 0 in _whole(filter(None, law), turns)]
+
+
 def _in_any_order(law: Sequence[tuple[Any, Any]], turns: int) -> list[tuple[Any, int]]:
     """A program that looks at its first hundred results should not find them sorted."""
     outcomes, times = [x for x, _ in law], _whole([p for _, p in law], turns)

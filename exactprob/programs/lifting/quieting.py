@@ -23,10 +23,14 @@ _SHOWING = {("builtins", "print"), ("pprint", "pprint"), ("time", "sleep")}
 _WRITING = {"write", "writelines", "writerow", "writerows", "flush"}
 
 
-def quiet(body: list[ast.stmt], values: Values) -> list[ast.stmt]:
-    """A copy. Whatever such a statement draws is still drawn."""
+def quiet(body: list[ast.stmt], values: Values, is_tried: bool = False) -> list[ast.stmt]:
+    """A copy. Whatever such a statement draws is still drawn.
+
+    Where the turn may catch an error, all that it would show is still worked out. `is_tried` says
+    that of the whole body.
+    """
     holder = ast.Module(clone(body), [])
-    _Quieter(values).visit(holder)
+    _Quieter(values, is_tried).visit(holder)
     return holder.body
 
 
@@ -35,8 +39,16 @@ def is_idle(body: list[ast.stmt]) -> bool:
 
 
 class _Quieter(ast.NodeTransformer):
-    def __init__(self, values: Values) -> None:
-        self._values = values
+    def __init__(self, values: Values, is_tried: bool) -> None:
+        self._values, self._is_tried = values, is_tried
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        if node.handlers:
+            tried, node.body = quiet(node.body, self._values, is_tried=True) or [ast.Pass()], []
+            self.generic_visit(node)
+            node.body = tried
+            return node
+        return self.generic_visit(node)
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         blocks = [x for x in ("body", "finalbody") if getattr(node, x, None)]
@@ -51,6 +63,10 @@ class _Quieter(ast.NodeTransformer):
             return [node]
         given = [*node.value.args, *node.value.keywords]
         parts = [part for argument in given for part in effects(argument, self._values)]
+        if self._is_tried:
+            shown = [x.value if isinstance(x, ast.Starred) else x for x in node.value.args]
+            shown += [x.value for x in node.value.keywords]
+            parts = [x for x in shown if value_at(x, self._values) is MISSING]
         return [ast.copy_location(ast.Expr(part), node) for part in parts]
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | list[ast.AST]:
@@ -76,7 +92,8 @@ class _Quieter(ast.NodeTransformer):
 
     def visit_If(self, node: ast.If) -> ast.AST | None:
         self.generic_visit(node)
-        return None if is_idle(node.body + node.orelse) and self._is_pure(node.test) else node
+        is_needless = is_idle(node.body + node.orelse) and self._is_pure(node.test)
+        return None if is_needless and not self._is_tried else node
 
     def visit_With(self, node: ast.With) -> ast.AST | list[ast.stmt]:
         match node.items:
@@ -86,7 +103,9 @@ class _Quieter(ast.NodeTransformer):
                     ast.Name(name),
                 )
             ] if self._is_pure(path):
-                rest = quiet(node.body, ChainMap({name: io.StringIO()}, dict(self._values)))
+                rest = quiet(
+                    node.body, ChainMap({name: io.StringIO()}, dict(self._values)), self._is_tried
+                )
                 if is_idle(rest):
                     return []
         return self.generic_visit(node)

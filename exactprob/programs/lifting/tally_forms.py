@@ -43,6 +43,8 @@ class LoopTally:
     depth: int = 1
     """With more, a key is a tuple, as `(a, b)` is for `counts[a][b]`."""
     row: NumberedRow | None = None
+    may_gain_keys: bool = False
+    """For several amounts: whether a rare turn may add to an entry that is not in `keys`."""
 
     @property
     def counts_turns(self) -> bool:

@@ -166,7 +166,10 @@ class TallySearch:
         if isinstance(value := value_at(node, self._values), list | dict | np.ndarray):
             return id(value)
         key = value_at(node.slice, self._values) if isinstance(node, ast.Subscript) else None
-        return id(value_at(getattr(node, "value", node), self._values)), word_of(node), key
+        owner = value_at(getattr(node, "value", node), self._values)
+        if isinstance(owner, list | np.ndarray) and isinstance(key, int | np.integer) and key < 0:
+            key = key + len(owner)
+        return id(owner), word_of(node), key
 
     def _has_steady_owner(self, update: TallyUpdate) -> bool:
         base = update.base
@@ -240,7 +243,7 @@ def start_value(path: str, values: Values) -> object:
     if value is MISSING and isinstance(node, ast.Subscript):
         owner, key = value_at(node.value, values), value_at(node.slice, values)
         if isinstance(owner, np.ndarray) and isinstance(key, int | np.integer):
-            return owner[key]
+            return owner[key] if -len(owner) <= key < len(owner) else MISSING
         if isinstance(owner, dict) and key is not MISSING:
             return (getattr(owner, "default_factory", None) or int)()
     return value

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from exactprob.programs.lifting.expression_paths import last_word, root_of
 from exactprob.source.syntax_trees import names_read
 
+_MISSING_KEY = ("KeyError", "LookupError", "Exception")
+
 
 class Action(enum.Enum):
     """What a statement does to its target."""
@@ -48,6 +50,14 @@ class TallyUpdate:
             keys.insert(0, node.slice)
             node = node.value
         return keys
+
+    @property
+    def makes_key(self) -> bool:
+        """Whether it provides for a key that is missing."""
+        if self.action is Action.PREPARE or isinstance(self.statement, ast.If | ast.Try):
+            return True
+        calls = (x for x in ast.walk(self.statement) if isinstance(x, ast.Call))
+        return any(_is_old_value(x, self.target) for x in calls)
 
     @property
     def reads(self) -> list[ast.expr]:
@@ -95,7 +105,7 @@ def _read(statement: ast.stmt, index: str | None) -> tuple[Action, ast.expr, ast
         case ast.Assign([target], ast.Call(callee, [old, amount], [])) if _same(old, target):
             is_numpys = last_word(callee) == "append" and root_of(callee) in ("np", "numpy")
             return (Action.APPEND, target, amount) if is_numpys else None
-        case ast.Assign([target], ast.BinOp() as total) if _has_no_call(target):
+        case ast.Assign([target], ast.BinOp() as total) if has_no_call(target):
             rest = _without(total, target)
             return None if rest is None else (Action.ADD, target, rest)
         case ast.Expr(ast.Call(ast.Attribute(target, "append" | "extend" as name), [amount], [])):
@@ -107,7 +117,9 @@ def _read(statement: ast.stmt, index: str | None) -> tuple[Action, ast.expr, ast
         case ast.If(ast.Compare(key, [ast.In() | ast.NotIn() as test], [owner]), yes, no):
             present, absent = (yes, no) if isinstance(test, ast.In) else (no, yes)
             return _counting(key, owner, present, absent)
-        case ast.Try([step], [ast.ExceptHandler(_, None, absent)], [], []):
+        case ast.Try([step], [ast.ExceptHandler(kind, None, absent)], [], []):
+            if kind is not None and last_word(kind) not in _MISSING_KEY:
+                return None
             match _read(step, None):
                 case Action.ADD, ast.Subscript(owner, key), _:
                     return _counting(key, owner, [step], absent)
@@ -123,7 +135,7 @@ def _counting(
             owner = inner
     target = ast.Subscript(owner, key, ast.Store())
     match absent:
-        case [ast.Assign([first], start)] if _same(first, target) and _has_no_call(target):
+        case [ast.Assign([first], start)] if _same(first, target) and has_no_call(target):
             if not present:
                 return (Action.PREPARE, target, start) if _same(start, ast.Constant(0)) else None
             match [_read(statement, None) for statement in present]:
@@ -151,7 +163,7 @@ def _is_old_value(node: ast.expr, target: ast.expr) -> bool:
     return _same(node, target)
 
 
-def _has_no_call(node: ast.expr) -> bool:
+def has_no_call(node: ast.expr) -> bool:
     """It is evaluated twice, and must be the same both times."""
     calls = (x.func for x in ast.walk(node) if isinstance(x, ast.Call))
     return all(names_read(x) <= {"str", "int", "len", "sum", "tuple", "max", "min"} for x in calls)

@@ -5,7 +5,7 @@ import builtins
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from types import CodeType, FunctionType, GeneratorType
+from types import CodeType, FrameType, FunctionType, GeneratorType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,18 +32,21 @@ from exactprob.programs.lifting.tally_search import (
     start_value,
     value_named,
 )
+from exactprob.programs.lifting.tally_stores import (
+    TallyStore,
+    UnfollowedStoreError,
+    parsed,
+    parsed_expression,
+)
 from exactprob.programs.lifting.tally_updates import Action, TallyUpdate
 from exactprob.source.derived import derived_function
 from exactprob.source.draw_table import DRAW_TABLE
 from exactprob.source.reflection import MISSING
 from exactprob.source.syntax_trees import (
-    assign,
     clone,
     function_def,
-    load,
     names_bound,
     parameters,
-    store,
 )
 
 _DRAWS = {"rvs", "randbelow"}.union(*DRAW_TABLE.values())
@@ -66,6 +69,11 @@ class LoopScope(NamedTuple):
     variables: Mapping[str, Any]
     """Those that are not globals."""
 
+    @classmethod
+    def of(cls, frame: FrameType) -> "LoopScope":
+        own = {} if frame.f_locals is frame.f_globals else dict(frame.f_locals)
+        return cls(frame.f_code, frame.f_globals, own)
+
     @property
     def values(self) -> Values:
         own = {*self.code.co_varnames, *self.code.co_cellvars}
@@ -76,7 +84,7 @@ class LoopScope(NamedTuple):
 class Turn:
     """One loop's body, made quiet and sorted into tallies, records and carried variables."""
 
-    def __init__(self, shape: LoopShape, scope: LoopScope, tree_of: TreeOf) -> None:
+    def __init__(self, shape: LoopShape, scope: LoopScope, tree_of: TreeOf, turns: int) -> None:
         self._shape, self._scope, self._tree_of = shape, scope, tree_of
         self.values = ChainMap[str, object]({ITEMS: []}, dict(scope.values))
         self._outer = ChainMap(dict.fromkeys(names_bound(block(shape.body)), MISSING), self.values)
@@ -104,7 +112,31 @@ class Turn:
         self.carried = self._carried(search) - {x.word for x in self._found}
         self._require_tallies(search)
         self.held = [found.tally.path for found in self._found if found.is_held]
-        self.tallies = [self._named(found.tally) for found in self._found]
+        self._changes: dict[ast.stmt, list[ast.stmt]] = {}
+        self._constants: dict[str, Any] = {}
+        try:
+            most = 0 if shape.goal else turns
+            self.tallies = [self._stored(i, found, most) for i, found in enumerate(self._found)]
+        except UnfollowedStoreError as error:
+            raise UnliftableError(str(error)) from None
+
+    def _stored(self, number: int, found: FoundTally, turns: int) -> LoopTally:
+        """Notes the statements that stand for its updates. `turns` is 0 if it is not known."""
+        own = _own_name(number, found)
+        kept = TallyStore(found, own, self.values, self._body, self.reach, turns)
+        value = start_value(found.tally.path, self.values)
+        for update in [] if found.is_held else found.updates:
+            keys = key_parts(update.keys, value) if found.tally.depth > 1 else update.keys
+            self._changes[update.statement] = kept.statements(update, keys[-found.tally.depth :])
+        self._constants |= kept.constants
+        may_gain_keys = found.tally.form is TallyForm.AMOUNTS and kept.may_gain_keys
+        return replace(self._named(found.tally), may_gain_keys=may_gain_keys)
+
+    def unfinished(self, is_carrying: bool) -> set[str]:
+        """The variables whose last value may depend on how many turns there were."""
+        always = (x for x in self._body if not isinstance(x, ast.If | ast.Try | ast.Match))
+        afresh = set[str]() if is_carrying else names_bound(block(list(always)))
+        return names_bound(block(self._body)) - afresh - {x.word for x in self._found}
 
     def _survey(self, unread: frozenset[str] = frozenset()) -> TallySearch:
         code = block(self._body)
@@ -200,7 +232,6 @@ class Turn:
         """
         starts: list[ast.stmt] = []
         results: list[ast.expr] = []
-        changes: dict[ast.stmt, list[ast.stmt]] = {}
         values = {x: y for x, y in self._scope.variables.items() if y is not MISSING}
         for i, path in enumerate(decks):
             if isinstance(deck := value_named(path, self.values), list | np.ndarray) and type(
@@ -209,22 +240,18 @@ class Turn:
                 values[order := f"order_{i}_"] = deck.copy()
                 is_own = self.has_to_itself(path)
                 starts.append(
-                    _parsed(f"{path} = {order}.copy()" if is_own else f"{path}[:] = {order}")
+                    parsed(f"{path} = {order}.copy()" if is_own else f"{path}[:] = {order}")
                 )
         for i, found in enumerate(self._found):
-            own = found.word if found.tally.path == found.word else f"tally_{i}_"
+            own = _own_name(i, found)
             value = start_value(found.tally.path, self.values)
             start, result = _start_and_result(found, own, value)
             is_set = found.tally.form in (TallyForm.KEY, TallyForm.ITEM) and not found.is_held
             starts += [] if is_set and not found.tally.may_skip else [start]
             results.append(result)
-            if not found.is_held:
-                changes |= {
-                    x.statement: _own_update(x, found.tally, own, value) for x in found.updates
-                }
         names: list[ast.expr | None] = [ast.Constant(tally.name) for tally in self.tallies]
         outcome = results[0] if len(results) == 1 else ast.Dict(names, results)
-        body = _BodyCopier(changes, ast.Return(outcome)).rewritten(self._body)
+        body = _BodyCopier(self._changes, ast.Return(outcome)).rewritten(self._body)
         body = [*starts, *_without_declarations(body), ast.Return(outcome)]
         bound = names_bound(block(body))
         shared = bound & (self.carried | more_carried | self._helpers_names())
@@ -241,7 +268,7 @@ class Turn:
         tree = ast.copy_location(function_def(name, signature, body), self._shape.node)
         code = compile("", self._scope.code.co_filename, "exec")
         like = FunctionType(code.replace(co_name=name, co_qualname=name), self._scope.namespace)
-        function = derived_function(tree, like, values | {"zeros_": np.zeros})
+        function = derived_function(tree, like, values | self._constants | {"zeros_": np.zeros})
         function.__module__ = "__main__"
         if generator:
             function.__annotations__ = {generator[0]: type(generator[1])}
@@ -293,6 +320,10 @@ def _listed(names: set[str]) -> str:
     return " and ".join(sorted(names))
 
 
+def _own_name(number: int, found: FoundTally) -> str:
+    return found.word if found.tally.path == found.word else f"tally_{number}_"
+
+
 def _start_and_result(found: FoundTally, own: str, value: Any) -> tuple[ast.stmt, ast.expr]:
     form, name = found.tally.form, found.tally.path if found.is_held else own
     start, result = "0", name
@@ -308,44 +339,10 @@ def _start_and_result(found: FoundTally, own: str, value: Any) -> tuple[ast.stmt
         start, result = f"[0] * {len(value)}", f"(*{name},)"
     elif form is TallyForm.AMOUNTS and found.is_held:
         reset = f"for key_ in {name}: {name}[key_] = 0"
-        return _parsed(reset), _parsed_expression(f"{{k_: v_ for k_, v_ in {name}.items() if v_}}")
+        return parsed(reset), parsed_expression(f"{{k_: v_ for k_, v_ in {name}.items() if v_}}")
     elif form is TallyForm.AMOUNTS:
         start = "{}"
-    return _parsed(f"{name} = {start}"), _parsed_expression(result)
-
-
-def _parsed(text: str) -> ast.stmt:
-    """It has no position, and so gets the loop's."""
-    statement = ast.parse(text).body[0]
-    for node in ast.walk(statement):
-        for name in node._attributes:
-            delattr(node, name)
-    return statement
-
-
-def _parsed_expression(text: str) -> ast.expr:
-    statement = _parsed(text)
-    assert isinstance(statement, ast.Expr)
-    return statement.value
-
-
-def _own_update(update: TallyUpdate, tally: LoopTally, own: str, value: object) -> list[ast.stmt]:
-    """The same update, of a variable of the trial's own."""
-    if update.action is Action.PREPARE:
-        return [ast.Expr(update.keys[-1])]
-    if tally.form is TallyForm.KEY:
-        keys = key_parts(update.keys, value)[-tally.depth :]
-        return [assign(own, ast.Tuple(keys, ast.Load()) if tally.depth > 1 else update.keys[-1])]
-    if tally.form in (TallyForm.ITEM, TallyForm.ENTRY):
-        return [assign(own, update.amount)]
-    if tally.form is TallyForm.ITEMS and update.action is Action.APPEND:
-        return [ast.AugAssign(store(own), ast.Add(), ast.List([update.amount], ast.Load()))]
-    if tally.form is not TallyForm.AMOUNTS or ast.unparse(update.target) == tally.path:
-        return [ast.AugAssign(store(own), ast.Add(), update.amount)]
-    old = f"{own}.get(key_, 0)" if isinstance(value, dict) else f"{own}[key_]"
-    total = ast.BinOp(_parsed_expression(old), ast.Add(), update.amount)
-    target = ast.Subscript(load(own), load("key_"), ast.Store())
-    return [assign("key_", update.keys[-1]), ast.Assign([target], total)]
+    return parsed(f"{name} = {start}"), parsed_expression(result)
 
 
 def _without_declarations(body: list[ast.stmt]) -> list[ast.stmt]:
