@@ -16,7 +16,7 @@ from exactprob.errors import ExactProbError, InputError, SimulatorError
 from exactprob.process.supervising import cpu_seconds
 from exactprob.programs.hosting.hosted_run import run_program
 from exactprob.programs.hosting.loop_entries import IdealTurn, LiftedEntry, RunRecord
-from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm, amounts_in
+from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm, amounts_in, are_alike
 from exactprob.programs.loop_choice import TrialLoop, listed, simulator_of
 from exactprob.solving.answer import Answer
 from exactprob.solving.asking import CONFIDENCE, MAX_SECONDS, SolveOptions, solve
@@ -81,7 +81,8 @@ def _require_lasting(row: SolvedRow) -> None:
     entry, tallies = row.entry, row.entry.tallies
     moving = {part.tally.name for part, answer in row.answers if not _is_constant(answer)}
     still = [x for x in dict.fromkeys(x.tally.name for x, _ in row.answers) if x not in moving]
-    if ended := still if len(still) == len(tallies) else [x for x in still if x in entry.varied]:
+    passing = _passing(row)
+    if ended := [x for x in still if x in passing or len(still) == len(tallies)]:
         raise InputError(
             f"The loop at {entry.place.where} carries {listed(entry.carried)} from turn to turn, "
             f"and in the long run every turn does the same to {listed(ended)}, as when a game is "
@@ -89,6 +90,20 @@ def _require_lasting(row: SolvedRow) -> None:
             "Put the whole loop in a function that starts afresh and returns what you want to "
             "know, and give that."
         )
+
+
+def _passing(row: SolvedRow) -> list[str]:
+    """The tallies to which an early turn did what none does in the long run."""
+    names = []
+    for part, answer in row.answers:
+        law, of = answer._found.distribution, part.options.get("of")
+        if law is None or law.grade != "exact" or law.unexplored or "given" in part.options:
+            continue
+        early = {repr(x): x for x in row.entry.early}.values()
+        seen = [x if of is None else of(x) if callable(of) else x[of] for x in early]
+        if not all(any(are_alike(x, y) for y in law.weights) for x in seen):
+            names.append(part.tally.name)
+    return list(dict.fromkeys(names))
 
 
 def _is_constant(answer: Answer) -> bool:
@@ -161,6 +176,8 @@ def ideal_run(
     for row in rows:
         if row.entry.records:
             return f"the order of the turns matters to {listed(row.entry.records)}"
+        if passing := _passing(row):
+            return f"its early turns do to {listed(passing)} what none does in the long run"
         if isinstance(turn := _ideal_turn(row, options), str):
             return turn
         ideal[row.entry.key] = turn._replace(is_long_run=bool(row.entry.carried))

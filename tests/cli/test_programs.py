@@ -171,9 +171,11 @@ def test_a_key_that_no_checked_turn_had_is_not_lost(run, other):
 
 
 @slow
-def test_a_game_that_ends_has_no_long_run(run):
+@pytest.mark.parametrize("more", ["", "    flips += random.randint(0, 1)\n"])
+def test_a_game_that_ends_has_no_long_run(run, more):
     Path("ruin.py").write_text(
-        "import random\nmoney, played = 3, 0\nfor _ in range(1000):\n    if 0 < money < 6:\n"
+        "import random\nmoney, played, flips = 3, 0, 0\nfor _ in range(1000):\n"
+        f"{more}    if 0 < money < 6:\n"
         "        played += 1\n        money += random.choice([-1, 1])\nprint(played)"
     )
     assert "no answer for its 1,000 turns" in run("solve ruin.py", 2)

@@ -5,7 +5,7 @@ from fractions import Fraction as F
 
 import pytest
 
-from exactprob import exact_law, one_trial
+from exactprob import exact_law, exact_mean, one_trial
 from exactprob.errors import InputError, SimulatorError
 
 P = F(1, 10**6)
@@ -17,6 +17,8 @@ LAWS = {
     "int array": ("c = np.zeros(5000, int)", "c[i] = 2.5 if rare else 0", 2, 0),
     "bool array": ("c = np.zeros(5000, bool)", "c[i] = 7 if rare else 0", True, False),
     "text array": ("c = np.full(5000, 'ab')", "c[i] = 'long' if rare else 'ab'", "lo", "ab"),
+    "float64": ("c = np.zeros(5000)", "c[i] = 2**53 + 1 if rare else 1", 2**53, 1),
+    "rarely no count": ("c = np.zeros(5000, int)", "n = 1\nif rare: n += 1.5\nc[i] = n", 2, 1),
     "float16": ("c = np.zeros(5000, 'float16')", "c[i] = 2049 if rare else 1", 2048, 1),
     "rows": ("c = np.zeros((5000, 2), int)", "c[i] = 1.5 if rare else (3, 4)", (1, 1), (3, 4)),
     "negative index": ("c = [0] * 4", "c[-1 if rare else 0] += 1", 3, 0),
@@ -78,6 +80,8 @@ REFUSALS = {
     "becomes narrow": ("c = 0", "c += np.uint8(rare)", "under 64 bits"),
     "in a list": ("c = [0, 0]", "k = int(rare)\nif k in c: c[k] += 1\nelse: c[k] = 1", "no dict"),
     "ragged": ("c = [[0, 0], [0]]", "c[int(rare)][-1] += 1", "rows differ"),
+    "one row twice": ("c = [[0, 0]] * 2", "c[int(rare)][-1] += 1", "one row in several"),
+    "two names": ("c = d = [0]", "if rare: c[0] += 1; d[0] += 1", "in one list"),
     "broadcast": ("c = np.zeros(2)", "if rare: c += [1]", "Use a list"),
     "helper": (
         "c = np.zeros(2, int)\ndef f(x): c[0] += x",
@@ -130,3 +134,11 @@ def test_what_cannot_be_followed_is_refused(name, script):
     before, turn, cause = REFUSALS[name]
     with pytest.raises(InputError, match=cause):
         one_trial(script(program(before, turn)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["int", "float"])
+def test_a_count_with_no_bound_keeps_its_exact_mean_in_an_array(dtype, script):
+    flips = "def flips():\n    n = 1\n    while random.random() < 0.5: n += 1\n    return n\n"
+    trial = one_trial(script(program(f"{flips}c = np.zeros(5000, {dtype})", "c[i] = flips()")))
+    assert exact_mean(trial) == 2

@@ -277,10 +277,13 @@ class EntryCheck:
             settings_of(self._at_entry, () if self.carried else self._scratch - {*self.doubts}),
             len(self.outcomes),
             {} if self.carried else self.doubts,
-            [x.name for x in self.turn.tallies if self.carried and self._has_varied(x.name)],
+            self.outcomes[1:] if self.carried and _is_plain(self.outcomes) else (),
         )
 
-    def _has_varied(self, name: str) -> bool:
-        """The first turn is often a case of its own."""
-        added = [self.by_name(outcome)[name] for outcome in self.outcomes[1:]]
-        return not all(are_alike(x, added[0]) for x in added)
+
+def _is_plain(value: object) -> bool:
+    """Whether it means the same in another process."""
+    if isinstance(value, dict | list | tuple):
+        parts = value.items() if isinstance(value, dict) else value
+        return type(value) in (dict, list, tuple) and all(map(_is_plain, parts))
+    return isinstance(value, np.generic) or type(value) in (bool, int, float, str, type(None))

@@ -42,8 +42,8 @@ class LiftedEntry:
     checked_turns: int
     doubts: Mapping[str, Place]
     """What no real turn was seen to carry, and where the source may read it before setting it."""
-    varied: Sequence[str] = ()
-    """The tallies to which the checked turns did not all add the same."""
+    early: Sequence[Any] = ()
+    """If it carries: the outcomes of the checked turns but the first, which is often special."""
     within: Sequence[Place] = ()
     follows_draws: bool = False
     """Whether the program had drawn before this entry, other than in lifted loops."""

@@ -17,6 +17,7 @@ import numpy as np
 
 from exactprob.programs.lifting.belongings import Belongings
 from exactprob.programs.lifting.expression_paths import Values, block, last_word, value_at, walk_all
+from exactprob.programs.lifting.small_counts import SmallCounts
 from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.lifting.tally_search import FoundTally, start_value
 from exactprob.programs.lifting.tally_updates import (
@@ -55,6 +56,7 @@ class TallyStore:
         turns: int,
     ) -> None:
         code: list[ast.AST] = [block(body), *reach.trees.values()]
+        self._body, self._counts = body, SmallCounts(values, reach.trees)
         self._sees_narrow_types = _has_narrow_types(reach, values)
         self._found, self._own, self._code, self._turns = found, own, code, turns
         self._tally, self._value = found.tally, start_value(found.tally.path, values)
@@ -111,6 +113,8 @@ class TallyStore:
                 self._require_plain(row)
             if not rows or any(_layout(x) != _layout(rows[0]) for x in rows):
                 raise self._refusal("whose rows differ in their keys. Count in a Counter of pairs")
+            if len(set(map(id, rows))) < len(rows):
+                raise self._refusal("which has one row in several places")
             yield rows[0]
             made = [x.default_factory() for x in rows[:1] if getattr(x, "default_factory", None)]
             rows = made + [y for x in rows for y in (x.values() if isinstance(x, dict) else x)]
@@ -190,6 +194,8 @@ class TallyStore:
             steps = [x for i, key in enumerate(keys) for x in self._key(update, i, key, names[i])]
             steps.append(parsed(f"{own} = {', '.join(names)}"))
             return [*steps, *(self._not_none() if isinstance(self._value, dict) else [])]
+        if form is TallyForm.ENTRY and self._keeps(update.amount):
+            return [assign(own, update.amount)]
         if form is TallyForm.ENTRY and self._converts:
             shape, dtype = (1, *self._value.shape[1:]), self._value.dtype  # type: ignore[attr-defined]
             self.constants[cell := f"{own}{TYPE_ENDING}"] = (
@@ -201,6 +207,8 @@ class TallyStore:
                 parsed("cell_[0] = amount_"),
                 parsed(f"{own} = cell_.tolist()[0]"),
             ]
+        if form is TallyForm.ENTRY and getattr(self._value, "dtype", None) == np.float64:
+            return [assign("amount_", update.amount), parsed(f"{own} = float(amount_)")]
         if form in (TallyForm.ITEM, TallyForm.ENTRY):
             return [assign(own, update.amount), *self._not_none()]
         if form is TallyForm.ITEMS and update.action is Action.APPEND:
@@ -235,6 +243,11 @@ class TallyStore:
         message = f"{self._tally.path} gets None, which stands for no item. Give it another value"
         check = parsed(f"if {self._own} is None: raise ValueError({message!r})")
         return [check] if self._tally.may_skip else []
+
+    def _keeps(self, item: ast.expr) -> bool:
+        value = self._value
+        is_wide = isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype in _WIDE
+        return is_wide and self._counts.is_one(item, self._body)
 
     @property
     def _converts(self) -> bool:

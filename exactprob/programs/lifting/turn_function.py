@@ -19,7 +19,7 @@ from exactprob.programs.lifting.belongings import (
     parts_of,
 )
 from exactprob.programs.lifting.carried_names import free_reads, read_before_set, without_records
-from exactprob.programs.lifting.expression_paths import Values, block, walk_all
+from exactprob.programs.lifting.expression_paths import Values, block, value_at, walk_all
 from exactprob.programs.lifting.loop_shapes import ITEMS, LoopShape, jumps_in
 from exactprob.programs.lifting.plain_turns import drop_unread_arguments, with_resets_first
 from exactprob.programs.lifting.quieting import quiet
@@ -168,6 +168,17 @@ class Turn:
             depth = max((x.tally.depth for x in found if x.tally.path == path), default=1)
             if other := self._other_name(start_value(path, self.values), depth):
                 raise UnliftableError(f"adds to {path}, and also reads it as {other}")
+        names: dict[int, FoundTally] = {}
+        for one in found:
+            node = ast.parse(one.tally.path, mode="eval").body
+            held = [node, *([node.value] if isinstance(node, ast.Subscript) else [])]
+            for value in (value_at(x, self.values) for x in held):
+                first = names.setdefault(id(value), one)
+                if isinstance(value, CONTAINERS) and first.word != one.word:
+                    raise UnliftableError(
+                        f"adds to {first.tally.path} and to {one.tally.path}, which are in one "
+                        f"{type(value).__name__}"
+                    )
         return found
 
     def _other_name(self, value: object, depth: int) -> str | None:
