@@ -22,7 +22,7 @@ from exactprob.programs.hosting.loop_entries import (
 )
 from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifting.belongings import belongings_of
-from exactprob.programs.lifting.tally_stores import KEYS_ENDING, TYPE_ENDING
+from exactprob.programs.lifting.storing.tally_stores import KEYS_ENDING, TYPE_ENDING
 from exactprob.source.place import Place
 from exactprob.wording import Option
 

@@ -24,6 +24,12 @@ from exactprob.programs.lifting.loop_shapes import ITEMS, LoopShape, jumps_in
 from exactprob.programs.lifting.plain_turns import drop_unread_arguments, with_resets_first
 from exactprob.programs.lifting.quieting import quiet
 from exactprob.programs.lifting.row_numbers import NumberedRow, take_out_numbers
+from exactprob.programs.lifting.storing.tally_stores import (
+    TallyStore,
+    UnfollowedStoreError,
+    parsed,
+    parsed_expression,
+)
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm
 from exactprob.programs.lifting.tally_search import (
     FoundTally,
@@ -31,12 +37,6 @@ from exactprob.programs.lifting.tally_search import (
     key_parts,
     start_value,
     value_named,
-)
-from exactprob.programs.lifting.tally_stores import (
-    TallyStore,
-    UnfollowedStoreError,
-    parsed,
-    parsed_expression,
 )
 from exactprob.programs.lifting.tally_updates import Action, TallyUpdate
 from exactprob.source.derived import derived_function

@@ -17,7 +17,7 @@ import numpy as np
 
 from exactprob.programs.lifting.belongings import Belongings
 from exactprob.programs.lifting.expression_paths import Values, block, last_word, value_at, walk_all
-from exactprob.programs.lifting.small_counts import SmallCounts
+from exactprob.programs.lifting.storing.small_counts import SmallCounts
 from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.lifting.tally_search import FoundTally, start_value
 from exactprob.programs.lifting.tally_updates import (

@@ -1,0 +1,1 @@
+"""What a tally's container does to the keys and values that it is given."""
