@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from exactprob import estimate, verify_samples
@@ -298,3 +299,17 @@ def test_a_comma_is_not_taken_for_a_die(tmp_path):
     path = written(tmp_path, ["dice", *(f"{a},{b}" for a, b in DICE)])
     with pytest.raises(InputError, match="takes one letter"):
         verify_samples(path, "1/6", of=lambda r: r[0] == r[1], tol=0.1)
+
+
+@pytest.mark.parametrize("table", [pa.table, lambda x: pd.DataFrame(x).convert_dtypes()])
+def test_is_none_does_not_pass_over_a_null(table):
+    data = table({"point": [None, 4] * 1500, "won": [True, False] * 1500})
+    with pytest.raises(InputError, match="a null is read as a NaN"):
+        verify_samples(data, "1/2", of="won", given=lambda r: r.point is not None, tol=0.1)
+    for given in (lambda r: not pd.isna(r.point), lambda r: not r.point != r.point):  # noqa: SIM202
+        assert verify_samples(data, 0, of="won", given=given, tol=0.1)
+
+
+def test_the_end_of_a_line_is_not_overlooked():
+    with pytest.raises(InputError, match="just that text"):
+        verify_samples(["H\n", "T\n"] * 1000, at_most(0.1), of=lambda x: x == "H", tol=0.1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from exactprob.core.fields import Fields, values_in
 from exactprob.core.outcomes import read_outcome
+from exactprob.recorded.misuse.readings import each_outcome
 
 
 class ChunkByColumn:
@@ -34,6 +35,9 @@ class ChunkByColumn:
             return self.outcomes if name is None else list(map(itemgetter(name), self.outcomes))
         column = values_in(self.outcomes[name])
         return list(map(read_outcome, column)) if list in map(type, column) else column
+
+    def outcome(self, row: int) -> Any:
+        return each_outcome(self.outcomes[row : row + 1])[0]
 
     def written(self, name: Any) -> list[Any] | None:
         """The cells as the file has them."""

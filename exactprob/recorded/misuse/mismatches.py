@@ -23,15 +23,7 @@ from exactprob.recorded.cells import is_number
 from exactprob.recorded.column_types import ColumnType, ReadAgain
 from exactprob.recorded.misuse.by_column import ChunkByColumn
 from exactprob.recorded.misuse.narrow_numbers import refuse_narrow_arithmetic
-from exactprob.recorded.misuse.other_forms import (
-    are_row_numbers,
-    has_tuples,
-    names_exact_numbers,
-    refuse_floats_as_exact,
-    refuse_lists_as_arrays,
-    refuse_numbers_as_cells,
-    refuse_other_forms,
-)
+from exactprob.recorded.misuse.other_forms import try_nulls, try_other_forms
 from exactprob.recorded.misuse.paths import Unfollowed, one_of_each_path
 from exactprob.recorded.misuse.readings import (
     FAILED,
@@ -59,7 +51,6 @@ from exactprob.recorded.misuse.spies import (
 from exactprob.recorded.misuse.words import WordUses
 
 _MOST_REMEMBERED, _MOST_SWAPS, _SHORT_DECIMAL, _FEW_ALIKE = 100_000, 100, 4, 20
-_MOST_FORMS = 1000
 _TELLING = (Spy, Failure)
 
 
@@ -143,31 +134,12 @@ class Mismatches:
                     self._seen.clear()
         finally:
             self._notes.is_open = False
+        if not self._types:  # A file's nulls are refused as it is read.
+            try_nulls(self._measures, table, self._read)
         if not self._has_tried_forms:
             self._has_tried_forms = True
-            self._try_other_forms(table)
-
-    def _try_other_forms(self, table: ChunkByColumn) -> None:
-        """On the first chunk, which is enough to show what a function was written for."""
-        first = _outcome(table, 0)
-        numbering = [
-            name
-            for name in table.names
-            if name in self._read and are_row_numbers(table.column(name))
-        ]
-        has_our_tuples = has_tuples(first) and not self._has_own_tuples
-        forms = [refuse_lists_as_arrays if self._notes.has_arrays else refuse_other_forms]
-        for measure in self._measures:
-            checks = forms * has_our_tuples + [refuse_floats_as_exact] * names_exact_numbers(
-                measure
-            )
-            rows = each_outcome(table.outcomes) if numbering or checks else []
-            for name in numbering:
-                refuse_numbers_as_cells(measure, rows, name)
-            for row, check in product(
-                islice({repr(x): x for x in rows}.values(), _MOST_FORMS), checks
-            ):
-                check(measure, row)
+            form = None if self._has_own_tuples else np.ndarray if self._notes.has_arrays else tuple
+            try_other_forms(self._measures, table, self._read, form)
 
     def finish(self) -> None:
         if self._notes.whole_array and not self._has_lone_numbers:
@@ -273,7 +245,7 @@ class Mismatches:
                     self._examine(measure, outcome, result)
                 self._reset()
             if has_operator and not notes.whole_array:
-                require_one_result(measure, _outcome(table, place))
+                require_one_result(measure, table.outcome(place))
             notes.has_operator = False
 
     def _new_rows(self, columns: list[list[Any]]) -> list[int]:
@@ -380,7 +352,7 @@ class Mismatches:
     ) -> None:
         """Finds the fewest cells for whose twins a function that fails does not."""
         spies = [x for x in reversed(cells) if isinstance(x, Spy) and x.columns]
-        if not spies or self._as_meant(measure, _outcome(table, row)) is not FAILED:
+        if not spies or self._as_meant(measure, table.outcome(row)) is not FAILED:
             return
         spies.sort(key=lambda spy: spy.columns[0][1].as_text is not None)
         for chosen in (*islice(_subsets(spies), _MOST_SWAPS), spies):
@@ -401,14 +373,10 @@ def _subsets(items: list[Any]) -> Iterator[Any]:
     return (some for size in range(len(items)) for some in combinations(items, size + 1))
 
 
-def _outcome(table: ChunkByColumn, row: int) -> Any:
-    return each_outcome(table.outcomes[row : row + 1])[0]
-
-
 def _taken_for_values(table: ChunkByColumn, row: int) -> InputError:
     return InputError(
         "of or given takes an outcome for its values, but it is a whole row, which acts as a dict: "
-        f"{_outcome(table, row)!r:.80}. Write row[name] for a field, use row.values(), or give "
+        f"{table.outcome(row)!r:.80}. Write row[name] for a field, use row.values(), or give "
         "column=."
     )
 

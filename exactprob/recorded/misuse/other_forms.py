@@ -9,19 +9,24 @@ from __future__ import annotations
 import decimal
 import fractions
 import inspect
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from itertools import islice, product
 from typing import Any, NoReturn
 
 from exactprob.core.fields import Fields
 from exactprob.core.measure import LEFT_OUT, Measure
+from exactprob.core.outcomes import PLAIN
 from exactprob.errors import InputError
-from exactprob.recorded.misuse.readings import FAILED, attempt, differ, with_arrays
+from exactprob.recorded.memory.held_columns import MissingValue
+from exactprob.recorded.misuse.by_column import ChunkByColumn
+from exactprob.recorded.misuse.readings import FAILED, attempt, differ, each_outcome, with_arrays
 
 _SEPARATORS = (" ", "|", ";", ",", ", ", "\t")
-_MOST_GAPS = 100
+_MOST_ROWS, _MOST_NULLS, _MOST_GAPS = 1000, 20, 100
 _LONGEST_LABEL, _REPEATS, _FEWEST_NUMBERED = 8, 40, 10
 
 
@@ -49,12 +54,39 @@ class _Label(str):
     __getitem__ = __iter__ = __len__ = __contains__ = __getattribute__ = _refuse
 
 
-def has_tuples(outcome: Any) -> bool:
+def try_other_forms(
+    measures: Sequence[Measure], table: ChunkByColumn, read: Collection[Any], arrays: type | None
+) -> None:
+    """For the first chunk, which is enough to show what a function was written for. `arrays` is
+    the type that we give the data's arrays, if it is ours to choose."""
+    numbering = [x for x in table.names if x in read and _are_row_numbers(table.column(x))]
+    for measure in measures:
+        checks = [_refuse_floats_as_exact] if _names_exact_numbers(measure) else []
+        if arrays and _has_tuples(table.outcome(0)):
+            checks.append(_refuse_other_forms if arrays is tuple else _refuse_lists_as_arrays)
+        rows = each_outcome(table.outcomes) if numbering or checks else []
+        for name in numbering:
+            _refuse_numbers_as_cells(measure, rows, name)
+        distinct = {repr(row): row for row in rows} if checks else {}
+        for row, check in product(islice(distinct.values(), _MOST_ROWS), checks):
+            check(measure, row)
+
+
+def try_nulls(measures: Sequence[Measure], table: ChunkByColumn, read: Collection[Any]) -> None:
+    for name in table.names:
+        cells = table.column(name) if name in read or not table.is_mapping else []
+        if not set(map(type, cells)) <= {*PLAIN, float}:
+            places = (place for place, cell in enumerate(cells) if _has_a_null(cell))
+            for place, measure in product(islice(places, _MOST_NULLS), measures):
+                _refuse_unseen_nulls(measure, table.outcome(place))
+
+
+def _has_tuples(outcome: Any) -> bool:
     cells = dict.values(outcome) if type(outcome) is Fields else [outcome]
     return tuple in map(type, cells)
 
 
-def refuse_other_forms(measure: Measure, outcome: Any) -> None:
+def _refuse_other_forms(measure: Measure, outcome: Any) -> None:
     """For an outcome whose tuples are of our making."""
     if _knows(measure, outcome, list):
         raise InputError(
@@ -72,7 +104,7 @@ def refuse_other_forms(measure: Measure, outcome: Any) -> None:
             )
 
 
-def refuse_lists_as_arrays(measure: Measure, outcome: Any) -> None:
+def _refuse_lists_as_arrays(measure: Measure, outcome: Any) -> None:
     """For a function that fails on tuples. `hand + [card]` joins lists, and adds up arrays."""
     results = (attempt(measure, x) for x in (_with_form(outcome, list), with_arrays(outcome)))
     as_lists, as_arrays = results
@@ -84,7 +116,7 @@ def refuse_lists_as_arrays(measure: Measure, outcome: Any) -> None:
         )
 
 
-def names_exact_numbers(measure: Measure) -> bool:
+def _names_exact_numbers(measure: Measure) -> bool:
     """Whether one of its functions works with a `Decimal` or a `Fraction`."""
     found = (inspect.getclosurevars(x) for _, x in measure.steps if inspect.isfunction(x))
     values = [x for names in found for x in (*names.globals.values(), *names.nonlocals.values())]
@@ -92,7 +124,7 @@ def names_exact_numbers(measure: Measure) -> bool:
     return any(x is kind or type(x) is kind for x in values for kind in kinds)
 
 
-def refuse_floats_as_exact(measure: Measure, outcome: Any) -> None:
+def _refuse_floats_as_exact(measure: Measure, outcome: Any) -> None:
     """The float 19.99 is less than `Decimal("19.99")`."""
 
     def as_written(value: Any) -> Any:
@@ -107,6 +139,32 @@ def refuse_floats_as_exact(measure: Measure, outcome: Any) -> None:
             f"For {outcome!r:.80}, of or given answers otherwise for a float than for the "
             "decimal that it spells. Compare floats with floats, or write Decimal(str(x))."
         )
+
+
+def _has_a_null(cell: Any) -> bool:
+    parts = dict.values(cell) if isinstance(cell, dict) else cell if type(cell) is tuple else ()
+    return type(cell) is MissingValue or any(map(_has_a_null, parts))
+
+
+def _refuse_unseen_nulls(measure: Measure, outcome: Any) -> None:
+    """`is None` asks nothing of a missing value, which could otherwise refuse it."""
+
+    def filled(value: Any, null: Any) -> Any:
+        if isinstance(value, dict):
+            return Fields(((name, filled(x, null)) for name, x in dict.items(value)), "Row")
+        if type(value) is tuple:
+            return tuple(filled(x, null) for x in value)
+        return null if type(value) is MissingValue else value
+
+    ours, strange = attempt(measure, outcome), attempt(measure, filled(outcome, object()))
+    for null in () if ours is FAILED else (None, getattr(sys.modules.get("pandas"), "NA", None)):
+        theirs = attempt(measure, filled(outcome, null))
+        is_known = theirs is not FAILED and repr(theirs) != repr(ours)
+        if is_known and repr(strange) == repr(ours):
+            raise InputError(
+                f"of or given looks for {null!r} in {outcome!r:.80}, where a null is read as a "
+                "NaN. Test for it with pandas.isna(x), or with x != x."
+            )
 
 
 def _labelled(text: str, cells: Any) -> _Label:
@@ -131,13 +189,13 @@ def _with_form(outcome: Any, form: Callable[[Any], Any]) -> Any:
     return form(outcome) if type(outcome) is tuple else outcome
 
 
-def are_row_numbers(cells: list[Any]) -> bool:
+def _are_row_numbers(cells: list[Any]) -> bool:
     """Also those that a filter or a shuffle has left."""
     is_whole = set(map(type, cells)) == {int} and len(set(cells)) == len(cells)
     return is_whole and min(cells) >= 0 and max(cells) < _MOST_GAPS * len(cells)
 
 
-def refuse_numbers_as_cells(measure: Measure, rows: Sequence[Any], name: Any) -> None:
+def _refuse_numbers_as_cells(measure: Measure, rows: Sequence[Any], name: Any) -> None:
     """The column `name` numbers the rows, and `sum(row.values())` would add it in."""
     for row in rows[_FEWEST_NUMBERED:]:
         others = {key: cell for key, cell in dict.items(row) if key != name}

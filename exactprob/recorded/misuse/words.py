@@ -20,7 +20,8 @@ class _WatchedText(str):
     uses: dict[Any, str]
 
     def __eq__(self, other: object) -> Any:
-        if isinstance(other, Number | tuple):
+        is_misspelt = type(other) is str and str(self) != other == self.strip(" \t\r\n'")
+        if isinstance(other, Number | tuple) or is_misspelt:
             self.uses.setdefault(self.column, f"compares the text {self!r:.40} with {other!r:.40}")
         return super().__eq__(other)
 
@@ -76,5 +77,5 @@ class WordUses:
         for name in () if self._has_varied else self._uses.keys() - self._not_only_words:
             raise InputError(
                 f"of or given {self._uses[name]}, and so answers alike for every row. That column "
-                "holds only text: compare it with text, or convert it first."
+                "holds only text: compare it with just that text, or convert it first."
             )
