@@ -27,8 +27,10 @@ _SINGLE_ROUNDING = 1e-2
 def as_rows(made: Any, size: int) -> Any:
     if is_tensor(made):
         return untensored(made)
-    if hasattr(made, "iter_rows"):  # Polars
-        return made.to_numpy(structured=True)
+    # NumPy would make a NaN of a null of Polars or Arrow.
+    if hasattr(made, "iter_rows") or hasattr(made, "to_pydict"):
+        made = made.to_pydict() if hasattr(made, "to_pydict") else made.to_dict(as_series=False)
+    made = _with_nulls(made)
     if hasattr(made, "to_records"):
         names = list(made.columns)
         if all(isinstance(name, str) for name in names):
@@ -37,12 +39,18 @@ def as_rows(made: Any, size: int) -> Any:
             return list(made.itertuples(index=False, name=None))
         made = {name: made[name].to_numpy() for name in names}
     if isinstance(made, Mapping):
-        columns = {name: untensored(column) for name, column in made.items()}
+        columns = {name: _with_nulls(untensored(column)) for name, column in made.items()}
         are_whole = bool(columns) and all(_has_length(x, size) for x in columns.values())
         return rows_of_batch(columns) if are_whole else made
     if isinstance(made, list | tuple):
         return list(map(kept_outcome, made) if made and is_tensor(made[0]) else made)
     return made if isinstance(made, set | str) else np.asarray(made)
+
+
+def _with_nulls(column: Any) -> Any:
+    if hasattr(column, "to_pylist"):
+        return column.to_pylist()
+    return column.to_list() if hasattr(column, "null_count") and column.null_count() else column
 
 
 def _has_length(column: Any, size: int) -> bool:
@@ -51,7 +59,9 @@ def _has_length(column: Any, size: int) -> bool:
 
 
 def require_one_meaning(measures: Sequence[Measure], made: Any, rows: Any) -> None:
-    functions = [measure for measure in measures if measure.calls_a_function]
+    functions = [
+        measure for measure in measures if measure.calls_a_function and not measure.inverts
+    ]
     for own_rows in _own_rows(made) if functions else ():
         for place, own in zip(range(len(rows)), own_rows, strict=False):
             for measure in functions:
@@ -67,7 +77,7 @@ def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:
             f"of or given answers otherwise for the batch's own {type(own).__name__} than for the "
             f"row that it is given, {shown:.80}. Work the value out in the batch, and return it."
             + names
-            * shown.startswith("Row")
+            * shown.startswith(("Row", "{"))
         )
 
 
@@ -77,7 +87,8 @@ def _own_rows(made: Any) -> Iterator[Iterable[Any]]:
         yield made.iter_rows()
     elif hasattr(made, "iloc") and hasattr(made, "columns"):
         yield (row for _, row in made.astype(object).iterrows())
-        yield made.itertuples(index=False, name=None)
+        if all(isinstance(name, str) for name in made.columns):
+            yield made.itertuples(index=False, name=None)
     elif names := getattr(getattr(made, "dtype", None), "names", None):
         kinds = [(name, made.dtype[name] if made.dtype[name].shape else object) for name in names]
         yield np.asarray(made).astype(kinds).view(np.recarray)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -120,3 +121,17 @@ column = AnyAttribute()
 
 def test_a_global_that_has_every_attribute():
     assert verify(lambda rng: rng.random() < 0.5 + len(column.extra), 0.5, tol=0.1)
+
+
+def test_a_null_stays_none():
+    def prizes(rng, size):
+        return pa.array(np.full(size, 10), mask=rng.random(size) < 0.25)
+
+    table = batch(lambda rng, size: pa.table({"prize": prizes(rng, size)}))
+    assert verify(table, "1/4", of=lambda r: r["prize"] is None, tol=0.05)
+    assert verify(batch(prizes), {None: "1/4", 10: "3/4"}, tol=0.05)
+
+
+def test_a_tilde_on_a_frames_truth_values():
+    flags = batch(lambda rng, size: dice_frame(rng, size) > 3)
+    assert verify(flags, "1/4", of=lambda r: ~r["a"] & ~r["b"], tol=0.05)
