@@ -313,3 +313,12 @@ def test_is_none_does_not_pass_over_a_null(table):
 def test_the_end_of_a_line_is_not_overlooked():
     with pytest.raises(InputError, match="just that text"):
         verify_samples(["H\n", "T\n"] * 1000, at_most(0.1), of=lambda x: x == "H", tol=0.1)
+
+
+def test_a_last_column_named_count_does_not_make_the_other_the_outcome():
+    counts = pd.Series(DICE.max(axis=1)).value_counts()
+    with pytest.raises(InputError, match="in the frame's index"):
+        estimate(pd.DataFrame({"share": counts / counts.sum(), "count": counts}), bounds=(0, 6))
+    trials = pd.DataFrame({"time": np.linspace(0, 1, 1500), "count": np.arange(1500) // 100 + 1})
+    with pytest.raises(InputError):
+        verify_samples(trials, 0.5, bounds=(0, 1), tol=0.1)

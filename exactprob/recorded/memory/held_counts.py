@@ -93,6 +93,7 @@ def value_counts_in(data: Any, is_whole: bool, note: Callable[[str], None]) -> C
         found = _series(data[names[0]])
     elif len(names) > 1 and is_whole and names_counts(names[-1]):
         found = _frame(columns_of(data))
+        found = found and with_index(data, found, names[-1], None, None)
     elif not names and hasattr(getattr(data, "index", None), "nlevels"):
         found = _series(data)
     elif type(data) is tuple and [type(x) for x in data] == [np.ndarray] * 2 and _are_unique(*data):
@@ -167,12 +168,13 @@ def _are_unique(keys: Any, sizes: Any) -> bool:
 
 
 def _frame(columns: Columns) -> Columns | None:
-    """None if one column tells the rows of trials apart."""
+    """None if its rows may be trials, which one column or a measured number tells apart."""
     if not columns or any(map(names_trials, columns)):
         return None
     *keys, sizes = (as_array(column) for column in columns.values())
     texts = [list(map(repr, key.tolist())) for key in keys]
-    if len(keys) > 1 and any(len(set(key)) == len(sizes) for key in texts):
+    is_measured = len(sizes) > FEW_GROUPS and any(key.dtype.kind == "f" for key in keys)
+    if is_measured or (len(keys) > 1 and any(len(set(key)) == len(sizes) for key in texts)):
         return None
     is_keyed = len(set(zip(*texts, strict=True))) == len(sizes)
     return columns if is_keyed and sizes.dtype.kind in "iu" and (sizes >= 0).all() else None
