@@ -108,7 +108,7 @@ def test_a_failure_its_replay_and_its_smallest_case(run):
     assert agree >= 6
     assert f"by luck: at most {(agree + disagree) * 1e-9:.3g}" in first.stdout
 
-    assert any(test.endswith("::test_die[3]") for test, *_ in checks(run, "first"))
+    assert any(str(test).endswith("::test_die[3]") for test, *_ in checks(run, "first"))
 
     run(f"-m pytest -o exactprob_seed={seed} --exactprob-report=serial")
     assert checks(run, "serial") == checks(run, "first")

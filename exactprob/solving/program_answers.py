@@ -16,6 +16,8 @@ from exactprob.errors import ExactProbError, InputError, SimulatorError
 from exactprob.process.supervising import cpu_seconds
 from exactprob.programs.hosting.hosted_run import run_program
 from exactprob.programs.hosting.loop_entries import IdealTurn, LiftedEntry, RunRecord
+from exactprob.programs.hosting.outer_counts import counting_loop
+from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm, amounts_in, are_alike
 from exactprob.programs.loop_choice import TrialLoop, listed, simulator_of
 from exactprob.solving.answer import Answer
@@ -176,11 +178,17 @@ def ideal_run(
     for row in rows:
         if row.entry.records:
             return f"the order of the turns matters to {listed(row.entry.records)}"
-        if passing := _passing(row):
-            return f"its early turns do to {listed(passing)} what none does in the long run"
+        if row.entry.carried:
+            return f"its {row.entry.turns:,} turns may be too few to settle into the long run"
+        if outer := counting_loop(row.entry.place, row.entry.within):
+            return (
+                f"the loop at {outer.where} counts how these totals fall, and ideal ones have no "
+                f"spread. Solve that loop with --line {line_name(outer)}, or as a function if it "
+                "reads its own variable"
+            )
         if isinstance(turn := _ideal_turn(row, options), str):
             return turn
-        ideal[row.entry.key] = turn._replace(is_long_run=bool(row.entry.carried))
+        ideal[row.entry.key] = turn
     plan = replace(
         loop.plan,
         ideal=ideal,
@@ -222,7 +230,7 @@ def _ideal_turn(row: SolvedRow, options: SolveOptions) -> IdealTurn | str:
         return f"the whole law of {listed(lists)} is not known"
     if is_joint := len(answers) > 1:
         together = partial(_fields, lists if len(tallies) > 1 else None)
-        wanted = options | SolveOptions(of=together, bounds=None, long_run=bool(row.entry.carried))
+        wanted = options | SolveOptions(of=together, bounds=None)
         answers = [solve(simulator_of(row.entry), **wanted)]
     if not _has_whole_law(answers[0]) or (law := answers[0].law) is None:
         return f"the joint law of {listed(lists)} is not known"

@@ -128,24 +128,18 @@ def test_two_lists_keep_their_pairs(run):
     assert run("solve pairs.py --json")["ideal_output"] == "{7} 2100\n"
 
 
-STREAK = "x = random.randint(0, 1)\n    n += x == last\n    last = x"
-ROLLS = "x = random.randint(0, 1)\n    n += x == seen[0]\n    seen[0] = x"
+RARE = "n += random.randint(0, 1)\n    if random.random() < 1e-3: last = 1"
 
 
 @slow
 @pytest.mark.parametrize(
     ("turn", "after", "name"),
     [
-        (STREAK, "print(n, last)", "last"),
-        (STREAK, "def show(): print(last)\nshow()", "last"),
-        (ROLLS, "print(alias)", "seen"),
+        (RARE, "def show(): print(last)\nshow()", "last"),
+        ("n += 1\n    seen[0] = random.randint(0, 1)", "print(alias)", "seen"),
         ("n += 1\n    seen[0] = random.randint(0, 1)", "print(seen)", "seen"),
-        (
-            "n += random.randint(0, 1)\n    if random.random() < 1e-3: last = 1",
-            "print(last)",
-            "last",
-        ),
-        (STREAK, "for last in [n]: print(last)", None),
+        (RARE, "print(last)", "last"),
+        (RARE, "for last in [n]: print(last)", None),
     ],
 )
 def test_output_is_shown_only_if_all_that_it_reads_is_ideal(run, turn, after, name):
@@ -155,6 +149,29 @@ def test_output_is_shown_only_if_all_that_it_reads_is_ideal(run, turn, after, na
     )
     expected = f"not shown, since it may read {name} after" if name else "| 4500\n"
     assert expected in run("solve kept.py")
+
+
+@slow
+def test_the_long_run_is_not_shown_as_the_output_of_so_many_turns(run):
+    Path("ring.py").write_text(
+        "import random\nplace = home = 0\nfor _ in range(1000):\n"
+        "    place = (place + random.choice([-1, 1])) % 200\n    home += place == 0\nprint(home)"
+    )
+    text = run("solve ring.py")
+    assert "1/200" in text
+    assert "not shown, since its 1,000 turns may be too few" in text
+
+
+@slow
+@pytest.mark.parametrize("count", ["if right >= 11: passed += 1", "passed += right >= 11"])
+def test_a_count_of_totals_is_not_made_from_ideal_ones(run, count):
+    Path("quiz.py").write_text(
+        "import random\npassed = 0\nfor student in range(15):\n    right = 0\n"
+        "    for question in range(20):\n        right += random.randint(0, 1)\n"
+        f"    {count}\nprint(passed)"
+    )
+    assert "Solve that loop with --line 3" in run("solve quiz.py")
+    assert "215955/524288" in run("solve quiz.py --line 3")
 
 
 @slow

@@ -538,5 +538,7 @@ def test_the_module_and_the_pytest_plugin(tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\nexactprob_seed = 7\n")
     assert run("pytest", "--exactprob-report=ini").returncode == 0
     flag, ini = (json.loads((tmp_path / x / "report.json").read_bytes()) for x in ("flag", "ini"))
+    for check in (*flag["agreements"], *ini["agreements"]):  # The step that CHANGELOG.md gives.
+        del check["seconds"], check["quick_tol"]
     assert flag == ini
     assert (flag["seed"], flag["verdict"]) == (7, "agrees")

@@ -131,13 +131,13 @@ class EntryCheck:
             self._judge(untouched, self._arguments, test)
         return True
 
-    def unfinished(self, is_carrying: bool) -> set[str]:
+    def unfinished(self) -> set[str]:
         """All but the tallies that would be otherwise, had the loop played every turn."""
         trial = pickle.loads(self._pickled)
         found = stale_reads(trial, self._arguments, belongings_of(trial), self.turn.held)
-        changed = {*found.written, *self._changed, *self.carried} - set(self.turn.held)
-        changed -= set(() if is_carrying else found.reordered)
-        return changed | self.turn.unfinished(is_carrying)
+        changed = {*found.written, *self._changed} - set(self.turn.held)
+        changed -= set(found.reordered)
+        return changed | self.turn.unfinished()
 
     def _judge(self, trial: FunctionType, arguments: list[Any], test: ReplayedTurns) -> None:
         """What the source leaves in doubt is carried, if real turns show a difference."""

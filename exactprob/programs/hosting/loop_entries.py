@@ -21,7 +21,6 @@ class IdealTurn(NamedTuple):
     """For each tally of numbers: a number, or one for each key."""
     law: Sequence[tuple[Mapping[str, Any], Any]]
     """The outcomes of the other tallies, together, each with its chance."""
-    is_long_run: bool = False
 
 
 @dataclass(frozen=True)

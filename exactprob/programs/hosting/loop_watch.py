@@ -245,7 +245,7 @@ class LoopWatch:
         if ideal is not None:
             self.record.rounded_away += rounded_away(ideal, entry.tallies, turns)
             self.record.unfinished += read_later(
-                check.unfinished(ideal.is_long_run),
+                check.unfinished(),
                 values,
                 self._visits[-1].shape.node,
                 sys._getframe(),

@@ -132,10 +132,10 @@ class Turn:
         may_gain_keys = found.tally.form is TallyForm.AMOUNTS and kept.may_gain_keys
         return replace(self._named(found.tally), may_gain_keys=may_gain_keys)
 
-    def unfinished(self, is_carrying: bool) -> set[str]:
+    def unfinished(self) -> set[str]:
         """The variables whose last value may depend on how many turns there were."""
         always = (x for x in self._body if not isinstance(x, ast.If | ast.Try | ast.Match))
-        afresh = set[str]() if is_carrying else names_bound(block(list(always)))
+        afresh = names_bound(block(list(always)))
         return names_bound(block(self._body)) - afresh - {x.word for x in self._found}
 
     def _survey(self, unread: frozenset[str] = frozenset()) -> TallySearch:
