@@ -226,6 +226,14 @@ class Cells:
         if (entries := _as_tuple(cell)) is not None:
             return as_outcome(entries, request)
         if not request.numeric and (members := _in_braces(cell)) is not None:
+            if (
+                isinstance(members, set)
+                and not re.search("[('\"]", cell[1:-1])
+                and cell.count(",") >= len(members) > 0
+            ):
+                raise CellError(
+                    f"{cell!r:.60} repeats a value, which a set would lose. Write [ and ]."
+                )
             return read_outcome(members)
         if re.search("[\udc80-\udcff]", cell):
             raw = cell.encode("utf-8", "backslashreplace").decode().replace("\\udc", "\\x")

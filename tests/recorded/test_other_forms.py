@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from decimal import Decimal
+from enum import Enum
 from fractions import Fraction
 from itertools import product
 
@@ -15,6 +16,7 @@ from exactprob import estimate, verify_samples
 from exactprob.claims import at_most, quantile, same_as
 from exactprob.errors import InputError
 
+Result = Enum("Result", {"WIN": True, "LOSS": False})
 DICE = np.array(list(product(range(1, 7), repeat=2)) * 100)
 FLIPS = DICE > 3
 DIE = dict.fromkeys(range(1, 7), "1/6")
@@ -322,3 +324,28 @@ def test_a_last_column_named_count_does_not_make_the_other_the_outcome():
     trials = pd.DataFrame({"time": np.linspace(0, 1, 1500), "count": np.arange(1500) // 100 + 1})
     with pytest.raises(InputError):
         verify_samples(trials, 0.5, bounds=(0, 1), tol=0.1)
+
+
+def test_an_array_of_text_is_not_taken_for_one_word():
+    flips = np.where(FLIPS, "H", "T")
+    data = pa.table({"flips": flips.tolist(), "game": range(len(flips))})
+    with pytest.raises(InputError, match=r"write np.array\(x\)"):
+        verify_samples(data, at_most(0.02), of=lambda r: np.sum(r.flips == "H") == 2, tol=0.1)
+    assert verify_samples(data, "1/4", of=lambda r: r.flips == ("H", "H"), tol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("line", "of"),
+    [
+        (lambda i, won: f"trial={i} won={won}", lambda x: "True" in x),
+        (lambda i, won: f"Rolled {i % 6}, you {'win' if won else 'lose'}", lambda x: "win" in x),
+        (lambda i, won: "draw" if i % 3 == 0 else won, lambda x: x is True),
+        (lambda i, won: Result(won), lambda x: x == Result.WIN),
+        (lambda i, won: f'"c({i % 2}, {int(won)})"', lambda x: len(set(x)) == 1),
+        (lambda i, won: f'"{{1,{1 + won}}}"', lambda x: sum(x) == 2),
+    ],
+)
+def test_printed_text_never_passes_a_false_bound(tmp_path, line, of):
+    path = written(tmp_path, (line(i, i % 4 < 2) for i in range(3000)))
+    with pytest.raises(InputError):
+        verify_samples(path, at_most(0.02), of=of, tol=0.1)

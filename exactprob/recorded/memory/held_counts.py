@@ -137,7 +137,9 @@ def _follows_from(column: Any, sizes: Any) -> bool:
     if column.dtype.kind not in "iuf" or sizes.dtype.kind not in "iuf":
         return False
     totals = (1, 100, sizes.sum()) if column.dtype.kind == "f" and (column > 0).all() else ()
-    return np.array_equal(column, sizes) or bool(np.isclose(column.sum(), totals, rtol=0.01).any())
+    # In a handful of trials, the outcomes can equal their counts by luck.
+    is_copy = sizes.sum() > FEWEST_TRIALS and np.array_equal(column, sizes)
+    return bool(is_copy or np.isclose(column.sum(), totals, rtol=0.01).any())
 
 
 def refuse_numbered_trials(table: Mapping[Any, Any], is_listed: Callable[[Any], bool]) -> None:

@@ -60,8 +60,11 @@ def try_other_forms(
     """For the first chunk, which is enough to show what a function was written for. `arrays` is
     the type that we give the data's arrays, if it is ours to choose."""
     numbering = [x for x in table.names if x in read and _are_row_numbers(table.column(x))]
+    columns = (table.column(x) for x in table.names if x in read or not table.is_mapping)
+    has_truth_words = any(_is_a_truth_word(x) for cells in columns for x in cells[:_MOST_ROWS])
     for measure in measures:
         checks = [_refuse_floats_as_exact] if _names_exact_numbers(measure) else []
+        checks += [_refuse_words_as_truths] if has_truth_words else []
         if arrays and _has_tuples(table.outcome(0)):
             checks.append(_refuse_other_forms if arrays is tuple else _refuse_lists_as_arrays)
         rows = each_outcome(table.outcomes) if numbering or checks else []
@@ -110,7 +113,7 @@ def _refuse_lists_as_arrays(measure: Measure, outcome: Any) -> None:
     as_lists, as_arrays = results
     if as_lists is not FAILED and as_arrays is not FAILED and differ(as_lists, as_arrays):
         raise InputError(
-            f"For {outcome!r:.80}, of or given gives {as_lists!r:.40} if the numbers are a list, "
+            f"For {outcome!r:.80}, of or given gives {as_lists!r:.40} if the cells are a list, "
             f"but {as_arrays!r:.40} if they are a NumPy array. Say which is meant: in the "
             "function, write list(x) or np.array(x) in place of x."
         )
@@ -138,6 +141,27 @@ def _refuse_floats_as_exact(measure: Measure, outcome: Any) -> None:
         raise InputError(
             f"For {outcome!r:.80}, of or given answers otherwise for a float than for the "
             "decimal that it spells. Compare floats with floats, or write Decimal(str(x))."
+        )
+
+
+def _is_a_truth_word(cell: Any) -> bool:
+    return type(cell) is str and cell in ("True", "False")
+
+
+def _refuse_words_as_truths(measure: Measure, outcome: Any) -> None:
+    """Beside `draw`, a file's `True` is text, and `is True` asks nothing of it."""
+
+    def result(form: Callable[[str], Any]) -> Any:
+        if type(outcome) is not Fields:
+            return attempt(measure, form(outcome) if _is_a_truth_word(outcome) else outcome)
+        cells = ((k, form(x) if _is_a_truth_word(x) else x) for k, x in dict.items(outcome))
+        return attempt(measure, Fields(cells, "Row"))
+
+    ours, theirs, strange = result(str), result("True".__eq__), result("?{}".format)
+    if FAILED not in (ours, theirs, strange) and differ(ours, theirs) and not differ(ours, strange):
+        raise InputError(
+            f"of or given takes text in {outcome!r:.80} for a truth value. Compare it with the "
+            'text, as in == "True".'
         )
 
 

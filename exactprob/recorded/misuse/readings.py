@@ -126,7 +126,7 @@ def require_one_result(measure: Measure, outcome: Any) -> None:
     ours, theirs = read_outcome(ours), read_outcome(theirs)
     if isinstance(ours, tuple) is isinstance(theirs, tuple) and differ(ours, theirs):
         raise InputError(
-            f"For {outcome!r:.80}, of or given gives {ours!r:.40} if the numbers are a tuple, but "
+            f"For {outcome!r:.80}, of or given gives {ours!r:.40} if the cells are a tuple, but "
             f"{theirs!r:.40} if they are a NumPy array. Say which is meant: in the function, "
             "write np.array(x) or tuple(x) in place of x."
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from exactprob.core.fields import Fields
+from exactprob.recorded.misuse.spies import is_in_the_line
 
 
 class UnseenColumns(BaseException):
@@ -68,7 +69,11 @@ class SpiedRow(Fields):
         if name in self._names:
             return True
         self._require_all()
-        if not isinstance(name, str) or name in dict.values(self):
+        if (
+            not isinstance(name, str)
+            or name in (cells := dict.values(self))
+            or is_in_the_line(name, cells)
+        ):
             self._uses.add("values")
         return False
 

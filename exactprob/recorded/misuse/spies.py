@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -199,11 +199,19 @@ def _noted(name: str) -> Callable[[ArraySpy, Any], Any]:
 
 
 def as_numbers(items: tuple[Any, ...]) -> Any:
-    """An array, if they are all numbers, or rows of numbers that have one length."""
+    """An array, if they are all numbers, all text, or rows of numbers that have one length."""
     with suppress(ValueError):
-        if (array := np.array(items)).dtype.kind in "biuf":
+        if (array := np.array(items)).dtype.kind in "biuf" or set(map(type, items)) == {str}:
             return array
     return items
+
+
+def is_in_the_line(item: object, cells: Iterable[Any]) -> bool:
+    """Whether it is some whole words of a line of a log, which was split into these cells."""
+    if type(item) is not str or not item.strip():
+        return False
+    line = " ".join(str(_plain(cell)) for cell in cells)
+    return bool(re.search(rf"(?<![^\s=:]){re.escape(item)}(?![^\s=:,.!])", line))
 
 
 class ArraySpy(tuple[Any, ...]):
@@ -234,6 +242,16 @@ class ArraySpy(tuple[Any, ...]):
 
     def __ne__(self, other: object) -> bool:
         return not self == other
+
+    def __contains__(self, item: object) -> bool:
+        is_found = super().__contains__(item)
+        if not is_found and not self.notes.suspicions and is_in_the_line(item, self):
+            message = (
+                f"looks for the words {item!r:.40} in a row of cells, {tuple(self)!r:.60}. "
+                "Test one cell; or, if each line is one label, put it in quotation marks."
+            )
+            self.notes.suspicions.append(Suspicion(message, needs_effect=False))
+        return is_found
 
     def __getitem__(self, place: Any) -> Any:
         part = super().__getitem__(place)

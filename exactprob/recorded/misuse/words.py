@@ -5,7 +5,7 @@ No text equals 0, and all of it is true. That is refused if it left the function
 
 from __future__ import annotations
 
-from numbers import Number
+from collections.abc import Iterator
 from typing import Any
 
 from exactprob.core.measure import LEFT_OUT, Measure
@@ -21,7 +21,7 @@ class _WatchedText(str):
 
     def __eq__(self, other: object) -> Any:
         is_misspelt = type(other) is str and str(self) != other == self.strip(" \t\r\n'")
-        if isinstance(other, Number | tuple) or is_misspelt:
+        if not (other is None or isinstance(other, str)) or is_misspelt:
             self.uses.setdefault(self.column, f"compares the text {self!r:.40} with {other!r:.40}")
         return super().__eq__(other)
 
@@ -37,6 +37,11 @@ class _WatchedText(str):
         if isinstance(place, int) and (self.endswith((")", "]")) or part in " ,;|"):
             self.uses.setdefault(self.column, f"takes one letter of the text {self!r:.40}")
         return part
+
+    def __iter__(self) -> Iterator[str]:
+        if self.endswith((")", "]")):
+            self.uses.setdefault(self.column, f"goes through the letters of the text {self!r:.40}")
+        return super().__iter__()
 
     __hash__ = str.__hash__
 
