@@ -180,6 +180,11 @@ def _why_none(program: UserProgram, record: RunRecord, line: str | None) -> str:
         return "\n".join([*map(_refusal, longest[:_NAMED]), *ending, remedy])
     if ending:
         return ending[0]
+    if record.repeated_seed:
+        return (
+            f"{program.name} makes one generator after another with the seed "
+            f"{record.repeated_seed:.40}, so its trials repeat. Make one, before the loop."
+        )
     if line:
         return (
             f"No loop that draws starts at line {line} of {program.name}, or it is never entered."

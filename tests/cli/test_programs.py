@@ -78,6 +78,16 @@ def test_arrays_are_told_the_rewrite(run):
     assert "A mask becomes an if" in run("solve masked.py", 2)
 
 
+def test_a_generator_that_each_turn_seeds_alike_is_named(run, tmp_path):
+    (script := tmp_path / "reseeded.py").write_text(
+        "import numpy as np\n"
+        "sixes = 0\n"
+        "for _ in range(1000):\n"
+        "    sixes += np.random.default_rng(42).integers(1, 7) == 6\n"
+    )
+    assert "with the seed 42, so its trials repeat" in run(f"solve {script}", 2)
+
+
 @slow
 def test_the_other_commands_take_a_script(run):
     assert "--entry 1" in run("check when_to_stop.py --exact 1", 2)

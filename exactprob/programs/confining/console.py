@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 import zlib
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from traceback import walk_stack
@@ -115,6 +116,7 @@ class Entropy:
         self._aside = random.Random()
         self.has_seeded = False
         """Whether the program has seeded a generator, which may be its own."""
+        self._last_seeds: deque[str] = deque(maxlen=_MOST_GENERATORS)
         self._seeded: list[Any] = []
         """Some generators of its own."""
         self.mark(False)
@@ -161,9 +163,17 @@ class Entropy:
         return generator
 
     def _watch(self, generator: Any, seed: Any) -> None:
-        if seed is not None and len(self._seeded) < _MOST_GENERATORS and not _is_housekeeping():
+        if seed is None or _is_housekeeping():
+            return
+        self._last_seeds.append(repr(seed))
+        if len(self._seeded) < _MOST_GENERATORS:
             self._seeded.append(generator)
             self._unmoved.append(state_of(generator))
+
+    def repeated_seed(self) -> str | None:
+        """The seed that the program has given to one new generator after another."""
+        seeds = self._last_seeds
+        return seeds[0] if len(seeds) == _MOST_GENERATORS and len(set(seeds)) == 1 else None
 
     def has_drawn(self) -> bool:
         """Whether a generator has moved since the mark, or another was made afresh."""

@@ -123,6 +123,7 @@ class _ProgramHost:
             refused=dict(record.refused),
             has_drawn=self._shop.entropy.has_drawn()
             or (self._shop.entropy.has_seeded and not record.entries),
+            repeated_seed=self._shop.entropy.repeated_seed(),
             output=self._screen.text,
             figures=list(self._pictures.kept),
             has_figures=self._pictures.count > 0,

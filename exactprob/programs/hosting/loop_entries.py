@@ -90,6 +90,7 @@ class RunRecord:
     entries: list[LiftedEntry] = field(default_factory=list)
     refused: dict[Place, RefusedLoop] = field(default_factory=dict)
     has_drawn: bool = False
+    repeated_seed: str | None = None
     ending: str | None = None
     """Why the program did not reach its end."""
     output: str = ""
