@@ -333,7 +333,10 @@ class EntryOrder(NamedTuple):
     def _goes_by_name(self, outcome: Any, names: list[Any]) -> bool:
         is_dict = isinstance(outcome, Mapping) and not getattr(outcome, "is_dataclass", False)
         if self.keys is None and is_dict:
-            raise ShapeError("its entries have names. Give exact as a mapping with those names.")
+            raise ShapeError(
+                "its entries have names. Return a tuple, or give means as a mapping with those "
+                "names."
+            )
         if self.keys is None or is_dict:
             return is_dict
         if all(key in names for key in self.keys):
