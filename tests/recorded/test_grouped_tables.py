@@ -129,6 +129,14 @@ def test_a_series_of_a_counter():
         estimate(pd.Series(Counter(GAMES.day[:1500])), bounds=(0, 999))
 
 
+def test_a_series_of_a_counter_whose_outcomes_start_at_zero():
+    counts = pd.Series(Counter(sorted((GAMES.die - 1).tolist())))
+    with pytest.raises(InputError, match="sizes of groups"):
+        estimate(counts, variance=3)
+    assert estimate(counts, variance=1e6, counts="none").trials == len(counts)
+    assert estimate(pd.Series([1, 4, 2]), variance=3).trials == 3
+
+
 def test_a_column_of_joint_counts():
     counts = GAMES[["die", "won"]].value_counts()
     for options in ({"column": "won"}, {"of": "won"}, {"of": lambda pair: pair[1]}):

@@ -191,10 +191,15 @@ def _series(series: Any) -> Columns | None:
             "This series may be from value_counts(normalize=True). For a table of counts, leave "
             "out normalize. If its values are outcomes, give its to_numpy()."
         )
-    if names_trials(index.name) or (is_numbered and not (is_named or index.start)):
+    # A Counter of the outcomes 0 to k gets the index that a list would.
+    may_be_faces = series.name is None and 1 < len(series) <= _MOST_FACES
+    is_plain = is_numbered and not (is_named or index.start)
+    if names_trials(index.name) or (is_plain and not may_be_faces):
         return None
     array = np.asarray(series)
     if array.dtype.kind not in "iuf" or not len(array) or not (array >= 0).all():
+        return None
+    if is_plain and array.mean() < LARGE_GROUP:
         return None
     if array.dtype.kind == "f" and (array != array.round()).any():
         return None
