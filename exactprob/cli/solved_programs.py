@@ -14,7 +14,8 @@ from exactprob.programs.lifted_trials import chosen_row
 from exactprob.report import check_destination
 from exactprob.solving import Answer, Sweep
 from exactprob.solving.asking import SolveOptions
-from exactprob.solving.program_answers import ideal_run, solved_rows
+from exactprob.solving.ideal_output import ideal_run
+from exactprob.solving.program_answers import solved_rows
 from exactprob.solving.program_views import SolvedProgram, page_of
 
 

@@ -1,4 +1,4 @@
-"""The answer for each tally of a program's loop, and the program's own output from ideal counts."""
+"""The answer for each tally of a program's loop."""
 
 from __future__ import annotations
 
@@ -11,23 +11,16 @@ from typing import Any, NamedTuple
 
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
-from exactprob.core.numerals import to_float
-from exactprob.errors import ExactProbError, InputError, SimulatorError
+from exactprob.errors import InputError, SimulatorError
 from exactprob.process.supervising import cpu_seconds
-from exactprob.programs.hosting.hosted_run import run_program
-from exactprob.programs.hosting.loop_entries import IdealTurn, LiftedEntry, RunRecord
-from exactprob.programs.hosting.outer_counts import counting_loop
-from exactprob.programs.hosting.script_files import line_name
+from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm, amounts_in, are_alike
-from exactprob.programs.loop_choice import TrialLoop, listed, simulator_of
+from exactprob.programs.loop_choice import listed, simulator_of
 from exactprob.solving.answer import Answer
 from exactprob.solving.asking import CONFIDENCE, MAX_SECONDS, SolveOptions, solve
 
-_IDEAL_SECONDS = 10
 _FAIR_SECONDS, _LEAST_SECONDS = 2, 0.2
-_MOST_UNEXPLORED = Fraction(1, 10**6)
-_MOST_KEYS = 60
-_COUNTED = (TallyForm.AMOUNT, TallyForm.AMOUNTS, TallyForm.KEY)
+MOST_KEYS = 60
 
 
 class TallyPart(NamedTuple):
@@ -142,7 +135,7 @@ def _parts(entry: LiftedEntry, options: SolveOptions) -> Iterator[TallyPart]:
             continue
         field = tally.name if len(names) > 1 else None
         if tally.form is TallyForm.AMOUNTS:
-            for key in tally.keys[:_MOST_KEYS]:
+            for key in tally.keys[:MOST_KEYS]:
                 own = SolveOptions(of=partial(_amount_at, field, key))
                 yield TallyPart(f"{tally.name}[{key!r}]", tally, own, key)
             if tally.may_gain_keys:
@@ -168,84 +161,3 @@ def _adds_elsewhere(field: str | None, keys: frozenset[object], outcome: Any) ->
 
 def _is_appended(field: str | None, outcome: Any) -> bool:
     return (outcome if field is None else outcome[field]) is not None
-
-
-def ideal_run(
-    loop: TrialLoop, rows: Sequence[SolvedRow], options: SolveOptions, keeps_figures: bool
-) -> RunRecord | str:
-    """The program, with each tally set to its turns times the answer; or why that cannot be."""
-    ideal = {}
-    for row in rows:
-        if row.entry.records:
-            return f"the order of the turns matters to {listed(row.entry.records)}"
-        if row.entry.carried:
-            return f"its {row.entry.turns:,} turns may be too few to settle into the long run"
-        if outer := counting_loop(row.entry.place, row.entry.within):
-            return (
-                f"the loop at {outer.where} counts how these totals fall, and ideal ones have no "
-                f"spread. Solve that loop with --line {line_name(outer)}, or as a function if it "
-                "reads its own variable"
-            )
-        if isinstance(turn := _ideal_turn(row, options), str):
-            return turn
-        ideal[row.entry.key] = turn
-    plan = replace(
-        loop.plan,
-        ideal=ideal,
-        keeps_figures=keeps_figures,
-        max_seconds=min(loop.plan.max_seconds, _IDEAL_SECONDS),
-    )
-    try:
-        record = run_program(loop.program, replace(plan, is_whole=False))
-    except ExactProbError as error:
-        return str(error)
-    if unfinished := list(dict.fromkeys(record.unfinished)):
-        return f"it may read {listed(unfinished)} after the loop, for which there is no ideal value"
-    if any(x.place == loop.place and x.key not in ideal for x in record.entries):
-        return "each entry of the loop depends on how the earlier ones went"
-    return record
-
-
-def _ideal_turn(row: SolvedRow, options: SolveOptions) -> IdealTurn | str:
-    means: dict[str, Any] = {}
-    for part, answer in row.answers:
-        name, form = part.tally.name, part.tally.form
-        if part.is_rest:
-            if answer.mean:
-                return f"a turn may add to other keys of {name} than those above"
-        elif form is TallyForm.KEY and answer.law is not None:
-            means[name] = {key: _plain(p) for key, p in answer.law.items()}
-        elif form is TallyForm.AMOUNTS and answer.mean is not None:
-            means.setdefault(name, {})[part.key] = _plain(answer.mean)
-        elif form is TallyForm.AMOUNT and answer.mean is not None:
-            means[name] = _plain(answer.mean)
-    tallies = row.entry.tallies
-    lists = [tally.name for tally in tallies if tally.form not in _COUNTED]
-    if any(len(x.keys) > _MOST_KEYS for x in tallies) or len(means) + len(lists) < len(tallies):
-        return "not every tally was solved"
-    if not lists:
-        return IdealTurn(means, [])
-    answers = [answer for part, answer in row.answers if part.tally.name in lists]
-    if not all(map(_has_whole_law, answers)):
-        return f"the whole law of {listed(lists)} is not known"
-    if is_joint := len(answers) > 1:
-        together = partial(_fields, lists if len(tallies) > 1 else None)
-        wanted = options | SolveOptions(of=together, bounds=None)
-        answers = [solve(simulator_of(row.entry), **wanted)]
-    if not _has_whole_law(answers[0]) or (law := answers[0].law) is None:
-        return f"the joint law of {listed(lists)} is not known"
-    rows = ((x if is_joint else [x], _plain(p / (1 - law.unexplored))) for x, p in law.items())
-    return IdealTurn(means, [(dict(zip(lists, x, strict=True)), p) for x, p in rows])
-
-
-def _fields(names: Sequence[str] | None, outcome: Any) -> tuple[Any, ...]:
-    return (outcome,) if names is None else tuple(outcome[name] for name in names)
-
-
-def _has_whole_law(answer: Answer) -> bool:
-    law = answer._found.distribution
-    return law is not None and law.grade != "estimated" and law.unexplored <= _MOST_UNEXPLORED
-
-
-def _plain(number: Any) -> Fraction:
-    return number if isinstance(number, Fraction) else Fraction(to_float(number))

@@ -185,6 +185,47 @@ def test_a_count_of_totals_is_not_made_from_ideal_ones(run, count):
 
 
 @slow
+def test_the_lists_of_two_entries_are_in_unrelated_orders(run):
+    Path("spare.py").write_text(
+        "import random\ndef fails(p):\n    return [random.random() < p for _ in range(20000)]\n"
+        "print(round(sum(x and y for x, y in zip(fails(0.1), fails(0.2))) / 20000, 2))"
+    )
+    assert "| 0.02\n" in run("solve spare.py")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "bins = [0] * 100\nfor _ in range(100):\n    bins[random.randrange(100)] += 1\n"
+            "print(bins.count(0))",
+            "not shown, since most of its 100 turns give an outcome that is due under 5 times",
+        ),
+        (
+            "def heads():\n    return sum(random.randint(0, 1) for _ in range(1000))\n"
+            "totals = [heads() for _ in range(10)]\nprint(max(totals) - min(totals))",
+            "not shown, since it repeats this loop",
+        ),
+        (
+            "n = 0\nfor i in range(5000):\n    for i in range(3):\n"
+            "        n += random.randint(0, 1)\nprint(n / (i + 1))",
+            "| 2500.0\n",
+        ),
+        (
+            "n = 0\nfor _ in range(4000):\n    hp = 2\n    def hit():\n        global hp\n"
+            "        hp -= random.randint(0, 1)\n    hit()\n    hit()\n    n += hp == 0\nprint(n)",
+            "| 1000\n",
+        ),
+    ],
+    ids=["empty bins", "a spread of totals", "a shadowed variable", "a helper within the loop"],
+)
+def test_ideal_output_resembles_a_real_run(run, text, said):
+    Path("own.py").write_text(f"import random\n{text}")
+    assert said in run("solve own.py")
+
+
+@slow
 @pytest.mark.parametrize("other", ["a", "b"])
 def test_a_key_that_no_checked_turn_had_is_not_lost(run, other):
     Path("keys.py").write_text(

@@ -25,6 +25,7 @@ from exactprob.programs.hosting.turn_counts import (
     scaled_up,
     share_counted,
 )
+from exactprob.programs.lifting.expression_paths import block
 from exactprob.programs.lifting.loop_shapes import ITEMS, LoopShape
 from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.lifting.tally_search import start_value
@@ -201,7 +202,8 @@ class LoopWatch:
             yield from itertools.count() if isinstance(shape.node, ast.While) else indices[done:]
             return
         self._assign(finals, scope)
-        if shape.step or isinstance(getattr(shape.node, "target", None), ast.Name):
+        is_named = isinstance(getattr(shape.node, "target", None), ast.Name)
+        if shape.step or (is_named and shape.index not in names_bound(block(shape.body))):
             self._values[str(shape.index)] = indices[-1] + shape.step if shape.step else indices[-1]
 
     def _finish(
@@ -240,7 +242,7 @@ class LoopWatch:
         counts = (
             scaled_up(seen, turns)
             if ideal is None
-            else ideal_counts(ideal, entry.tallies, seen, turns)
+            else ideal_counts(ideal, entry.tallies, seen, turns, order=len(earlier))
         )
         if ideal is not None:
             self.record.rounded_away += rounded_away(ideal, entry.tallies, turns)

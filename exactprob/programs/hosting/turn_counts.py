@@ -84,11 +84,18 @@ def scaled_up(outcomes: Sequence[Mapping[str, Any]], turns: int) -> Counts:
 
 
 def ideal_counts(
-    ideal: IdealTurn, tallies: Sequence[LoopTally], seen: Sequence[Mapping[str, Any]], turns: int
+    ideal: IdealTurn,
+    tallies: Sequence[LoopTally],
+    seen: Sequence[Mapping[str, Any]],
+    turns: int,
+    order: int,
 ) -> Counts:
-    """`turns` times the answer. It is rounded where the turns in `seen` added whole numbers."""
+    """`turns` times the answer. It is rounded where the turns in `seen` added whole numbers.
+
+    Lists of two entries may be compared item by item, so each entry needs an `order` of its own.
+    """
     counts: Counts = {}
-    rows = _in_any_order(ideal.law, turns)
+    rows = _in_any_order(ideal.law, turns, order)
     for tally in tallies:
         mean = ideal.means.get(tally.name)
         if mean is None:
@@ -117,12 +124,12 @@ def rounded_away(ideal: IdealTurn, tallies: Sequence[LoopTally], turns: int) -> 
     return [name for name, law in chances.items() if 0 in _whole(filter(None, law), turns)]
 
 
-def _in_any_order(law: Sequence[tuple[Any, Any]], turns: int) -> list[tuple[Any, int]]:
+def _in_any_order(law: Sequence[tuple[Any, Any]], turns: int, seed: int) -> list[tuple[Any, int]]:
     """A program that looks at its first hundred results should not find them sorted."""
     outcomes, times = [x for x, _ in law], _whole([p for _, p in law], turns)
     if turns > _SHUFFLED or not law:
         return list(zip(outcomes, times, strict=True))
-    order = np.random.default_rng(0).permutation(np.repeat(np.arange(len(law)), times))
+    order = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(law)), times))
     return [(outcomes[i], 1) for i in order.tolist()]
 
 

@@ -265,7 +265,8 @@ class Turn:
         body = _BodyCopier(self._changes, ast.Return(outcome)).rewritten(self._body)
         body = [*starts, *_without_declarations(body), ast.Return(outcome)]
         bound = names_bound(block(body))
-        shared = bound & (self.carried | more_carried | self._helpers_names())
+        declared = {y for x in walk_all(body) if isinstance(x, ast.Global) for y in x.names}
+        shared = bound & (self.carried | more_carried | self._helpers_names() | declared)
         for variable in sorted(shared):
             is_local = variable in values or variable in self._scope.code.co_varnames
             if is_local and variable in self.carried | more_carried:
