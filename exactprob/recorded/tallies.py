@@ -78,7 +78,8 @@ class FirstRows:
                     is_named = _are_called_counts(self._names[i], columns[i], rest, lone)
                     # A function that asks for a step and its value by name has a log in mind.
                     is_log = read is not None and i in measured and measured & lone - {i}
-                    keys = measured | _sources(rest, columns[i], measured, lone)
+                    sources = _sources(rest, columns[i], measured, lone)
+                    keys = measured | {j for j in sources if not names_trials(self._names[j])}
                     if is_named or (not is_log and _are_groups(rest, columns[i], keys, lone)):
                         raise InputError(self._remedy(i, False))
             for i in places:
@@ -137,12 +138,14 @@ def _sources(
 ) -> set[int]:
     """The keys from which a measured column may be derived, as `is_even` is from `die`.
 
-    In a key's order it then has a pattern, which trials have only if they are very few.
+    In a lone key's order it then has a pattern, which trials have only if they are very few. Keys
+    that tell the rows apart only together, as two scores do, may hide any pattern.
     """
     if len(sizes) > FEW_GROUPS or sum(sizes) < LARGE_GROUP * len(sizes):
         return set()
-    found = set()
-    for key in (i for i in lone & set(columns) if set(map(type, columns[i])) in ({int}, {str})):
+    keys = {i for i, cells in columns.items() if set(map(type, cells)) in ({int}, {str})}
+    found = keys - lone
+    for key in keys & lone:
         order = sorted(range(len(sizes)), key=columns[key].__getitem__)
         for cells in ([columns[i][row] for row in order] for i in measured & set(columns) - lone):
             is_stepped = sum(a != b for a, b in pairwise(cells)) < len(set(cells))

@@ -141,3 +141,14 @@ def test_a_column_of_joint_counts():
     counts = GAMES[["die", "won"]].value_counts()
     for options in ({"column": "won"}, {"of": "won"}, {"of": lambda pair: pair[1]}):
         assert estimate(counts, **options).value == GAMES.won.mean()
+
+
+def test_a_column_that_follows_from_two_keys(tmp_path):
+    scores = pd.DataFrame(RNG.binomial(10, [0.8, 0.5], (N, 2)), columns=["us", "them"])
+    scores["won"] = scores.us > scores.them
+    for sizes in (scores.value_counts(), scores.value_counts().sort_index()):
+        (table := sizes.reset_index(name="games")).to_csv(tmp_path / "games.csv", index=False)
+        for data in (table, tmp_path / "games.csv"):
+            with pytest.raises(InputError, match=f"'games' {COUNTS}"):
+                estimate(data, column="won")
+            assert estimate(data, column="won", counts="games").value == scores.won.mean()

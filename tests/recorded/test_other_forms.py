@@ -349,3 +349,28 @@ def test_printed_text_never_passes_a_false_bound(tmp_path, line, of):
     path = written(tmp_path, (line(i, i % 4 < 2) for i in range(3000)))
     with pytest.raises(InputError):
         verify_samples(path, at_most(0.02), of=of, tol=0.1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"of": np.all},
+        {"of": lambda row: len(np.unique(row)) == 1},
+        {"of": lambda row: len(Counter(row)) == 1},
+        {"of": "a", "given": np.any},
+        {"of": np.any, "given": lambda row: not row.a},
+    ],
+)
+def test_a_function_that_needs_no_names_was_written_for_the_values(tmp_path, options):
+    frame = pd.DataFrame(FLIPS, columns=["a", "b"])
+    frame.to_csv(tmp_path / "flips.csv", index=False)
+    for data in (frame, tmp_path / "flips.csv"):
+        with pytest.raises(InputError, match="for its values"):
+            estimate(data, **options)
+        assert estimate(data, of=lambda row: "a" in row and len(row) == 2).value == 1
+
+
+def test_a_printed_set_misses_its_text_only_by_its_form(tmp_path):
+    lines = ["{2, 1}", "{3}"] * 500
+    with pytest.raises(InputError, match="one is text"):
+        verify_samples(written(tmp_path, lines), same_as(lines), tol=0.3)

@@ -23,7 +23,7 @@ from exactprob.recorded.cells import is_number
 from exactprob.recorded.column_types import ColumnType, ReadAgain
 from exactprob.recorded.misuse.by_column import ChunkByColumn
 from exactprob.recorded.misuse.narrow_numbers import refuse_narrow_arithmetic
-from exactprob.recorded.misuse.other_forms import try_nulls, try_other_forms
+from exactprob.recorded.misuse.other_forms import row_taken_for_values, try_nulls, try_other_forms
 from exactprob.recorded.misuse.paths import Unfollowed, one_of_each_path
 from exactprob.recorded.misuse.readings import (
     FAILED,
@@ -140,6 +140,8 @@ class Mismatches:
             self._has_tried_forms = True
             form = None if self._has_own_tuples else np.ndarray if self._notes.has_arrays else tuple
             try_other_forms(self._measures, table, self._read, form)
+            if table.is_row and (place := row_taken_for_values(self._measures, table)) is not None:
+                raise _taken_for_values(table, place)
 
     def finish(self) -> None:
         if self._notes.whole_array and not self._has_lone_numbers:

@@ -75,6 +75,32 @@ def try_other_forms(
             check(measure, row)
 
 
+def row_taken_for_values(measures: Sequence[Measure], table: ChunkByColumn) -> int | None:
+    """The place of a row for whose bare values a function gives another result. One that uses a
+    name fails on those, but `np.all(row)` and `Counter(row)` ask nothing that a spy could note."""
+    for measure in measures:
+        for step in measure.steps:
+            for place in range(min(len(table.outcomes), _MOST_ROWS)):
+                row, alone = table.outcome(place), Measure((step,))
+                if attempt(alone, tuple(dict.values(row))) is FAILED:
+                    break
+                if all(_differs_for_values(alone, row) for _ in range(_REPEATS)):
+                    return place
+            if step[0] == "of":
+                break
+    return None
+
+
+def _differs_for_values(measure: Measure, row: Fields) -> bool:
+    """`"bonus" in row` works on bare values too, but other names change its result."""
+    renamed = Fields(((f"?{name}", x) for name, x in dict.items(row)), "Row")
+    results = [attempt(measure, x) for x in (row, tuple(dict.values(row)), renamed)]
+    if measure.is_conditional:
+        results = [x if x is FAILED else x is LEFT_OUT for x in results]
+    ours, theirs, strange = results
+    return FAILED not in results and differ(ours, theirs) and not differ(ours, strange)
+
+
 def try_nulls(measures: Sequence[Measure], table: ChunkByColumn, read: Collection[Any]) -> None:
     for name in table.names:
         cells = table.column(name) if name in read or not table.is_mapping else []
