@@ -103,6 +103,7 @@ class LawComparison:
         impossible = [outcome for outcome, want, _ in self._pairs if want == 0]
         if not impossible:
             return []
+        self._index.require_outcomes(impossible[0])
         note = f"The outcome {impossible[0]!r:.60} should be impossible."
         if draws := self._answers.draws_to(impossible[0]):
             note = "\n  ".join([f"{note} These draws lead to it:", *draws])

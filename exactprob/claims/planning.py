@@ -146,7 +146,7 @@ class _Planner:
             inner = around.sharing(len(group.members))
             if key is not None:
                 is_named = isinstance(member, Statement) and member.options.get("name") is not None
-                name = f"entry {key}" if isinstance(key, Integral) else key
+                name = f"entry {key}" if isinstance(key, Integral) else str(key)
                 names = inner.names if is_named else (*inner.names, name)
                 inner = replace(inner, selectors=(*inner.selectors, key), names=names, field=key)
             yield from self.parts(member, inner)

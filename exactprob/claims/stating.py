@@ -11,12 +11,14 @@ from typing import Any, TypedDict, Unpack
 from exactprob.core.expected import Expected
 from exactprob.core.expected.forms import Solved
 from exactprob.core.expected.sympy_laws import is_sympy_law
+from exactprob.core.fields import FieldBesideOptions
 from exactprob.core.law import Law
 from exactprob.core.numerals import is_sympy
 from exactprob.errors import InputError
 
 TERMS = ("tol", "rel_tol", "bounds", "variance", "slack", "alpha", "beta")
 _OPTIONS = ("of", "given", "name", *TERMS)
+_LIKE_FIELDS = ("alpha", "beta", "variance", "name", "slack")
 _EACH_ALONE = "Each field was checked by itself, and not how the fields depend on each other."
 
 
@@ -94,7 +96,8 @@ def all_of(*claims: Any, **fields: Any) -> Statement:
     Args:
         *claims: Exact answers or claims, each about the whole outcome unless it has an `of`.
         **fields: The same, each about the outcome's field of that name. The name of an option,
-            such as `tol` or `given`, is that option, unless its value is a claim.
+            such as `tol` or `given`, is that option, unless its value is a claim. If the outcome
+            has a field such as `alpha` or `variance` too, that is an error.
 
     Returns:
         A claim whose result has one `Agreement` for each in `parts`.
@@ -112,6 +115,8 @@ def all_of(*claims: Any, **fields: Any) -> Statement:
     named = [(key, member) for key, member in fields.items() if key not in options]
     if not claims and not named:
         raise InputError("all_of has no claims, so it could not fail. Give it at least one.")
+    if doubtful := tuple(x for x in _LIKE_FIELDS if x in options):
+        named = [(FieldBesideOptions(key, doubtful), member) for key, member in named]
     return Statement(options, members=(*((None, one) for one in claims), *named), is_group=True)
 
 

@@ -7,10 +7,10 @@ import sys
 from collections import Counter, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from numbers import Integral
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from exactprob.errors import InputError
 
@@ -82,6 +82,24 @@ class ShapeError(Exception):
     """Why an outcome does not have the parts that are asked for. The catcher says which outcome."""
 
 
+class FieldBesideOptions(str):
+    """A field that `all_of` names, beside keywords that it took for options, such as `alpha`."""
+
+    options: tuple[str, ...]
+
+    def __new__(cls, name: str, options: tuple[str, ...] = ()) -> Self:
+        (field := super().__new__(cls, name)).options = options
+        return field
+
+    def require_options(self, names: Iterable[Any] | None) -> None:
+        """`names` are those of the outcome's fields."""
+        for name in (x for x in self.options if x in (names or ())):
+            raise InputError(
+                f"In all_of, {name} could be an option or the outcome's field of that name. For "
+                f"the field, write {name}=claim(...). For the option, give it to the check."
+            )
+
+
 def names_in(outcome: Any) -> list[Any] | None:
     """None for an outcome whose parts have only positions."""
     kind = type(outcome := _by_labels(outcome))
@@ -118,6 +136,8 @@ def require_one_order(ours: tuple[Any, ...], theirs: tuple[Any, ...]) -> None:
 def field_of(outcome: Any, key: Any) -> Any:
     """By its key, its name or its position."""
     outcome = _by_labels(outcome) if isinstance(key, str) else outcome
+    if type(key) is FieldBesideOptions:
+        key.require_options(names_in(outcome) or getattr(outcome, "__dict__", None))
     if isinstance(outcome, Mapping) and key in outcome:
         return outcome[key]
     names = names_in(outcome)
@@ -187,6 +207,8 @@ class Columns(Sequence[Any]):
 
     def array(self, name: Any) -> Any:
         """The column of that name if it is an array of single values, and otherwise None."""
+        if type(name) is FieldBesideOptions:
+            name.require_options(self._columns)
         return column if _is_flat_array(column := self._columns.get(name)) else None
 
     def _rows(self, columns: dict[Any, list[Any]], start: int, count: int) -> list[Fields]:
@@ -217,10 +239,24 @@ def rows_of_batch(columns: Mapping[Any, Any]) -> Sequence[Any]:
             not _is_flat_array(column) and any(type(x).__hash__ is None for x in column)
         )
 
+    require_one_index(columns)
     if not any(map(has_parts, columns.values())):
         return Columns(columns)
     cells = (x.copy() if getattr(x, "ndim", 1) > 1 else values_in(x) for x in columns.values())
     return [_OpenRow(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def require_one_index(columns: Mapping[Any, Any]) -> None:
+    """pandas pairs the cells of two series by their labels, and we by their places."""
+    indices = {
+        name: x.index for name, x in columns.items() if hasattr(getattr(x, "index", None), "isin")
+    }
+    for (one, a), (other, b) in pairwise(indices.items()):
+        if not a.equals(b) and a.isin(b).all():
+            raise InputError(
+                f"The series {one!r:.60} and {other!r:.60} have one index in different orders. To "
+                "pair them by label, make a DataFrame of them. By place, give each to_numpy()."
+            )
 
 
 def with_numpy_truths(outcomes: Any) -> Any:

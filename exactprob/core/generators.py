@@ -218,7 +218,7 @@ def _fallbacks(function: WrittenFunction, parameter: inspect.Parameter) -> list[
     if parameter.default is not None or not is_tested:
         return []
     named = named_values(function)
-    return [] if any(map(_is_pythons, named)) else list(map(kind_of, named))
+    return [] if any(map(is_pythons, named)) else list(map(kind_of, named))
 
 
 def named_values(function: WrittenFunction) -> list[Any]:
@@ -231,7 +231,7 @@ def named_values(function: WrittenFunction) -> list[Any]:
     ]
 
 
-def _is_pythons(value: Any) -> bool:
+def is_pythons(value: Any) -> bool:
     return value is random or value is random.Random or isinstance(_owner(value), random.Random)
 
 

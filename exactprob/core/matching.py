@@ -11,8 +11,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from exactprob.core.fields import Fields
+from exactprob.core.fields import Fields, names_in
 from exactprob.core.outcomes import PLAIN, can_change, is_sympy_number, number_in
+from exactprob.errors import InputError
 
 _UNCHANGED = PLAIN | {float}
 NEAR = 1e-9
@@ -46,6 +47,14 @@ class OutcomeIndex:
         candidates = self._in_floats.get(as_float_outcome(outcome), ())
         matches = [place for place in candidates if _alike(outcome, self.outcomes[place])]
         return matches[0] if len(matches) == 1 else None
+
+    def require_outcomes(self, outcome: Any) -> None:
+        """For one that matches nothing. Chances of its fields pass for a law if they sum to 1."""
+        if (names := names_in(outcome)) and all(x in names for x in self.outcomes):
+            raise InputError(
+                f"exact was read as a law, but its keys are fields of the outcome {outcome!r:.60}. "
+                "For the chance or the mean of each, give bounds=(low, high)."
+            )
 
     def near_miss(self, outcome: Any, owner: str = "The law") -> str | None:
         """Why an outcome that matches nothing was probably meant as one of the law's."""
@@ -132,6 +141,8 @@ def _spells(text: str, value: Any) -> bool:
         return money[1] in (str(value), f"{value:.2f}")
     if isinstance(value, tuple) and re.split(r"[\s,;|]+", text) == list(map(str, value)):
         return True
+    if isinstance(value, frozenset):
+        return text[:1] == "{" and set(text[1:-1].split(", ")) == set(map(repr, value))
     return text == (value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 

@@ -13,6 +13,7 @@ from typing import Any, NoReturn, Protocol, runtime_checkable
 from exactprob.core.fields import (
     Columns,
     EntryAt,
+    FieldBesideOptions,
     ShapeError,
     as_columns,
     field_of,
@@ -119,7 +120,7 @@ class Measure:
         if is_pick and isinstance(outcomes, Columns) and outcomes.array(step) is not None:
             return Measure(tuple(rest)).of_rows(outcomes.array(step))
         if is_pick and hasattr(outcomes, "dtype"):
-            if names and step in names:
+            if names and step in names and type(step) is not FieldBesideOptions:
                 return Measure(tuple(rest)).of_rows(outcomes[step])
             width = outcomes.shape[1] if outcomes.ndim > 1 else 0
             if not isinstance(step, str) and -width <= step < width:

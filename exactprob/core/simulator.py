@@ -273,6 +273,8 @@ def read_simulator(
 
 def read_rival(function: Any, rng: str | None, first: Simulator) -> Simulator:
     """Another simulator in a check. It gets the first one's `rng` unless it shows its own kind."""
+    if rng is None and unwrap(function)[0] is unwrap(first.function)[0]:
+        rng = first.asked
     if rng is None and first.takes_seed:
         name, bound = name_and_parameters(function)
         free, written = (

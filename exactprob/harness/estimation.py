@@ -31,6 +31,10 @@ from exactprob.results.figures import interval_figures
 from exactprob.results.record import Look, Verdict
 
 _NOTHING = NothingExpected()
+_ALL_ZERO = (
+    "Every possible outcome is 0 or 1, though only 0 was seen. For the mean of a rare payout, give "
+    "bounds."
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -239,6 +243,8 @@ def _estimate(
         claim.notes.append(f"The interval is wider than was asked for.{more}")
         warn(claim.notes[-1])
     value, low, high = claim.figures()
+    if claim.is_a_probability and not value:
+        claim.assumptions.append(_ALL_ZERO)
     return Estimate(
         value=value,
         interval=(low, high),

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.measure import LEFT_OUT, Measure
 from exactprob.core.outcomes import kept_outcome, read_outcome
 from exactprob.errors import InputError
+from exactprob.source.bytecode import names_in_code
 
 _REPEATS = 40
 _SINGLE_ROUNDING = 1e-2
@@ -69,6 +71,11 @@ def require_one_meaning(measures: Sequence[Measure], made: Any, rows: Any) -> No
 
 
 def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:
+    if spread := _spread_in(measure, own):
+        raise InputError(
+            f"of or given calls {spread}, which divides by n - 1 for a tensor, but by n for the "
+            "NumPy row that it is given. Work the value out in the batch, and return it."
+        )
     # It is asked again, in case the function draws.
     if all(_differs(measure, own, one_row) for _ in range(_REPEATS)):
         shown = Measure().then(of=repr).of_rows(one_row)[0]
@@ -79,6 +86,24 @@ def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:
             + names
             * shown.startswith(("Row", "{"))
         )
+
+
+def _spread_in(measure: Measure, own: Any) -> str | None:
+    """Behind a rare threshold, the first rows would not show that these methods differ."""
+    if not any(map(is_tensor, own.values() if isinstance(own, dict) else [own])):
+        return None
+    codes = (x.__code__ for _, x in measure.steps if isinstance(x, FunctionType))
+    for name in sorted({"std", "var"} & {x for code in codes for x in names_in_code(code)}):
+        with suppress(Exception):  # NumPy's own arguments, such as ddof, make a tensor raise.
+            measure(_in_floats(own))
+            return name
+    return None
+
+
+def _in_floats(own: Any) -> Any:
+    if isinstance(own, dict):
+        return {name: _in_floats(cell) for name, cell in own.items()}
+    return own.double() if is_tensor(own) else own
 
 
 def _own_rows(made: Any) -> Iterator[Iterable[Any]]:

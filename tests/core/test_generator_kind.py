@@ -267,3 +267,23 @@ def test_no_trial_is_played_to_read_a_simulator_with_nothing_of_numpys():
 
     result = verify(counted, DIE, max_trials=50, tol=0.05)
     assert len(calls) == result.trials == 50
+
+
+def test_an_original_does_not_get_the_generator_of_its_port():
+    def port(rng, sides=6):
+        return rng.randint(1, sides)
+
+    def original(rng):
+        return rng.randint(1, 6)
+
+    with pytest.raises(InputError, match="in the claim that names it"):
+        verify(port, same_as(original), rng="legacy")
+    for rival in (same_as(original, rng="python"), same_as(lambda rng=random: rng.randint(1, 6))):
+        assert verify(port, rival, rng="legacy").verdict == "disagrees"
+    for rival in (partial(port, sides=6), lambda rs: rs.randint(1, 6)):
+        assert verify(port, same_as(rival), rng="legacy", tol=0.1)
+
+
+def test_prng_is_a_name_for_numpys():
+    with pytest.raises(InputError, match="named prng"):
+        verify(lambda prng: prng.randint(1, 7), DIE)

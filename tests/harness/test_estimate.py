@@ -132,3 +132,11 @@ def test_it_covers_though_a_clock_stops_it_at_the_worst_time(p, terms):
                 break
         misses += not low <= p <= high
     assert misses <= stats.binom.isf(1e-3, runs, 0.05)
+
+
+def test_zeros_alone_do_not_show_that_it_is_a_probability():
+    def lottery(rng):
+        return 1e15 * (rng.random() < 1e-15)
+
+    assert "0 or 1" in estimate(lottery).assumptions[0]
+    assert not estimate(lambda rng: rng.random() < 0.5, tol=0.1).assumptions

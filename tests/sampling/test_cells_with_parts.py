@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
-from exactprob import assert_exact, batch, verify
+from exactprob import assert_exact, batch, verify, verify_samples
 from exactprob.claims import all_of, at_most, claim, same_as
 from exactprob.errors import InputError
 
@@ -135,3 +135,16 @@ def test_a_null_stays_none():
 def test_a_tilde_on_a_frames_truth_values():
     flags = batch(lambda rng, size: dice_frame(rng, size) > 3)
     assert verify(flags, "1/4", of=lambda r: ~r["a"] & ~r["b"], tol=0.05)
+
+
+def test_series_in_different_orders_are_not_paired_by_place():
+    def reordered(rng, size):
+        coins = pd.Series(rng.random(size) < 0.5)
+        return {"coin": coins, "same": coins.sort_values()}
+
+    options = {"of": lambda row: row["coin"] == row["same"], "tol": 0.1}
+    with pytest.raises(InputError, match="one index in different orders"):
+        verify(batch(reordered), "1/2", **options)
+    with pytest.raises(InputError, match="one index in different orders"):
+        verify_samples(reordered(np.random.default_rng(), 5000), "1/2", **options)
+    assert verify(batch(lambda rng, size: pd.DataFrame(reordered(rng, size))), 1, **options)

@@ -205,6 +205,7 @@ class LawClaim(Claim):
         if p == 0:
             self._impossible += 1
             if self._impossible == 1:
+                self._index.require_outcomes(outcome)
                 self.notes.append(f"{where or f'{outcome!r:.80} came up'}, which the law excludes.")
                 self._near_miss = self._index.near_miss(outcome)
                 self.notes += filter(None, [self._near_miss])

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
-from typing import Any
+from typing import Any, NoReturn
 
 from exactprob.core.foreign.awaiting import awaited, is_the_loops_own
 from exactprob.core.foreign.tensors import loaded_torch
@@ -27,6 +27,7 @@ from exactprob.core.generators import (
     class_of,
     has_every_method,
     is_named_like_one,
+    is_pythons,
     kind_of,
     kind_shown,
     named_values,
@@ -44,8 +45,9 @@ _DIFFERENCES = {
     "randint": "Python's includes its upper end, and NumPy's does not",
     "triangular": "Python's takes the mode last, and NumPy's takes it second",
 }
+_IN_THE_CLAIM = ", in the claim that names it"
 _PYTHONS_ALONE = DRAW_TABLE["python"].keys() - DRAW_TABLE["legacy"].keys()
-_NUMPY_NAME = re.compile(r"random_?state|numpy|(^|_)(np|rs)($|_)", re.IGNORECASE)
+_NUMPY_NAME = re.compile(r"random_?state|numpy|(^|_)(np|rs|prng)($|_)", re.IGNORECASE)
 _MOST_TRIALS, _MOST_STEPS, _MOST_SECONDS = 500, 100_000, 0.5
 
 _Takers = dict[CodeType, dict[str, WantedKind]]
@@ -62,6 +64,7 @@ def kind_wanted(
     """None if nothing shows a kind. `play` makes one call of the simulator, with a generator.
 
     A doubt is an error, but not where the user has named a kind to fall back on, as `unless`.
+    A `RandomState` needs a sign of its own, since a port is often checked against its original.
     """
     if kind := kind_shown(written, parameter):
         return kind
@@ -70,7 +73,9 @@ def kind_wanted(
     reachable = Reachable(simulator if is_passed_on else None)
     trail = _Trail(dict(_takers_in(reachable)), _may_reach_torch(reachable))
     met = [kind for kind in trail.follow(play) if has_every_method(kind, written, parameter)]
-    if len(met) == 1 or unless:
+    if unless and not met and is_pythons(parameter.default):
+        return "python"
+    if len(met) == 1 or (unless and (met or unless != "legacy")):
         return next(iter(met), None)
     others = [WrittenFunction(x) for x in reachable.functions if x is not written.function]
     calls = [call for function in (written, *others) for call in _differing_calls(function)]
@@ -79,17 +84,24 @@ def kind_wanted(
     signs = _signs_of_numpy(written, parameter, others, trail) if calls else iter(())
     if calls and is_passed_on:
         signs = itertools.chain(signs, _legacy_in_sight([written, *others], reachable))
+    if unless:
+        if calls and has_every_method(unless, written, parameter) and not next(signs, None):
+            _ask(written, calls[0][0], "the first simulator does", _IN_THE_CLAIM)
+        return None
     if "python" in met and calls:
         signs = iter(["it is passed on both to code that wants Python's and to code that does not"])
     if (not met or "python" in met) and (sign := next(signs, None)):
-        draw = calls[0][0]
-        raise InputError(
-            f"{getattr(written.function, '__name__', 'The simulator')} calls {draw}, and may want "
-            f"NumPy's generator, since {sign}. {_DIFFERENCES[draw]}. Say which it wants: "
-            f"{rng_option('legacy')} for a numpy.random.RandomState, or {rng_option('python')} "
-            "for a random.Random."
-        )
+        _ask(written, calls[0][0], sign)
     return next(iter(met), None)
+
+
+def _ask(written: WrittenFunction, draw: str, sign: str, where: str = "") -> NoReturn:
+    raise InputError(
+        f"{getattr(written.function, '__name__', 'The simulator')} calls {draw}, and may want "
+        f"NumPy's generator, since {sign}. {_DIFFERENCES[draw]}. Say which it wants{where}: "
+        f"{rng_option('legacy')} for a numpy.random.RandomState, or {rng_option('python')} "
+        "for a random.Random."
+    )
 
 
 class _Shown(BaseException):

@@ -13,6 +13,7 @@ import numpy as np
 from exactprob.claims.base import Claim
 from exactprob.claims.kinds.discrete_law import LawClaim
 from exactprob.claims.kinds.same_as import SameLawClaim
+from exactprob.core.fields import FieldBesideOptions
 from exactprob.core.measure import Measure, reader_for
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import JointTally
@@ -120,7 +121,7 @@ def as_source(data: Any) -> Any:
 def _fields_for(claims: Sequence[Claim], measures: Sequence[Measure]) -> list[str] | None:
     """The columns that are looked up by name: none for any, and None if an outcome has no parts."""
     firsts = [measure.steps[0][1] if measure else None for measure in measures]
-    if all(isinstance(first, str) for first in firsts):
+    if all(isinstance(x, str) and type(x) is not FieldBesideOptions for x in firsts):
         return list(dict.fromkeys(map(str, firsts)))
     return [] if any(measures) or any(claim.takes_vectors for claim in claims) else None
 

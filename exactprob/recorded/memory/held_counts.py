@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import field_of, names_in, values_in
+from exactprob.core.fields import field_of, names_in, require_one_index, values_in
 from exactprob.errors import InputError
 from exactprob.recorded.memory.held_columns import as_array, column_names
 from exactprob.recorded.request import SAMPLE_ROWS
@@ -38,6 +38,7 @@ def columns_of(data: Any) -> Columns:
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return dict(enumerate(data.T))
     if isinstance(data, Mapping) and all(hasattr(x, "__len__") for x in data.values()):
+        require_one_index(data)
         return dict(data) if len(set(map(len, data.values()))) == 1 else {}
     return {}
 
