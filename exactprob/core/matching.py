@@ -157,9 +157,10 @@ def _rounding_between(a: Fraction, b: Fraction) -> str | None:
         return "one was rounded to a float32. Compute in float64, or round the outcome."
     if abs(a - b) <= NEAR * max(abs(a), abs(b)) or (not a * b and abs(a - b) < 1e-14):
         return "they differ by a float's rounding. Round the outcome, or count in whole numbers."
-    places = next((n for n in range(16) if round(float(a), n) == float(a)), 0)
-    if places > 1 and abs(float(a) - round(b, places)) < 1e-15:
-        return f"it was rounded to {places} places. Keep every digit, or round the law too."
+    for short, long in ((a, b), (b, a)):
+        places = next((n for n in range(16) if round(float(short), n) == float(short)), 0)
+        if places > 1 and abs(float(short) - round(long, places)) < 1e-15:
+            return f"one was rounded to {places} places. Keep every digit, or round both."
     return None
 
 

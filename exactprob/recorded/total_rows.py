@@ -220,27 +220,28 @@ class ClosingRemark:
 
 
 class RunningTotals:
-    """Rows of successes and trials that each include the row before, as in a log of progress."""
+    """Rows of successes and trials that include earlier rows, as in a log of progress.
 
-    _FEWEST_ROWS = 4
+    The runs of such a log may follow each other, or take turns.
+    """
+
+    _FEWEST_ROWS, _MOST_ROWS, _MOST_RUNS = 4, 10_000, 100
 
     def __init__(self) -> None:
-        self._last, self._rows, self._trials, self._may_be = np.zeros((2, 1)), 0, 0.0, True
+        self._rows = np.zeros((2, 0))
 
     def see(self, successes: Any, trials: Any) -> None:
-        rows = np.hstack([self._last, [successes, trials]])
-        won, played = np.diff(rows)
-        self._may_be &= bool(((played > 0) & (won >= 0) & (won <= played)).all())
-        self._last, self._rows = rows[:, -1:], self._rows + len(trials)
-        self._trials += rows[1, 1:].sum()
+        if self._rows.shape[1] < self._MOST_ROWS:
+            self._rows = np.hstack([self._rows, [successes, trials]])[:, : self._MOST_ROWS]
 
     def refuse(self, name: str) -> None:
-        if (
-            self._may_be
-            and self._rows >= self._FEWEST_ROWS
-            and self._trials > 1.5 * self._last[1, 0]
-        ):
-            raise InputError(
-                f"Each row of {name} could include the one before it, as running totals do. If so, "
-                "keep only the last. If they are separate runs, move the last row up."
-            )
+        rows, trials = self._rows, self._rows[1]
+        for runs in range(1, min(len(trials) // self._FEWEST_ROWS, self._MOST_RUNS) + 1):
+            won, played = rows[:, runs:] - rows[:, :-runs]
+            is_included = (played > 0) & (won >= 0) & (won <= played)
+            are_few_new = (~is_included).sum() < (len(played) + 1) // self._FEWEST_ROWS
+            if are_few_new and 3 * trials[:-runs][is_included].sum() > trials.sum():
+                raise InputError(
+                    f"Rows of {name} could include earlier ones, as running totals do. If so, keep "
+                    "only the last of each run. If they are separate, sort them by falling trials."
+                )

@@ -1,8 +1,10 @@
 """A comparison that can never hold is refused, and the likely cause of a disagreement is named."""
 
 import csv
+import json
 from collections import Counter
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -137,7 +139,7 @@ def test_running_totals_are_no_batches(tmp_path):
     (path := tmp_path / "log.csv").write_text("\n".join(["wins,games", *rows]))
     with pytest.raises(InputError, match="running totals"):
         verify_samples(path, "1/6", column="wins", out_of="games")
-    path.write_text("\n".join(["wins,games", rows[-1], *rows[:-1]]))
+    path.write_text("\n".join(["wins,games", *rows[::-1]]))
     assert verify_samples(path, "1/6", column="wins", out_of="games").trials == 177_000
 
 
@@ -302,3 +304,33 @@ def test_a_disagreement_names_the_form_of_the_data(data, exact, said):
     result = verify_samples(data, exact)
     assert result.verdict == "disagrees"
     assert said in str(result)
+
+
+@pytest.mark.parametrize("order", ["run", "games"])
+def test_running_totals_of_several_runs_are_no_batches(tmp_path, order):
+    sixes = (ROLLS[:6000] == 6).reshape(3, 20, 100).sum(2).cumsum(1)
+    rows = [(run, 100 * (i + 1), sixes[run, i]) for run in range(3) for i in range(20)]
+    log, path = pd.DataFrame(rows, columns=["run", "games", "wins"]), tmp_path / "log.csv"
+    log.sort_values(order, kind="stable").to_csv(path, index=False)
+    with pytest.raises(InputError, match="running totals"):
+        estimate(path, column="wins", out_of="games")
+    log.sort_values("games", ascending=False).to_csv(path, index=False)
+    assert estimate(path, column="wins", out_of="games").trials == log.games.sum()
+
+
+@pytest.mark.parametrize("is_array", [False, True])
+def test_a_key_that_only_a_late_trial_has_is_not_dropped(tmp_path, is_array):
+    rows = [{"die": i % 6, "coin": "HT"[i % 2]} for i in range(60_000)]
+    rows[50_000]["jackpot"] = True
+    path = tmp_path / "runs.json"
+    path.write_text(json.dumps(rows) if is_array else "\n".join(map(json.dumps, rows)))
+    with pytest.raises(InputError, match="no key 'jackpot'"):
+        estimate(path, of=lambda row: row.get("jackpot", False))
+    assert estimate(rows, of=lambda row: row.get("jackpot", False)).value == 1 / 60_000
+    assert estimate(path, column="coin", of=lambda side: side == "H").value == 0.5
+
+
+def test_either_side_may_be_the_rounded_one():
+    for sides in permutations([ROLLS / 30, (ROLLS / 30).round(10)]):
+        with pytest.raises(InputError, match="rounded to 10 places"):
+            verify_samples(sides[0], same_as(sides[1]))

@@ -33,8 +33,10 @@ class JsonBlocks:
         self._is_possible = all(key in self._types or str not in kinds[key] for key in keys)
         self._keeps_types = keeps_types
 
-    def read(self, block: str, wanted: Sequence[str]) -> tuple[list[Any], dict[str, Any]] | None:
-        """The wanted columns, and the text of the others."""
+    def read(
+        self, block: str, wanted: Sequence[str], is_whole: bool
+    ) -> tuple[list[Any], dict[str, Any]] | None:
+        """The wanted columns, and the text of the others. A whole row may have no new key."""
         if not (self._is_possible and self._types.keys() >= set(wanted)):
             return None
         try:
@@ -42,7 +44,9 @@ class JsonBlocks:
             table = arrow_json.read_json(
                 pa.BufferReader(content),
                 arrow_json.ReadOptions(use_threads=False, block_size=len(content)),
-                arrow_json.ParseOptions(pa.schema(self._types), False, "ignore"),
+                arrow_json.ParseOptions(
+                    pa.schema(self._types), False, "error" if is_whole else "ignore"
+                ),
             ).combine_chunks()
         except (pa.ArrowInvalid, UnicodeError):
             return None

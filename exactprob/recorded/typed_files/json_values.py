@@ -16,6 +16,7 @@ from exactprob.recorded.request import SAMPLE_ROWS, WHOLE_ROW, CellError, Reques
 from exactprob.recorded.text_files.lines import Lines, split_lines
 from exactprob.recorded.typed_files.json_blocks import JsonBlocks
 
+_ONE_SHAPE = "Give every trial the same shape, or load them with json.loads and give that list."
 _REMEDY = "Write one trial a line, or one array of trials."
 _MOST_IN_AN_ARRAY = 100_000_000
 _MOST_NESTED = 10_000_000
@@ -204,6 +205,17 @@ def _sheet(
         cells = [value if type(value) is list else [value] for _, value in top]
         keys = list(range(len(names))) if type(first) is list else [None]
 
+    is_row_whole = isinstance(first, dict) and len(names) > 1 and not request.columns
+    known = set(names)
+
+    def require_known_keys(rows: list[tuple[int, Any]]) -> None:
+        for number, value in rows:
+            if isinstance(value, dict) and not known.issuperset(value):
+                key = next(x for x in value if x not in known)
+                raise InputError(
+                    f"{place(number)}: the first trials have no key {key!r:.60}. {_ONE_SHAPE}"
+                )
+
     def picked(key: Any, number: int, value: Any) -> Any:
         try:
             cell = _pick(value, key)
@@ -220,7 +232,7 @@ def _sheet(
         is_keyed = isinstance(first, dict)
         quick = JsonBlocks(objects, names, request.calls_a_function) if is_keyed else None
         for block in body.blocks():
-            if found := quick and quick.read(block, [names[i] for i in columns]):
+            if found := quick and quick.read(block, [names[i] for i in columns], is_row_whole):
                 others = {names.index(key): texts for key, texts in found[1].items()}
                 yield Rows(found[0], body.passed(len(found[0][0])), others)
             else:
@@ -228,6 +240,7 @@ def _sheet(
 
     def one_by_one(items: _Numbered, columns: list[int]) -> Iterator[Rows]:
         for rows in iter(lambda: _some(items, _CHUNK_ROWS), []):
+            require_known_keys(rows if is_row_whole else [])
             wanted = [None if index == WHOLE_ROW else keys[index] for index in columns]
             values = [[picked(key, *row) for row in rows] for key in wanted]
             others = {
@@ -283,4 +296,4 @@ def _pick(value: Any, key: str | int | None) -> Any:
     elif type(value) is list and isinstance(key, int) and key < len(value):
         return value[key]
     name = key + 1 if isinstance(key, int) else repr(key)
-    raise CellError(f"there is no column {name} in {value!r:.60}. Give every trial the same shape.")
+    raise CellError(f"there is no column {name} in {value!r:.60}. {_ONE_SHAPE}")
