@@ -1,7 +1,7 @@
 """Tells whether a function has a loop of trials of its own, and returns their rate."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import FunctionType
 
@@ -17,24 +17,51 @@ from exactprob.source.syntax_trees import COMPREHENSIONS, own_nodes
 from exactprob.wording import ONE_TURN
 
 _AVERAGES = {"mean", "fmean", "average"}
+_CURVES = {"abs", "fabs", "max", "min", "sqrt", "hypot"}
 _FEW_TURNS, _SECONDS = 20, 1
 
 
 def results_of(function: ast.FunctionDef) -> list[ast.expr] | None:
-    """What it returns, and what it assigns to the names in that. None for a generator."""
-    nodes = [node for statement in function.body for node in own_nodes(statement)]
+    """What it returns. None for a generator."""
+    nodes = _nodes_of(function)
     if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):
         return None
-    results = [x.value for x in nodes if isinstance(x, ast.Return) and x.value is not None]
-    names = {x.id for result in results for x in ast.walk(result) if isinstance(x, ast.Name)}
-    assigned = (x for x in nodes if isinstance(x, ast.Assign))
-    return results + [x.value for x in assigned if last_word(x.targets[0]) in names]
+    return [x.value for x in nodes if isinstance(x, ast.Return) and x.value is not None]
+
+
+def _nodes_of(function: ast.FunctionDef) -> list[ast.AST]:
+    return [node for statement in function.body for node in own_nodes(statement)]
 
 
 def returns_a_rate(function: ast.FunctionDef) -> bool:
-    """Whether it returns a quotient or an average."""
-    parts = (part for result in results_of(function) or () for part in ast.walk(result))
+    """Whether it returns a quotient or an average, whose mean one turn can tell."""
+    parts = [x for result in results_of(function) or () for x in _linear_parts(result)]
+    names = {x.id for x in parts if isinstance(x, ast.Name)}
+    for node in _nodes_of(function):
+        if isinstance(node, ast.Assign) and last_word(node.targets[0]) in names:
+            parts += _linear_parts(node.value)
     return any(isinstance(x, ast.Div) or last_word(x) in _AVERAGES for x in parts)
+
+
+def _linear_parts(node: ast.AST) -> Iterator[ast.AST]:
+    if not _is_curved(node):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _linear_parts(child)
+
+
+def _is_curved(node: ast.AST) -> bool:
+    """As `x * x / n` and `wins / n > 0.5` are, which depend on how the whole total falls."""
+    match node:
+        case ast.Compare() | ast.BinOp(ast.Name() | ast.BinOp(), ast.Pow()):
+            return True
+        case ast.BinOp(left, ast.Mult(), right):
+            return ast.dump(left) == ast.dump(right)
+        case ast.BinOp(left, ast.Div()):
+            return _is_curved(left)
+        case ast.Call(callee):
+            return last_word(callee) in _CURVES
+    return False
 
 
 def own_loop_note(simulator: Callable[..., object]) -> str:

@@ -26,6 +26,7 @@ _MOST_UNEXPLORED = Fraction(1, 10**6)
 _COUNTED = (TallyForm.AMOUNT, TallyForm.AMOUNTS, TallyForm.KEY)
 _LEAST_COUNT = 5
 """An outcome that is due less often is missed or repeated by luck, and never in ideal counts."""
+_ENOUGH_TRIALS = 10_000
 _MOST_ALIKE = 2
 """Two like entries may be compared. More are there to show a spread."""
 
@@ -46,6 +47,9 @@ def ideal_run(
                 f"spread. Solve that loop with --line {line_name(outer)}, or as a function if it "
                 "reads its own variable"
             )
+        enough = min(row.entry.turns, _ENOUGH_TRIALS)
+        if rough := [part.name for part, answer in row.answers if _is_rough(answer, enough)]:
+            return f"the estimate of {listed(rough)} rests on fewer trials than a real run would"
         if isinstance(turn := _ideal_turn(row, options), str):
             return turn
         if _is_sparse(turn, row.entry):
@@ -72,6 +76,10 @@ def ideal_run(
     if max(like.values(), default=0) > _MOST_ALIKE:
         return "it repeats this loop with the same values, and ideal totals have no spread"
     return record
+
+
+def _is_rough(answer: Answer, enough: int) -> bool:
+    return answer.grade == "estimated" and answer.trials < enough
 
 
 def _is_sparse(turn: IdealTurn, entry: LiftedEntry) -> bool:

@@ -106,8 +106,8 @@ class SolvedProgram:
         yield _IDEAL_MEANS
         if rounded := list(dict.fromkeys(run.rounded_away)):
             yield (
-                f"Rounding to whole counts has left rare outcomes out of {listed(rounded)}, so a "
-                "figure here may be far from the answer above."
+                f"Rounding to whole counts has moved or lost rare outcomes of {listed(rounded)}, "
+                "so a figure here may be far from the answer above."
             )
         if run.has_drawn or any(entry.place != self.loop.place for entry in run.entries):
             yield "What it draws outside this loop is still random."

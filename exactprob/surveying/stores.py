@@ -257,7 +257,8 @@ class ByteStore(Store):
 
     def read(self) -> list[Any]:
         owner = self.owner
-        data = owner.tobytes() if hasattr(owner, "dtype") else bytes(owner)
+        is_array = hasattr(owner, "dtype")  # A masked one fills its gaps in its own `tobytes`.
+        data = sys.modules["numpy"].asarray(owner).tobytes() if is_array else bytes(owner)
         return [data, repr(getattr(owner, "shape", None)).encode()]
 
     def write(self, contents: list[Any]) -> None:

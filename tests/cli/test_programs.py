@@ -217,8 +217,12 @@ def test_the_lists_of_two_entries_are_in_unrelated_orders(run):
             "        hp -= random.randint(0, 1)\n    hit()\n    hit()\n    n += hp == 0\nprint(n)",
             "| 1000\n",
         ),
+        (
+            "n = 0\nfor _ in range(1000):\n    n += random.randrange(400) == 0\nprint(n)",
+            "moved or lost rare outcomes of n",
+        ),
     ],
-    ids=["empty bins", "a spread of totals", "a shadowed variable", "a helper within the loop"],
+    ids=["empty bins", "a spread", "a shadowed variable", "a helper within the loop", "rounding"],
 )
 def test_ideal_output_resembles_a_real_run(run, text, said):
     Path("own.py").write_text(f"import random\n{text}")
@@ -255,7 +259,7 @@ def test_an_outcome_that_rounding_leaves_out_is_told(run, tickets):
     Path("prize.py").write_text(
         f"import random\nprint(sum(999 * (random.randrange({tickets}) < 1) for _ in range(1000)))"
     )
-    assert ("left rare outcomes out" in run("solve prize.py")) == (tickets > 1000)
+    assert ("moved or lost rare outcomes" in run("solve prize.py")) == (tickets > 1000)
 
 
 @slow

@@ -405,3 +405,8 @@ def test_a_refusal_shows_the_calls_that_change_the_state(simulator, lines):
         exact_mean(simulator)
     shown = str(refusal.value).splitlines()[1:-1]
     assert all(line in text for line, text in zip(lines, shown, strict=True))
+
+
+def test_a_masked_array_may_be_in_reach():
+    gap, prizes = np.ma.masked, np.ma.array([1, 2, 3], mask=[0, 1, 0])
+    assert exact_mean(lambda rng: prizes[rng.randrange(3)] is gap) * 3 == 1

@@ -98,3 +98,16 @@ def test_a_question_that_is_asked_until_it_is_answered(script):
     with pytest.raises(InputError, match="asks 'Size\\?'"):
         one_trial(path)
     assert exact_mean(one_trial(path, inputs=["many", 6])) == 3
+
+
+def test_a_turn_that_calls_a_compiled_writer_is_no_trial(script):
+    path = script("""
+        import pyarrow as pa, pyarrow.csv
+        sixes = 0
+        for _ in range(1200):
+            sixes += (x := random.randint(1, 6)) == 6
+            if random.random() < 1e-3:
+                pa.csv.write_csv(pa.table({"x": [x]}), "out.csv")
+    """)
+    with pytest.raises(InputError, match="calls write_csv"):
+        one_trial(path)

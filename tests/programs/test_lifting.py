@@ -284,6 +284,14 @@ def test_a_loop_in_another_module(script):
     assert exact_mean(one_trial(script("import rules_\nprint(rules_.rate(500))"))) == F(1, 2)
 
 
+def test_a_magic_that_sets_variables_is_not_passed_over(tmp_path):
+    source = "import random\nS = 6\n%run rules.py\nsum(random.randint(1, S) for _ in range(99))"
+    cells = [{"cell_type": "code", "source": source}]
+    (path := tmp_path / "book.ipynb").write_text(json.dumps({"cells": cells}))
+    with pytest.raises(InputError, match="line 3 may set variables, by %run"):
+        one_trial(path)
+
+
 def test_a_notebook_with_magics(tmp_path):
     cells = [
         "%config inline\n!pip install numpy\nimport random",

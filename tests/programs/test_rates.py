@@ -1,5 +1,6 @@
 """A rate over a function's own loop is pointed to one turn of that loop."""
 
+import ast
 import random
 from functools import partial
 
@@ -7,7 +8,7 @@ import pytest
 
 from exactprob import batch, solve, verify
 from exactprob.errors import OutOfReachError, SimulatorError
-from exactprob.programs.rate_functions import own_loop_note
+from exactprob.programs.rate_functions import own_loop_note, returns_a_rate
 
 
 def test_a_round_first_rate_is_not_pointed_to_bounds():
@@ -32,3 +33,19 @@ def test_solve_points_to_one_turn():
     assert "one_trial" in str(solve(partial(rate, 1000), max_seconds=1))
     with pytest.raises(OutOfReachError, match="one_trial"):
         solve(partial(rate, 10**9), max_seconds=1)
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_a_rate"),
+    [
+        ("return 4 * x / n", True),
+        ("return sum(abs(y) > 1 for y in ys) / 10**6", True),
+        ("p = x / n; return p, sqrt(p * (1 - p) / n)", True),
+        ("return x * x / n", False),
+        ("return abs(x) / n", False),
+        ("p = x / n; return p > 0.52", False),
+        ("return (x / n - 0.5) ** 2", False),
+    ],
+)
+def test_a_curve_of_the_total_is_no_rate(ending, is_a_rate):
+    assert returns_a_rate(ast.parse(f"def f(): {ending}").body[0]) == is_a_rate

@@ -97,7 +97,7 @@ class RunRecord:
     unfinished: list[str] = field(default_factory=list)
     """What an ideal run may read after its loop, though only the checked turns have changed it."""
     rounded_away: list[str] = field(default_factory=list)
-    """The tallies of which an ideal run lacks an outcome, whose count was rounded to 0."""
+    """The tallies in which an ideal run's whole counts misplace a rare outcome."""
     figures: list[bytes] = field(default_factory=list)
     has_figures: bool = False
     written: list[str] = field(default_factory=list)

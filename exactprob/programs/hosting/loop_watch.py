@@ -245,7 +245,7 @@ class LoopWatch:
             else ideal_counts(ideal, entry.tallies, seen, turns, order=len(earlier))
         )
         if ideal is not None:
-            self.record.rounded_away += rounded_away(ideal, entry.tallies, turns)
+            self.record.rounded_away += rounded_away(ideal, entry.tallies, turns, counts)
             self.record.unfinished += read_later(
                 check.unfinished(),
                 values,

@@ -16,6 +16,7 @@ _RUN_AS_THEY_ARE = ("time", "timeit", "capture", "prun")
 _MAGIC = re.compile(
     r"(\s*)(?:%(?:time|timeit)\s+(?:-\w\s*\d*\s+)*(.*)|[%!?].*|[\w.]+\?\??|\w+ *= *!.*)"
 )
+_SETS_NAMES = re.compile(r"\s*%(run|store +-r)\b")
 _BARE_COMMAND = re.compile(r"(pip|conda|cd|ls|pwd)( [^=(].*)?")
 
 
@@ -75,6 +76,11 @@ def _cell(path: Path, number: int, text: str) -> CodeCell:
             at = (error.lineno or 1) - 1
             if at >= len(lines) or not (found := _MAGIC.fullmatch(lines[at])):
                 raise
+            if _SETS_NAMES.match(lines[at]):
+                raise InputError(
+                    f"{Place(file, at + 1).where} may set variables, by {lines[at].split()[0]}. "
+                    "Set them in the notebook, or import them, as with from settings import *."
+                ) from None
             lines[at] = found[1] + (found[2] or "pass")
         else:
             return cell

@@ -117,11 +117,19 @@ def ideal_counts(
     return counts
 
 
-def rounded_away(ideal: IdealTurn, tallies: Sequence[LoopTally], turns: int) -> list[str]:
-    """The tallies with an outcome that comes in none of so many ideal turns."""
+def rounded_away(
+    ideal: IdealTurn, tallies: Sequence[LoopTally], turns: int, counts: Counts
+) -> list[str]:
+    """The tallies with an outcome that comes in no ideal turn, or whose total was moved by 1%."""
+    amounts = (x.name for x in tallies if x.form is TallyForm.AMOUNT)
+    moved = [
+        x
+        for x in amounts
+        if not math.isclose(counts[x][0][0], ideal.means[x] * turns, rel_tol=0.01)
+    ]
     chances = {x.name: [p for _, p in ideal.law] for x in tallies if x.name not in ideal.means}
     chances |= {x.name: [*ideal.means[x.name].values()] for x in tallies if x.form is TallyForm.KEY}
-    return [name for name, law in chances.items() if 0 in _whole(filter(None, law), turns)]
+    return moved + [name for name, law in chances.items() if 0 in _whole(filter(None, law), turns)]
 
 
 def _in_any_order(law: Sequence[tuple[Any, Any]], turns: int, seed: int) -> list[tuple[Any, int]]:
