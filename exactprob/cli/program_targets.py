@@ -83,11 +83,13 @@ def trial_loop(
     if (least := _least_turns(program)) is None:
         return None
     try:
-        return find_loop(program, replace(plan, least_turns=least))
+        loop = find_loop(program, replace(plan, least_turns=least))
     except NoTrialLoopError as error:
         if least == LEAST_TURNS and error.has_loops:
             raise
         return None
+    # The mean of a rate is over what each call draws before its loop too.
+    return None if least == MANY_TURNS and loop.drawn else loop
 
 
 def plain_function(target: str, arguments: argparse.Namespace) -> Callable[..., Any]:

@@ -112,6 +112,12 @@ def find_loop(program: UserProgram, plan: RunPlan) -> TrialLoop:
         record = run_program(program, plan)
         entries = _chosen(program, record, plan.line)
     rows = list({entry.key: entry for entry in entries}.values())
+    if not all(row.played.come_again() for row in (rows[0], *rows[1:][-1:]) if row.played):
+        raise InputError(
+            f"A turn of the loop at {rows[0].place.where} gives other outcomes apart from its "
+            "program, on the same draws. The program may change a library's settings, as with "
+            "np.seterr. Set them within the loop, as with np.errstate."
+        )
     rows = _settled(rows)
     return TrialLoop(program, plan, rows, drawn, record.ending)
 

@@ -70,6 +70,8 @@ def ideal_run(
         return str(error)
     if unfinished := list(dict.fromkeys(record.unfinished)):
         return f"it may read {listed(unfinished)} after the loop, for which there is no ideal value"
+    if record.has_read_back:
+        return "it reads a file that it wrote, which may lack most of the turns"
     if any(x.place == loop.place and x.key not in ideal for x in record.entries):
         return "each entry of the loop depends on how the earlier ones went"
     like = Counter((x.key, x.turns) for x in record.entries if x.place == loop.place)

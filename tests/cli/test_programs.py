@@ -221,8 +221,20 @@ def test_the_lists_of_two_entries_are_in_unrelated_orders(run):
             "n = 0\nfor _ in range(1000):\n    n += random.randrange(400) == 0\nprint(n)",
             "moved or lost rare outcomes of n",
         ),
+        (
+            "n = 0\nwith open('log', 'w') as log:\n    for _ in range(6000):\n"
+            "        n += (x := random.randint(0, 1))\n        print(x, file=log)\n"
+            "print(n / len(open('log').readlines()))",
+            "not shown, since it reads a file that it wrote",
+        ),
+        (
+            "import io\nn, log = 0, io.StringIO()\nfor _ in range(6000):\n"
+            "    n += (x := random.randint(0, 1))\n    print(x, file=log)\n"
+            "print(n / len(log.getvalue()))",
+            "not shown, since it may read log",
+        ),
     ],
-    ids=["empty bins", "a spread", "a shadowed variable", "a helper within the loop", "rounding"],
+    ids=["bins", "spread", "shadowed", "inner helper", "rounding", "a log", "a log in memory"],
 )
 def test_ideal_output_resembles_a_real_run(run, text, said):
     Path("own.py").write_text(f"import random\n{text}")
@@ -300,3 +312,21 @@ def test_monopoly_has_the_long_run_of_one_order_of_its_decks(run):
     assert "shuffle" in found["assumptions"][0]
     assert (max(shares, key=shares.get), "G2J" in shares) == ("JAIL", False)
     assert sum(shares.values()) == pytest.approx(1)
+
+
+@slow
+def test_a_function_that_draws_its_chance_is_one_trial(run):
+    Path("prior.py").write_text(
+        "import random\ndef rate():\n    p = random.choice([0.2, 0.8])\n"
+        "    return sum(random.random() < p for _ in range(1000)) / 1000"
+    )
+    assert "agrees with 1/2" in run("check prior.py:rate --exact 1/2 --bounds 0 1 --tol 0.2")
+
+
+@slow
+def test_a_function_is_not_copied_without_its_scripts_rounding(run):
+    Path("money.py").write_text(
+        "import decimal, random\ndecimal.getcontext().prec = 1\n"
+        "def pay(): return decimal.Decimal(random.randint(1, 2)) / 3\nprint(pay())"
+    )
+    assert "context for decimals" in run("solve money.py:pay", 2)

@@ -5,8 +5,10 @@ import copy
 import pickle
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from enum import Enum
+from fractions import Fraction
 from functools import partial
 from itertools import product
 from types import FunctionType
@@ -20,6 +22,7 @@ from exactprob.programs.confining.scratch_folder import ScratchFolder
 from exactprob.programs.confining.write_guard import TrialGuard
 from exactprob.programs.hosting.hooking import HookedCode
 from exactprob.programs.hosting.loop_entries import LiftedEntry
+from exactprob.programs.hosting.process_settings import Environment, PlayedTurns
 from exactprob.programs.lifting.belongings import belongings_of, values_in_sight
 from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
 from exactprob.programs.lifting.fingerprints import settings_of
@@ -53,6 +56,7 @@ class Workshop:
     files: ScratchFolder
     shared_modules: Collection[str]
     """Those that the caller has too."""
+    environment: Environment = field(default_factory=Environment)
 
     def quiet_trees(self, tried: Collection[str] = ()) -> Callable[[FunctionType], Any]:
         """Gives each function's tree, without what only prints, as its names stand now."""
@@ -80,6 +84,10 @@ class EntryCheck:
         self.turn = Turn(shape, scope, self._tree_of, of)
         if not turns:
             raise UnliftableError("has no number of turns that is fixed beforehand")
+        if setting := shop.environment.lost_to(self.turn.reach.words):
+            raise UnliftableError(
+                f"reads {setting} in each turn. Read it into a variable before the loop"
+            )
         self._starts = [
             copy_of(x, start_value(x.path, self.turn.values)) for x in self.turn.tallies
         ]
@@ -110,6 +118,7 @@ class EntryCheck:
             play = partial(trial, generators[0])
         self._states_before = sorted(map(state_of, generators))
         self._at_entry = belongings_of(untouched := pickle.loads(self._pickled))
+        arguments = pickle.dumps(generators if passed else [])
         test = ReplayedTurns(play, reach, partial(self._rewind, generators))
         self._shop.entropy.restore(state)  # Copying a NumPy generator takes entropy.
         try:
@@ -122,6 +131,9 @@ class EntryCheck:
             raise UnliftableError(self._failure(error)) from None
         self.outcomes = test.outcomes
         self._after = self._shop.entropy.state(), sorted(map(state_of, generators))
+        can_replay = self._after[0][0] == state[0] and _is_plain(self.outcomes)
+        played = PlayedTurns(self._pickled, arguments, state[1:], self.outcomes)
+        self._played = played if can_replay else None
         self.carried = sorted(self.turn.carried | self._carried) or test.changed_in_libraries()
         self.doubts: Mapping[str, Place] = {}
         self._scratch: set[str] = set()
@@ -278,6 +290,7 @@ class EntryCheck:
             len(self.outcomes),
             {} if self.carried else self.doubts,
             self.outcomes[1:] if self.carried and _is_plain(self.outcomes) else (),
+            self._played,
         )
 
 
@@ -286,4 +299,5 @@ def _is_plain(value: object) -> bool:
     if isinstance(value, dict | list | tuple):
         parts = value.items() if isinstance(value, dict) else value
         return type(value) in (dict, list, tuple) and all(map(_is_plain, parts))
-    return isinstance(value, np.generic) or type(value) in (bool, int, float, str, type(None))
+    kinds = (bool, int, float, str, type(None), Decimal, Fraction)
+    return isinstance(value, np.generic) or type(value) in kinds

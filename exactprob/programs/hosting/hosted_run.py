@@ -9,6 +9,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -42,6 +43,7 @@ from exactprob.programs.hosting.loop_watch import LoopWatch
 from exactprob.programs.hosting.script_files import CodeCell, show_last_value, show_value
 from exactprob.programs.lifting.belongings import belongings_of
 from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
+from exactprob.programs.lifting.turn_function import own_decimal_context
 from exactprob.source.ownership import Author, author_of_file
 from exactprob.source.place import Place
 from exactprob.source.written_function import signature_of
@@ -106,7 +108,7 @@ class _ProgramHost:
     def run(self) -> RunRecord:
         record, end = self._watch.record, process_time() + self._plan.max_seconds
         last = math.inf
-        threading.Thread(target=self._play, daemon=True).start()
+        threading.Thread(target=copy_context().run, args=[self._play], daemon=True).start()
         while not self._is_over.wait(_POLL_SECONDS):
             if not record.entries and self._watch.has_refused_a_long_loop:
                 last = min(last, process_time() + _AFTER_A_REFUSAL)
@@ -124,6 +126,7 @@ class _ProgramHost:
             has_drawn=self._shop.entropy.has_drawn()
             or (self._shop.entropy.has_seeded and not record.entries),
             repeated_seed=self._shop.entropy.repeated_seed(),
+            has_read_back=self._files.reads > 0,
             output=self._screen.text,
             figures=list(self._pictures.kept),
             has_figures=self._pictures.count > 0,
@@ -201,6 +204,9 @@ class _ProgramHost:
             getattr(function, "__dict__", {})["guard"] = TrialGuard()
             reach = belongings_of(function, tree_of)
             try:
+                setting = self._shop.environment.lost_to(reach.words)
+                if setting or own_decimal_context():
+                    raise UncopiedError(setting or "its script's context for decimals")
                 self._watch.record.function = duplicate(
                     function, namespace, reach, tree_of, self._shop.shared_modules
                 )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from exactprob.programs.hosting.process_settings import PlayedTurns
 from exactprob.programs.lifting.fingerprints import Setting
 from exactprob.programs.lifting.tally_forms import LoopTally
 from exactprob.source.place import Place
@@ -43,6 +44,8 @@ class LiftedEntry:
     """What no real turn was seen to carry, and where the source may read it before setting it."""
     early: Sequence[Any] = ()
     """If it carries: the outcomes of the checked turns but the first, which is often special."""
+    played: PlayedTurns | None = None
+    """None if they made generators afresh, or gave outcomes of the program's own classes."""
     within: Sequence[Place] = ()
     follows_draws: bool = False
     """Whether the program had drawn before this entry, other than in lifted loops."""
@@ -96,6 +99,8 @@ class RunRecord:
     output: str = ""
     unfinished: list[str] = field(default_factory=list)
     """What an ideal run may read after its loop, though only the checked turns have changed it."""
+    has_read_back: bool = False
+    """Whether it has read a file that it wrote."""
     rounded_away: list[str] = field(default_factory=list)
     """The tallies in which an ideal run's whole counts misplace a rare outcome."""
     figures: list[bytes] = field(default_factory=list)

@@ -12,11 +12,13 @@ from typing import NamedTuple
 from exactprob.errors import InputError
 from exactprob.source.place import Place
 
-_RUN_AS_THEY_ARE = ("time", "timeit", "capture", "prun")
+_RUN_AS_THEY_ARE = ("time", "capture", "prun")
 _MAGIC = re.compile(
     r"(\s*)(?:%(?:time|timeit)\s+(?:-\w\s*\d*\s+)*(.*)|[%!?].*|[\w.]+\?\??|\w+ *= *!.*)"
 )
-_SETS_NAMES = re.compile(r"\s*%(run|store +-r)\b")
+_SETS_NAMES = re.compile(r"\s*%(run\b|store +-r|(set_)?env +\w+[ =]+\S)")
+_ASSIGNS = re.compile(r"[\w, ]+=[^=]")
+"""What `%timeit` assigns is local to it."""
 _BARE_COMMAND = re.compile(r"(pip|conda|cd|ls|pwd)( [^=(].*)?")
 
 
@@ -81,7 +83,8 @@ def _cell(path: Path, number: int, text: str) -> CodeCell:
                     f"{Place(file, at + 1).where} may set variables, by {lines[at].split()[0]}. "
                     "Set them in the notebook, or import them, as with from settings import *."
                 ) from None
-            lines[at] = found[1] + (found[2] or "pass")
+            is_local = lines[at].lstrip().startswith("%timeit") and _ASSIGNS.match(found[2] or "")
+            lines[at] = found[1] + (found[2] if found[2] and not is_local else "pass")
         else:
             return cell
 

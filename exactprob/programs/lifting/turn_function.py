@@ -2,9 +2,12 @@
 
 import ast
 import builtins
+import decimal
+import io
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from types import CodeType, FrameType, FunctionType, GeneratorType
 from typing import Any, NamedTuple
 
@@ -50,6 +53,7 @@ from exactprob.source.syntax_trees import (
     parameters,
 )
 
+_USUAL_CONTEXT = repr(decimal.Context())
 _DRAWS = {"rvs", "randbelow"}.union(*DRAW_TABLE.values())
 _REFLECTION = {"globals", "locals", "vars", "eval", "exec", ".__dict__"}
 
@@ -139,7 +143,9 @@ class Turn:
         """The variables whose last value may depend on how many turns there were."""
         always = (x for x in self._body if not isinstance(x, ast.If | ast.Try | ast.Match))
         afresh = names_bound(block(list(always)))
-        return names_bound(block(self._body)) - afresh - {x.word for x in self._found}
+        names = (x.id for x in ast.walk(block(self._shape.body)) if isinstance(x, ast.Name))
+        logs = {x for x in names if isinstance(self.values.get(x), io.StringIO)}
+        return logs | names_bound(block(self._body)) - afresh - {x.word for x in self._found}
 
     def _survey(self, unread: frozenset[str] = frozenset()) -> TallySearch:
         code = block(self._body)
@@ -267,6 +273,10 @@ class Turn:
         outcome = results[0] if len(results) == 1 else ast.Dict(names, results)
         body = _BodyCopier(self._changes, ast.Return(outcome)).rewritten(self._body)
         body = [*starts, *_without_declarations(body), ast.Return(outcome)]
+        if context := own_decimal_context():
+            values["decimals_"] = partial(decimal.localcontext, context)
+            call = ast.Call(ast.Name("decimals_", ast.Load()), [], [])
+            body = [ast.With([ast.withitem(call)], body)]
         bound = names_bound(block(body))
         declared = {y for x in walk_all(body) if isinstance(x, ast.Global) for y in x.names}
         shared = bound & (self.carried | more_carried | self._helpers_names() | declared)
@@ -358,6 +368,12 @@ def _start_and_result(found: FoundTally, own: str, value: Any) -> tuple[ast.stmt
     elif form is TallyForm.AMOUNTS:
         start = "{}"
     return parsed(f"{name} = {start}"), parsed_expression(result)
+
+
+def own_decimal_context() -> decimal.Context | None:
+    """The one in force, if the program has changed it."""
+    (context := decimal.getcontext().copy()).clear_flags()
+    return None if repr(context) == _USUAL_CONTEXT else context
 
 
 def _without_declarations(body: list[ast.stmt]) -> list[ast.stmt]:

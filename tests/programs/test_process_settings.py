@@ -1,0 +1,64 @@
+"""A trial is never solved without a setting that its program made."""
+
+import decimal
+import json
+import random
+import sys
+from fractions import Fraction as F
+
+import pytest
+
+from exactprob import exact_mean, one_trial
+from exactprob.errors import InputError
+
+
+def test_the_context_for_decimals_goes_with_the_trial(script):
+    path = script("""
+        from decimal import ROUND_DOWN, Decimal, getcontext
+        getcontext().rounding = ROUND_DOWN
+        total = 0
+        for _ in range(1000):
+            total += int((random.randint(1, 4) * Decimal("1.5")).quantize(Decimal(1)))
+    """)
+    assert exact_mean(one_trial(path)) == F(7, 2)
+    assert decimal.getcontext().rounding == decimal.ROUND_HALF_EVEN
+
+
+def test_a_function_has_its_callers_context():
+    def thirds():
+        return sum(int(decimal.Decimal(random.randint(1, 2)) / 3 * 100) for _ in range(1000))
+
+    with decimal.localcontext(prec=1):
+        trial = one_trial(thirds)
+    assert exact_mean(trial) == 50
+
+
+def test_the_environment_on_a_rare_branch(script):
+    path = script("""
+        import os
+        os.environ["PRIZE"] = "9"
+        print(sum(random.random() < 1e-9 and int(os.getenv("PRIZE", 1)) for _ in range(1000)))
+    """)
+    with pytest.raises(InputError, match="environment variable PRIZE"):
+        one_trial(path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only a forked child hashes text alike")
+def test_any_other_setting_shows_in_a_replay(script):
+    path = script("""
+        import calendar
+        calendar.setfirstweekday(calendar.SUNDAY)
+        print(sum(calendar.firstweekday() * random.randint(1, 6) for _ in range(1000)))
+    """)
+    before = random.getstate()
+    with pytest.raises(InputError, match="other outcomes apart from its program"):
+        one_trial(path)
+    assert random.getstate() == before
+
+
+@pytest.mark.parametrize("timed", ["%%timeit\nsides = 20", "%timeit sides = 20"])
+def test_what_timeit_assigns_is_its_own(tmp_path, timed):
+    cells = ["import random\nsides = 6", timed, "sum(random.randint(1, sides) for _ in range(99))"]
+    sources = [{"cell_type": "code", "source": x} for x in cells]
+    (path := tmp_path / "book.ipynb").write_text(json.dumps({"cells": sources}))
+    assert exact_mean(one_trial(path)) == F(7, 2)
