@@ -131,6 +131,7 @@ class Cells:
         self._composed_labels = {unicodedata.normalize("NFC", x): x for x in request.labels}
         self._converted: set[str] = set()
         """One cell of each sort that was read as a value, and that may yet turn out to be text."""
+        self._lengths, self._leans = set[int](), set[bool]()
         cells = [cell.strip() for cell in sample if cell.strip() not in request.labels]
         for cell in set(cells):  # It spares most files a second reading.
             self._learn(_bare(cell, request))
@@ -243,7 +244,22 @@ class Cells:
                 f"{cell!r:.60} is not a number or a truth word (TRUE, FALSE, yes, no). "
                 "Correct the cell, or choose another column with --column."
             )
+        if self._is_quoted:
+            return text if cell == text.strip() else cell
+        self._require_padding(text)
         return cell
+
+    def _require_padding(self, text: str) -> None:
+        """Padding that makes cells equally long keeps to one side. A board's spaces do not."""
+        if len(self._lengths) < 2:
+            lean = len(text.rstrip()) - len(text.lstrip())
+            self._lengths.add(len(text))
+            self._leans |= {lean > 0} if lean else set()
+            if len(self._lengths) == 1 and len(self._leans) == 2:
+                raise CellError(
+                    f"the spaces at the ends of cells such as {text!r:.40} may be part of the "
+                    "outcome. Write another character for them, or save JSON or Parquet."
+                )
 
     def _learn(self, cell: str) -> None:
         request = self._request

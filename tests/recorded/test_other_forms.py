@@ -374,3 +374,22 @@ def test_a_printed_set_misses_its_text_only_by_its_form(tmp_path):
     lines = ["{2, 1}", "{3}"] * 500
     with pytest.raises(InputError, match="one is text"):
         verify_samples(written(tmp_path, lines), same_as(lines), tol=0.3)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_the_spaces_of_a_board_are_its_empty_squares(tmp_path, suffix):
+    boards = [f"{a}O{b}" for a, b in product("XO ", repeat=2)] * 200
+    frame, path = pd.DataFrame({"game": range(1800), "board": boards}), tmp_path / f"b.{suffix}"
+    getattr(frame, "to_excel" if suffix == "xlsx" else f"to_{suffix}")(path, index=False)
+    if suffix != "parquet":
+        with pytest.raises(InputError, match="may be part of the outcome"):
+            estimate(path, of=lambda row: " " in row.board)
+        return
+    assert estimate(path, of=lambda row: " " in row.board).value == 5 / 9
+    assert verify_samples(path, same_as(boards), column="board", tol=0.4)
+
+
+@pytest.mark.parametrize("align", "<^>")
+def test_padding_is_still_dropped(tmp_path, align):
+    path = written(tmp_path, ["n,side", *(f"1,{x:{align}7}" for x in ["heads", "edge"] * 50)])
+    assert estimate(path, column="side", of=lambda x: x == "edge").value == 0.5
