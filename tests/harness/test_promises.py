@@ -127,6 +127,17 @@ def test_no_law_of_scipys_disagrees_with_its_own_sampler(name, shapes):
             assert number, "ordinary parameters were refused"
 
 
+def test_nor_where_its_sampler_sometimes_overflows():
+    law = stats.jf_skew_t(0.008, 4)
+    with warnings.catch_warnings(action="ignore"):
+        draws = law.rvs(2000, random_state=np.random.default_rng())
+        try:
+            found = str(verify_samples(draws[np.isfinite(draws)], law, tol=0.2))
+        except InputError as refusal:
+            found = str(refusal)
+    assert "disagrees" not in found
+
+
 def doubling_gambler(rng):
     return 1 if any(rng.random() < 0.5 for _ in range(40)) else 1 - 2**40
 

@@ -50,7 +50,9 @@ def own_draws(law: ExpectedCdf, size: int) -> Floats | None:
             draws = np.asarray(law.sampler(size, np.random.default_rng(0)), dtype=float)
     except (ArithmeticError, RuntimeError, TypeError, ValueError):
         return None
-    return draws if np.isfinite(draws).all() else None
+    # A few may overflow, and a sample that can be judged has none of those.
+    is_finite = np.isfinite(draws)
+    return draws[is_finite] if is_finite.mean() > 0.5 else None
 
 
 def _require_rising(function: Callable[[Any], Any], points: Floats, name: str, remedy: str) -> None:
