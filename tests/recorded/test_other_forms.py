@@ -339,6 +339,8 @@ def test_an_array_of_text_is_not_taken_for_one_word():
     [
         (lambda i, won: f"trial={i} won={won}", lambda x: "True" in x),
         (lambda i, won: f"Rolled {i % 6}, you {'win' if won else 'lose'}", lambda x: "win" in x),
+        (lambda i, won: f"Game {i}: you {'win' if won else 'lose'}", lambda x: "win" not in x),
+        (lambda i, won: "Wow, you win" if won else "Oh, you lose", lambda x: "Wow, you" in x),
         (lambda i, won: "draw" if i % 3 == 0 else won, lambda x: x is True),
         (lambda i, won: Result(won), lambda x: x == Result.WIN),
         (lambda i, won: f'"c({i % 2}, {int(won)})"', lambda x: len(set(x)) == 1),
@@ -393,3 +395,15 @@ def test_the_spaces_of_a_board_are_its_empty_squares(tmp_path, suffix):
 def test_padding_is_still_dropped(tmp_path, align):
     path = written(tmp_path, ["n,side", *(f"1,{x:{align}7}" for x in ["heads", "edge"] * 50)])
     assert estimate(path, column="side", of=lambda x: x == "edge").value == 0.5
+
+
+@pytest.mark.parametrize(
+    ("names", "index"), [(["Die 1", "Seven", "Win"], False), (["Win", "Seven", "Die 1"], True)]
+)
+def test_a_heading_of_two_words_moves_no_column(tmp_path, names, index):
+    frame = pd.DataFrame({"Die 1": DICE[:, 0], "Seven": DICE.sum(1) == 7, "Win": DICE.sum(1) > 6})
+    path = written(tmp_path, [frame[names].to_string(index=index)])
+    with pytest.raises(InputError, match="do not line up"):
+        estimate(path, column="Seven")
+    path = written(tmp_path, [frame[names].rename(columns={"Die 1": "Die"}).to_string(index=index)])
+    assert estimate(path, column="Seven").value == 1 / 6

@@ -67,6 +67,8 @@ class SpiedRow(Fields):
 
     def __contains__(self, name: object) -> bool:
         if name in self._names:
+            if is_in_the_line(name, [self[name]]):  # A log's first line was taken for names.
+                self._uses.add("values")
             return True
         self._require_all()
         if (

@@ -211,6 +211,7 @@ def is_in_the_line(item: object, cells: Iterable[Any]) -> bool:
     if type(item) is not str or not item.strip():
         return False
     line = " ".join(str(_plain(cell)) for cell in cells)
+    line, item = (" ".join(re.split(r"[\s,;|]+", x.strip())) for x in (line, item))
     return bool(re.search(rf"(?<![^\s=:]){re.escape(item)}(?![^\s=:,.!])", line))
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from exactprob.recorded.columns import is_position
 from exactprob.recorded.request import IF_NO_TRIAL, Request, option
 from exactprob.recorded.text_files.layout import Layout
 from exactprob.recorded.text_files.separators import WHOLE_LINE
@@ -42,6 +43,34 @@ def refuse_split_decimals(layout: Layout, request: Request) -> None:
                     f"{text!r} is one number with {option('decimal', ',')}, but two with "
                     f"{option('decimal', '.')}. Say which is meant.",
                 )
+
+
+def refuse_split_names(head: Sequence[str], layout: Layout, request: Request) -> None:
+    """Between spaces, the heading `Die 1` is two names, and moves the others off their columns."""
+    asked = [*request.columns, *request.where, *filter(None, [request.counts])]
+    if layout.separator != " " or not layout.header or (asked and all(map(is_position, asked))):
+        return
+    is_longer = all(len(row.cells) < len(layout.header.cells) for row in layout.rows)
+    if is_longer or _is_off_its_columns(head, layout.header.line, [x.line for x in layout.rows]):
+        raise request.error(
+            layout.header.line,
+            "these names do not line up with the cells below, as when one has two words. Give "
+            "each column a name of one word, or save the table with commas.",
+        )
+
+
+def _is_off_its_columns(head: Sequence[str], header: int, rows: list[int]) -> bool:
+    """In an aligned table, whether a name stands over another column than its own."""
+    names, *cells = ([x.span() for x in re.finditer(r"\S+", head[i - 1])] for i in (header, *rows))
+    if "  " not in head[header - 1] or set(map(len, cells)) != {len(names)}:
+        return False
+    columns = [(min(x)[0], max(end for _, end in x)) for x in zip(*cells, strict=True)]
+    if any(left[1] >= right[0] for left, right in pairwise(columns)):
+        return False
+    below = (
+        [i for i, (a, b) in enumerate(columns) if a < end and start < b] for start, end in names
+    )
+    return any(places and own not in places for own, places in enumerate(below))
 
 
 def refuse_split_brackets(layout: Layout, request: Request) -> None:

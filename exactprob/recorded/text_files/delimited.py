@@ -20,6 +20,7 @@ from exactprob.recorded.text_files.ambiguities import (
     refuse_gaps,
     refuse_split_brackets,
     refuse_split_decimals,
+    refuse_split_names,
 )
 from exactprob.recorded.text_files.comments import Comments
 from exactprob.recorded.text_files.layout import Layout, find_layout
@@ -36,6 +37,7 @@ def delimited_sheet(lines: Lines, request: Request) -> Sheet:
     refuse_gaps(head, layout, request)
     refuse_split_decimals(layout, request)
     refuse_split_brackets(layout, request)
+    refuse_split_names(head, layout, request)
     sieve = Sieve(layout, request)
     body = _Body(lines, layout, comments, sieve, request)
     is_european = layout.separator == ";"
