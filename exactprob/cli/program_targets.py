@@ -19,9 +19,11 @@ from exactprob.errors import InputError
 from exactprob.programs.confining.write_guard import WouldWrite, stopped_at_a_write
 from exactprob.programs.hosting.hosted_run import UserProgram, run_program
 from exactprob.programs.hosting.loop_entries import LEAST_TURNS, MANY_TURNS, RunPlan
+from exactprob.programs.hosting.outer_counts import counting_loop
+from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifted_trials import independent_trial, read_line, read_program
 from exactprob.programs.lifting.expression_paths import last_word
-from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop
+from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop, listed
 from exactprob.programs.rate_functions import results_of, returns_a_rate
 from exactprob.source.syntax_trees import own_nodes
 
@@ -49,15 +51,33 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
 
 
 def load_simulator(
-    target: str, arguments: argparse.Namespace, values: Mapping[str, Any]
+    target: str, arguments: argparse.Namespace, values: Mapping[str, Any], is_judged: bool = False
 ) -> Callable[..., Any]:
     """One turn of the target's own loop, or else the function that it names, with these values."""
     if (loop := trial_loop(target, arguments, values)) is None:
         function = plain_function(target, arguments)
         return partial(function, **values) if values else function
     trial = independent_trial(loop, arguments.entry)
+    if is_judged and arguments.line is None and arguments.entry is None:
+        _require_one_meaning(loop)
     print(f"A trial is one turn of the loop at {loop.place}", file=sys.stderr)
     return trial
+
+
+def _require_one_meaning(loop: TrialLoop) -> None:
+    """A claim may be about what the program makes of the tally."""
+    row, own = loop.rows[0], f"{flag('line')} {line_name(loop.place)}"
+    tally = listed([x.name for x in row.tallies])
+    if loop.returns_another_number:
+        raise InputError(
+            f"{loop.program.name} returns something else than the mean of {tally} over its turns. "
+            f"To check that mean, give {own}. To check what it returns, let each turn add that."
+        )
+    if outer := counting_loop(row.place, row.within):
+        raise InputError(
+            f"The loop at {outer.where} counts how the totals of {tally} fall. To check that "
+            f"count, give {flag('line')} {line_name(outer)}. To check {tally}, give {own}."
+        )
 
 
 def trial_loop(

@@ -94,8 +94,8 @@ def values(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: python_value(x) for name, x in split_assignments(arguments.parameters).items()}
 
 
-def simulator(arguments: argparse.Namespace) -> Callable[..., Any]:
-    return load_simulator(arguments.target, arguments, values(arguments))
+def simulator(arguments: argparse.Namespace, is_judged: bool = False) -> Callable[..., Any]:
+    return load_simulator(arguments.target, arguments, values(arguments), is_judged)
 
 
 def field(arguments: argparse.Namespace) -> str | int | None:

@@ -72,7 +72,10 @@ def independent_trial(loop: TrialLoop, entry: int | None) -> Callable[..., Any]:
         )
     if loop.drawn_note:
         warn(loop.drawn_note)
-    return simulator_of(row, may_compile=True)
+    trial = simulator_of(row, may_compile=True)
+    if loop.returns_another_number:
+        trial.__name__ = f"{row.tallies[0].name} per turn of {loop.program.name}"
+    return trial
 
 
 def chosen_row(loop: TrialLoop, entry: int | None) -> LiftedEntry:

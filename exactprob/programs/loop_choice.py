@@ -1,6 +1,7 @@
 """Runs a program, and chooses its trial loop. Each different entry of that loop is a row."""
 
 import ast
+import math
 import pickle
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +30,7 @@ from exactprob.wording import Option
 _OTHER_SEEDS, _OTHER_SEEDS_SECONDS = 20, 1
 _FEW_TURNS = 20
 _DOUBTS_SECONDS = 6
-_NAMED = 4
+_NAMED, _ROUNDING = 4, 0.007
 _LONG_RUN = Option("long_run", "True")
 
 
@@ -52,6 +53,7 @@ class TrialLoop:
     drawn: Sequence[str]
     """The values that the program drew before the loop, and that the trial reads."""
     ending: str | None
+    returned: float | None = None
 
     @property
     def place(self) -> Place:
@@ -65,6 +67,15 @@ class TrialLoop:
 
     def case(self, row: LiftedEntry) -> dict[str, str]:
         return {x: row.settings[x].shown if x in row.settings else "" for x in self.varying}
+
+    @property
+    def returns_another_number(self) -> bool:
+        """As `1 - misses / n` and `4 * inside / n` do. A rate may be rounded to two places."""
+        mean, returned = self.rows[0].mean, self.returned
+        if mean is None or returned is None or len(self.rows) > 1:
+            return False
+        is_rounded = round(returned, 2) == returned and abs(returned - mean) <= _ROUNDING
+        return not (is_rounded or math.isclose(returned, mean, rel_tol=0.005, abs_tol=0.002))
 
     @property
     def drawn_note(self) -> str | None:
@@ -119,7 +130,7 @@ def find_loop(program: UserProgram, plan: RunPlan) -> TrialLoop:
             "np.seterr. Set them within the loop, as with np.errstate."
         )
     rows = _settled(rows)
-    return TrialLoop(program, plan, rows, drawn, record.ending)
+    return TrialLoop(program, plan, rows, drawn, record.ending, record.returned)
 
 
 def _settled(rows: list[LiftedEntry]) -> list[LiftedEntry]:

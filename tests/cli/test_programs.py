@@ -330,3 +330,27 @@ def test_a_function_is_not_copied_without_its_scripts_rounding(run):
         "def pay(): return decimal.Decimal(random.randint(1, 2)) / 3\nprint(pay())"
     )
     assert "context for decimals" in run("solve money.py:pay", 2)
+
+
+@slow
+def test_a_tally_is_not_passed_off_as_what_its_function_returns(run):
+    rate = "sum(random.randint(1, 6) == 6 for _ in range(1000)) / 1000"
+    Path("sixes.py").write_text(
+        f"import random\ndef hit(): return round({rate}, 2)\ndef miss(): return 1 - {rate}"
+    )
+    assert "hit agrees with 1/6" in run("check sixes.py:hit --exact 1/6 --tol 0.05")
+    assert "To check that mean, give --line 3" in run("check sixes.py:miss --exact 5/6", 2)
+    for command in ("check --exact 1/6 --tol 0.05 --line 3", "estimate --tol 0.1", "prove"):
+        assert "per turn of miss" in run(f"{command} sixes.py:miss")
+    assert "1/6" in run("exact sixes.py:miss")
+
+
+@slow
+def test_a_check_asks_which_of_two_counts_is_meant(run):
+    Path("p.py").write_text(
+        "import random\nwins = 0\nfor p in (0.2, 0.5):\n"
+        "    wins += sum(random.random() < p for _ in range(24)) > 6"
+    )
+    assert "Highest at p=0.5" in run("solve p.py")
+    Path("q.py").write_text(Path("p.py").read_text().replace("(0.2, 0.5)", "[0.5] * 5"))
+    assert "To check that count, give --line 3" in run("check q.py --exact 1/2", 2)

@@ -77,7 +77,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
-    exact, simulator, of = _claim(arguments), targets.simulator(arguments), targets.field(arguments)
+    exact, simulator, of = (
+        _claim(arguments),
+        targets.simulator(arguments, is_judged=True),
+        targets.field(arguments),
+    )
     with targets.run_options(arguments) as run_options, watching(1) as start:
         seeding, progress = Seeding(arguments.seed, _command(arguments)), start(0, arguments.target)
         agreement = check(

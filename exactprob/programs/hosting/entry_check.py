@@ -11,8 +11,10 @@ from enum import Enum
 from fractions import Fraction
 from functools import partial
 from itertools import product
+from numbers import Real
+from statistics import fmean
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 
@@ -43,7 +45,7 @@ from exactprob.programs.turn_proof.stale_reads import stale_reads
 from exactprob.source.place import Place
 from exactprob.source.syntax_trees import clone
 
-_CHECK_SECONDS = 0.25
+_CHECK_SECONDS, _HUGE = 0.25, 1e300
 _UNSET = re.compile(r"variable '(\w+)' where it is not|name '(\w+)' is not defined")
 
 
@@ -291,7 +293,12 @@ class EntryCheck:
             {} if self.carried else self.doubts,
             self.outcomes[1:] if self.carried and _is_plain(self.outcomes) else (),
             self._played,
+            fmean(self.outcomes) if all(map(is_a_number, self.outcomes)) else None,
         )
+
+
+def is_a_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, Real | np.bool_) and -_HUGE < cast(float, value) < _HUGE
 
 
 def _is_plain(value: object) -> bool:

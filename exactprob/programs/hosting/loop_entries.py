@@ -46,6 +46,8 @@ class LiftedEntry:
     """If it carries: the outcomes of the checked turns but the first, which is often special."""
     played: PlayedTurns | None = None
     """None if they made generators afresh, or gave outcomes of the program's own classes."""
+    mean: float | None = None
+    """Of the checked turns, if each gave one number."""
     within: Sequence[Place] = ()
     follows_draws: bool = False
     """Whether the program had drawn before this entry, other than in lifted loops."""
@@ -99,6 +101,8 @@ class RunRecord:
     output: str = ""
     unfinished: list[str] = field(default_factory=list)
     """What an ideal run may read after its loop, though only the checked turns have changed it."""
+    returned: float | None = None
+    """The number that a function gave, with the checked turns scaled up."""
     has_read_back: bool = False
     """Whether it has read a file that it wrote."""
     rounded_away: list[str] = field(default_factory=list)

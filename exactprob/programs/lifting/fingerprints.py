@@ -41,7 +41,7 @@ def settings_of(reach: Belongings, scratch: Collection[str] = ()) -> dict[str, S
         text = repr(steady_pickle(value)) if id(value) in opaque else _text(value, label in scratch)
         earlier = found[label].fingerprint if label in found else ""
         digest = hashlib.sha256((earlier + text).encode(errors="replace")).hexdigest()
-        found[label] = Setting(_shown(value), digest)
+        found[label] = Setting(found[label].shown if label in found else _shown(value), digest)
     return found
 
 
