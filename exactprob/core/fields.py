@@ -10,7 +10,7 @@ from functools import cache, partial
 from itertools import chain, pairwise, repeat
 from numbers import Integral
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from exactprob.errors import InputError
 
@@ -274,12 +274,18 @@ def is_record(kind: type) -> bool:
 
 def named_tuple_of(record: Any) -> Any:
     values = record.item()
-    return _record_type(record.dtype.names)(*values) if record.dtype.names else values
+    return record_type(record.dtype.names)(*values) if record.dtype.names else values
 
 
 @cache
-def _record_type(names: tuple[str, ...]) -> Any:
-    return namedtuple("Row", names, rename=True)
+def record_type(names: tuple[str, ...]) -> Any:
+    """A named tuple that also keeps names such as `Die 1`."""
+    kind = cast(Any, namedtuple)("Row", names, rename=True)
+    for place, name in enumerate(names):
+        if name not in kind._fields and not hasattr(kind, name):
+            setattr(kind, name, property(itemgetter(place)))
+    kind._fields = names
+    return kind
 
 
 def _is_flat_array(column: Any) -> bool:

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from exactprob import estimate
+from exactprob import estimate, verify_samples
+from exactprob.claims import same_as
 from exactprob.errors import InputError
 
 RNG, N = np.random.default_rng(0), 20_000
@@ -152,3 +153,22 @@ def test_a_column_that_follows_from_two_keys(tmp_path):
             with pytest.raises(InputError, match=f"'games' {COUNTS}"):
                 estimate(data, column="won")
             assert estimate(data, column="won", counts="games").value == scores.won.mean()
+
+
+@pytest.mark.parametrize("names", [("d6", "d4"), ("Die 6", "Die 4")])
+def test_a_table_of_counts_keeps_its_names(tmp_path, names):
+    six, four = names
+    dice = pd.DataFrame({six: RNG.integers(1, 7, N), four: RNG.integers(1, 5, N)})
+    counts = dice.value_counts()
+    counts.to_csv(path := tmp_path / "dice.csv")
+    for data, options in (
+        (dice, {}),
+        (counts, {}),
+        (counts.reset_index(), {"counts": "count"}),
+        (path, {"counts": "count"}),
+    ):
+        options |= {"bounds": (1, 6), "tol": 0.4}
+        assert verify_samples(data, {four: 2.5, six: 3.5}, **options)
+        assert verify_samples(data, {four: 3.5, six: 2.5}, **options).verdict == "disagrees"
+    with pytest.raises(InputError, match="in one order"):
+        verify_samples(counts, same_as(dice[[four, six]].value_counts()))

@@ -407,3 +407,10 @@ def test_a_heading_of_two_words_moves_no_column(tmp_path, names, index):
         estimate(path, column="Seven")
     path = written(tmp_path, [frame[names].rename(columns={"Die 1": "Die"}).to_string(index=index)])
     assert estimate(path, column="Seven").value == 1 / 6
+
+
+@pytest.mark.parametrize("form", ["Balance: {:,.2f}", "Run 7: ${:,.0f}", "{:,.2f}"])
+def test_a_number_is_not_cut_at_its_comma(tmp_path, form):
+    path = written(tmp_path, (form.format(40_000 + 7.25 * i) for i in range(2000)))
+    with pytest.raises(InputError, match="within a number"):
+        estimate(path, column=2, variance=1e8)

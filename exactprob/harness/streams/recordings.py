@@ -91,6 +91,7 @@ class ReadingOptions:
                 note,
                 labels,
                 lambda key: any(law.lists(key) for law in laws),
+                any(measure.calls_a_function for measure in measures),
             )
             return RecordedStream(chunks, "the sample", mismatches, column)
         doubts = Doubts()

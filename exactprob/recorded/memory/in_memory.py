@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from exactprob.core.arguments import whole
-from exactprob.core.fields import named_rows, values_in
+from exactprob.core.fields import named_rows, record_type, values_in
 from exactprob.core.foreign.tensors import untensored
 from exactprob.core.law import Law
 from exactprob.core.numerals import ordinal
@@ -47,6 +47,7 @@ def held_outcomes(
     note: Note,
     labels: Collection[str],
     is_listed: Callable[[Any], bool],
+    calls_a_function: bool,
 ) -> Iterator[Chunk]:
     """`fields` and `labels` are as for a file. `read` takes each item as it comes, since the next
     may change it."""
@@ -63,9 +64,9 @@ def held_outcomes(
         table = with_index(data, table, counts, column, fields)
         table[counts] = table.pop(counts)
         wants_names = bool(fields) or (fields == [] and len(table) > 2)
-        return iter([_counted(table, column, wants_names, labels)])
+        return iter([_counted(table, column, wants_names, labels, calls_a_function)])
     if not is_plain and (found := value_counts_in(data, column is None and fields is None, note)):
-        return iter([_counted(found, column, bool(fields), labels)])
+        return iter([_counted(found, column, bool(fields), labels, calls_a_function)])
     columns, rows = columns_of(data), list[Columns]()
     if not (columns or is_plain or isinstance(data, Mapping | set | frozenset)):
         is_lazy = isinstance(data, Iterable) and not hasattr(data, "__array__")
@@ -109,7 +110,11 @@ def _watched(items: Iterable[Any], rows: list[Columns]) -> Iterator[Any]:
 
 
 def _counted(
-    table: Columns, column: str | int | None, wants_names: bool, labels: Collection[str]
+    table: Columns,
+    column: str | int | None,
+    wants_names: bool,
+    labels: Collection[str],
+    calls_a_function: bool,
 ) -> Chunk:
     """The last column has the counts. An outcome may be listed twice, as 0.0 and -0.0 are."""
     *names, last = table
@@ -128,7 +133,10 @@ def _counted(
         return Chunk(list(map(read_outcome, cells[names[0]])), sizes, _in_the_table)
     if wants_names and names != list(range(len(names))):
         return Chunk(named_rows(cells, "Row"), sizes, _in_the_table)
-    return Chunk(list(map(read_outcome, zip(*cells.values(), strict=True))), sizes, _in_the_table)
+    rows = list(map(read_outcome, zip(*cells.values(), strict=True)))
+    if not calls_a_function and all(type(name) is str for name in cells):
+        rows = list(map(record_type(tuple(cells))._make, rows))
+    return Chunk(rows, sizes, _in_the_table)
 
 
 def has_no_columns(data: Any) -> bool:

@@ -12,6 +12,8 @@ from exactprob.recorded.text_files.layout import Layout
 from exactprob.recorded.text_files.separators import WHOLE_LINE
 
 _FEW_GAPS = 3
+_GROUPED = re.compile(r"-?\d{1,3}(,\d{3})+(\.\d+)?")
+_LABELLED = re.compile(r"([:=]\s+|[^\W\d][:=]|[$€£])-?\d+,\d")
 
 
 def refuse_gaps(head: Sequence[str], layout: Layout, request: Request) -> None:
@@ -43,6 +45,20 @@ def refuse_split_decimals(layout: Layout, request: Request) -> None:
                     f"{text!r} is one number with {option('decimal', ',')}, but two with "
                     f"{option('decimal', '.')}. Say which is meant.",
                 )
+
+
+def refuse_split_thousands(layout: Layout, request: Request) -> None:
+    """`Heads: 50,194` is no row of `Heads: 50` and 194, and nor is `49,056.5` one of two."""
+    rows = [*filter(None, [layout.header]), *layout.rows]
+    texts = [",".join(row.cells) for row in rows] if layout.separator == "," else [""]
+    are_grouped = all(map(_GROUPED.fullmatch, texts)) and any(",0" in text for text in texts)
+    are_labelled = 2 * sum(bool(_LABELLED.search(text)) for text in texts) > len(texts)
+    if are_grouped or (are_labelled and (not layout.header or _LABELLED.search(texts[0]))):
+        raise request.error(
+            rows[-1].line,
+            f"the comma in {texts[-1]!r:.60} may lie within a number. Write numbers with no "
+            "commas; or, if it separates cells, give the columns a header.",
+        )
 
 
 def refuse_split_names(head: Sequence[str], layout: Layout, request: Request) -> None:

@@ -21,6 +21,7 @@ from exactprob.recorded.text_files.ambiguities import (
     refuse_split_brackets,
     refuse_split_decimals,
     refuse_split_names,
+    refuse_split_thousands,
 )
 from exactprob.recorded.text_files.comments import Comments
 from exactprob.recorded.text_files.layout import Layout, find_layout
@@ -36,6 +37,7 @@ def delimited_sheet(lines: Lines, request: Request) -> Sheet:
     layout = find_layout(head, comments, request)
     refuse_gaps(head, layout, request)
     refuse_split_decimals(layout, request)
+    refuse_split_thousands(layout, request)
     refuse_split_brackets(layout, request)
     refuse_split_names(head, layout, request)
     sieve = Sieve(layout, request)
