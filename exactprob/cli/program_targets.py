@@ -59,16 +59,23 @@ def load_simulator(
         return partial(function, **values) if values else function
     trial = independent_trial(loop, arguments.entry)
     if is_judged and arguments.line is None and arguments.entry is None:
-        _require_one_meaning(loop)
+        _require_one_meaning(loop, arguments.of)
     print(f"A trial is one turn of the loop at {loop.place}", file=sys.stderr)
     return trial
 
 
-def _require_one_meaning(loop: TrialLoop) -> None:
+def _require_one_meaning(loop: TrialLoop, of: str | None) -> None:
     """A claim may be about what the program makes of the tally."""
     row, own = loop.rows[0], f"{flag('line')} {line_name(loop.place)}"
-    tally = listed([x.name for x in row.tallies])
-    if loop.returns_another_number:
+    names = [x.name for x in row.tallies]
+    tally = of if of in names else listed(names)
+    if row.goal and of in names and of != row.goal:
+        raise InputError(
+            f"The loop at {loop.place.where} may have turns that add nothing to {row.goal}. To "
+            f"check {tally} over all turns, give {own}. To leave those out, use one_trial in "
+            "Python, with given."
+        )
+    if loop.returns_another_number(tally):
         raise InputError(
             f"{loop.program.name} returns something else than the mean of {tally} over its turns. "
             f"To check that mean, give {own}. To check what it returns, let each turn add that."

@@ -68,10 +68,9 @@ class TrialLoop:
     def case(self, row: LiftedEntry) -> dict[str, str]:
         return {x: row.settings[x].shown if x in row.settings else "" for x in self.varying}
 
-    @property
-    def returns_another_number(self) -> bool:
+    def returns_another_number(self, tally: str) -> bool:
         """As `1 - misses / n` and `4 * inside / n` do. A rate may be rounded to two places."""
-        mean, returned = self.rows[0].mean, self.returned
+        mean, returned = self.rows[0].means.get(tally), self.returned
         if mean is None or returned is None or len(self.rows) > 1:
             return False
         is_rounded = round(returned, 2) == returned and abs(returned - mean) <= _ROUNDING

@@ -354,3 +354,15 @@ def test_a_check_asks_which_of_two_counts_is_meant(run):
     assert "Highest at p=0.5" in run("solve p.py")
     Path("q.py").write_text(Path("p.py").read_text().replace("(0.2, 0.5)", "[0.5] * 5"))
     assert "To check that count, give --line 3" in run("check q.py --exact 1/2", 2)
+
+
+@slow
+def test_a_check_asks_whether_rejected_turns_count(run):
+    Path("girls.py").write_text(
+        "import random\nvalid = both = 0\nwhile valid < 5000:\n"
+        "    girls = random.choices([0, 1], k=2)\n"
+        "    if any(girls):\n        valid += 1\n        both += all(girls)"
+    )
+    assert "add nothing to valid" in run("check girls.py --of both --exact 1/3", 2)
+    text = run("check girls.py --of both --exact 1/4 --line 3 --tol 0.05")
+    assert "a turn of girls: both agrees" in text

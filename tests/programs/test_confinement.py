@@ -111,3 +111,15 @@ def test_a_turn_that_calls_a_compiled_writer_is_no_trial(script):
     """)
     with pytest.raises(InputError, match="calls write_csv"):
         one_trial(path)
+
+
+def test_nor_is_one_whose_objects_write_as_they_go(script):
+    path = script("""
+        class Die:
+            def __del__(self, open=open): open("save.txt", "w").close()
+            def roll(self): return random.randint(1, 6)
+        die = Die()
+        print(sum(die.roll() for _ in range(1000)))
+    """)
+    with pytest.raises(InputError, match="calls __del__"):
+        one_trial(path)

@@ -46,7 +46,9 @@ def paths_changed(event: str, arguments: tuple[Any, ...]) -> Iterator[str]:
 def compiled_writer(code: Iterable[ast.AST]) -> str | None:
     """Arrow, Polars, HDF5, OpenCV and PyTorch open files with no audit event, so a name must do."""
     nodes = [node for tree in code for node in ast.walk(tree)]
-    own = {x.name for x in nodes if isinstance(x, ast.FunctionDef)}
+    own = {x.name: x for x in nodes if isinstance(x, ast.FunctionDef)}
+    if "__del__" in own and re.search(r"open|write", ast.unparse(own["__del__"])):
+        return "__del__"  # A copy may live on until Python has taken its audit hooks away.
     called = (x.func for x in nodes if isinstance(x, ast.Call))
     names = (getattr(x, "attr", None) or getattr(x, "id", "") for x in called)
     return next((x for x in names if _WRITERS.fullmatch(x) and x not in own), None)

@@ -280,6 +280,8 @@ class EntryCheck:
         return replace(tally, keys=list(dict.fromkeys(keys)) if is_plain else ())
 
     def entry(self, turns: int) -> LiftedEntry:
+        rows = list(map(self.by_name, self.outcomes))
+        columns = {x.name: [row[x.name] for row in rows] for x in self.turn.tallies}
         return LiftedEntry(
             self._shape.place,
             turns,
@@ -293,7 +295,8 @@ class EntryCheck:
             {} if self.carried else self.doubts,
             self.outcomes[1:] if self.carried and _is_plain(self.outcomes) else (),
             self._played,
-            fmean(self.outcomes) if all(map(is_a_number, self.outcomes)) else None,
+            {name: fmean(x) for name, x in columns.items() if all(map(is_a_number, x))},
+            self._shape.goal,
         )
 
 

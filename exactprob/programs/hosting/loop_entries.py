@@ -46,8 +46,10 @@ class LiftedEntry:
     """If it carries: the outcomes of the checked turns but the first, which is often special."""
     played: PlayedTurns | None = None
     """None if they made generators afresh, or gave outcomes of the program's own classes."""
-    mean: float | None = None
-    """Of the checked turns, if each gave one number."""
+    means: Mapping[str, float] = field(default_factory=dict)
+    """Over the checked turns, for each tally that got one number from each."""
+    goal: str | None = None
+    """The tally that a `while` brings to a limit."""
     within: Sequence[Place] = ()
     follows_draws: bool = False
     """Whether the program had drawn before this entry, other than in lifted loops."""
