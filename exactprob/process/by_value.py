@@ -7,7 +7,7 @@ import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from types import FunctionType, ModuleType
+from types import FunctionType, GetSetDescriptorType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -25,6 +25,9 @@ class ValuePickler(cloudpickle.Pickler):
         # `from random import randint` holds the global generator, and must get the worker's own.
         if (module := module_of_generator(value)) is not None:
             return _global_generator, (module,)
+        if type(value) is GetSetDescriptorType and not hasattr(value.__objclass__, value.__name__):
+            # From Python 3.15 a class's `__weakref__` names `object`. Lazy annotations hold it.
+            return type(None), ()
         if isinstance(value, _CACHED) and is_by_value(value.__module__):
             # By name it would be the worker's own, older copy. It is filled in after it is
             # made, since it may call itself.
