@@ -7,6 +7,7 @@ import functools
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -372,6 +373,7 @@ def _in_braces(cell: str) -> set[Any] | dict[Any, Any] | None:
         return None
     inner = match[2] or match[3] or ("{}" if match[1] == "Counter" else "set()")
     value = _literal(_NUMPY_SCALAR.sub(lambda match: match[1] or match[2], inner))
+    value = Counter(value) if match[1] == "Counter" and isinstance(value, dict) else value
     return value if isinstance(value, set | dict) else None
 
 

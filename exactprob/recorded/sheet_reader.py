@@ -127,6 +127,11 @@ class SheetReader:
                 f"{self._last_place}: this last row is the sum of the others, so it looks like a "
                 "total. Remove it, or if it is no total, move it up."
             )
+        if is_long and any(one.ends_in_its_mean() for one in self._sums):
+            raise InputError(
+                f"{self._last_place}: this last row is the mean of the others. Remove it, or if it "
+                "is a trial, move it up."
+            )
 
     def _add_up(self, columns: list[Any], rows: Rows) -> None:
         for running, column in zip(self._sums, columns, strict=False):

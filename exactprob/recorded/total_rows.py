@@ -121,7 +121,7 @@ class RunningSum:
     def __init__(self) -> None:
         self.rows = 0
         self._sum = self._last = self._largest = 0.0
-        self._batches = _Subtotals()
+        self._batches, self._fractions = _Subtotals(), 0
 
     def add(self, column: Any, where: Callable[[int], str]) -> None:
         if not len(column):
@@ -137,6 +137,8 @@ class RunningSum:
         self._last = float(column[-1])
         with np.errstate(all="ignore"):
             is_truth = column.dtype == bool
+            if self._fractions < 2 and column.dtype.kind == "f":
+                self._fractions += int(np.count_nonzero(column != np.rint(column)))
             total = float(np.count_nonzero(column) if is_truth else column.sum(dtype=float))
             self._batches.add(column, total, max(self._largest, abs(self._last)), where)
         self._sum += total
@@ -144,6 +146,12 @@ class RunningSum:
     def ends_in_its_sum(self) -> bool:
         """Small numbers often do by chance, so the last must stand out too."""
         return math.isclose(self._sum, 2 * self._last) and abs(self._last) > 2 * self._largest
+
+    def ends_in_its_mean(self) -> bool:
+        """As a lone fraction below whole numbers, which no law of those would allow."""
+        mean = (self._sum - self._last) / max(self.rows - 1, 1)
+        is_lone = self._fractions == 1 and not self._last.is_integer()
+        return is_lone and abs(mean - self._last) <= 0.05
 
     @property
     def first_subtotal(self) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy import stats
 
 from exactprob import estimate, verify_samples
 from exactprob.claims import at_most, quantile, same_as
@@ -414,3 +415,21 @@ def test_a_number_is_not_cut_at_its_comma(tmp_path, form):
     path = written(tmp_path, (form.format(40_000 + 7.25 * i) for i in range(2000)))
     with pytest.raises(InputError, match="within a number"):
         estimate(path, column=2, variance=1e8)
+
+
+@pytest.mark.parametrize("law", [stats.poisson(3), stats.geom(1 / 6), stats.randint(2, 13)])
+def test_nor_are_counts_from_zero(law):
+    expected = (law.pmf(np.arange(law.ppf(0.9999) + 1)) * 10_000).round().astype(int)
+    with pytest.raises(InputError, match="If they are counts"):
+        verify_samples(expected, law)
+
+
+def test_a_bare_mean_below_the_rolls_is_no_roll(tmp_path):
+    with pytest.raises(InputError, match="the mean of the others"):
+        verify_samples(written(tmp_path, [*DICE[:, 0], 3.5]), DIE)
+    assert verify_samples(written(tmp_path, [*DICE[:, 0], 2.5]), DIE).verdict == "disagrees"
+
+
+def test_a_printed_counter_has_no_missing_key(tmp_path):
+    path = written(tmp_path, (f'"{Counter(hand)}"' for hand in ["RR", "RB", "BB", "BR"] * 50))
+    assert estimate(path, of=lambda hand: hand["R"] == 0).value == 0.25

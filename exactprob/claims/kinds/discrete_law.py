@@ -32,6 +32,7 @@ _IMPOSSIBLE_LISTED = 10
 _FOR_THE_RANK, _FOR_THE_TAILS, _FOR_THE_MIXTURE = 0.95, 0.04, 0.01
 """The shares of alpha, for recorded outcomes with no slack."""
 
+_UNLIKELY = 1e-6
 _MOST_COUNTS = 100
 
 
@@ -168,9 +169,13 @@ class LawClaim(Claim):
                 else "No outcome is one of the law's"
             )
             raise InputError(f"{cause}. {self._near_miss}")
-        if 1 < rows <= min(self._listed, _MOST_COUNTS) + 1 and 2 * known < rows:
+        far = self.rule.counts[self.rule.probabilities < _UNLIKELY]
+        are_counts = 2 * known < rows or (np.count_nonzero(far) > 2 and 4 * far.sum() > rows)
+        # np.bincount has a row for each whole number from 0, and a law may have no last one.
+        tops = (x for x in self._outcomes[: self._listed] if isinstance(x, int))
+        if are_counts and 1 < rows <= min(max(self._listed, *tops, 0), _MOST_COUNTS) + 1:
             raise InputError(
-                f"Of {rows} outcomes, {rows - known} are none of the law's. If they are counts, "
+                f"Of {rows} outcomes, {far.sum()} are far from the law's. If they are counts, "
                 "as from np.bincount or most_common(), give them as {outcome: count}. If they are "
                 "trials, record more of them."
             )
