@@ -74,6 +74,9 @@ def ideal_run(
         return "it reads a file that it wrote, which may lack most of the turns"
     if any(x.place == loop.place and x.key not in ideal for x in record.entries):
         return "each entry of the loop depends on how the earlier ones went"
+    starts = [x.start for x in record.entries if any(y.form not in _COUNTED for y in x.tallies)]
+    if len(set(starts)) < len(starts):
+        return "two of its lists come from one seed, and ideal ones would not be paired by it"
     like = Counter((x.key, x.turns) for x in record.entries if x.place == loop.place)
     if max(like.values(), default=0) > _MOST_ALIKE:
         return "it repeats this loop with the same values, and ideal totals have no spread"

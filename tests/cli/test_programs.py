@@ -366,3 +366,14 @@ def test_a_check_asks_whether_rejected_turns_count(run):
     assert "add nothing to valid" in run("check girls.py --of both --exact 1/3", 2)
     text = run("check girls.py --of both --exact 1/4 --line 3 --tol 0.05")
     assert "a turn of girls: both agrees" in text
+
+
+@slow
+@pytest.mark.parametrize("make", ["random.seed(1) or random", "random.Random(1)"])
+def test_lists_from_one_seed_are_not_unpaired(run, make):
+    Path("paired.py").write_text(
+        f"import random\ndef rolls(bonus):\n    rng = {make}\n"
+        "    return [rng.randint(1, 20) + bonus for _ in range(2000)]\n"
+        "print(all(b > a for a, b in zip(rolls(0), rolls(2))))"
+    )
+    assert "two of its lists come from one seed" in run("solve paired.py")

@@ -133,6 +133,8 @@ class EntryCheck:
             raise UnliftableError(self._failure(error)) from None
         self.outcomes = test.outcomes
         self._after = self._shop.entropy.state(), sorted(map(state_of, generators))
+        moved = (old for old, new in zip(state, self._after[0], strict=True) if old != new)
+        self._start = hash((repr(list(moved)), *self._states_before))
         can_replay = self._after[0][0] == state[0] and _is_plain(self.outcomes)
         played = PlayedTurns(self._pickled, arguments, state[1:], self.outcomes)
         self._played = played if can_replay else None
@@ -297,6 +299,7 @@ class EntryCheck:
             self._played,
             {name: fmean(x) for name, x in columns.items() if all(map(is_a_number, x))},
             self._shape.goal,
+            self._start,
         )
 
 

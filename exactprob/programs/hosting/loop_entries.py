@@ -50,6 +50,8 @@ class LiftedEntry:
     """Over the checked turns, for each tally that got one number from each."""
     goal: str | None = None
     """The tally that a `while` brings to a limit."""
+    start: int = 0
+    """A hash of the states, at entry, of the generators that its turns move."""
     within: Sequence[Place] = ()
     follows_draws: bool = False
     """Whether the program had drawn before this entry, other than in lifted loops."""
