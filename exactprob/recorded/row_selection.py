@@ -109,6 +109,8 @@ class EmptyCells:
                 raise InputError(f"{self.first}: the outcome is empty. {request.if_empty}")
             return rows
         if is_empty.any():
+            for place in () if request.numeric or request.labels else places:
+                _refuse_none_among_words(rows.columns[place], rows)
             self.first = self.first or rows.where(start)
             self._skipped += int(is_empty.sum())
         return only(rows, np.flatnonzero(~is_empty))
@@ -119,7 +121,9 @@ class EmptyCells:
     def _may_end_early(self) -> bool:
         width, sample = len(self._sheet.names), self._sheet.sample
         columns = ([row[i].strip() for row in sample if i < len(row)] for i in range(width))
-        is_plain = width > 1 and self._request.counts is None
+        # A function of the whole row may ask whether a cell is empty.
+        is_asked = self._request.calls_a_function and not self._request.columns
+        is_plain = width > 1 and self._request.counts is None and not is_asked
         return is_plain and not any(_is_sorted(x) and not is_index(x) for x in columns)
 
     def finish(self) -> None:
@@ -132,6 +136,16 @@ class EmptyCells:
             request.note(
                 f"The column ends early: it is empty in the last {rows}, from {self.first}."
             )
+
+
+def _refuse_none_among_words(column: Any, rows: Rows) -> None:
+    is_none = _marked(lambda x: x.casefold() == "none", column)
+    is_word = _marked(lambda x: not is_absent(x) and value_spelled(x) is None, column)
+    if is_none.any() and is_word.any():
+        raise InputError(
+            f"{rows.where(int(is_none.argmax()))}: among other words, None may be an outcome. If "
+            "so, give it another name. If not, leave those cells empty."
+        )
 
 
 def _is_sorted(cells: list[str]) -> bool:

@@ -433,3 +433,17 @@ def test_a_bare_mean_below_the_rolls_is_no_roll(tmp_path):
 def test_a_printed_counter_has_no_missing_key(tmp_path):
     path = written(tmp_path, (f'"{Counter(hand)}"' for hand in ["RR", "RB", "BB", "BR"] * 50))
     assert estimate(path, of=lambda hand: hand["R"] == 0).value == 0.25
+
+
+def test_the_label_none_is_not_skipped(tmp_path):
+    path = written(tmp_path, ["drop", *["None", "None", "Common", "Rare"] * 500])
+    with pytest.raises(InputError, match="None may be an outcome"):
+        verify_samples(path, same_as(["Common", "Rare"] * 500), column="drop", skip_empty=True)
+
+
+def test_a_column_does_not_end_early_for_a_function_of_the_row(tmp_path):
+    prizes = pd.Series(DICE[:1200, 1]).reindex(range(3600))
+    pd.DataFrame({"stake": DICE[:, 0], "prize": prizes}).to_csv(path := tmp_path / "games.csv")
+    with pytest.raises(InputError, match="may have a use for this row"):
+        estimate(path, of=lambda row: pd.notna(row.prize))
+    assert estimate(path, column="prize", bounds=(1, 6)).trials == 1200
