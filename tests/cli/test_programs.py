@@ -336,7 +336,7 @@ def test_a_function_is_not_copied_without_its_scripts_rounding(run):
 def test_a_tally_is_not_passed_off_as_what_its_function_returns(run):
     rate = "sum(random.randint(1, 6) == 6 for _ in range(1000)) / 1000"
     Path("sixes.py").write_text(
-        f"import random\ndef hit(): return round({rate}, 2)\ndef miss(): return 1 - {rate}"
+        f"import random\ndef hit(): return {rate}\ndef miss(): return 1 - {rate}"
     )
     assert "hit agrees with 1/6" in run("check sixes.py:hit --exact 1/6 --tol 0.05")
     assert "To check that mean, give --line 3" in run("check sixes.py:miss --exact 5/6", 2)

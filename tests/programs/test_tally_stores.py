@@ -142,3 +142,21 @@ def test_a_count_with_no_bound_keeps_its_exact_mean_in_an_array(dtype, script):
     flips = "def flips():\n    n = 1\n    while random.random() < 0.5: n += 1\n    return n\n"
     trial = one_trial(script(program(f"{flips}c = np.zeros(5000, {dtype})", "c[i] = flips()")))
     assert exact_mean(trial) == 2
+
+
+@pytest.mark.parametrize(
+    ("decorator", "owner"), [("", "self"), ("@dataclass", "self"), ("", "Player")]
+)
+def test_a_default_in_the_class_is_no_tally_of_its_own(script, decorator, owner):
+    path = script(f"""
+        from dataclasses import dataclass
+        {decorator}
+        class Player:
+            wins: int = 0
+            def play(self):
+                {owner}.wins += random.randint(1, 6) == 6
+        ann = Player()
+        for _ in range(6000):
+            ann.play()
+    """)
+    assert exact_mean(one_trial(path)) * 6 == 1

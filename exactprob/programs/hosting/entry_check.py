@@ -25,6 +25,7 @@ from exactprob.programs.confining.write_guard import TrialGuard
 from exactprob.programs.hosting.hooking import HookedCode
 from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.hosting.process_settings import Environment, PlayedTurns
+from exactprob.programs.hosting.turn_counts import scaled_up
 from exactprob.programs.lifting.belongings import belongings_of, values_in_sight
 from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
 from exactprob.programs.lifting.fingerprints import settings_of
@@ -282,8 +283,8 @@ class EntryCheck:
         return replace(tally, keys=list(dict.fromkeys(keys)) if is_plain else ())
 
     def entry(self, turns: int) -> LiftedEntry:
-        rows = list(map(self.by_name, self.outcomes))
-        columns = {x.name: [row[x.name] for row in rows] for x in self.turn.tallies}
+        counts = scaled_up(list(map(self.by_name, self.outcomes)), turns)
+        columns = {name: tuple(zip(*pairs, strict=True)) for name, pairs in counts.items()}
         return LiftedEntry(
             self._shape.place,
             turns,
@@ -297,7 +298,7 @@ class EntryCheck:
             {} if self.carried else self.doubts,
             self.outcomes[1:] if self.carried and _is_plain(self.outcomes) else (),
             self._played,
-            {name: fmean(x) for name, x in columns.items() if all(map(is_a_number, x))},
+            {name: fmean(*x) for name, x in columns.items() if all(map(is_a_number, x[0]))},
             self._shape.goal,
             self._start,
         )

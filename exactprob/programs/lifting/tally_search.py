@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import combinations
 from numbers import Number
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from exactprob.programs.lifting.belongings import Belongings
+from exactprob.programs.lifting.belongings import Belongings, Holder
 from exactprob.programs.lifting.carried_names import free_reads
 from exactprob.programs.lifting.expression_paths import (
     Values,
@@ -140,6 +140,10 @@ class TallySearch:
         if word in self._in_helpers or not all(map(self._has_steady_owner, updates)):
             holders = [x for x in self._reach.holders if x.word == word]
             paths = {x.label: x.slot[0]() for x in holders}
+            for default in (x for x in holders if self._is_a_default(x, updates)):
+                value, kind = paths.pop(default.label), cast(type, default.owner)
+                for label, instance in self._reach.of_type(kind):
+                    paths.setdefault(label + word, getattr(instance, word[1:], value))
             for path, value in (
                 paths.items() if word[0] == "." else [(word, self._values.get(word))]
             ):
@@ -159,6 +163,14 @@ class TallySearch:
             yield None
         for path, group in groups.items():
             yield self._found(path, word, group, is_held=False, depth=depth)
+
+    def _is_a_default(self, holder: Holder, updates: list[TallyUpdate]) -> bool:
+        """With a number in the class's body, `self.wins += 1` still counts in the instance."""
+        if not (isinstance(holder.owner, type) and isinstance(holder.slot[0](), Number)):
+            return False
+        classes = {"cls", "type", "__class__", *(x.__name__ for _, x in self._reach.of_type(type))}
+        named = {last_word(x) for update in updates for x in ast.walk(update.base)}
+        return named.isdisjoint({*classes, holder.owner.__name__})
 
     def _identity(self, path: str) -> object:
         """Two paths may lead to one place."""
