@@ -169,6 +169,12 @@ def class_of(kind: WantedKind) -> type:
     return Generator if kind == "numpy" else RandomState
 
 
+def new_generator(kind: GeneratorKind) -> Any:
+    from numpy.random import default_rng
+
+    return default_rng() if kind == "numpy" else class_of(kind)()
+
+
 def annotated_kind(function: WrittenFunction, annotation: Any) -> WantedKind | None:
     words = set(_words(function, annotation))
     return next((kind for word, kind in _ANNOTATIONS.items() if word in words), None)

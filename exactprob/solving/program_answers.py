@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
+from exactprob.core.generators import new_generator
+from exactprob.core.simulator import read_simulator
 from exactprob.errors import InputError, SimulatorError
 from exactprob.process.supervising import cpu_seconds
 from exactprob.programs.hosting.loop_entries import LiftedEntry
@@ -20,6 +22,7 @@ from exactprob.solving.answer import Answer
 from exactprob.solving.asking import CONFIDENCE, MAX_SECONDS, SolveOptions, solve
 
 _FAIR_SECONDS, _LEAST_SECONDS = 2, 0.2
+_RESTING_SECONDS, _RESTING_TURNS, _OFTEN = 0.3, 100_000, 10
 MOST_KEYS = 60
 
 
@@ -77,7 +80,10 @@ def _require_lasting(row: SolvedRow) -> None:
     moving = {part.tally.name for part, answer in row.answers if not _is_constant(answer)}
     still = [x for x in dict.fromkeys(x.tally.name for x, _ in row.answers) if x not in moving]
     passing = _passing(row)
-    if ended := [x for x in still if x in passing or len(still) == len(tallies)]:
+    ended = [x for x in still if x in passing or len(still) == len(tallies)]
+    if not ended and any(answer.grade == "estimated" for _, answer in row.answers):
+        ended = _come_to_rest(entry)
+    if ended:
         raise InputError(
             f"The loop at {entry.place.where} carries {listed(entry.carried)} from turn to turn, "
             f"and in the long run every turn does the same to {listed(ended)}, as when a game is "
@@ -85,6 +91,21 @@ def _require_lasting(row: SolvedRow) -> None:
             "Put the whole loop in a function that starts afresh and returns what you want to "
             "know, and give that."
         )
+
+
+def _come_to_rest(entry: LiftedEntry) -> list[str]:
+    """The tallies that often varied in the first half of a real run, and never in the second."""
+    simulator, names = read_simulator(simulator_of(entry)), [x.name for x in entry.tallies]
+    given = [new_generator(simulator.generator)] if simulator.generator else []
+    play, end, seen = simulator.caller(), cpu_seconds() + _RESTING_SECONDS, list[Any]()
+    while len(seen) < _RESTING_TURNS and (len(seen) % 100 or cpu_seconds() < end):
+        seen.append(play(*given))
+    resting = []
+    for name in names:
+        column = [repr(x[name] if len(names) > 1 else x) for x in seen]
+        others = [turn for turn, x in enumerate(column) if x != column[-1]]
+        resting += [name] * (len(others) >= _OFTEN and 2 * others[-1] < len(column))
+    return resting
 
 
 def _passing(row: SolvedRow) -> list[str]:

@@ -377,3 +377,12 @@ def test_lists_from_one_seed_are_not_unpaired(run, make):
         "print(all(b > a for a, b in zip(rolls(0), rolls(2))))"
     )
     assert "two of its lists come from one seed" in run("solve paired.py")
+
+
+@slow
+def test_a_gambler_with_no_goal_is_ruined_too(run):
+    Path("bank.py").write_text(
+        "import random\nbank, played = 20, 0\nfor _ in range(1000):\n    if bank:\n"
+        "        played += 1\n        bank += 1 if random.random() < 0.3 else -1\nprint(played)"
+    )
+    assert "no answer for its 1,000 turns" in run("solve bank.py --max-seconds 1", 2)

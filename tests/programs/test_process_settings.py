@@ -58,7 +58,30 @@ def test_any_other_setting_shows_in_a_replay(script):
 
 @pytest.mark.parametrize("timed", ["%%timeit\nsides = 20", "%timeit sides = 20"])
 def test_what_timeit_assigns_is_its_own(tmp_path, timed):
-    cells = ["import random\nsides = 6", timed, "sum(random.randint(1, sides) for _ in range(99))"]
+    assert exact_mean(one_trial(notebook(tmp_path, "sides = 6", timed, ROLLS))) == F(7, 2)
+
+
+def notebook(folder, *cells):
     sources = [{"cell_type": "code", "source": x} for x in cells]
-    (path := tmp_path / "book.ipynb").write_text(json.dumps({"cells": sources}))
-    assert exact_mean(one_trial(path)) == F(7, 2)
+    (path := folder / "book.ipynb").write_text(json.dumps({"cells": sources}))
+    return path
+
+
+ROLLS = "import random\nsum(random.randint(1, sides) for _ in range(99))"
+
+
+def test_a_notebook_reads_from_the_folder_that_it_enters(tmp_path):
+    (tmp_path / "big").mkdir()
+    (tmp_path / "sides").write_text("6")
+    (tmp_path / "big" / "sides").write_text("20")
+    path = notebook(tmp_path, "%cd nowhere\n%cd big", "sides = int(open('sides').read())", ROLLS)
+    assert exact_mean(one_trial(path)) == F(21, 2)
+
+
+def test_a_stale_file_is_not_taken_for_the_cell_that_writes_it(tmp_path):
+    cells = "%%writefile die_rules.py\nsides = 20", "from die_rules import sides", ROLLS
+    (tmp_path / "die_rules.py").write_text("sides = 6\n")
+    with pytest.raises(InputError, match="Run that cell first"):
+        one_trial(notebook(tmp_path, *cells))
+    (tmp_path / "die_rules.py").write_text("sides = 20\n")
+    assert exact_mean(one_trial(notebook(tmp_path, *cells))) == F(21, 2)

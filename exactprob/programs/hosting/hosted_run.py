@@ -17,9 +17,7 @@ from time import process_time
 from types import ModuleType
 from typing import Any, NoReturn
 
-import numpy as np
-
-from exactprob.core.generators import class_of
+from exactprob.core.generators import new_generator
 from exactprob.core.reachable import Reachable
 from exactprob.core.simulator import read_simulator
 from exactprob.errors import InputError, OutOfReachError
@@ -246,7 +244,7 @@ def _called(function: Callable[..., object]) -> object:
     if parameter is None or parameter.default is not parameter.empty:
         return function()
     kind = read_simulator(function).generator or "python"
-    return function(rng=np.random.default_rng() if kind == "numpy" else class_of(kind)())
+    return function(rng=new_generator(kind))
 
 
 def _last_place(error: BaseException) -> str:

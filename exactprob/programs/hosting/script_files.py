@@ -3,6 +3,7 @@
 import ast
 import json
 import linecache
+import os
 import re
 import warnings
 from importlib.util import decode_source
@@ -19,6 +20,7 @@ _MAGIC = re.compile(
 _SETS_NAMES = re.compile(r"\s*%(run\b|store +-r|(set_)?env +\w+[ =]+\S)")
 _ASSIGNS = re.compile(r"[\w, ]+=[^=]")
 """What `%timeit` assigns is local to it."""
+_ENTERS = re.compile(r"%?cd +([^=(].*)")
 _BARE_COMMAND = re.compile(r"(pip|conda|cd|ls|pwd)( [^=(].*)?")
 
 
@@ -66,9 +68,12 @@ def _cell(path: Path, number: int, text: str) -> CodeCell:
     linecache.cache[file] = len(text), None, [f"{line}\n" for line in lines], file
     if magic := re.match(r"\s*%%(\w+)", text):
         first = text[: magic.end()].count("\n")
+        if magic[1] in ("writefile", "file"):
+            _require_written(path.parent / lines[first].split()[-1], lines[first + 1 :], file)
         lines = [
             "" if i <= first else x for i, x in enumerate(lines) if magic[1] in _RUN_AS_THEY_ARE
         ]
+    lines = [_entering(x[1]) if (x := _ENTERS.fullmatch(line)) else line for line in lines]
     lines = ["" if _BARE_COMMAND.fullmatch(line) else line for line in lines]
     # A line that starts with % may go on from the one before, so only those that fail are changed.
     while True:
@@ -87,6 +92,21 @@ def _cell(path: Path, number: int, text: str) -> CodeCell:
             lines[at] = found[1] + (found[2] if found[2] and not is_local else "pass")
         else:
             return cell
+
+
+def _require_written(target: Path, lines: list[str], file: str) -> None:
+    """The notebook would import what is on the disk, and not what the cell says."""
+    if target.is_file() and "\n".join(lines).strip() not in target.read_text("utf-8", "replace"):
+        raise InputError(
+            f"{Place(file, 1).where} writes {target.name}, which now holds something else. Run "
+            "that cell first."
+        )
+
+
+def _entering(folder: str) -> str:
+    """A folder that is not there is passed over, as in a notebook."""
+    folder = os.path.expanduser(folder.strip("'\" "))
+    return f"if __import__('os').path.isdir({folder!r}): __import__('os').chdir({folder!r})"
 
 
 def line_name(place: Place) -> str:
