@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import sys
 from collections import Counter, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -384,7 +385,10 @@ class EntryOrder(NamedTuple):
         if all(key in names for key in self.keys):
             return True
         # Labels that are no names of the outcome's go in order, unless one would then be misplaced.
-        return any(key in names and names.index(key) != i for i, key in enumerate(self.keys))
+        own, keys = (
+            [re.sub(r"[\W_]", "", str(x)).casefold() for x in some] for some in (names, self.keys)
+        )
+        return any(key in own and own[i : i + 1] != [key] for i, key in enumerate(keys))
 
     def _flat(self, outcome: Any, shape: tuple[int, ...]) -> list[Any]:
         items = outcome.tolist() if hasattr(type(outcome), "tolist") else outcome

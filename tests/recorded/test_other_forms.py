@@ -15,7 +15,7 @@ from scipy import stats
 
 from exactprob import estimate, verify_samples
 from exactprob.claims import at_most, quantile, same_as
-from exactprob.errors import InputError
+from exactprob.errors import ExactProbError, InputError
 
 Result = Enum("Result", {"WIN": True, "LOSS": False})
 DICE = np.array(list(product(range(1, 7), repeat=2)) * 100)
@@ -447,3 +447,19 @@ def test_a_column_does_not_end_early_for_a_function_of_the_row(tmp_path):
     with pytest.raises(InputError, match="may have a use for this row"):
         estimate(path, of=lambda row: pd.notna(row.prize))
     assert estimate(path, column="prize", bounds=(1, 6)).trials == 1200
+
+
+def test_hands_below_a_header_of_one_word_are_text(tmp_path):
+    deck = [rank + suit for rank in "23456789TJQKA" for suit in "SHDC"]
+    hands = [" ".join(hand) for hand in product(deck, deck[:20])]
+    path = written(tmp_path, ["hand", *hands])
+    with pytest.raises(InputError, match="'hand' is a header"):
+        estimate(path, of=lambda hand: "A" in hand)
+    assert estimate(path, of=lambda hand: "A" in hand, header=True).value == 1 / 13
+
+
+def test_means_whose_keys_are_misspelt_names_do_not_go_in_order():
+    frame = pd.DataFrame({"Attack": DICE[:, 0], "Total damage": 2 * DICE[:, 1]})
+    assert verify_samples(frame, {"attack": 3.5, "total_damage": 7}, bounds=(1, 12), tol=1)
+    with pytest.raises(ExactProbError, match="no field 'total_damage'"):
+        verify_samples(frame, {"total_damage": 3.5, "attack": 7}, bounds=(1, 12), tol=1)

@@ -74,7 +74,7 @@ def likeliest_separator(tables: dict[str, list[Line]], request: Request) -> str:
         if separator == " " and one_column and _are_labels(rows, request):
             break
         if separator == " " and _are_words_alone(rows, request):
-            return " "
+            return " " if len(rows[0].cells) > 1 else WHOLE_LINE
         if usual_width(rows) > 1 and (
             separator != " " or any(is_outcome(cell, request) for cell in rows[-1].cells)
         ):
