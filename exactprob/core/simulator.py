@@ -40,6 +40,8 @@ from exactprob.wording import Binding, MissingBinding, rng_option
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _BATCH_MARK = "_exactprob_batch"
+PROVED_INDEPENDENT = "_exactprob_independent"
+"""An attribute of a lifted trial whose turns were shown not to depend on each other."""
 _LATER: Any = None
 _LARGEST_SIZE = 10**8
 RngChoice = Literal["python", "numpy", "legacy", "seed"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from types import FunctionType
 
-from exactprob.core.simulator import read_simulator
+from exactprob.core.simulator import PROVED_INDEPENDENT, read_simulator
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.kernel.basics.limits import Budget
 from exactprob.errors import ExactProbError, InputError
@@ -91,6 +91,8 @@ def simulator_of(entry: LiftedEntry, may_compile: bool = False) -> FunctionType:
     trial = pickle.loads(entry.pickled if may_compile else entry.restoring)
     if len(generators := belongings_of(trial).own_generators) == 1:
         seed_afresh(generators[0][1])
+    if not (entry.carried or entry.doubts):
+        setattr(trial, PROVED_INDEPENDENT, True)
     return trial
 
 

@@ -49,7 +49,7 @@ def ideal_run(
             )
         enough = min(row.entry.turns, _ENOUGH_TRIALS)
         if rough := [part.name for part, answer in row.answers if _is_rough(answer, enough)]:
-            return f"the estimate of {listed(rough)} rests on fewer trials than a real run would"
+            return f"the answer for {listed(rough)} is rougher than a real run would be"
         if isinstance(turn := _ideal_turn(row, options), str):
             return turn
         if _is_sparse(turn, row.entry):
@@ -84,6 +84,8 @@ def ideal_run(
 
 
 def _is_rough(answer: Answer, enough: int) -> bool:
+    if answer.grade == "bounded" and (mean := answer._found.mean) is not None:
+        return bool(mean.width**2 * enough > max(1, mean.value**2))
     return answer.grade == "estimated" and answer.trials < enough
 
 

@@ -12,7 +12,7 @@ from exactprob.core.measure import Measure
 from exactprob.core.numerals import Exact, exact_number, has_symbols
 from exactprob.core.outcomes import bounds_text
 from exactprob.core.seeds import derived_seed
-from exactprob.core.simulator import Simulator
+from exactprob.core.simulator import PROVED_INDEPENDENT, Simulator
 from exactprob.engine.enumeration import Bounded, Enumeration
 from exactprob.engine.isolation.keeping_state import KeepsStateError
 from exactprob.engine.kernel.basics.limits import Budget
@@ -199,8 +199,7 @@ class Stages:
 
     def _may_be_proved(self) -> bool:
         """Where the obstacle is not its size, but something like a continuous draw."""
-        parts = (part for refusal in self._refusals for part in refusal.message.parts)
-        if any(isinstance(part, Option) and part.name.startswith("max_") for part in parts):
+        if any(map(_is_a_limit, self._refusals)):
             return False
         is_fresh = not (self._wanted.long_run or self._keeps_state())
         return is_fresh and self._found.distribution is None and self._glimpse.may_be_numbers
@@ -227,7 +226,10 @@ class Stages:
             self._take_whole_law(Law(chances, assumptions=[TRUTH_VALUES]))
 
     def _keeps_state(self) -> bool:
-        return any(isinstance(refusal, KeepsStateError) for refusal in self._refusals)
+        """A limit that is met while shared state settles is only a doubt, which a proof ends."""
+        is_proved = hasattr(self._simulator.function, PROVED_INDEPENDENT)
+        kept = (x for x in self._refusals if isinstance(x, KeepsStateError))
+        return any(not (is_proved and _is_a_limit(x)) for x in kept)
 
     def _estimate(self) -> None:
         wanted, lacks_mean, lacks_law = self._wanted, self._lacks_mean(), self._lacks_law()
@@ -362,6 +364,10 @@ class Stages:
                 f"{self._found.name} gives None in every trial. Return the trial's outcome. "
                 f"If it prints the results of a loop of its own, {ONE_TURN}"
             )
+
+
+def _is_a_limit(refusal: OutOfReachError) -> bool:
+    return any(isinstance(x, Option) and x.name.startswith("max_") for x in refusal.message.parts)
 
 
 def _is_chance(mean: Exact) -> bool:

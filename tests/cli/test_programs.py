@@ -10,7 +10,10 @@ import pytest
 
 from exactprob import derive, exact_law, verify
 from exactprob.cli import main
+from exactprob.engine.enumeration import Enumeration
+from exactprob.engine.isolation.keeping_state import KeepsStateError
 from exactprob.errors import InputError, SimulatorError
+from exactprob.wording import Option
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS, EXAMPLES = ROOT / "tests" / "programs" / "scripts", ROOT / "examples"
@@ -386,3 +389,14 @@ def test_a_gambler_with_no_goal_is_ruined_too(run):
         "        played += 1\n        bank += 1 if random.random() < 0.3 else -1\nprint(played)"
     )
     assert "no answer for its 1,000 turns" in run("solve bank.py --max-seconds 1", 2)
+
+
+@slow
+def test_a_limit_does_not_undo_the_proof_that_turns_are_independent(run, monkeypatch):
+    def stopped(*_):
+        raise KeepsStateError(f"It is still settling after {Option('max_seconds')}.")
+
+    monkeypatch.setattr(Enumeration, "bounded", stopped)
+    monkeypatch.setattr(Enumeration, "mean", stopped)
+    Path("coin.py").write_text("import random\nsum(random.random() < 0.5 for _ in range(999))")
+    assert "at 99% confidence" in run("solve coin.py --max-seconds 1")
