@@ -18,7 +18,7 @@ from exactprob.recorded.arrow_cells import as_bytes, each_distinct
 from exactprob.recorded.cells import is_absent, is_truth_letter, value_spelled
 from exactprob.recorded.column_types import is_padded
 from exactprob.recorded.columns import find, is_index
-from exactprob.recorded.request import IF_NO_TRIAL, CellError, Request, Rows, Sheet
+from exactprob.recorded.request import CellError, Request, Rows, Sheet
 
 _LISTED = 8
 
@@ -53,8 +53,11 @@ class Settings:
         if cell == wanted or (is_quoted and cell == wanted[1:-1]):
             return self._is_the_one_spelling(name, cell)
         # A merged cell is saved in the first of its rows alone.
-        if not (cell or self._request.skip_empty):
-            raise CellError(f"{name!r} is empty, so this row may be of any setting. {IF_NO_TRIAL}")
+        if not cell:
+            raise CellError(
+                f"{name!r} is empty, so this row may be of any setting. Fill it in, or remove the "
+                "row. In pandas, reset_index() keeps cells from being merged."
+            )
         value = value_spelled(wanted)
         is_text = value is None or is_truth_letter(wanted) or is_padded(wanted) or is_padded(cell)
         is_equal = not (is_text or is_quoted) and value == value_spelled(cell)

@@ -248,7 +248,7 @@ class RunningTotals:
             won, played = rows[:, runs:] - rows[:, :-runs]
             is_included = (played > 0) & (won >= 0) & (won <= played)
             are_few_new = (~is_included).sum() < (len(played) + 1) // self._FEWEST_ROWS
-            if are_few_new and 3 * trials[:-runs][is_included].sum() > trials.sum():
+            if are_few_new:
                 raise InputError(
                     f"Rows of {name} could include earlier ones, as running totals do. If so, keep "
                     "only the last of each run. If they are separate, sort them by falling trials."

@@ -463,3 +463,27 @@ def test_means_whose_keys_are_misspelt_names_do_not_go_in_order():
     assert verify_samples(frame, {"attack": 3.5, "total_damage": 7}, bounds=(1, 12), tol=1)
     with pytest.raises(ExactProbError, match="no field 'total_damage'"):
         verify_samples(frame, {"total_damage": 3.5, "attack": 7}, bounds=(1, 12), tol=1)
+
+
+def test_merged_settings_are_not_skipped(tmp_path):
+    frame = pd.DataFrame({"side": np.where(FLIPS[:, 0], "a", "b"), "won": FLIPS[:, 1]})
+    sizes, path = frame.groupby(["side", "won"]).size().rename("count"), tmp_path / "games.xlsx"
+    options = {"column": "won", "counts": "count", "where": {"side": "b"}, "skip_empty": True}
+    sizes.to_excel(path)
+    with pytest.raises(InputError, match="may be of any setting"):
+        estimate(path, **options)
+    sizes.reset_index().to_excel(path)
+    assert estimate(path, **options).value == 0.5
+
+
+def test_a_column_that_a_number_names(tmp_path):
+    path = written(tmp_path, ["2,3,4", *(f"{a},{b + 10},{b + 20}" for a, b in DICE)])
+    with pytest.raises(InputError, match="may name the columns"):
+        estimate(path, column=3, bounds=(0, 30))
+    assert estimate(path, column=3, bounds=(0, 30), header=True).value == pytest.approx(13.5)
+
+
+def test_checkpoints_at_powers_of_ten_are_running_totals(tmp_path):
+    path = written(tmp_path, ["games,wins", *(f"{10**i},{3 * 10**i // 10}" for i in range(1, 6))])
+    with pytest.raises(InputError, match="running totals"):
+        estimate(path, column="wins", out_of="games")

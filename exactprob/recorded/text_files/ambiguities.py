@@ -61,6 +61,22 @@ def refuse_split_thousands(layout: Layout, request: Request) -> None:
         )
 
 
+def refuse_numbers_as_names(layout: Layout, request: Request) -> None:
+    """A sweep's header may be `2,3,4`, and then the column 3 is not the third."""
+    first, *rest = ([cell.strip() for cell in row.cells] for row in layout.rows)
+    if layout.header or request.has_header is not None or not all(map(is_position, first)):
+        return
+    is_elsewhere = any(x in first and first.index(x) + 1 != int(x) for x in request.columns)
+    # One that starts at 0 is pandas' own, and is read both ways.
+    rises = all(int(a) < int(b) for a, b in pairwise(["0", *first]))
+    if is_elsewhere and rises and first not in rest:
+        raise request.error(
+            layout.rows[0].line,
+            f"this row may name the columns. Say so with {option('header', 'yes')}, or else pass "
+            f"{option('header', 'no')}.",
+        )
+
+
 def refuse_split_names(head: Sequence[str], layout: Layout, request: Request) -> None:
     """Between spaces, the heading `Die 1` is two names, and moves the others off their columns."""
     asked = [*request.columns, *request.where, *filter(None, [request.counts])]

@@ -18,6 +18,7 @@ from exactprob.core.numerals import counted
 from exactprob.recorded.request import CellError, Line, Request, Rows, Sheet
 from exactprob.recorded.text_files.ambiguities import (
     refuse_gaps,
+    refuse_numbers_as_names,
     refuse_split_brackets,
     refuse_split_decimals,
     refuse_split_names,
@@ -36,6 +37,7 @@ def delimited_sheet(lines: Lines, request: Request) -> Sheet:
     comments = Comments(head, request)
     layout = find_layout(head, comments, request)
     refuse_gaps(head, layout, request)
+    refuse_numbers_as_names(layout, request)
     refuse_split_decimals(layout, request)
     refuse_split_thousands(layout, request)
     refuse_split_brackets(layout, request)
