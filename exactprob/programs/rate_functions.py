@@ -17,6 +17,7 @@ from exactprob.source.syntax_trees import COMPREHENSIONS, own_nodes
 from exactprob.wording import ONE_TURN
 
 _AVERAGES = {"mean", "fmean", "average"}
+_LOOPS = (ast.For, ast.While, *COMPREHENSIONS)
 _CURVES = {"abs", "fabs", "max", "min", "sqrt", "hypot"}
 _FEW_TURNS, _SECONDS = 20, 1
 
@@ -35,12 +36,35 @@ def _nodes_of(function: ast.FunctionDef) -> list[ast.AST]:
 
 def returns_a_rate(function: ast.FunctionDef) -> bool:
     """Whether it returns a quotient or an average, whose mean one turn can tell."""
+    if any(map(_branches_on_a_size, _after_the_loop(function))):
+        return False
     parts = [x for result in results_of(function) or () for x in _linear_parts(result)]
     names = {x.id for x in parts if isinstance(x, ast.Name)}
     for node in _nodes_of(function):
         if isinstance(node, ast.Assign) and last_word(node.targets[0]) in names:
             parts += _linear_parts(node.value)
     return any(isinstance(x, ast.Div) or last_word(x) in _AVERAGES for x in parts)
+
+
+def _after_the_loop(function: ast.FunctionDef) -> Iterator[ast.AST]:
+    """All that follows the last statement with a loop in it, and is in no loop itself."""
+    for statement in reversed(function.body):
+        nodes = list(ast.walk(statement))
+        loops = [x for x in nodes if isinstance(x, _LOOPS)]
+        within = {inner for loop in loops for inner in ast.walk(loop)}
+        yield from (x for x in nodes if x not in within)
+        if loops:
+            return
+
+
+def _branches_on_a_size(node: ast.AST) -> bool:
+    """As `if share < 0.5: share = 1 - share` does. A test against 0 only guards a division."""
+    if not isinstance(node, ast.If | ast.IfExp):
+        return False
+    decides = (ast.Return, ast.Assign, ast.AugAssign, ast.IfExp)
+    tests = (x for x in ast.walk(node.test) if isinstance(x, ast.Compare))
+    is_sized = any(ast.unparse(x.comparators[0]) not in ("0", "None") for x in tests)
+    return is_sized and any(isinstance(x, decides) for x in ast.walk(node))
 
 
 def _linear_parts(node: ast.AST) -> Iterator[ast.AST]:
@@ -71,7 +95,7 @@ def own_loop_note(simulator: Callable[..., object]) -> str:
         return ""
     if (tree := own_tree(function)) is None or not returns_a_rate(tree):
         return ""
-    if not any(isinstance(x, (ast.For, ast.While, *COMPREHENSIONS)) for x in ast.walk(tree)):
+    if not any(isinstance(x, _LOOPS) for x in ast.walk(tree)):
         return ""
     plan = RunPlan(least_turns=MANY_TURNS, checked_turns=_FEW_TURNS, max_seconds=_SECONDS)
     with suppress(ExactProbError, UnsendableError):
