@@ -287,3 +287,12 @@ def test_an_original_does_not_get_the_generator_of_its_port():
 def test_prng_is_a_name_for_numpys():
     with pytest.raises(InputError, match="named prng"):
         verify(lambda prng: prng.randint(1, 7), DIE)
+
+
+def test_a_type_comment_is_a_sign_of_numpys():
+    def coin(rng):
+        # type: (RandomState) -> bool
+        return rng.randint(0, 2) == 1
+
+    with pytest.raises(InputError, match="speaks of a RandomState"):
+        verify(coin, "1/3")

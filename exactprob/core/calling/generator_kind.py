@@ -15,6 +15,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from tokenize import TokenError
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NoReturn
 
@@ -268,8 +269,15 @@ def _signs_within(written: WrittenFunction) -> Iterator[str]:
                 yield f"{where} also asks it for {name}"
     notes = (getattr(node, "annotation", None) for node in written.nodes[1:])
     inner = [x for x in notes if x and not _is_parameters(written, x)]
-    if "RandomState" in " ".join([function.__doc__ or "", *map(ast.unparse, inner)]):
+    typed = _type_comments(function)
+    if "RandomState" in " ".join([function.__doc__ or "", *map(ast.unparse, inner), *typed]):
         yield f"{where} speaks of a RandomState"
+
+
+def _type_comments(function: FunctionType) -> list[str]:
+    with suppress(OSError, TypeError, SyntaxError, TokenError):
+        return re.findall(r"# *type:.*", inspect.getsource(function))
+    return []
 
 
 def _is_parameters(written: WrittenFunction, annotation: ast.AST) -> bool:
