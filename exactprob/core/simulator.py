@@ -126,6 +126,15 @@ class Simulator:
         """Such as `first_player_wins(d=6)`."""
         return f"{self.name}({assignments(self.parameters)})" if self.parameters else self.name
 
+    def require_one_meaning(self, exact: object) -> None:
+        """Text names only the parameters that are bound, so `e` would be Euler's number."""
+        words = set(re.findall(r"\b(?:e|E|pi)\b", exact)) if isinstance(exact, str) else set()
+        for name in sorted(words and words & set(_names(self.function)) - set(self.parameters)):
+            raise InputError(
+                f"{name} is both a constant and a parameter of {self.name}. For the parameter, "
+                f"bind it, {Binding(self.name, name)}. For the constant, give a SymPy expression."
+            )
+
     def arguments(self, *values: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The generator, and any size or state, as positional and keyword arguments."""
         pairs = list(zip(self.keywords, values, strict=True))

@@ -64,10 +64,21 @@ def require_one_meaning(measures: Sequence[Measure], made: Any, rows: Any) -> No
     functions = [
         measure for measure in measures if measure.calls_a_function and not measure.inverts
     ]
+    if is_tensor(made) and made.ndim == 1 and "bfloat" in str(made.dtype):
+        # Such a tensor equals 0.1, which its float32 does not, and that value may be rare.
+        for measure in functions:
+            numbers = made.new_tensor(_floats_in(measure))
+            for place, own in enumerate(numbers):
+                _require_the_same(measure, own, untensored(numbers)[place : place + 1])
     for own_rows in _own_rows(made) if functions else ():
         for place, own in zip(range(len(rows)), own_rows, strict=False):
             for measure in functions:
                 _require_the_same(measure, own, rows[place : place + 1])
+
+
+def _floats_in(measure: Measure) -> list[float]:
+    codes = (x.__code__ for _, x in measure.steps if isinstance(x, FunctionType))
+    return [x for code in codes for x in code.co_consts if type(x) is float]
 
 
 def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:

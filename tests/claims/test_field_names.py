@@ -1,6 +1,7 @@
 """The name of a field is never taken for an option or for an outcome."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -62,3 +63,14 @@ def test_chances_of_fields_that_sum_to_one_are_no_law(check):
     with pytest.raises(InputError, match="its keys are fields"):
         check(study, {"alpha": 0.2, "power": 0.8})
     check(study, {"alpha": 0.2, "power": 0.8}, bounds=(0, 1), tol=0.05)
+
+
+@pytest.mark.parametrize("check", [verify, assert_exact])
+def test_a_parameter_is_not_taken_for_eulers_number(check):
+    def one_in(rng, e=2):
+        return rng.randrange(e) == 0
+
+    with pytest.raises(InputError, match="both a constant and a parameter"):
+        check(one_in, "1/e")
+    assert_exact(partial(one_in, e=2), "1/e")
+    assert_exact(one_in, "5e-1")

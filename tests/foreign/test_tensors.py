@@ -98,3 +98,10 @@ def test_a_tensors_variance_is_not_swapped_for_numpys(torch):
     with pytest.raises(InputError, match="divides by n - 1"):
         verify(rows, tail, of=lambda row: row.var() > 40)
     assert verify(rows, 1, of=lambda row: row.var(ddof=1), variance=1, tol=0.1)
+
+
+def test_a_rare_bfloat16_is_not_compared_as_a_float32(torch):
+    prizes = batch(lambda size: torch.where(torch.rand(size) < 1e-6, 0.1, 0.0).bfloat16())
+    with pytest.raises(InputError, match="own Tensor"):
+        verify(prizes, 1e-6, of=lambda x: x == 0.1)
+    assert verify(prizes, 0, of=lambda x: x > 0.5, tol=0.1)
