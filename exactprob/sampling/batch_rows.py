@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -76,9 +76,12 @@ def require_one_meaning(measures: Sequence[Measure], made: Any, rows: Any) -> No
                 _require_the_same(measure, own, rows[place : place + 1])
 
 
+def _codes_of(measure: Measure) -> list[CodeType]:
+    return [step.__code__ for _, step in measure.steps if isinstance(step, FunctionType)]
+
+
 def _floats_in(measure: Measure) -> list[float]:
-    codes = (x.__code__ for _, x in measure.steps if isinstance(x, FunctionType))
-    return [x for code in codes for x in code.co_consts if type(x) is float]
+    return [x for code in _codes_of(measure) for x in code.co_consts if type(x) is float]
 
 
 def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:
@@ -103,8 +106,8 @@ def _spread_in(measure: Measure, own: Any) -> str | None:
     """Behind a rare threshold, the first rows would not show that these methods differ."""
     if not any(map(is_tensor, own.values() if isinstance(own, dict) else [own])):
         return None
-    codes = (x.__code__ for _, x in measure.steps if isinstance(x, FunctionType))
-    for name in sorted({"std", "var"} & {x for code in codes for x in names_in_code(code)}):
+    named = {x for code in _codes_of(measure) for x in names_in_code(code)}
+    for name in sorted({"std", "var"} & named):
         with suppress(Exception):  # NumPy's own arguments, such as ddof, make a tensor raise.
             measure(_in_floats(own))
             return name

@@ -12,7 +12,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from time import process_time
 from typing import NamedTuple, TypeVar
 
-from exactprob.core.generators import class_of
+from exactprob.core.generators import new_generator
 from exactprob.engine.checking.valuation import NO_SYMBOLS, Valuation
 from exactprob.engine.game import Game
 from exactprob.engine.isolation.keeping_state import cannot_restore
@@ -24,7 +24,6 @@ from exactprob.engine.kernel.basics.signals import starts_trial
 from exactprob.engine.kernel.replay.attempt import Attempt
 from exactprob.engine.kernel.replay.recording import Draw
 from exactprob.engine.kernel.replay.tape import OffTape, Tape
-from exactprob.source.draw_table import GeneratorKind
 from exactprob.source.reflection import patched
 from exactprob.surveying.baseline import Baseline
 
@@ -84,7 +83,7 @@ class RealRuns:
         self._tape.load(())
         try:
             with patched([world.guards.stopping(self._tape), *self.valuation.patches()]):
-                rng = [_real_generator(kind)] if kind else []
+                rng = [new_generator(kind)] if kind else []
                 return self._play(rng, trials, read, seconds, FEW_RUNS)
         finally:
             world.after_real_runs(is_cut_off=self.stuck is not None or bool(sys.exception()))
@@ -164,10 +163,6 @@ class RealRuns:
             raise self._tape.signal
         if self.game.budget.has_rung:
             raise Alarm
-
-
-def _real_generator(kind: GeneratorKind) -> object:
-    return sys.modules["numpy.random"].default_rng() if kind == "numpy" else class_of(kind)()
 
 
 @contextmanager

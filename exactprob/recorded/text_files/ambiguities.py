@@ -63,8 +63,10 @@ def refuse_split_thousands(layout: Layout, request: Request) -> None:
 
 def refuse_numbers_as_names(layout: Layout, request: Request) -> None:
     """A sweep's header may be `2,3,4`, and then the column 3 is not the third."""
+    if layout.header or request.has_header is not None:
+        return
     first, *rest = ([cell.strip() for cell in row.cells] for row in layout.rows)
-    if layout.header or request.has_header is not None or not all(map(is_position, first)):
+    if not all(map(is_position, first)):
         return
     is_elsewhere = any(x in first and first.index(x) + 1 != int(x) for x in request.columns)
     # One that starts at 0 is pandas' own, and is read both ways.
