@@ -30,7 +30,7 @@ from exactprob.wording import Option
 _OTHER_SEEDS, _OTHER_SEEDS_SECONDS = 20, 1
 _FEW_TURNS = 20
 _DOUBTS_SECONDS = 6
-_NAMED, _ROUNDING = 4, 0.007
+_NAMED = 4
 _LONG_RUN = Option("long_run", "True")
 
 
@@ -69,12 +69,13 @@ class TrialLoop:
         return {x: row.settings[x].shown if x in row.settings else "" for x in self.varying}
 
     def returns_another_number(self, tally: str) -> bool:
-        """As `1 - misses / n` and `4 * inside / n` do. A rate may be rounded to two places."""
+        """Whether it may, as `1 - misses / n` and `4 * inside / n` do. A rate may be rounded."""
         mean, returned = self.rows[0].means.get(tally), self.returned
         if mean is None or returned is None or len(self.rows) > 1:
             return False
-        is_rounded = round(returned, 2) == returned and abs(returned - mean) <= _ROUNDING
-        return not (is_rounded or math.isclose(returned, mean, rel_tol=0.005, abs_tol=0.002))
+        if returned in (0, 0.5):  # A multiple of 0 is the same, and so is the complement of 1/2.
+            return True
+        return not any(math.isclose(returned, round(mean, places)) for places in range(2, 17))
 
     @property
     def drawn_note(self) -> str | None:

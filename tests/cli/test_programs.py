@@ -400,3 +400,11 @@ def test_a_limit_does_not_undo_the_proof_that_turns_are_independent(run, monkeyp
     monkeypatch.setattr(Enumeration, "mean", stopped)
     Path("coin.py").write_text("import random\nsum(random.random() < 0.5 for _ in range(999))")
     assert "at 99% confidence" in run("solve coin.py --max-seconds 1")
+
+
+@slow
+@pytest.mark.parametrize("tickets", [300, 100_000])
+def test_a_multiple_of_a_rare_tally_is_not_taken_for_it(run, tickets):
+    rate = f"sum(random.randrange({tickets}) == 0 for _ in range(9000)) / 9000"
+    Path("rare.py").write_text(f"import random\ndef more(): return 1.25 * {rate}")
+    assert "give --line 2" in run(f"check rare.py:more --exact 1/{tickets}", 2)

@@ -80,8 +80,9 @@ def test_a_notebook_reads_from_the_folder_that_it_enters(tmp_path):
 
 def test_a_stale_file_is_not_taken_for_the_cell_that_writes_it(tmp_path):
     cells = "%%writefile die_rules.py\nsides = 20", "from die_rules import sides", ROLLS
-    (tmp_path / "die_rules.py").write_text("sides = 6\n")
-    with pytest.raises(InputError, match="Run that cell first"):
-        one_trial(notebook(tmp_path, *cells))
+    for stale in ("sides = 6\n", "sides = 200\n"):
+        (tmp_path / "die_rules.py").write_text(stale)
+        with pytest.raises(InputError, match="Run that cell first"):
+            one_trial(notebook(tmp_path, *cells))
     (tmp_path / "die_rules.py").write_text("sides = 20\n")
     assert exact_mean(one_trial(notebook(tmp_path, *cells))) == F(21, 2)

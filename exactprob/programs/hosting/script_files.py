@@ -96,7 +96,10 @@ def _cell(path: Path, number: int, text: str) -> CodeCell:
 
 def _require_written(target: Path, lines: list[str], file: str) -> None:
     """The notebook would import what is on the disk, and not what the cell says."""
-    if target.is_file() and "\n".join(lines).strip() not in target.read_text("utf-8", "replace"):
+    if (
+        target.is_file()
+        and "\n".join(lines).strip() != target.read_text("utf-8", "replace").strip()
+    ):
         raise InputError(
             f"{Place(file, 1).where} writes {target.name}, which now holds something else. Run "
             "that cell first."
