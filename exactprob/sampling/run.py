@@ -41,6 +41,10 @@ _TASKS_A_WORKER = 2
 _MOST_REPLAYS = 40
 _GLANCE = 2**13
 """So many outcomes are looked at for dependence, where the seed is known to decide them."""
+_LONG_REPLAYS = (4093, 2039, 1021, 509, 251)
+"""Primes, so that a counter with a period is at another place when the second play starts."""
+_PATIENCE = 5
+"""A long replay is taken to be stuck after so many seconds, and so many times the run's."""
 _FEWEST_FURTHER, _FURTHER_TRIALS, _FURTHER_SECONDS = 3, 2**15, 1
 
 
@@ -184,6 +188,16 @@ class Run:
         elif not (has_failed and self._last and plays.differ_from(self._last)):
             return None
         return no_replay(self.job.simulator, plays.finding)
+
+    def replay_at_length(self) -> None:
+        """State that changes few outcomes gets past a short probe. This plays up to a quarter as
+        many trials twice, also if the time is up, so that `why_no_replay` knows of it."""
+        calls = next((n for n in _LONG_REPLAYS if 4 * n * self._unit <= self.trials), 0)
+        if calls and self.job.keeps_order and not (self._own_randomness or self._source.is_sealed):
+            block, end = Block(PROBE, 0, calls * self._unit), time.monotonic() + _PATIENCE
+            with suppress(Abandoned), Watchdog(end + _PATIENCE * self._seconds) as watchdog:
+                again = replay(self._source, self.job.seed, block, 2, watchdog)
+                self._own_randomness = not again.same_outcomes
 
     def _second_plays(self) -> SecondPlays:
         return SecondPlays(self.job, self._allowance, self._issued, self._deadline)

@@ -134,6 +134,7 @@ def _audit(stream: LiveStream, measure: Measure, seed: int, sample: Sample) -> N
         return
     if fixed := stream.fixed_seed():
         sample.notes.append(f"Every trial uses {fixed}, so those draws never vary.")
+    stream.replay_at_length()
     sample.why_no_replay = stream.own_randomness_warning() or ""
     sample.is_replayable = not sample.why_no_replay
     sample.seems_stateful = stream.drew and not sample.is_replayable

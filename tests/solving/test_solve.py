@@ -228,15 +228,16 @@ def test_state_that_only_the_engine_can_see_gets_no_interval():
     assert "long_run=True" in repr(answer)
 
 
-def test_state_behind_a_draw_that_the_engine_refuses_gets_no_interval():
+@pytest.mark.parametrize("period", [50, 64])
+def test_state_behind_a_draw_that_the_engine_refuses_gets_no_interval(period):
     played = [0]
 
     def pity(rng):
         is_lucky = share(rng) < 0.7
         played[0] += 1
-        return is_lucky or played[0] % 50 == 0
+        return is_lucky or played[0] % period == 0
 
-    answer = solve(pity, max_seconds=0.5)
+    answer = solve(pity, max_seconds=1)
     assert answer.interval == (-math.inf, math.inf)
     assert "long_run=True" in repr(answer)
 

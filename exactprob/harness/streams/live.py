@@ -174,6 +174,9 @@ class LiveStream:
             self._findings[key] = self._run.dependence(measure, has_strayed)
         return self._findings[key]
 
+    def replay_at_length(self) -> None:
+        self._run.replay_at_length()
+
     def own_randomness_warning(self, has_failed: bool = False) -> str | None:
         """Once the trials are over, play a few again, to see that the seed decides them."""
         simulator = self._simulator
