@@ -24,7 +24,7 @@ from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifted_trials import independent_trial, read_line, read_program
 from exactprob.programs.lifting.expression_paths import last_word
 from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop, listed
-from exactprob.programs.rate_functions import results_of, returns_a_rate
+from exactprob.programs.rate_functions import may_return_a_rate, results_of
 from exactprob.source.syntax_trees import own_nodes
 
 PROGRAM_OPTIONS = ("line", "entry", "inputs")
@@ -75,10 +75,11 @@ def _require_one_meaning(loop: TrialLoop, of: str | None) -> None:
             f"check {tally} over all turns, give {own}. To leave those out, use one_trial in "
             "Python, with given."
         )
-    if loop.returns_another_number(tally):
+    if (of in names or len(names) == 1) and loop.may_return_another_number(tally):
         raise InputError(
-            f"{loop.program.name} returns something else than the mean of {tally} over its turns. "
-            f"To check that mean, give {own}. To check what it returns, let each turn add that."
+            f"What {loop.program.name} returns may not be the mean of {tally} over its turns. To "
+            f"check that mean, give {own}. To check what it returns, let each turn add that, or "
+            "give the function to verify in Python."
         )
     if outer := counting_loop(row.place, row.within):
         raise InputError(
@@ -116,7 +117,7 @@ def trial_loop(
             raise
         return None
     # The mean of a rate is over what each call draws before its loop too.
-    return None if least == MANY_TURNS and loop.drawn else loop
+    return None if least == MANY_TURNS and (loop.drawn or loop.returned.is_curved) else loop
 
 
 def plain_function(target: str, arguments: argparse.Namespace) -> Callable[..., Any]:
@@ -157,7 +158,7 @@ def _least_turns(program: UserProgram) -> int | None:
         return None
     if results_of(found[-1]) == []:
         return LEAST_TURNS
-    return MANY_TURNS if returns_a_rate(found[-1]) else None
+    return MANY_TURNS if may_return_a_rate(found[-1]) else None
 
 
 def _is_script(tree: ast.Module) -> bool:

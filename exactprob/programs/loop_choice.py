@@ -1,10 +1,11 @@
 """Runs a program, and chooses its trial loop. Each different entry of that loop is a row."""
 
 import ast
-import math
 import pickle
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import FunctionType
 
 from exactprob.core.simulator import PROVED_INDEPENDENT, read_simulator
@@ -22,6 +23,7 @@ from exactprob.programs.hosting.loop_entries import (
     RunRecord,
 )
 from exactprob.programs.hosting.script_files import line_name
+from exactprob.programs.hosting.traced_totals import Returned
 from exactprob.programs.lifting.belongings import belongings_of
 from exactprob.programs.lifting.storing.tally_stores import KEYS_ENDING, TYPE_ENDING
 from exactprob.source.place import Place
@@ -53,7 +55,7 @@ class TrialLoop:
     drawn: Sequence[str]
     """The values that the program drew before the loop, and that the trial reads."""
     ending: str | None
-    returned: float | None = None
+    may_have_result: bool = False
 
     @property
     def place(self) -> Place:
@@ -68,14 +70,17 @@ class TrialLoop:
     def case(self, row: LiftedEntry) -> dict[str, str]:
         return {x: row.settings[x].shown if x in row.settings else "" for x in self.varying}
 
-    def returns_another_number(self, tally: str) -> bool:
-        """Whether it may, as `1 - misses / n` and `4 * inside / n` do. A rate may be rounded."""
-        mean, returned = self.rows[0].means.get(tally), self.returned
-        if mean is None or returned is None or len(self.rows) > 1:
-            return False
-        if returned in (0, 0.5):  # A multiple of 0 is the same, and so is the complement of 1/2.
-            return True
-        return not any(math.isclose(returned, round(mean, places)) for places in range(2, 17))
+    @cached_property
+    def returned(self) -> Returned:
+        """What the function makes of its tallies. A run that fails shows nothing."""
+        plan = replace(self.plan, traces=True, is_whole=False, checked_turns=_FEW_TURNS)
+        with suppress(ExactProbError):
+            return run_program(self.program, plan).returned or Returned()
+        return Returned()
+
+    def may_return_another_number(self, tally: str) -> bool:
+        """Than that tally's mean, as with `1 - misses / n` or `4 * inside / n`."""
+        return self.may_have_result and self.returned.mean_of != tally
 
     @property
     def drawn_note(self) -> str | None:
@@ -132,7 +137,8 @@ def find_loop(program: UserProgram, plan: RunPlan) -> TrialLoop:
             "np.seterr. Set them within the loop, as with np.errstate."
         )
     rows = _settled(rows)
-    return TrialLoop(program, plan, rows, drawn, record.ending, record.returned)
+    may_have_result = bool(program.function and (record.returned or record.ending))
+    return TrialLoop(program, plan, rows, drawn, record.ending, may_have_result)
 
 
 def _settled(rows: list[LiftedEntry]) -> list[LiftedEntry]:

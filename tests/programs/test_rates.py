@@ -1,6 +1,5 @@
 """A rate over a function's own loop is pointed to one turn of that loop."""
 
-import ast
 import random
 from functools import partial
 
@@ -8,7 +7,11 @@ import pytest
 
 from exactprob import batch, solve, verify
 from exactprob.errors import OutOfReachError, SimulatorError
-from exactprob.programs.rate_functions import own_loop_note, returns_a_rate
+from exactprob.programs.hosting.loop_entries import RunPlan
+from exactprob.programs.hosting.traced_totals import Returned
+from exactprob.programs.lifted_trials import read_program
+from exactprob.programs.loop_choice import find_loop
+from exactprob.programs.rate_functions import own_loop_note
 
 
 def test_a_round_first_rate_is_not_pointed_to_bounds():
@@ -35,21 +38,52 @@ def test_solve_points_to_one_turn():
         solve(partial(rate, 10**9), max_seconds=1)
 
 
+COUNT = "x = 0\n    for _ in range(n): x += random.randrange(10**6) == 0"
+LIST = "ys = [random.randint(1, 6) for _ in range(n)]"
+BINS = "c = [0] * 6\n    for _ in range(n): c[random.randrange(6)] += 1"
+TIES = "x, ties = 0, []\n    for _ in range(n):\n        x += random.randint(0, 1)"
+TIES += "\n        if random.random() < 1e-6: ties.append(1)"
+LAST = "x = last = 0\n    for _ in range(n):\n        x += random.randint(0, 1)"
+LAST += "\n        if random.random() < 1e-6: last = 1"
+MEAN, LISTED, OTHER = Returned("x"), Returned("ys"), Returned()
+CURVED = Returned(is_curved=True)
+
+
 @pytest.mark.parametrize(
-    ("ending", "is_a_rate"),
+    ("loop", "ending", "returned"),
     [
-        ("return 4 * x / n", True),
-        ("return sum(abs(y) > 1 for y in ys) / 10**6", True),
-        ("p = x / n; return p, sqrt(p * (1 - p) / n)", True),
-        ("return x / n if n > 0 else 0", True),
-        ("return sum(1 if y > 3 else 0 for y in ys) / n", True),
-        ("return x / n if x > n / 2 else 1 - x / n", False),
-        ("\n p = x / n\n if p > 0.52: return 1\n return p", False),
-        ("return x * x / n", False),
-        ("return abs(x) / n", False),
-        ("p = x / n; return p > 0.52", False),
-        ("return (x / n - 0.5) ** 2", False),
+        (COUNT, "return x / n", MEAN),
+        (COUNT, "p = float(x) / float(n); print(f'{p:.2%}'); return p", MEAN),
+        (COUNT, "return 1 - (n - x) * (1 / n) if n > 0 else 0", MEAN),
+        (COUNT, "return np.float64(2) * x / (2 * n)", MEAN),
+        (COUNT, "return 1.001 * x / n", OTHER),
+        (COUNT, "return 1 - x / n", OTHER),
+        (COUNT, "return x / (n - 1)", OTHER),
+        (COUNT, "return (x + 1) / n", OTHER),
+        (COUNT, "return round(x / n, 3)", OTHER),
+        (COUNT, "return x / n if x else 1 / n", OTHER),
+        (COUNT, "return x / n + (random.random() < 1e-6)", OTHER),
+        (COUNT, "p = x / n; return p, math.sqrt(p * (1 - p) / n)", OTHER),
+        (COUNT.replace("x = 0", "x = 1"), "return x / n", OTHER),
+        (COUNT, "return x / n if x > n / 2 else 1 - x / n", CURVED),
+        (COUNT, "return min(x / n, 0.9)", CURVED),
+        (COUNT, "return x * x / n", CURVED),
+        (COUNT, "return np.sqrt(x) / n", CURVED),
+        (COUNT, "return math.log(x + 1) / n", CURVED),
+        (COUNT, "return x / n > 0.52", CURVED),
+        (LIST, "return sum(ys) / len(ys)", LISTED),
+        (LIST, "return np.mean(ys)", LISTED),
+        (LIST, "return statistics.mean(ys)", LISTED),
+        (LIST, "return sum(ys[1:]) / n", OTHER),
+        (LIST, "return sum(1 if y > 3 else 0 for y in ys) / n", OTHER),
+        (LIST, "return max(ys) / n", CURVED),
+        (LIST, "return sum(sorted(ys)[: n // 2]) / (n // 2)", OTHER),
+        (BINS, "return [k / n for k in c]", OTHER),
+        (BINS, "return max(c) / n", CURVED),
+        (TIES, "return x / (n - len(ties))", OTHER),
+        (LAST, "return x / n + last", OTHER),
     ],
 )
-def test_a_curve_of_the_total_is_no_rate(ending, is_a_rate):
-    assert returns_a_rate(ast.parse(f"def f(): {ending}").body[0]) == is_a_rate
+def test_what_a_function_returns_is_derived_from_its_tallies(script, loop, ending, returned):
+    path = script(f"import math, statistics, numpy as np\ndef f(n=1000):\n    {loop}\n    {ending}")
+    assert find_loop(read_program(f"{path}:f"), RunPlan()).returned == returned

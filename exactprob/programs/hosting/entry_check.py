@@ -11,10 +11,8 @@ from enum import Enum
 from fractions import Fraction
 from functools import partial
 from itertools import product
-from numbers import Real
-from statistics import fmean
 from types import FunctionType
-from typing import Any, TypeGuard, cast
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +23,6 @@ from exactprob.programs.confining.write_guard import TrialGuard
 from exactprob.programs.hosting.hooking import HookedCode
 from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.hosting.process_settings import Environment, PlayedTurns
-from exactprob.programs.hosting.turn_counts import scaled_up
 from exactprob.programs.lifting.belongings import belongings_of, values_in_sight
 from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
 from exactprob.programs.lifting.fingerprints import settings_of
@@ -46,7 +43,7 @@ from exactprob.programs.turn_proof.stale_reads import stale_reads
 from exactprob.source.place import Place
 from exactprob.source.syntax_trees import clone
 
-_CHECK_SECONDS, _HUGE = 0.25, 1e300
+_CHECK_SECONDS = 0.25
 _UNSET = re.compile(r"variable '(\w+)' where it is not|name '(\w+)' is not defined")
 
 
@@ -283,8 +280,6 @@ class EntryCheck:
         return replace(tally, keys=list(dict.fromkeys(keys)) if is_plain else ())
 
     def entry(self, turns: int) -> LiftedEntry:
-        counts = scaled_up(list(map(self.by_name, self.outcomes)), turns)
-        columns = {name: tuple(zip(*pairs, strict=True)) for name, pairs in counts.items()}
         return LiftedEntry(
             self._shape.place,
             turns,
@@ -298,14 +293,9 @@ class EntryCheck:
             {} if self.carried else self.doubts,
             self.outcomes[1:] if self.carried and _is_plain(self.outcomes) else (),
             self._played,
-            {name: fmean(*x) for name, x in columns.items() if all(map(is_a_number, x[0]))},
             self._shape.goal,
             self._start,
         )
-
-
-def is_a_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, Real | np.bool_) and -_HUGE < cast(float, value) < _HUGE
 
 
 def _is_plain(value: object) -> bool:

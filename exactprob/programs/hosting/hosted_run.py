@@ -34,7 +34,7 @@ from exactprob.programs.confining.console import (
 )
 from exactprob.programs.confining.scratch_folder import ScratchFolder
 from exactprob.programs.confining.write_guard import TrialGuard
-from exactprob.programs.hosting.entry_check import Workshop, is_a_number
+from exactprob.programs.hosting.entry_check import Workshop
 from exactprob.programs.hosting.hooking import HOOK, HookedCode
 from exactprob.programs.hosting.loop_entries import RunPlan, RunRecord
 from exactprob.programs.hosting.loop_watch import LoopWatch
@@ -197,7 +197,7 @@ class _ProgramHost:
         if self._program.arguments is not None:
             if (result := _called(partial(function, **self._program.arguments))) is not None:
                 print(result)
-                self._watch.record.returned = float(result) if is_a_number(result) else None
+                self._watch.note_result(result)
         else:
             tree_of = self._shop.quiet_trees()
             getattr(function, "__dict__", {})["guard"] = TrialGuard()

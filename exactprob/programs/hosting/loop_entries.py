@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from exactprob.programs.hosting.process_settings import PlayedTurns
+from exactprob.programs.hosting.traced_totals import Returned
 from exactprob.programs.lifting.fingerprints import Setting
 from exactprob.programs.lifting.tally_forms import LoopTally
 from exactprob.source.place import Place
@@ -46,8 +47,6 @@ class LiftedEntry:
     """If it carries: the outcomes of the checked turns but the first, which is often special."""
     played: PlayedTurns | None = None
     """None if they made generators afresh, or gave outcomes of the program's own classes."""
-    means: Mapping[str, float] = field(default_factory=dict)
-    """Over the checked turns, for each tally that got one number from each."""
     goal: str | None = None
     """The tally that a `while` brings to a limit."""
     start: int = 0
@@ -88,6 +87,8 @@ class RunPlan:
     """Whether each loop plays all of its turns. Otherwise those that were checked are scaled up."""
     ideal: Mapping[tuple[object, ...], IdealTurn] | None = None
     """By an entry's key. With it, any other entry plays all of its turns."""
+    traces: bool = False
+    """Whether the tallies become symbols, to show what a function makes of them."""
     keeps_figures: bool = False
     max_seconds: float = 30
 
@@ -104,9 +105,9 @@ class RunRecord:
     """Why the program did not reach its end."""
     output: str = ""
     unfinished: list[str] = field(default_factory=list)
-    """What an ideal run may read after its loop, though only the checked turns have changed it."""
-    returned: float | None = None
-    """The number that a function gave, with the checked turns scaled up."""
+    """What the program may read after its loop, though only the checked turns have changed it."""
+    returned: Returned | None = None
+    """None unless a function gave a result. Only a run that traces says what that is."""
     has_read_back: bool = False
     """Whether it has read a file that it wrote."""
     rounded_away: list[str] = field(default_factory=list)

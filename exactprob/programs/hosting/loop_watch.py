@@ -4,9 +4,10 @@ import ast
 import itertools
 import sys
 from collections import ChainMap, Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from numbers import Real
 from types import FrameType, FunctionType
 from typing import Any, NoReturn
 
@@ -15,8 +16,15 @@ import numpy as np
 from exactprob.programs.confining.console import Screen
 from exactprob.programs.hosting.entry_check import EntryCheck, Workshop
 from exactprob.programs.hosting.later_reads import read_later
-from exactprob.programs.hosting.loop_entries import MANY_TURNS, RefusedLoop, RunPlan, RunRecord
+from exactprob.programs.hosting.loop_entries import (
+    MANY_TURNS,
+    LiftedEntry,
+    RefusedLoop,
+    RunPlan,
+    RunRecord,
+)
 from exactprob.programs.hosting.script_files import line_name
+from exactprob.programs.hosting.traced_totals import TotalsTrace, TracedTotal, follow_calls
 from exactprob.programs.hosting.turn_counts import (
     counted_by,
     ideal_counts,
@@ -39,6 +47,9 @@ _MOST_REPEATS = 20
 _MOST_ITEMS = 20_000_000
 _FULLY_CHECKED, _FEWER_TURNS = 8, 30
 _LISTS = (TallyForm.ITEM, TallyForm.ITEMS, TallyForm.ENTRY)
+_COUNTS = (TallyForm.KEY, TallyForm.AMOUNTS)
+_SOME = 1e-3
+"""For a symbol whose checked turns all gave 0, by which the program may divide."""
 
 
 class LoopVisit:
@@ -75,6 +86,7 @@ class LoopWatch:
         self._values: dict[str, Any] = {}
         self._failures: Counter[object] = Counter()
         self._repeats = 0
+        self._trace = TotalsTrace()
         self._has_skipped = False
         self._drew_earlier = self._had_drawn = False
 
@@ -88,6 +100,11 @@ class LoopWatch:
         self._drew_earlier = self._shop.entropy.has_drawn()
         self._shop.entropy.mark(False)
         self.is_on, self._screen.is_muted = True, False
+
+    def note_result(self, result: object) -> None:
+        is_random = self._drew_earlier or self._shop.entropy.has_drawn()
+        is_complete = len(self.record.entries) == 1 and not (is_random or self.record.unfinished)
+        self.record.returned = self._trace.returned(result, is_complete)
 
     def imported(self) -> None:
         self._shop.code.hook_new_modules()
@@ -244,10 +261,14 @@ class LoopWatch:
             if ideal is None
             else ideal_counts(ideal, entry.tallies, seen, turns, order=len(earlier))
         )
+        traced = self._traced(entry, seen, values) if plan.traces else {}
+        counts |= {name: [(item, turns)] for name, item in traced.items()}
         if ideal is not None:
             self.record.rounded_away += rounded_away(ideal, entry.tallies, turns, counts)
+        if ideal is not None or plan.traces:
+            untraced = {x.path for x in entry.tallies if plan.traces and x.name not in traced}
             self.record.unfinished += read_later(
-                check.unfinished(),
+                check.unfinished() | untraced,
                 values,
                 self._visits[-1].shape.node,
                 sys._getframe(),
@@ -255,15 +276,37 @@ class LoopWatch:
                 self._shop.code.definition,
             )
         finals = check.final_values(counts, indices)
+        for tally in entry.tallies if plan.traces else ():
+            if tally.form in _COUNTS and isinstance(finals[tally.path], list | dict):
+                self._trace.mark_counts(finals[tally.path])
         self._shop.entropy.restart(f"{plan.salt} {len(earlier)}")
         check.seed_afresh()
         self._shop.entropy.mark(self._had_drawn)
         self._has_skipped = True
         return finals
 
+    def _traced(
+        self, entry: LiftedEntry, seen: Sequence[Mapping[str, Any]], values: Any
+    ) -> dict[str, TracedTotal]:
+        """A symbol for each tally that gets one number from every turn, and can hold a symbol."""
+        found, number = {}, len(self.record.entries)
+        for tally in entry.tallies:
+            column, holder = [x[tally.name] for x in seen], start_value(tally.path, values)
+            is_listed = tally.form in (TallyForm.ITEM, TallyForm.ENTRY) and type(holder) is list
+            is_held = is_listed or (tally.form is TallyForm.AMOUNT and isinstance(holder, Real))
+            are_numbers = all(isinstance(x, Real | np.bool_) for x in column)
+            if is_held and are_numbers and not (tally.may_skip or tally.row):
+                mean = sum(map(float, column)) / len(column) or _SOME
+                found[tally.name] = self._trace.symbol(number, tally.name, mean, is_listed)
+        if entry.carried or (entry.goal and type(values.get(entry.goal)) is not list):
+            self.record.unfinished.append("the number of its turns")
+        return found
+
     def _assign(self, finals: dict[str, Any], scope: LoopScope) -> None:
         """A list may have other names after the loop, so it is changed in place."""
         bound = names_bound(self._visits[-1].shape.node)
+        if self._plan.traces:
+            follow_calls(scope.namespace)
         for path, value in finals.items():
             old = start_value(path, scope.values)
             if path in bound:
