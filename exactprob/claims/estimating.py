@@ -72,7 +72,6 @@ class Estimation(Claim):
         tol = scale * _FINEST_SHARE if self._is_relative else min(asked.tol, scale / 4)
         promise = Promise(tol, Fraction(0), asked.alpha, asked.alpha)
         self._plan: PlannedLook | None = None
-        self.is_a_probability = not terms.is_mean
         if terms.bounds is not None:
             middle = (low + high) / 2
             self.rule = BoundedMeanRule([middle], (low, high), promise)

@@ -28,10 +28,19 @@ _MAX_ROUGH_DIGITS = 400
 _SMALL_FACTORS = math.factorial(_MAX_COUNT)
 _NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:\s*%)?", re.ASCII)
 _CONSTANTS = {"pi": "pi", "e": "E", "E": "E"}
+_SPELT_OUT = {"pi": "acos(-1)", "E": "exp(1)"}
 _REAL_FUNCTIONS = {"sqrt", "exp", "log", "ln", "sin", "cos", "tan", "asin", "acos", "atan", "erf"}
 _COUNTING_FUNCTIONS = {"factorial": 1, "harmonic": 1, "binomial": 2}
 FUNCTIONS = frozenset({*_REAL_FUNCTIONS, *_COUNTING_FUNCTIONS})
 _FORMS = "Write a number such as 11/21, 0.59, 59% or (sqrt(5)-1)/2."
+
+
+class NamedValues(dict[str, Any]):
+    """The values that text may name, with a remedy for each parameter that has none."""
+
+    def __init__(self, values: Mapping[str, Any], unbound: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.unbound = unbound
 
 
 def is_sympy(value: object) -> bool:
@@ -84,6 +93,12 @@ def parse_number(
     if len(text) > 3 * MAX_DIGITS:
         raise _too_large(text)
     used = set(re.findall(r"\w+", text))
+    unbound = names.unbound if isinstance(names, NamedValues) else {}
+    for name in sorted(used & unbound.keys() & _CONSTANTS.keys()):
+        raise InputError(
+            f"In {text!r:.80}, {name} is both a constant and a parameter. For the parameter, bind "
+            f"it, {unbound[name]}. For the constant, write {_SPELT_OUT[_CONSTANTS[name]]}."
+        )
     literals = {name: intended_number(x, name) for name, x in (names or {}).items() if name in used}
 
     def set_aside(match: re.Match[str]) -> str:

@@ -32,6 +32,7 @@ from exactprob.core.generators import (
     wanted_numpy,
     wanted_torch,
 )
+from exactprob.core.numerals import NamedValues
 from exactprob.errors import InputError
 from exactprob.source.draw_table import GeneratorKind
 from exactprob.source.written_function import WrittenFunction, signature_of
@@ -126,14 +127,11 @@ class Simulator:
         """Such as `first_player_wins(d=6)`."""
         return f"{self.name}({assignments(self.parameters)})" if self.parameters else self.name
 
-    def require_one_meaning(self, exact: object) -> None:
-        """Text names only the parameters that are bound, so `e` would be Euler's number."""
-        words = set(re.findall(r"\b(?:e|E|pi)\b", exact)) if isinstance(exact, str) else set()
-        for name in sorted(words and words & set(_names(self.function)) - set(self.parameters)):
-            raise InputError(
-                f"{name} is both a constant and a parameter of {self.name}. For the parameter, "
-                f"bind it, {Binding(self.name, name)}. For the constant, give a SymPy expression."
-            )
+    @property
+    def names(self) -> NamedValues:
+        """What the text of a claim may name: only the parameters that are bound."""
+        unbound = (x for x in _names(self.function) if x not in self.parameters)
+        return NamedValues(self.parameters, {x: f"{Binding(self.name, x)}" for x in unbound})
 
     def arguments(self, *values: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The generator, and any size or state, as positional and keyword arguments."""

@@ -89,8 +89,7 @@ def assert_exact(
     __tracebackhide__ = True
     began = all_cpu_seconds()
     read = read_simulator(simulator, rng)
-    read.require_one_meaning(expected)
-    plan = plan_for(expected, Terms(bounds=bounds), read.parameters, of, given)
+    plan = plan_for(expected, Terms(bounds=bounds), read.names, of, given)
     leeway = Fraction(0) if tol is None else positive(tol, "tol")
     budget = Budget(max_states, max_paths, max_seconds)
     source = Provenance(read.label, plan.name, None, None, read.parameters)

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.claims.estimating import Estimation, NothingExpected
+from exactprob.claims.kinds.probability import SuccessTally
 from exactprob.claims.planning import Part
 from exactprob.claims.terms import Terms
 from exactprob.core.arguments import rational
@@ -31,10 +32,8 @@ from exactprob.results.figures import interval_figures
 from exactprob.results.record import Look, Verdict
 
 _NOTHING = NothingExpected()
-_ALL_ZERO = (
-    "Every possible outcome is 0 or 1, though only 0 was seen. For the mean of a rare payout, give "
-    "bounds."
-)
+_NOT_ZERO = "the chance of anything but 0"
+"""What zeros alone can tell. They set no limit to the mean of a rare payout."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -243,15 +242,14 @@ def _estimate(
         claim.notes.append(f"The interval is wider than was asked for.{more}")
         warn(claim.notes[-1])
     value, low, high = claim.figures()
-    if claim.is_a_probability and not value:
-        claim.assumptions.append(_ALL_ZERO)
+    are_zeros = isinstance(claim.tally, SuccessTally) and claim.tally.has_seen_numbers and not value
     return Estimate(
         value=value,
         interval=(low, high),
         trials=judgement.played,
         confidence=float(rational(confidence, "confidence")),
         is_precise=is_precise,
-        name=", ".join(filter(None, [label, measure.words])),
+        name=", ".join(filter(None, [label, measure.words, _NOT_ZERO * are_zeros])),
         seed=seed if judgement.is_replayable else None,
         assumptions=tuple(claim.assumptions),
         notes=(*claim.notes, *claim.warnings),

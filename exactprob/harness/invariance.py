@@ -101,7 +101,7 @@ def assert_invariant(
 
     def check_kernel(function: Any, law: Any, terms: Terms, **naming: Any) -> Agreement:
         kernel = read_simulator(function, rng, is_step=True)
-        alone = plan_for(law, Terms(), kernel.parameters)
+        alone = plan_for(law, Terms(), kernel.names)
         if any(part.measure for part in alone.parts):
             raise InputError("The target must be the law of the whole state, with no of or given.")
         expected = alone.whole or alone.parts[0].expected
@@ -110,7 +110,7 @@ def assert_invariant(
             claim(law, of=place, name=f"the state after {counted(count, 'step')}")
             for count, place in {steps: 0, 1: 2}.items()
         ]
-        plan = plan_for(all_of(*kept, moving), terms, kernel.parameters)
+        plan = plan_for(all_of(*kept, moving), terms, kernel.names)
         notes = (*expected.notes, _NO_MIXING)
         whole = replace(expected, text=f"keeping {expected.text}", notes=notes)
         trials = trials_of(kernel, expected, steps, jit)

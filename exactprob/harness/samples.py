@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from exactprob.claims.kinds.mean import MeanClaim
 from exactprob.claims.kinds.same_as import SameLawClaim
 from exactprob.claims.planning import Plan, plan_for
 from exactprob.claims.selection import make_claim
@@ -25,6 +26,7 @@ from exactprob.harness.verdicts.judging import Stream, judge
 from exactprob.harness.verdicts.warning import warn
 from exactprob.process.supervising import all_cpu_seconds, seconds_since
 from exactprob.recorded.cells import value_spelled
+from exactprob.results.record import Verdict
 
 _MOST_PLAYED = 10**7
 """A simulator that is set against recorded outcomes plays as many trials, up to this."""
@@ -169,6 +171,9 @@ def _judged(
             rivals[claim] = recorded[-1]
     judgements = judge(stream, claims, measures, rivals)
     for one in judgements:
+        is_as_given = reading.counts is None and not one.measure
+        if isinstance(one.claim, MeanClaim) and one.verdict is Verdict.DISAGREES and is_as_given:
+            stream.refuse_counts(float(one.claim.value))
         sides = [stream, rivals.get(one.claim)]
         notes = (x.correlation_note(one.measure) for x in recorded if x in sides)
         one.claim.notes += dict.fromkeys(filter(None, notes))

@@ -137,8 +137,7 @@ def check(
     simulator = (
         function if isinstance(function, Simulator) else read_simulator(function, run_options.rng)
     )
-    simulator.require_one_meaning(exact)
-    plan = plan_for(exact, terms, simulator.parameters, of, given)
+    plan = plan_for(exact, terms, simulator.names, of, given)
     if seeding is None:
         seeding = choose_seed(run_options.seed, simulator.name, simulator.parameters, plan.text)
     name = plan.name if name is None else name

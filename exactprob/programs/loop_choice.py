@@ -181,7 +181,7 @@ def _chosen(program: UserProgram, record: RunRecord, line: str | None) -> list[L
         first = line_name(place)
         option = Option("line", first if first.isdigit() else f'"{first}"')
         raise InputError(
-            "\n".join([f"{program.name} has several loops that draw:", *lines])
+            "\n".join([f"{program.title} has several loops that draw:", *lines])
             + f"\nSay which is meant, as with {option}."
         )
     return entries
@@ -196,7 +196,7 @@ def _refusal(loop: RefusedLoop) -> str:
 
 
 def _why_none(program: UserProgram, record: RunRecord, line: str | None) -> str:
-    ending = [f"{program.name} did not reach its end: {record.ending}."] if record.ending else []
+    ending = [f"{program.title} did not reach its end: {record.ending}."] if record.ending else []
     name = _generator_function(program)
     for_generator = name and f"For the long run of a generator, solve {name}, with {_LONG_RUN}."
     if record.refused:
@@ -207,24 +207,24 @@ def _why_none(program: UserProgram, record: RunRecord, line: str | None) -> str:
         return ending[0]
     if record.repeated_seed:
         return (
-            f"{program.name} makes one generator after another with the seed "
+            f"{program.title} makes one generator after another with the seed "
             f"{record.repeated_seed:.40}, so its trials repeat. Make one, before the loop."
         )
     if line:
         return (
-            f"No loop that draws starts at line {line} of {program.name}, or it is never entered."
+            f"No loop that draws starts at line {line} of {program.title}, or it is never entered."
         )
     if for_generator:
-        return f"{program.name} has no loop of trials. {for_generator}"
+        return f"{program.title} has no loop of trials. {for_generator}"
     if not record.has_drawn:
         return (
-            f"{program.name} drew nothing when it was run. If its trials are in a function that it "
-            "does not call, give that function."
+            f"{program.title} drew nothing when it was run. If its trials are in a function that "
+            "it does not call, give that function."
         )
     return (
-        f"{program.name} draws, but in no loop of {LEAST_TURNS} turns or more. Name a shorter loop "
-        f"with {Option('line')}.\nIf it draws all of its trials at once, as arrays, write one of "
-        "them in a loop. A mask becomes an if:\n"
+        f"{program.title} draws, but in no loop of {LEAST_TURNS} turns or more. Name a shorter "
+        f"loop with {Option('line')}.\nIf it draws all of its trials at once, as arrays, write one "
+        "of them in a loop. A mask becomes an if:\n"
         "  results = []\n"
         "  for _ in range(n):\n"
         "      row = np.random.randint(1, 7, size=2)\n"

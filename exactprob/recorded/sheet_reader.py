@@ -106,7 +106,7 @@ class SheetReader:
         self._labels.refuse()
         self._refuse_a_sum()
         self._remark.refuse()
-        self._running.refuse(self._request.name)
+        self._running.finish(self._request)
         if self._request.counts is not None:
             # A row of successes is a batch. A table of counts has no row for any one trial.
             self._request.doubts.lost *= self._largest_batch

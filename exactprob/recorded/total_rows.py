@@ -13,6 +13,7 @@ import numpy as np
 
 from exactprob.errors import InputError
 from exactprob.recorded.cells import is_number, value_spelled
+from exactprob.recorded.doubts import Doubt
 from exactprob.recorded.request import Line, Request, Rows
 
 LAST_ROWS = 8
@@ -242,14 +243,26 @@ class RunningTotals:
         if self._rows.shape[1] < self._MOST_ROWS:
             self._rows = np.hstack([self._rows, [successes, trials]])[:, : self._MOST_ROWS]
 
-    def refuse(self, name: str) -> None:
-        rows, trials = self._rows, self._rows[1]
-        for runs in range(1, min(len(trials) // self._FEWEST_ROWS, self._MOST_RUNS) + 1):
-            won, played = rows[:, runs:] - rows[:, :-runs]
-            is_included = (played > 0) & (won >= 0) & (won <= played)
-            are_few_new = (~is_included).sum() < (len(played) + 1) // self._FEWEST_ROWS
-            if are_few_new:
-                raise InputError(
-                    f"Rows of {name} could include earlier ones, as running totals do. If so, keep "
-                    "only the last of each run. If they are separate, sort them by falling trials."
-                )
+    def finish(self, request: Request) -> None:
+        """Two or three rows are as likely to be runs of several sizes, so they leave a doubt."""
+        cause = (
+            f"Rows of {request.name} could include each other, as running totals do. If so, keep "
+            "only the largest of each run. If they are separate, add them up into one row."
+        )
+        if self._rise(self._rows) or self._rise(self._rows[:, ::-1]):
+            raise InputError(cause)
+        rows = self._rows[:, np.argsort(self._rows[1])]
+        if 1 < rows.shape[1] < self._FEWEST_ROWS and _include_earlier(rows, 1).all():
+            largest = {**request.where, str(request.counts): int(rows[1, -1])}
+            request.doubts.readings["running totals"] = Doubt(cause, {"where": largest})
+
+    def _rise(self, rows: Any) -> bool:
+        most = min(rows.shape[1] // self._FEWEST_ROWS, self._MOST_RUNS)
+        found = (_include_earlier(rows, runs) for runs in range(1, most + 1))
+        return any((~x).sum() < (len(x) + 1) // self._FEWEST_ROWS for x in found)
+
+
+def _include_earlier(rows: Any, step: int) -> Any:
+    """For each row, whether it could include the one that is `step` before it."""
+    won, played = rows[:, step:] - rows[:, :-step]
+    return (played > 0) & (won >= 0) & (won <= played)

@@ -13,11 +13,11 @@ from exactprob.claims.terms import Terms
 from exactprob.core.arguments import positive
 from exactprob.core.generators import new_generator
 from exactprob.core.simulator import read_simulator
-from exactprob.errors import InputError, SimulatorError
+from exactprob.errors import InputError, OutOfReachError, SimulatorError
 from exactprob.process.supervising import cpu_seconds
 from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.lifting.tally_forms import LoopTally, TallyForm, amounts_in, are_alike
-from exactprob.programs.loop_choice import listed, simulator_of
+from exactprob.programs.loop_choice import dependence, listed, simulator_of
 from exactprob.solving.answer import Answer
 from exactprob.solving.asking import CONFIDENCE, MAX_SECONDS, SolveOptions, solve
 
@@ -138,6 +138,10 @@ def _answer(entry: LiftedEntry, part: TallyPart, shared: SolveOptions) -> Answer
         options["bounds"] = shared["bounds"]
     try:
         return Answer(replace(solve(simulator_of(entry), **options)._found, name=part.name))
+    except OutOfReachError as error:
+        carried = f" The loop {dependence(entry)}." if entry.carried else ""
+        error.add_note(f"This was for the tally {part.tally.name}.{carried}")
+        raise
     except SimulatorError as error:
         if not (name := re.search(r"UnboundLocalError: .*? variable '(\w+)'", str(error))):
             raise

@@ -156,7 +156,7 @@ class SolvedProgram:
 
     @property
     def name(self) -> str:
-        return self.loop.program.name
+        return self.loop.program.title
 
 
 def page_of(found: Answer | Sweep | SolvedProgram) -> str:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from exactprob.core.measure import Measure
@@ -47,6 +48,16 @@ class Sample:
     seems_stateful: bool = False
     """Whether it draws from the generator that it is given, and yet the seed does not decide it."""
     notes: list[str] = field(default_factory=list)
+    early: list[Any] = field(default_factory=list)
+    """The different outcomes among the first quarter of the trials, or a little fewer."""
+
+    @property
+    def drifts(self) -> bool:
+        """Whether most numbers lie beyond all the early ones, as a clock's readings do."""
+        if self.counts.total() < _FIRST_TRIALS or not (self.early and are_numbers(self.counts)):
+            return False
+        low, high = min(self.early), max(self.early)
+        return 2 * sum(n for x, n in self.counts.items() if low <= x <= high) < self.counts.total()
 
 
 class Glimpse(NamedTuple):
@@ -71,6 +82,7 @@ def play(
         simulator = replace(simulator, function=_OneAtATime(simulator.function))
     stream = LiveStream(simulator, seed, options, simulator.label)
     tally, kept = JointTally([_CountingTally()], [measure]), 0
+    distinct: dict[int, int] = {}
     end = time.monotonic() + _SHARE_FOR_TRIALS * seconds
     try:
         with open(os.devnull, "w", errors="ignore") as nowhere, redirect_stdout(nowhere):
@@ -78,9 +90,12 @@ def play(
                 for ((more, counts),) in summaries:
                     sample.counts.update(counts)
                     kept += more
+                    distinct[kept] = len(sample.counts)
                     is_full = kept >= trials or len(sample.counts) >= _MOST_DISTINCT
                     if is_full or time.monotonic() > end or is_enough(sample):
                         break
+            early = max((n for so_far, n in distinct.items() if 4 * so_far <= kept), default=0)
+            sample.early = list(islice(sample.counts, early))
             _audit(stream, measure, seed, sample)
     except ExactProbError:
         raise

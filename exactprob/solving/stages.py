@@ -263,6 +263,12 @@ class Stages:
         is_carried = self._keeps_state() and not sample.is_replayable
         if (sample.is_dependent or is_carried) and not self._wanted.long_run:
             raise self._dependence_error()
+        if self._wanted.long_run and sample.drifts:
+            raise OutOfReachError(
+                f"The outcomes of {self._found.name} did not settle in {sample.played:,} trials: "
+                "most lie beyond all the early ones, so they may have no long run. Measure "
+                "something that does not build up, such as a wait in place of a time."
+            )
         return sample
 
     def _take_sampled_moments(

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from exactprob import assert_exact, batch, verify, verify_samples
-from exactprob.claims import all_of, claim
+from exactprob.claims import all_of, at_least, at_most, claim
 from exactprob.errors import InputError
 
 
@@ -70,7 +70,9 @@ def test_a_parameter_is_not_taken_for_eulers_number(check):
     def one_in(rng, e=2):
         return rng.randrange(e) == 0
 
-    with pytest.raises(InputError, match="both a constant and a parameter"):
-        check(one_in, "1/e")
+    for answer in ("1/e", at_most("1/e"), {True: "1/e", False: "1 - 1/e"}):
+        with pytest.raises(InputError, match="both a constant and a parameter"):
+            check(one_in, answer)
+    assert_exact(one_in, at_least("1/exp(1)"))
     assert_exact(partial(one_in, e=2), "1/e")
     assert_exact(one_in, "5e-1")

@@ -1,11 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from exactprob import batch, estimate
+from exactprob import batch, estimate, verify
 from exactprob.claims.estimating import Estimation, NothingExpected
 from exactprob.claims.terms import Terms
-from exactprob.errors import ExactProbWarning, InputError
+from exactprob.errors import ExactProbWarning, InputError, SimulatorError
 from exactprob.stats.proportions import Successes, likely_proportions
 
 SURE = {"confidence": "99.9999999%"}
@@ -136,7 +138,10 @@ def test_it_covers_though_a_clock_stops_it_at_the_worst_time(p, terms):
 
 def test_zeros_alone_do_not_show_that_it_is_a_probability():
     def lottery(rng):
-        return 1e15 * (rng.random() < 1e-15)
+        return 10**15 * (rng.randrange(10**15) == 0)
 
-    assert "0 or 1" in estimate(lottery).assumptions[0]
-    assert not estimate(lambda rng: rng.random() < 0.5, tol=0.1).assumptions
+    for call in (estimate, partial(verify, exact="1/2")):
+        with pytest.raises(SimulatorError, match="but it can return 1000000000000000"):
+            call(lottery)
+    assert estimate(lottery, of=bool).name == "lottery, bool"
+    assert estimate([0] * 100).name == "the sample, the chance of anything but 0"

@@ -100,17 +100,41 @@ def test_a_question_that_is_asked_until_it_is_answered(script):
     assert exact_mean(one_trial(path, inputs=["many", 6])) == 3
 
 
-def test_a_turn_that_calls_a_compiled_writer_is_no_trial(script):
+WRITE = 'pa.csv.write_csv(pa.table({"x": [x]}), "out.csv")'
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (WRITE, "writes out.csv"),
+        ("pa.output_stream('out.bin').close()", "writes out.bin"),
+        (f"if random.random() < 1e-9: {WRITE}", "calls write_csv"),
+        (f"random.random() < 1e-9 and {WRITE}", "calls write_csv"),
+        ("if random.random() < 1e-9:\n        pa.output_stream('out.bin')", "calls output_stream"),
+        ("if random.random() < 1e-9:\n        keep('out.bin')", "calls keep"),
+    ],
+)
+def test_a_turn_that_calls_a_compiled_writer_is_no_trial(script, line, reason):
+    path = script(
+        "import pyarrow as pa, pyarrow.csv\nsixes, keep = 0, pa.output_stream\n"
+        f"for _ in range(1200):\n    sixes += (x := random.randint(1, 6)) == 6\n    {line}"
+    )
+    with pytest.raises(InputError, match=reason):
+        one_trial(path)
+    assert [x.name for x in path.parent.iterdir()] == [path.name]
+
+
+def test_a_compiled_library_that_is_seen_to_write_nothing_may_be_called(script):
     path = script("""
-        import pyarrow as pa, pyarrow.csv
+        import pandas as pd
         sixes = 0
         for _ in range(1200):
-            sixes += (x := random.randint(1, 6)) == 6
-            if random.random() < 1e-3:
-                pa.csv.write_csv(pa.table({"x": [x]}), "out.csv")
+            rolls = [int(pd.Series([6, random.randint(1, 6)]).max())]
+            if random.random() < 1e-9:
+                rolls.append(random.randint(1, 6))
+            sixes += rolls[0]
     """)
-    with pytest.raises(InputError, match="calls write_csv"):
-        one_trial(path)
+    assert one_trial(path)() == 6
 
 
 def test_nor_is_one_whose_objects_write_as_they_go(script):

@@ -3,7 +3,7 @@
 import csv
 import json
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from itertools import permutations
 
 import numpy as np
@@ -140,7 +140,25 @@ def test_running_totals_are_no_batches(tmp_path):
     with pytest.raises(InputError, match="running totals"):
         verify_samples(path, "1/6", column="wins", out_of="games")
     path.write_text("\n".join(["wins,games", *rows[::-1]]))
-    assert verify_samples(path, "1/6", column="wins", out_of="games").trials == 177_000
+    with pytest.raises(InputError, match="running totals"):
+        verify_samples(path, "1/6", column="wins", out_of="games")
+
+
+def test_a_verdict_on_three_rows_holds_if_they_are_running_totals(tmp_path):
+    (path := tmp_path / "log.csv").write_text("wins,games\n3000,6000\n2500,5000\n2000,4000\n")
+    check = partial(verify_samples, path, "1/2", column="wins", out_of="games")
+    assert check(tol=0.05).trials == 15_000
+    with pytest.raises(InputError, match="running totals"):
+        check(tol=0.03)
+    low, high = estimate(path, column="wins", out_of="games").interval
+    assert high - low > 2 * 1.96 * (0.25 / 6000) ** 0.5
+
+
+def test_counts_are_no_evidence_against_a_mean():
+    check = partial(verify_samples, np.bincount(ROLLS), variance=35 / 12)
+    with pytest.raises(InputError, match="If they are counts"):
+        check("7/2")
+    assert check("7/2", counts="none").verdict == check(5).verdict == "disagrees"
 
 
 def test_a_summary_below_tosses_is_no_trial(tmp_path):
@@ -314,8 +332,9 @@ def test_running_totals_of_several_runs_are_no_batches(tmp_path, order):
     log.sort_values(order, kind="stable").to_csv(path, index=False)
     with pytest.raises(InputError, match="running totals"):
         estimate(path, column="wins", out_of="games")
-    log.sort_values("games", ascending=False).to_csv(path, index=False)
-    assert estimate(path, column="wins", out_of="games").trials == log.games.sum()
+    log.sort_values(order, kind="stable")[::-1].to_csv(path, index=False)
+    with pytest.raises(InputError, match="running totals"):
+        estimate(path, column="wins", out_of="games")
 
 
 @pytest.mark.parametrize("is_array", [False, True])

@@ -269,6 +269,17 @@ def test_a_long_run_that_is_only_estimated_has_no_interval():
 
 
 @pytest.mark.slow
+def test_a_clock_has_no_long_run():
+    def arrivals(rng):
+        time = 0.0
+        while True:
+            yield (time := time + rng.expovariate(1))
+
+    with pytest.raises(OutOfReachError, match="did not settle"):
+        solve(arrivals, long_run=True, max_seconds=1)
+
+
+@pytest.mark.slow
 def test_a_simulator_that_no_child_can_be_sent_is_estimated(monkeypatch):
     monkeypatch.setattr("exactprob.process.child.CAN_FORK", False)
     lock = threading.Lock()

@@ -75,7 +75,11 @@ def _is_like_a_rate(number: float) -> bool:
 class SuccessTally:
     """Counts the outcomes that are true."""
 
+    has_seen_numbers = False
+    """Whether a block in this process began with a number, in place of a truth value."""
+
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Successes:
+        self.has_seen_numbers |= len(outcomes) > 0 and not isinstance(outcomes[0], bool | np.bool_)
         flags = _flags(outcomes)
         if flags is None:
             listed = as_list(outcomes)

@@ -19,6 +19,8 @@ from exactprob.cli.program_targets import PROGRAM_OPTIONS, load_simulator
 from exactprob.cli.run_options import add_run_options, check_report_folder, publish, watching
 from exactprob.cli.spelling import flag
 from exactprob.cli.targets import FOR_FILES, FOR_FUNCTIONS, is_given
+from exactprob.core.numerals import NamedValues
+from exactprob.core.simulator import read_simulator
 from exactprob.errors import ExactProbWarning, InputError
 from exactprob.harness.samples import verify_samples
 from exactprob.harness.streams.seeding import Seeding
@@ -82,6 +84,9 @@ def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
         targets.simulator(arguments, is_judged=True),
         targets.field(arguments),
     )
+    if arguments.exact is not None:  # Only now is it known which parameters have no value.
+        unbound = read_simulator(simulator, arguments.rng).names.unbound
+        read_answer(arguments.exact, NamedValues(targets.values(arguments), unbound))
     with targets.run_options(arguments) as run_options, watching(1) as start:
         seeding, progress = Seeding(arguments.seed, _command(arguments)), start(0, arguments.target)
         agreement = check(

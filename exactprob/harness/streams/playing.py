@@ -21,6 +21,7 @@ from exactprob.harness.streams.auditing import audit
 from exactprob.harness.streams.live import LiveStream, Progress
 from exactprob.harness.streams.options import RunOptions
 from exactprob.harness.streams.seeding import Seeding, noting_replay
+from exactprob.harness.streams.unseen_outcomes import require_no_other_number
 from exactprob.harness.verdicts.judging import Judgement, judge
 from exactprob.harness.verdicts.warning import warn
 
@@ -74,6 +75,7 @@ class LiveTrials:
         self._audit(stream, judgements)
         for one in judgements:
             one.in_a_second = stream.in_a_second
+            require_no_other_number(self._simulator, one)
             if one.claim in others:
                 self._audit(others[one.claim], [one])
         return judgements

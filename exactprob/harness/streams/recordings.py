@@ -13,7 +13,7 @@ import numpy as np
 from exactprob.claims.base import Claim
 from exactprob.claims.kinds.discrete_law import LawClaim
 from exactprob.claims.kinds.same_as import SameLawClaim
-from exactprob.core.fields import FieldBesideOptions
+from exactprob.core.fields import FieldBesideOptions, values_in
 from exactprob.core.measure import Measure, reader_for
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import JointTally
@@ -29,6 +29,8 @@ from exactprob.stats.trial_order import TrialOrder, dependence_note, excerpt
 
 INDEPENDENCE = "The outcomes are independent, and none was left out for its value."
 _ASKS_FOR_A_FIELD = re.compile("has no attribute|not subscriptable|indices|index to scalar")
+_MOST_COUNTS, _FAR = 1000, 7
+"""So many rows may be counts, whose mean fits within so many standard errors."""
 _POOLED = "Every row's trials have the same chance, so the rows are added up."
 
 
@@ -145,6 +147,22 @@ class RecordedStream:
         self.doubts, self.is_file = doubts or Doubts(), doubts is not None
         self.played = 0
         self._order = TrialOrder([])
+        self._few: list[Any] = []
+        """The outcomes, if they are few and came one by one."""
+
+    def refuse_counts(self, mean: float) -> None:
+        """Where the mean is refuted, but fits if the rows are counts from 0 or from 1."""
+        if len(self._few) < 2 or not all(type(x) is int and x >= 0 for x in self._few):
+            return
+        sizes, places = np.array(self._few, float), np.arange(len(self._few))
+        centre = places @ sizes / (total := max(sizes.sum(), 1))
+        error = np.sqrt((places - centre) ** 2 @ sizes) / total
+        if any(abs(centre + first - mean) < _FAR * error for first in (0, 1)):
+            raise InputError(
+                f"The {len(sizes)} numbers in {self.label} refute that mean only as trials. If "
+                "they are counts, as from np.bincount, give them as {outcome: count}. If they are "
+                "trials, pass counts='none'."
+            )
 
     def correlation_note(self, measure: Measure) -> str | None:
         """Only a note: rows may have been put in another order, which changes no verdict."""
@@ -178,6 +196,8 @@ class RecordedStream:
                 raise InputError(
                     "The counts add up to over 1e12 trials, which is the limit. Check them."
                 )
+            is_few = chunk.counts is None and total == self.played <= _MOST_COUNTS
+            self._few = list(values_in(chunk.values)) if is_few else []
             if total:
                 try:
                     summary = self._checked(tally, chunk)

@@ -25,6 +25,7 @@ from exactprob.programs.confining.write_guard import STARTS, WATCHED, WRITING, p
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF, _NO_NEW_PRIVILEGES = 444, 445, 446, 38
 _WRITE_FILE, _MAKE_OR_REMOVE, _REFER, _TRUNCATE = 1 << 1, 0x1FF0, 1 << 13, 1 << 14
 _open, _stat, _mkdir, _listdir, _rmtree = io.open, os.lstat, os.mkdir, os.listdir, shutil.rmtree
+_scandir = os.scandir
 
 
 class Replacement:
@@ -81,6 +82,21 @@ class ScratchFolder:
         os.chdir(folder)
         Replacement(os, "getcwd", lambda call: self._seen(call()))
         sys.addaudithook(self._audit)
+
+    def contents(self) -> dict[str, tuple[int, int]]:
+        """The size and the time of each file, by its name. It shows what compiled code writes."""
+        found, waiting = {}, [self._root]
+        while waiting:
+            for entry in _scandir(waiting.pop()):
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                else:
+                    found[entry.path] = (facts := _stat(entry.path)).st_size, facts.st_mtime_ns
+        return found
+
+    def was_heard(self, path: str) -> bool:
+        """Whether Python's own calls have written this one of `contents`."""
+        return self._seen(path) in self.written
 
     def _seen(self, path: Any) -> str:
         """The absolute path that the program means."""

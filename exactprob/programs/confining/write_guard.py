@@ -1,11 +1,9 @@
 """Refuses what would change a file or start a process, by Python's audit events."""
 
-import ast
 import functools
 import os
-import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
@@ -27,10 +25,6 @@ _PATHS_CHANGED = {
     **dict.fromkeys(["os.rename", "os.link", "os.symlink", "_winapi.CopyFile2"], 2),
 }
 WATCHED = frozenset({*STARTS, *_PATHS_CHANGED, "builtins.input"})
-_WRITERS = re.compile(
-    r"(write|sink)_(csv|table|parquet|feather|ipc|(nd)?json|avro|delta|dataset|to_dataset)"
-    r"|to_(hdf|netcdf)|imwrite|ParquetWriter|OSFile|File|save"
-)
 _attempts: list[list[str]] = []
 
 
@@ -41,17 +35,6 @@ def paths_changed(event: str, arguments: tuple[Any, ...]) -> Iterator[str]:
     for path in arguments[: _PATHS_CHANGED.get(event, 0)]:
         if not isinstance(path, int) and os.fsdecode(path) not in (os.devnull, ":memory:", ""):
             yield os.fsdecode(path)
-
-
-def compiled_writer(code: Iterable[ast.AST]) -> str | None:
-    """Arrow, Polars, HDF5, OpenCV and PyTorch open files with no audit event, so a name must do."""
-    nodes = [node for tree in code for node in ast.walk(tree)]
-    own = {x.name: x for x in nodes if isinstance(x, ast.FunctionDef)}
-    if "__del__" in own and re.search(r"open|write", ast.unparse(own["__del__"])):
-        return "__del__"  # A copy may live on until Python has taken its audit hooks away.
-    called = (x.func for x in nodes if isinstance(x, ast.Call))
-    names = (getattr(x, "attr", None) or getattr(x, "id", "") for x in called)
-    return next((x for x in names if _WRITERS.fullmatch(x) and x not in own), None)
 
 
 class TrialGuard:

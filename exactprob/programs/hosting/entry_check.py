@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import os
 import pickle
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -23,6 +24,7 @@ from exactprob.programs.confining.write_guard import TrialGuard
 from exactprob.programs.hosting.hooking import HookedCode
 from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.hosting.process_settings import Environment, PlayedTurns
+from exactprob.programs.hosting.unseen_calls import UnseenCalls
 from exactprob.programs.lifting.belongings import belongings_of, values_in_sight
 from exactprob.programs.lifting.duplicating import UncopiedError, duplicate
 from exactprob.programs.lifting.fingerprints import settings_of
@@ -121,14 +123,17 @@ class EntryCheck:
         arguments = pickle.dumps(generators if passed else [])
         test = ReplayedTurns(play, reach, partial(self._rewind, generators))
         self._shop.entropy.restore(state)  # Copying a NumPy generator takes entropy.
+        calls, files = UnseenCalls(reach), self._shop.files.contents()
         try:
-            test.play(turns, _CHECK_SECONDS)
+            with calls.watching():
+                test.play(turns, _CHECK_SECONDS)
         except Exception as error:
             unset = _UNSET.search(str(error)) if isinstance(error, NameError) else None
             if unset and unset[1] and unset[1] not in self._carried:
                 self._carried.add(unset[1])
                 return False
             raise UnliftableError(self._failure(error)) from None
+        self._require_no_writes(calls, files)
         self.outcomes = test.outcomes
         self._after = self._shop.entropy.state(), sorted(map(state_of, generators))
         moved = (old for old, new in zip(state, self._after[0], strict=True) if old != new)
@@ -144,6 +149,18 @@ class EntryCheck:
         if not self.carried:
             self._judge(untouched, self._arguments, test)
         return True
+
+    def _require_no_writes(self, calls: UnseenCalls, before: Mapping[str, object]) -> None:
+        """What a library writes through Python, such as a cache as it is imported, was heard."""
+        files = self._shop.files
+        for path, _ in sorted(files.contents().items() - before.items()):
+            if not files.was_heard(path):
+                name = os.path.basename(path)
+                raise UnliftableError(f"writes {name}, and so each trial would change your files")
+        if callee := calls.first():
+            raise UnliftableError(
+                f"calls {callee} where no checked turn has, and that could change your files"
+            )
 
     def unfinished(self) -> set[str]:
         """All but the tallies that would be otherwise, had the loop played every turn."""

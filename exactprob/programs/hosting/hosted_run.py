@@ -65,15 +65,22 @@ class UserProgram:
     """For a function of the file. With None it is copied, and not called."""
     inputs: Sequence[str] = ()
 
+    @property
+    def title(self) -> str:
+        """For messages. `name` is an identifier."""
+        return self.path.name if self.path and not self.function else self.name
+
 
 def run_program(program: UserProgram, plan: RunPlan) -> RunRecord:
     with tempfile.TemporaryDirectory(prefix="exactprob-", ignore_cleanup_errors=True) as scratch:
         task = partial(_host, program, plan, scratch, os.getcwd())
-        title = Progress(f"Running {program.name}")
+        title = Progress(f"Running {program.title}")
         try:
             return run_in_child(task, Limits(plan.max_seconds), title, {})
         except StoppedError as error:
-            raise OutOfReachError(f"{program.name} could not be run to its loop. {error}") from None
+            raise OutOfReachError(
+                f"{program.title} could not be run to its loop. {error}"
+            ) from None
 
 
 def _host(program: UserProgram, plan: RunPlan, scratch: str, folder: str, _: object) -> RunRecord:

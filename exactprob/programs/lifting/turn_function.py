@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactprob.core.generators import kind_of
-from exactprob.programs.confining.write_guard import compiled_writer
 from exactprob.programs.lifting.belongings import (
     CONTAINERS,
     GENERATORS,
@@ -116,8 +115,6 @@ class Turn:
         self._found = self._unshared(list(search.tallies()))
         self.carried = self._carried(search) - {x.word for x in self._found}
         self._require_tallies(search)
-        if writer := compiled_writer([block(self._body), *self.reach.trees.values()]):
-            raise UnliftableError(f"calls {writer}, which could change your files in each trial")
         self.held = [found.tally.path for found in self._found if found.is_held]
         self._changes: dict[ast.stmt, list[ast.stmt]] = {}
         self._constants: dict[str, Any] = {}
