@@ -39,7 +39,7 @@ from exactprob.source.reflection import (
     read_slot,
     slots_of,
 )
-from exactprob.surveying import opaque, stores
+from exactprob.surveying import library_objects, opaque, stores
 from exactprob.surveying.habits import Habits
 from exactprob.surveying.opaque import ATOMIC
 from exactprob.surveying.stores import Origin
@@ -94,6 +94,8 @@ class Survey:
         self.is_cut_short = False
         """Whether it led so far into PyTorch that the rest of that was left out."""
         self._of_torch = 0
+        self.caching: list[object] = []
+        """The objects of pandas, whose caches are not watched."""
         self._holders: list[tuple[Any, set[str], Origin]] = []
         """The modules, classes and globals, each with the names that have been followed in it."""
         self._functions: list[types.FunctionType] = []
@@ -310,6 +312,9 @@ class Survey:
             for item in cache.read():
                 self._add(item, None, origin)
             return
+        if (derived := library_objects.pandas_cache(value)) is not None:
+            self.lasting[id(derived)] = derived
+            self.caching.append(value)
         self._visit_contents(value, slot, origin)
         if kind.__dictoffset__:
             with suppress(AttributeError, TypeError):  # Its dict is not where objects keep one.

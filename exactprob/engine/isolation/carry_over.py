@@ -106,7 +106,8 @@ class Leftovers:
             if now != before:
                 self._note_change(store, store.origin.name, is_kept=True)
             return now
-        if type(store) is ItemStore and (deck := self._as_reordered_deck(store, now)) is not None:
+        is_deck = type(store) is ItemStore and self._stores.takes_stand_ins(store)
+        if is_deck and (deck := self._as_reordered_deck(store, now)) is not None:
             return deck
         places = store.value_places(now)
         if len(now) != len(before) and not store.is_namespace:
@@ -132,7 +133,8 @@ class Leftovers:
         store = key[0]
         is_variable = store.is_namespace or (store.has_keys and type(key[1]) is str)
         guess = Overwritten(store, key[1] if is_variable else None)
-        made = self._forgotten.setdefault(key, {} if self._allows(guess) else None)
+        may_forget = self._stores.takes_stand_ins(store) and self._allows(guess)
+        made = self._forgotten.setdefault(key, {} if may_forget else None)
         self._note_change(store, name, made is None, key[1] if store.is_namespace else None)
         self.has_read_values |= made is None
         if made is None or (kind := self._class_for(value)) is None:

@@ -6,6 +6,7 @@ which is checked after every path. Those that do become part of the game's state
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NoReturn
 
 from exactprob.engine.isolation.keeping_state import cannot_restore
@@ -15,6 +16,7 @@ from exactprob.engine.kernel.basics.signals import Recompiled, Restart
 from exactprob.engine.kernel.basics.surroundings import Changes
 from exactprob.source.ownership import home, is_installed_module
 from exactprob.surveying.baseline import Baseline
+from exactprob.surveying.library_objects import inside_libraries, parts_of
 from exactprob.surveying.stores import CodeStore, OpaqueStore, Store
 
 _MOST_RECOMPILED = 50
@@ -46,6 +48,14 @@ class SharedState:
     @property
     def has_memos(self) -> bool:
         return bool(self._memos)
+
+    def takes_stand_ins(self, store: Store) -> bool:
+        """A library's compiled code would read one in its own objects as the real thing."""
+        return id(store.owner) not in self._inside_libraries
+
+    @cached_property
+    def _inside_libraries(self) -> set[int]:
+        return inside_libraries(self._world.survey.lasting)
 
     def may_change(self, owner: object) -> bool:
         return any(store.owner is owner for store in self.baseline.contents)
@@ -86,7 +96,12 @@ class SharedState:
         changed = self._quiet.changed()
         if code := next((store for store in changed if isinstance(store, CodeStore)), None):
             self._keep_compiled(code, changed)
+        survey = self._world.survey
+        # What pandas has worked out from these is not watched, and so would not be put back.
+        cached = parts_of(survey.caching, survey.lasting) if changed else ()
         for store in changed:
+            if isinstance(store, OpaqueStore) or id(store.owner) in cached:
+                raise cannot_restore(store)
             self._classify(store, self._quiet.contents[store])
         if changed:
             raise Restart
@@ -112,11 +127,13 @@ class SharedState:
 
     def _classify(self, store: Store, before: list[object]) -> None:
         """From the next attempt on, the store is a memo or else part of the state."""
-        if isinstance(store, OpaqueStore):
-            raise cannot_restore(store)
         memo = Memo(self._world.survey.lasting)
         held = (each for each in self._world.survey.holdings if each.value is store.owner)
-        if memo.absorbs(store, before) and all(each.slot for each in held):
+        if (
+            memo.absorbs(store, before)
+            and all(each.slot for each in held)
+            and self.takes_stand_ins(store)
+        ):
             # A dict that each trial clears shows itself as soon as it starts with an entry.
             memo.preload(whole=True)
             self._world.memos[store] = memo
