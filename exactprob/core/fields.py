@@ -13,6 +13,7 @@ from numbers import Integral
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, Self, cast
 
+from exactprob.core.foreign.tensors import is_array, is_tensor, rows_in
 from exactprob.errors import InputError
 
 _ROWS_AT_ONCE = 512
@@ -237,14 +238,65 @@ def rows_of_batch(columns: Mapping[Any, Any]) -> Sequence[Any]:
 
     def has_parts(column: Any) -> bool:
         return getattr(column, "ndim", 1) > 1 or (
-            not _is_flat_array(column) and any(type(x).__hash__ is None for x in column)
+            not _is_flat_array(column)
+            and any(kind.__hash__ is None or is_array(kind) for kind in set(map(type, column)))
         )
 
     require_one_index(columns)
-    if not any(map(has_parts, columns.values())):
-        return Columns(columns)
-    cells = (x.copy() if getattr(x, "ndim", 1) > 1 else values_in(x) for x in columns.values())
-    return [_OpenRow(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+    return list(_open_rows(columns)) if any(map(has_parts, columns.values())) else Columns(columns)
+
+
+def _open_rows(columns: Mapping[Any, Any]) -> Iterator[_OpenRow]:
+    def cells_in(column: Any) -> Any:
+        if is_tensor(column):
+            return rows_in(column)
+        return column.copy() if getattr(column, "ndim", 1) > 1 else values_in(column)
+
+    rows = zip(*map(cells_in, columns.values()), strict=True)
+    return (_OpenRow(zip(columns, row, strict=True)) for row in rows)
+
+
+def tensors_among(outcomes: Any) -> list[Any]:
+    """The outcomes themselves if they are one tensor, or those of their columns that are."""
+    return list(
+        filter(is_tensor, outcomes.values() if isinstance(outcomes, Mapping) else [outcomes])
+    )
+
+
+def tensor_rows(outcomes: Any) -> Iterator[Any]:
+    """As PyTorch has them. The outcomes are a tensor, a list of tensors, or named columns."""
+    if isinstance(outcomes, Mapping):
+        return _open_rows(outcomes)
+    return rows_in(outcomes) if is_tensor(outcomes) else iter(outcomes)
+
+
+@dataclasses.dataclass(frozen=True)
+class TensorBatch(Sequence[Any]):
+    """Outcomes that PyTorch made. Only a user's function needs their rows as tensors."""
+
+    made: Any
+    """What `tensor_rows` takes."""
+    plain: Any
+    """The same outcomes, with no tensor among them."""
+    places: Sequence[int] | None = None
+    """Which of those that were made they are, if not all."""
+
+    def __len__(self) -> int:
+        return len(self.plain)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.plain[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.plain)
+
+    def own_rows(self, has_numpy_truths: bool) -> Iterable[Any]:
+        """`has_numpy_truths` is for the columns that are no tensors, as in `with_numpy_truths`."""
+        made = self.made
+        if has_numpy_truths and isinstance(made, Mapping):
+            made = {name: with_numpy_truths(column) for name, column in made.items()}
+        rows = tensor_rows(made)
+        return rows if self.places is None else map(list(rows).__getitem__, self.places)
 
 
 def require_one_index(columns: Mapping[Any, Any]) -> None:

@@ -15,6 +15,7 @@ from exactprob.core.fields import (
     EntryAt,
     FieldBesideOptions,
     ShapeError,
+    TensorBatch,
     as_columns,
     field_of,
     getter_of,
@@ -110,6 +111,10 @@ class Measure:
 
     def of_rows(self, outcomes: Any) -> Any:
         """What is measured of each of many outcomes. A column of an array is taken at once."""
+        if isinstance(outcomes, TensorBatch):
+            if any(_is_the_users(step) for _, step in self.steps):
+                return list(map(self.for_many(), outcomes.own_rows(self.inverts)))
+            outcomes = outcomes.plain
         if not self.steps:
             return list(outcomes) if isinstance(outcomes, Columns) else outcomes
         (kind, step), *rest = self.steps
@@ -153,6 +158,10 @@ Link = Callable[[Any], Any]
 
 def _is_a_function(step: Any) -> bool:
     return callable(step) and not isinstance(step, EntryAt)
+
+
+def _is_the_users(step: Any) -> bool:
+    return _is_a_function(step) and not issubclass(type(step), TakesColumns)
 
 
 def _keeping_if(condition: Link, rest: Link | None, keeper: OutcomeKeeper) -> Link:

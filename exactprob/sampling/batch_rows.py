@@ -2,6 +2,7 @@
 
 Making rows changes their types, and `of` and `given` may have been written for the library's own.
 So on some of the first rows they are also called with those, and must give the same.
+A tensor differs from an array in too many ways for that, so they are always given its own rows.
 """
 
 from __future__ import annotations
@@ -9,17 +10,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import rows_of_batch
+from exactprob.core.fields import TensorBatch, rows_of_batch, tensors_among
 from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.measure import LEFT_OUT, Measure
 from exactprob.core.outcomes import kept_outcome, read_outcome
 from exactprob.errors import InputError
-from exactprob.source.bytecode import names_in_code
 
 _REPEATS = 40
 _SINGLE_ROUNDING = 1e-2
@@ -49,6 +48,16 @@ def as_rows(made: Any, size: int) -> Any:
     return made if isinstance(made, set | str) else np.asarray(made)
 
 
+def with_tensors(made: Any, rows: Any, places: Sequence[int] | None) -> Any:
+    """The rows, together with any tensors that they were made of. `places` are theirs in those."""
+    is_listed = isinstance(made, list | tuple) and is_tensor(made[0])
+    if not (is_listed or tensors_among(made)):
+        return rows
+    if isinstance(made, Mapping):
+        made = {name: _with_nulls(column) for name, column in made.items()}
+    return TensorBatch(made, rows, places)
+
+
 def _with_nulls(column: Any) -> Any:
     if hasattr(column, "to_pylist"):
         return column.to_pylist()
@@ -64,32 +73,13 @@ def require_one_meaning(measures: Sequence[Measure], made: Any, rows: Any) -> No
     functions = [
         measure for measure in measures if measure.calls_a_function and not measure.inverts
     ]
-    if is_tensor(made) and made.ndim == 1 and "bfloat" in str(made.dtype):
-        # Such a tensor equals 0.1, which its float32 does not, and that value may be rare.
-        for measure in functions:
-            numbers = made.new_tensor(_floats_in(measure))
-            for place, own in enumerate(numbers):
-                _require_the_same(measure, own, untensored(numbers)[place : place + 1])
     for own_rows in _own_rows(made) if functions else ():
         for place, own in zip(range(len(rows)), own_rows, strict=False):
             for measure in functions:
                 _require_the_same(measure, own, rows[place : place + 1])
 
 
-def _codes_of(measure: Measure) -> list[CodeType]:
-    return [step.__code__ for _, step in measure.steps if isinstance(step, FunctionType)]
-
-
-def _floats_in(measure: Measure) -> list[float]:
-    return [x for code in _codes_of(measure) for x in code.co_consts if type(x) is float]
-
-
 def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:
-    if spread := _spread_in(measure, own):
-        raise InputError(
-            f"of or given calls {spread}, which divides by n - 1 for a tensor, but by n for the "
-            "NumPy row that it is given. Work the value out in the batch, and return it."
-        )
     # It is asked again, in case the function draws.
     if all(_differs(measure, own, one_row) for _ in range(_REPEATS)):
         shown = Measure().then(of=repr).of_rows(one_row)[0]
@@ -100,24 +90,6 @@ def _require_the_same(measure: Measure, own: Any, one_row: Any) -> None:
             + names
             * shown.startswith(("Row", "{"))
         )
-
-
-def _spread_in(measure: Measure, own: Any) -> str | None:
-    """Behind a rare threshold, the first rows would not show that these methods differ."""
-    if not any(map(is_tensor, own.values() if isinstance(own, dict) else [own])):
-        return None
-    named = {x for code in _codes_of(measure) for x in names_in_code(code)}
-    for name in sorted({"std", "var"} & named):
-        with suppress(Exception):  # NumPy's own arguments, such as ddof, make a tensor raise.
-            measure(_in_floats(own))
-            return name
-    return None
-
-
-def _in_floats(own: Any) -> Any:
-    if isinstance(own, dict):
-        return {name: _in_floats(cell) for name, cell in own.items()}
-    return own.double() if is_tensor(own) else own
 
 
 def _own_rows(made: Any) -> Iterator[Iterable[Any]]:
@@ -132,17 +104,6 @@ def _own_rows(made: Any) -> Iterator[Iterable[Any]]:
         kinds = [(name, made.dtype[name] if made.dtype[name].shape else object) for name in names]
         yield np.asarray(made).astype(kinds).view(np.recarray)
         yield made.tolist()
-    elif isinstance(made, Mapping) and any(map(_has_tensor_rows, made.values())):
-        cells = (x if _has_tensor_rows(x) else read_outcome(x) for x in made.values())
-        yield (dict(zip(made, row, strict=True)) for row in zip(*cells, strict=True))
-    elif _has_tensor_rows(made):
-        yield made
-
-
-def _has_tensor_rows(made: Any) -> bool:
-    """A lone number is the same in NumPy, unless its type is one that NumPy lacks."""
-    first: Any = made[0] if is_tensor(made) or isinstance(made, list | tuple) else None
-    return is_tensor(first) and (first.ndim > 0 or "bfloat" in str(first.dtype))
 
 
 def _differs(measure: Measure, own: Any, one_row: Any) -> bool:

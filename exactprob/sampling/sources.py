@@ -21,7 +21,7 @@ from exactprob.core.outcomes import OutcomeKeeper
 from exactprob.core.simulator import Simulator
 from exactprob.core.tally import Outcomes
 from exactprob.errors import InputError, SimulatorError
-from exactprob.sampling.batch_rows import as_rows, require_one_meaning
+from exactprob.sampling.batch_rows import as_rows, require_one_meaning, with_tensors
 from exactprob.sampling.blocks import (
     Block,
     Sizing,
@@ -177,10 +177,16 @@ class BatchSource(Source):
             for call in range(calls):
                 watchdog.check()
                 wanted = size if call < calls - 1 else block.size - done
-                outcomes = self._call(generators.given, fixed or wanted, block.start + done)
+                made, outcomes = self._call(generators.given, fixed or wanted, block.start + done)
+                places = None
                 if len(outcomes) > wanted:
-                    outcomes = _some_of(outcomes, wanted, np.random.default_rng(stream.spawn(1)[0]))
-                sink(outcomes, block.start + done)
+                    # Chosen at random, since a batch may come sorted.
+                    chooser = np.random.default_rng(stream.spawn(1)[0])
+                    places = chooser.permutation(len(outcomes))[:wanted].tolist()
+                    outcomes = _rows_at(outcomes, places)
+                has_function = any(measure.calls_a_function for measure in self._measures)
+                given = with_tensors(made, outcomes, places) if has_function else outcomes
+                sink(given, block.start + done)
                 done += wanted
                 # Two calls are too alike if the simulator seeds itself, and too unlike if its
                 # trials share a draw.
@@ -192,7 +198,8 @@ class BatchSource(Source):
             diagnostics.marks, diagnostics.untouched = generators.marks()
         return diagnostics
 
-    def _call(self, generator: Any, size: int, start: int) -> Outcomes:
+    def _call(self, generator: Any, size: int, start: int) -> tuple[Any, Outcomes]:
+        """What the batch returned, and the same as rows."""
         call, label = self._simulator.caller(), self._simulator.label
         with (
             _hinting_at_the_kind(self._simulator),
@@ -216,7 +223,7 @@ class BatchSource(Source):
             )
         if start < _COMPARED:
             require_one_meaning(self._measures, made, outcomes[: _COMPARED - start])
-        return outcomes
+        return made, outcomes
 
 
 def _lock_for(simulator: Simulator) -> threading.RLock:
@@ -240,7 +247,5 @@ def _hinting_at_the_kind(simulator: Simulator) -> Iterator[None]:
         raise
 
 
-def _some_of(outcomes: Outcomes, count: int, generator: np.random.Generator) -> Outcomes:
-    """Chosen at random, since a batch may come sorted."""
-    rows = generator.permutation(len(outcomes))[:count]
-    return outcomes[rows] if isinstance(outcomes, np.ndarray) else [outcomes[row] for row in rows]
+def _rows_at(outcomes: Outcomes, places: list[int]) -> Outcomes:
+    return outcomes[places] if isinstance(outcomes, np.ndarray) else [outcomes[i] for i in places]

@@ -83,25 +83,3 @@ def test_a_tensor_as_an_answer(torch):
         read(torch.tensor(float("nan")))
     with pytest.raises(InputError, match="Give SciPy's"):
         read(torch.distributions.Normal(0, 1))
-
-
-@pytest.mark.slow
-def test_a_function_that_numpy_would_answer_otherwise_is_refused(torch):
-    pairs = batch(lambda size: torch.randint(0, 2, (size, 2)).float())
-    with pytest.raises(InputError, match="own Tensor"):
-        verify(pairs, 0.5, of=lambda x: x.repeat(2)[1], bounds=(0, 1))
-    assert verify(pairs, 0.5, of=lambda x: x.mean(), bounds=(0, 1), tol=0.05)
-
-
-def test_a_tensors_variance_is_not_swapped_for_numpys(torch):
-    rows, tail = batch(lambda size: torch.randn(size, 5)), 1e-12
-    with pytest.raises(InputError, match="divides by n - 1"):
-        verify(rows, tail, of=lambda row: row.var() > 40)
-    assert verify(rows, 1, of=lambda row: row.var(ddof=1), variance=1, tol=0.1)
-
-
-def test_a_rare_bfloat16_is_not_compared_as_a_float32(torch):
-    prizes = batch(lambda size: torch.where(torch.rand(size) < 1e-6, 0.1, 0.0).bfloat16())
-    with pytest.raises(InputError, match="own Tensor"):
-        verify(prizes, 1e-6, of=lambda x: x == 0.1)
-    assert verify(prizes, 0, of=lambda x: x > 0.5, tol=0.1)

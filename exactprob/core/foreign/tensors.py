@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 _PRECISIONS = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+_ROWS_AT_ONCE = 512
 
 
 def is_array(kind: type) -> bool:
@@ -46,6 +48,12 @@ def untensored(value: Any) -> Any:
     if tensor.is_floating_point() and tensor.itemsize < 4 and tensor.dtype is not torch.float16:
         tensor = tensor.float()
     return tensor.numpy(force=True)
+
+
+def rows_in(tensor: Any) -> Iterator[Any]:
+    """Tensors of its own type. They are copies, so a function may change one in place."""
+    for piece in _dense(tensor).detach().split(_ROWS_AT_ONCE):
+        yield from piece.clone().unbind()
 
 
 def items_of(array: Any) -> Any:

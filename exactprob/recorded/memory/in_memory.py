@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from exactprob.core.arguments import whole
-from exactprob.core.fields import named_rows, record_type, values_in
-from exactprob.core.foreign.tensors import untensored
+from exactprob.core.fields import named_rows, record_type, tensor_rows, tensors_among, values_in
+from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.law import Law
 from exactprob.core.numerals import ordinal
 from exactprob.core.outcomes import read_outcome
@@ -53,11 +53,17 @@ def held_outcomes(
     may change it."""
     if isinstance(data, io.IOBase):
         raise InputError("The data is an open file. Give its path, or a list of its outcomes.")
-    data = untensored(data)
+    given, data = data, untensored(data)
+    wants_tensors = calls_a_function and bool(tensors_among(given))
     is_plain = counts is False or (isinstance(counts, str) and counts.lower() == "none")
     if getattr(getattr(data, "index", None), "inferred_type", None) == "mixed-integer":
         refuse_margins(list(data.index), [1] * len(data), labels, lambda _: "The index")
     if counts is not None and not is_plain:
+        if wants_tensors:
+            raise InputError(
+                "A function in of or given is given a tensor's own rows, which a table of counts "
+                "does not have. Repeat each row with repeat_interleave, or give NumPy arrays."
+            )
         table = dict(columns_of(data) or columns_in_rows(map(cells_of, data)))
         if counts not in table:
             raise InputError(f"There is no column {counts!r} of counts in {list(table)!r:.200}.")
@@ -80,18 +86,36 @@ def held_outcomes(
             places = [i for i, x in enumerate(names) if _is_among(i, x, read or ())]
             top().refuse_counts(None if read is None else places)
 
-    if column is not None:
+    if wants_tensors and (columns or is_tensor(given)):
+        data = _own_rows(given if column is None else _column(given, column, note))
+    elif column is not None:
         data = _column(data, column, note)
     elif hasattr(data, "columns"):
         data = _from_a_frame(data, fields, note)
     elif fields is not None and isinstance(data, Mapping) and columns:
-        data = named_rows(
-            {k: as_array(x) if hasattr(x, "__array__") else x for k, x in data.items()},
-            "Row",
-        )
+        data = named_rows({name: _as_column(x) for name, x in data.items()}, "Row")
     if isinstance(data, Mapping):
         return iter([_table(data, labels, is_listed)])
     return (chunk._replace(review=refuse_counts) for chunk in _chunks(data, read))
+
+
+def _own_rows(data: Any) -> Any:
+    """Tensors, for a function that may be written for them. No NaN in one can be marked."""
+    if not (tensors := tensors_among(data)):
+        return data
+    for tensor in tensors:
+        if len(places := np.argwhere(np.isnan(np.atleast_1d(untensored(tensor))))):
+            raise InputError(
+                f"Trial {places[0][0] + 1:,} has a NaN, which of or given could take for a loss. "
+                "Give it a value, as with nan_to_num, or drop the rows of trials that never ran."
+            )
+    if isinstance(data, Mapping):
+        data = {name: x if is_tensor(x) else _as_column(x) for name, x in data.items()}
+    return tensor_rows(data)
+
+
+def _as_column(cells: Any) -> Any:
+    return as_array(cells) if hasattr(cells, "__array__") else cells
 
 
 def _is_among(place: int, name: Any, read: Collection[Any]) -> bool:
@@ -235,5 +259,7 @@ def _column(data: Any, column: str | int, note: Note) -> Any:
         return data[names[column]]
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pick(data.T)
+    if is_tensor(data) and data.ndim > 1 and isinstance(column, int):
+        return pick(data.transpose(0, 1))
     has_columns = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
     return pick(data) if isinstance(data, Mapping) or has_columns else map(pick, data)
