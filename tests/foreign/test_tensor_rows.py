@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from exactprob import batch, simulate, verify, verify_samples
-from exactprob.claims import all_of, claim
+from exactprob.claims import all_of, claim, same_as
 from exactprob.core import fields
 from exactprob.errors import InputError
 
@@ -136,6 +136,16 @@ def test_a_field_makes_no_tensor_of_a_row(torch, monkeypatch):
     assert simulated(lambda: rows, 60, of=1) == shares(rows[:, 1])
     assert simulated(lambda: {"a": rows[:, 1]}, 60, of="a") == shares(rows[:, 1])
     assert simulated(lambda: rows, 60) == shares(rows)
+
+
+def test_recorded_columns_make_rows_as_numpys_do(torch):
+    columns = {"a": torch.arange(4000) % 2, "b": torch.arange(4000) // 2 % 2}
+    with pytest.raises(InputError, match="takes an outcome for its values"):
+        verify_samples(columns, 0.25, of=lambda row: all(row))
+    assert verify_samples(columns, 0.25, of=lambda row: all(row.values()), tol=0.1)
+    arrays = {name: column.numpy() for name, column in columns.items()}
+    for of in (lambda row: row, lambda row: (row, 1), lambda row: {"row": row}):
+        assert verify_samples(columns, same_as(arrays), of=of, tol=0.3)
 
 
 def test_a_recorded_nan_is_not_taken_for_a_loss(torch):

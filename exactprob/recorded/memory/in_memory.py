@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sized
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from exactprob.core.arguments import whole
-from exactprob.core.fields import named_rows, record_type, tensor_rows, tensors_among, values_in
+from exactprob.core.fields import (
+    Fields,
+    named_rows,
+    record_type,
+    tensor_rows,
+    tensors_among,
+    values_in,
+)
 from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.law import Law
+from exactprob.core.measure import Readings
 from exactprob.core.numerals import ordinal
 from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError
@@ -88,6 +96,7 @@ def held_outcomes(
 
     if wants_tensors and (columns or is_tensor(given)):
         data = _own_rows(given if column is None else _column(given, column, note))
+        read = partial(_read_with_no_tensors, read)
     elif column is not None:
         data = _column(data, column, note)
     elif hasattr(data, "columns"):
@@ -109,9 +118,22 @@ def _own_rows(data: Any) -> Any:
                 f"Trial {places[0][0] + 1:,} has a NaN, which of or given could take for a loss. "
                 "Give it a value, as with nan_to_num, or drop the rows of trials that never ran."
             )
-    if isinstance(data, Mapping):
-        data = {name: x if is_tensor(x) else _as_column(x) for name, x in data.items()}
-    return tensor_rows(data)
+    if not isinstance(data, Mapping):
+        return tensor_rows(data)
+    columns = {name: x if is_tensor(x) else _as_column(x) for name, x in data.items()}
+    return (Fields(row.items(), "Row") for row in tensor_rows(columns))
+
+
+def _read_with_no_tensors(read: Callable[[Any], Readings], row: Any) -> Readings:
+    """A reading may be the row itself or hold it, and `Fields` pass for being read already."""
+
+    def resolve(part: Any) -> Any:
+        if type(part) is not Fields:
+            return part
+        return Fields(((key, read_outcome(x, resolve)) for key, x in part.items()), part._kind)
+
+    parts = read(row)
+    return Readings(read_outcome(x, resolve) if isinstance(x, tuple | Fields) else x for x in parts)
 
 
 def _as_column(cells: Any) -> Any:
