@@ -16,7 +16,7 @@ from exactprob.claims.narrowing import NOISE, Narrowing
 from exactprob.claims.tallying.counting import as_floats, in_the_pilot
 from exactprob.claims.terms import Terms
 from exactprob.core.expected import Expected
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, decimal_text
 from exactprob.core.tally import Tally

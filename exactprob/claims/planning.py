@@ -19,7 +19,7 @@ from exactprob.core.expected import (
     with_readings,
 )
 from exactprob.core.expected.forms import NumberReader
-from exactprob.core.fields import EntryAt
+from exactprob.core.fields.entry_order import EntryAt
 from exactprob.core.measure import Measure, OfTheWhole
 from exactprob.core.numerals import counted, exact_text
 from exactprob.errors import InputError

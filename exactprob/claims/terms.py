@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.core.arguments import FLOAT_RANGE, positive, rational
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.errors import InputError
 from exactprob.stats.rule import Promise
 

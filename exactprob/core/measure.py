@@ -10,18 +10,15 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NoReturn, Protocol, runtime_checkable
 
-from exactprob.core.fields import (
+from exactprob.core.fields import FieldBesideOptions, ShapeError, field_of, getter_of
+from exactprob.core.fields.column_rows import (
     Columns,
-    EntryAt,
-    FieldBesideOptions,
-    ShapeError,
     TensorBatch,
     as_columns,
-    field_of,
-    getter_of,
     values_in,
     with_numpy_truths,
 )
+from exactprob.core.fields.entry_order import EntryAt
 from exactprob.core.outcomes import OutcomeKeeper, read_outcome, truth_of, unshared
 from exactprob.errors import InputError, SimulatorError
 

@@ -15,7 +15,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.float_reading import ROUNDING
 from exactprob.core.law import LOWER_BOUNDS, Law, tidy
 from exactprob.core.measure import LEFT_OUT, WHOLE_OUTCOME, Measure

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from exactprob.claims.base import Claim, Decision
 from exactprob.core.expected import Expected, ExpectedLaw
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.law import Law
 from exactprob.core.numerals import counted, decimal_text
 from exactprob.engine.enumeration import Bounded, Enumeration

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import values_in
+from exactprob.core.fields.column_rows import values_in
 from exactprob.core.measure import Measure
 from exactprob.core.outcomes import can_change, read_outcome
 from exactprob.jit.safeguards.mixed_types import Mixed

@@ -12,7 +12,7 @@ from exactprob.claims.base import Decision, UndecidableError
 from exactprob.claims.planning import Part
 from exactprob.claims.selection import kind_for
 from exactprob.core.expected.forms import NumberReader
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, exact_number, is_sympy
 from exactprob.core.simulator import read_simulator

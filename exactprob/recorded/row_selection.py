@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import values_in
+from exactprob.core.fields.column_rows import values_in
 from exactprob.core.numerals import counted
 from exactprob.errors import InputError
 from exactprob.recorded.arrow_cells import as_bytes, each_distinct

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import Fields, named_rows, values_in
+from exactprob.core.fields import Fields
+from exactprob.core.fields.column_rows import named_rows, values_in
 from exactprob.core.numerals import ordinal
 from exactprob.errors import InputError
 from exactprob.recorded.cells import Cells

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import TensorBatch, rows_of_batch, tensors_among
+from exactprob.core.fields.column_rows import TensorBatch, rows_of_batch, tensors_among
 from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.measure import LEFT_OUT, Measure
 from exactprob.core.outcomes import kept_outcome, read_outcome

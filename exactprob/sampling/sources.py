@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from exactprob.core.fields import Columns
+from exactprob.core.fields.column_rows import Columns
 from exactprob.core.foreign.awaiting import awaited
 from exactprob.core.generators import wanted_torch
 from exactprob.core.measure import Measure, Reader, ReadOutcomes

@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import in_the_pilot
 from exactprob.claims.tallying.frequencies import OutcomeTally
-from exactprob.core.fields import Columns, EntryAt, EntryOrder, Fields, ShapeError
+from exactprob.core.fields import Fields, ShapeError
+from exactprob.core.fields.column_rows import Columns
+from exactprob.core.fields.entry_order import EntryAt, EntryOrder
 from exactprob.core.matching import OutcomeIndex
 from exactprob.core.measure import Measure
 from exactprob.core.outcomes import OutcomeKeeper, number_in, read_outcome

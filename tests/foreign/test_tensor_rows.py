@@ -8,7 +8,7 @@ import pytest
 
 from exactprob import batch, simulate, verify, verify_samples
 from exactprob.claims import all_of, claim, same_as
-from exactprob.core import fields
+from exactprob.core.fields import column_rows
 from exactprob.errors import InputError
 
 pytestmark = pytest.mark.slow
@@ -131,7 +131,7 @@ def test_a_field_and_a_function_side_by_side(torch):
 
 
 def test_a_field_makes_no_tensor_of_a_row(torch, monkeypatch):
-    monkeypatch.setattr(fields, "rows_in", None)
+    monkeypatch.setattr(column_rows, "rows_in", None)
     rows = table(torch, "float64")
     assert simulated(lambda: rows, 60, of=1) == shares(rows[:, 1])
     assert simulated(lambda: {"a": rows[:, 1]}, 60, of="a") == shares(rows[:, 1])

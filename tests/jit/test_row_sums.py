@@ -8,7 +8,7 @@ import pytest
 from exactprob import verify
 from exactprob.claims.tallying.centring import Centring, SummableRows
 from exactprob.claims.tallying.sums import SumTally
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.errors import SimulatorError
 from exactprob.jit import row_sums
 

@@ -20,7 +20,7 @@ from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import positive, rational
 from exactprob.core.expected import Expected
 from exactprob.core.expected.forms import NumberReader
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.numerals import exact_number, is_sympy, short_text
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError, SimulatorError

@@ -29,7 +29,8 @@ from exactprob.claims.terms import Terms, one_percent_of_root
 from exactprob.core.arguments import rational
 from exactprob.core.expected import Expected, ExpectedMeans, entries_of
 from exactprob.core.expected.forms import NumberReader
-from exactprob.core.fields import EntryOrder, ShapeError
+from exactprob.core.fields import ShapeError
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.numerals import decimal_text, short_text
 from exactprob.errors import InputError, SimulatorError
 from exactprob.results.record import Look, Row, Verdict

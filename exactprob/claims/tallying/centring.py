@@ -14,7 +14,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from exactprob.claims.tallying.counting import as_list, as_numbers, refuse
-from exactprob.core.fields import EntryOrder, ShapeError, names_in, with_names
+from exactprob.core.fields import ShapeError, names_in
+from exactprob.core.fields.column_rows import with_names
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.outcomes import bounds_text, number_in
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.stats.rule import Floats

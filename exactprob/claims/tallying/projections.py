@@ -23,7 +23,7 @@ from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.written_digits import has_all_digits
 from exactprob.core.expected import ExpectedCdf
 from exactprob.core.expected.joint_laws import NormalCdf
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.tally import GroupedTally, Locate, Outcomes, TallyGroup
 from exactprob.stats.rule import Floats, Integers
 

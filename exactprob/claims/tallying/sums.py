@@ -12,7 +12,7 @@ import numpy as np
 from exactprob.claims.tallying.centring import Centring
 from exactprob.claims.tallying.counting import as_list, refuse
 from exactprob.claims.terms import Terms, one_percent_of_root
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.numerals import decimal_text, short_text
 from exactprob.core.tally import Locate, Outcomes
 from exactprob.errors import InputError

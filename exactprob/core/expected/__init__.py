@@ -22,7 +22,7 @@ from exactprob.core.expected.joint_laws import from_joint
 from exactprob.core.expected.listed_laws import from_mapping
 from exactprob.core.expected.scipy_laws import from_normal_dist, from_scipy
 from exactprob.core.expected.sympy_laws import from_sympy
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.foreign.tensors import is_torch_distribution
 from exactprob.core.law import Law
 from exactprob.core.numerals import counted, exact_text, is_sympy

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactprob.core.fields import EntryOrder
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.float_reading import (
     ROUNDING,
     as_single,

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import field_of, names_in, require_one_index, values_in
+from exactprob.core.fields import field_of, names_in
+from exactprob.core.fields.column_rows import require_one_index, values_in
 from exactprob.errors import InputError
 from exactprob.recorded.memory.held_columns import as_array, column_names
 from exactprob.recorded.request import SAMPLE_ROWS

@@ -11,14 +11,8 @@ from typing import Any
 import numpy as np
 
 from exactprob.core.arguments import whole
-from exactprob.core.fields import (
-    Fields,
-    named_rows,
-    record_type,
-    tensor_rows,
-    tensors_among,
-    values_in,
-)
+from exactprob.core.fields import Fields, record_type
+from exactprob.core.fields.column_rows import named_rows, tensor_rows, tensors_among, values_in
 from exactprob.core.foreign.tensors import is_tensor, untensored
 from exactprob.core.law import Law
 from exactprob.core.measure import Readings

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import Fields, values_in
+from exactprob.core.fields import Fields
+from exactprob.core.fields.column_rows import values_in
 from exactprob.core.outcomes import read_outcome
 from exactprob.recorded.misuse.readings import each_outcome
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.core.fields import Fields, values_in, with_names
+from exactprob.core.fields import Fields
+from exactprob.core.fields.column_rows import values_in, with_names
 from exactprob.core.measure import Measure
 from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError

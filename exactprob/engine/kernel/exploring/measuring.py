@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from exactprob.core.fields import EntryOrder, ShapeError
+from exactprob.core.fields import ShapeError
+from exactprob.core.fields.entry_order import EntryOrder
 from exactprob.core.measure import LEFT_OUT
 from exactprob.core.numerals import counted
 from exactprob.core.outcomes import bounds_text
