@@ -10,17 +10,15 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NoReturn, Protocol, runtime_checkable
 
-from exactprob.core.fields import (
+from exactprob.core.fields import FieldBesideOptions, ShapeError, field_of, getter_of
+from exactprob.core.fields.column_rows import (
     Columns,
-    EntryAt,
-    FieldBesideOptions,
-    ShapeError,
+    TensorBatch,
     as_columns,
-    field_of,
-    getter_of,
     values_in,
     with_numpy_truths,
 )
+from exactprob.core.fields.entry_order import EntryAt
 from exactprob.core.outcomes import OutcomeKeeper, read_outcome, truth_of, unshared
 from exactprob.errors import InputError, SimulatorError
 
@@ -110,6 +108,10 @@ class Measure:
 
     def of_rows(self, outcomes: Any) -> Any:
         """What is measured of each of many outcomes. A column of an array is taken at once."""
+        if isinstance(outcomes, TensorBatch):
+            if any(_is_the_users(step) for _, step in self.steps):
+                return list(map(self.for_many(), outcomes.own_rows(self.inverts)))
+            outcomes = outcomes.plain
         if not self.steps:
             return list(outcomes) if isinstance(outcomes, Columns) else outcomes
         (kind, step), *rest = self.steps
@@ -153,6 +155,10 @@ Link = Callable[[Any], Any]
 
 def _is_a_function(step: Any) -> bool:
     return callable(step) and not isinstance(step, EntryAt)
+
+
+def _is_the_users(step: Any) -> bool:
+    return _is_a_function(step) and not issubclass(type(step), TakesColumns)
 
 
 def _keeping_if(condition: Link, rest: Link | None, keeper: OutcomeKeeper) -> Link:
