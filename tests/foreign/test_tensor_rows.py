@@ -91,6 +91,14 @@ def test_a_lone_number_keeps_its_type(torch, dtype):
     assert recorded(numbers, lambda x: x == 0.1)[:60] == wanted
 
 
+@pytest.mark.parametrize("of", [lambda x: len(set(x)) < 4, lambda x: x.sum() in {0, 1}])
+def test_a_tensor_is_not_looked_up_by_its_address(torch, of):
+    rows = (table(torch) * 10).long()
+    for check, source in [(verify, batch(lambda size: rows, size=60)), (verify_samples, rows)]:
+        with pytest.raises(InputError, match="by their address"):
+            check(source, 0.5, of=of)
+
+
 def test_what_a_condition_keeps_is_counted_by_its_values(torch):
     rows = (table(torch) * 10).long()
     kept = rows[rows.median(1).values == 1]

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
+from exactprob.errors import InputError
+
 _PRECISIONS = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE, _WATCHED_ROWS = 512, 32
 
 
 def is_array(kind: type) -> bool:
@@ -52,8 +55,23 @@ def untensored(value: Any) -> Any:
 
 def rows_in(tensor: Any) -> Iterator[Any]:
     """Tensors of its own type. They are copies, so a function may change one in place."""
-    for piece in _dense(tensor).detach().split(_ROWS_AT_ONCE):
+    whole = _dense(tensor).detach()
+    yield from whole[:_WATCHED_ROWS].clone().as_subclass(_unhashable()).unbind()
+    for piece in whole[_WATCHED_ROWS:].split(_ROWS_AT_ONCE):
         yield from piece.clone().unbind()
+
+
+@cache
+def _unhashable() -> type:
+    """All that is worked out from such a tensor is one too. It is slow, so few rows are."""
+
+    def refuse(_: object) -> int:
+        raise InputError(
+            "of or given puts a tensor in a set or a dict, or looks for one there. Tensors are "
+            "found by their address, and not by their value. Write x.item() or row.tolist()."
+        )
+
+    return type("Tensor", (loaded_torch().Tensor,), {"__hash__": refuse})
 
 
 def items_of(array: Any) -> Any:

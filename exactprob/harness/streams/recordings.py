@@ -13,7 +13,8 @@ import numpy as np
 from exactprob.claims.base import Claim
 from exactprob.claims.kinds.discrete_law import LawClaim
 from exactprob.claims.kinds.same_as import SameLawClaim
-from exactprob.core.fields import FieldBesideOptions, values_in
+from exactprob.core.fields import FieldBesideOptions
+from exactprob.core.fields.column_rows import values_in
 from exactprob.core.measure import Measure, reader_for
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.tally import JointTally
