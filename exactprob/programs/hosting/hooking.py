@@ -6,19 +6,34 @@ new values to its variables.
 
 import ast
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from types import CodeType, FunctionType
 from typing import Any
 
 from exactprob.programs.lifting.belongings import is_users
-from exactprob.programs.lifting.expression_paths import last_word, walk_all
-from exactprob.programs.lifting.loop_shapes import Loop, LoopShape, shape_of
+from exactprob.programs.lifting.expression_paths import last_word, root_of, walk_all
+from exactprob.programs.lifting.loop_shapes import (
+    ElseMover,
+    Loop,
+    LoopShape,
+    shape_of,
+    with_one_term,
+)
+from exactprob.programs.lifting.storing.tally_stores import parsed_expression
 from exactprob.source.bytecode import compile_function
 from exactprob.source.definitions import definition_within, find_definition, is_derived
 from exactprob.source.normal_forms import as_def
-from exactprob.source.syntax_trees import clone, constant, load, located, names_bound, parameters
+from exactprob.source.syntax_trees import (
+    clone,
+    constant,
+    load,
+    located,
+    name_bound_by,
+    names_bound,
+    parameters,
+)
 
 HOOK = "exactprob_hook_"
 """The built-in name under which hooked code finds its `LoopWatch`."""
@@ -26,6 +41,7 @@ _TAKE_ALL_AT_ONCE = frozenset(
     {"sum", "fsum", "mean", "fmean", "median", "stdev", "pstdev", "variance", "pvariance", "max"}
     | {"min", "Counter", "list", "tuple", "sorted", "fromiter", "Series", "average", "mode"}
 )
+_SUMS = "(__import__('builtins').sum, __import__('math').fsum)"
 
 
 class HookedCode:
@@ -42,8 +58,11 @@ class HookedCode:
 
     def compiled(self, tree: ast.Module, file: str) -> CodeType:
         self._written[file].append(tree)
-        hooked = _Hooker(self.loops, file).visit(clone(tree))
+        hooked = _Hooker(self.loops, file, [*self._trees(), *self.later]).visit(clone(tree))
         return compile(located(hooked), file, "exec", dont_inherit=True)
+
+    def _trees(self) -> Iterator[ast.AST]:
+        return (tree for trees in self._written.values() for tree in trees)
 
     def hook_function(self, function: FunctionType) -> None:
         code = function.__code__
@@ -51,9 +70,9 @@ class HookedCode:
             return
         self._hooked.add(function)
         if (written := find_definition(function)) is not None:
-            self._written[code.co_filename].append(written)
+            self._written[code.co_filename].append(written := ElseMover().visit(clone(written)))
             tree = _mangled(as_def(written), code)
-            _Hooker(self.loops, code.co_filename).generic_visit(tree)
+            _Hooker(self.loops, code.co_filename, [tree]).generic_visit(tree)
             new = compile_function(located(tree), code, code.co_freevars)
             if new.co_freevars == code.co_freevars:
                 function.__code__ = new
@@ -71,7 +90,7 @@ class HookedCode:
 
     def tried_in(self, body: list[ast.stmt]) -> set[str]:
         """The names of the functions whose errors these statements, or their helpers, may catch."""
-        written = walk_all(tree for trees in self._written.values() for tree in trees)
+        written = walk_all(self._trees())
         functions = [x for x in written if isinstance(x, ast.FunctionDef)]
 
         def reached(nodes: Sequence[ast.AST]) -> list[ast.FunctionDef]:
@@ -133,9 +152,17 @@ def _pauses(node: ast.AST) -> bool:
     return any(isinstance(x, ast.Yield | ast.YieldFrom | ast.Await) for x in ast.walk(node))
 
 
+def _mentions(code: Sequence[ast.AST]) -> Counter[object]:
+    nodes = list(walk_all(code))
+    declared = [y for x in nodes if isinstance(x, ast.Global | ast.Nonlocal) for y in x.names]
+    return Counter([*declared, *(getattr(x, "id", None) or name_bound_by(x) for x in nodes)])
+
+
 class _Hooker(ast.NodeTransformer):
-    def __init__(self, loops: list[LoopShape], file: str) -> None:
-        self._loops, self._file = loops, file
+    """`sight` is all the code that may read the variables of what is hooked."""
+
+    def __init__(self, loops: list[LoopShape], file: str, sight: Sequence[ast.AST]) -> None:
+        self._loops, self._file, self._mentions = loops, file, _mentions(sight)
         self._titles: dict[ast.AST, str] = {}
 
     def _number(self, node: Loop) -> ast.expr:
@@ -155,7 +182,7 @@ class _Hooker(ast.NodeTransformer):
     visit_ImportFrom = visit_Import
 
     def visit_For(self, node: ast.For | ast.While) -> ast.AST | list[ast.stmt]:
-        if _pauses(node) or node.orelse:
+        if _pauses(node):
             return self.generic_visit(node)
         number, names = self._number(node), sorted(names_bound(node))
         self.generic_visit(node)
@@ -183,6 +210,19 @@ class _Hooker(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        """In a sum, a turn that gives no item adds 0. Only a run tells what `sum` stands for."""
+        match node:
+            case ast.Call(callee, [ast.ListComp(_, loops) | ast.GeneratorExp(_, loops) as x], []):
+                is_uneven = loops[0].ifs or loops[1:]
+                if is_uneven and root_of(callee) and last_word(callee) in ("sum", "fsum"):
+                    self._titles[filled := with_one_term(x, callee)] = self._titles.get(x, "")
+                    whole = ast.copy_location(ast.Call(clone(callee), [filled], []), node)
+                    is_sum = parsed_expression(f"{ast.unparse(callee)} in {_SUMS}")
+                    either = ast.IfExp(is_sum, self._hooked_call(whole), self._hooked_call(node))
+                    return ast.copy_location(either, node)
+        return self._hooked_call(node)
+
+    def _hooked_call(self, node: ast.Call) -> Any:
         """Any other generator expression may be paused while its variables change."""
         first = node.args[0] if node.args and last_word(node.func) in _TAKE_ALL_AT_ONCE else None
         if not isinstance(first, ast.GeneratorExp):
@@ -193,7 +233,9 @@ class _Hooker(ast.NodeTransformer):
         return node
 
     def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Any:
-        if _pauses(node) or any(isinstance(x, ast.NamedExpr) for x in ast.walk(node)):
+        """The hook keeps what a `:=` sets to itself, so no other code may name that."""
+        named = [x.target.id for x in ast.walk(node) if isinstance(x, ast.NamedExpr)]
+        if _pauses(node) or any(self._mentions[x] > _mentions([node])[x] for x in named):
             return node
         number = self._number(node)
         self.generic_visit(node)

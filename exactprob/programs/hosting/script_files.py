@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from exactprob.errors import InputError
+from exactprob.programs.lifting.loop_shapes import ElseMover
 from exactprob.source.place import Place
 
 _RUN_AS_THEY_ARE = ("time", "capture", "prun")
@@ -33,7 +34,7 @@ class CodeCell(NamedTuple):
     @property
     def tree(self) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(self.text, self.file)
+            return ElseMover().visit(ast.parse(self.text, self.file))
 
 
 def read_cells(path: Path) -> list[CodeCell]:

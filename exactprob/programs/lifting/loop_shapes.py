@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from exactprob.programs.lifting.carried_names import free_reads
 from exactprob.programs.lifting.tally_updates import Action, read_update
 from exactprob.source.place import Place
-from exactprob.source.syntax_trees import SCOPES, load, located, names_bound
+from exactprob.source.syntax_trees import SCOPES, clone, constant, load, located, names_bound
 
 ITEMS = "items_"
 """The list that a comprehension is taken to append to."""
@@ -18,7 +18,8 @@ _OPPOSITES: dict[type, type[ast.cmpop]] = {
     ast.LtE: ast.Gt,
     ast.Lt: ast.GtE,
 }
-Loop = ast.For | ast.While | ast.ListComp | ast.GeneratorExp
+Items = ast.ListComp | ast.GeneratorExp
+Loop = ast.For | ast.While | Items
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _with_its_break_as_test(node: ast.While) -> ast.While | None:
 
     With the test at its end, the two differ only where this one has no turn.
     """
-    if not (isinstance(node.test, ast.Constant) and node.test.value):
+    if node.orelse or not (isinstance(node.test, ast.Constant) and node.test.value):
         return None
     for at, rest in ((0, node.body[1:]), (-1, node.body[:-1])):
         match node.body[at]:
@@ -102,6 +103,33 @@ def _counting_while(node: ast.While, place: Place) -> LoopShape:
         ):
             return LoopShape(place, node, node.body, frozenset(), goal=goal)
     return LoopShape(place, node, node.body, frozenset())
+
+
+def with_one_term(node: Items, adder: ast.expr) -> Items:
+    """A copy with the same sum, in which each turn gives one item: the sum of those it gave."""
+    loop, *inner = (copy := clone(node)).generators
+    term = copy.elt
+    if inner:
+        term = ast.Call(clone(adder), [ast.copy_location(ast.GeneratorExp(term, inner), term)], [])
+    if loop.ifs:
+        test = loop.ifs[0] if len(loop.ifs) == 1 else ast.BoolOp(ast.And(), loop.ifs)
+        term = ast.IfExp(test, term, constant(0))
+    copy.elt, copy.generators, loop.ifs = ast.copy_location(term, copy.elt), [loop], []
+    return located(copy)
+
+
+class ElseMover(ast.NodeTransformer):
+    """Puts a loop's `else` after it, where no `break` could skip that."""
+
+    def visit_For(self, node: ast.For | ast.While) -> list[ast.stmt]:
+        self.generic_visit(node)
+        if any(isinstance(x, ast.Break) for part in node.body for x in jumps_in(part)):
+            return [node]
+        rest, node.orelse = node.orelse, []
+        node.end_lineno = node.body[-1].end_lineno
+        return [node, *rest]
+
+    visit_While = visit_For
 
 
 def jumps_in(node: ast.AST, is_nested: bool = False) -> Iterator[ast.stmt | ast.expr]:
