@@ -5,11 +5,13 @@ import builtins
 import functools
 import io
 import random
+import sys
 from collections import ChainMap, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from importlib.util import find_spec
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -17,7 +19,7 @@ import numpy as np
 
 from exactprob.programs.confining.write_guard import TrialGuard
 from exactprob.programs.lifting.carried_names import free_reads
-from exactprob.programs.lifting.expression_paths import Values
+from exactprob.programs.lifting.expression_paths import Values, walk_all
 from exactprob.source.bytecode import names_in_code, own_variables
 from exactprob.source.definitions import find_definition
 from exactprob.source.name_resolution import closure_of
@@ -54,6 +56,27 @@ def is_users(value: FunctionType | type | ModuleType) -> bool:
         return author_of_file(value.__code__.co_filename) is Author.USER
     name = value.__name__ if isinstance(value, ModuleType) else str(value.__module__)
     return author_of_module(name) is Author.USER
+
+
+def own_import(code: Iterable[ast.AST]) -> str | None:
+    """A module of the user's that this code imports. A copy would get it anew from the disk."""
+    for node in walk_all(code):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            return "." * node.level + (node.module or "")
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for name in (getattr(node, "module", x.name) for x in node.names):
+                if _is_users_package(name.partition(".")[0]):
+                    return name
+    return None
+
+
+def _is_users_package(name: str) -> bool:
+    if name in sys.modules and getattr(sys.modules[name], "__spec__", None) is None:
+        return author_of_module(name) is Author.USER
+    if (spec := find_spec(name)) is None:
+        return False
+    places = [spec.origin] if spec.has_location else spec.submodule_search_locations or []
+    return any(author_of_file(str(x)) is Author.USER for x in places)
 
 
 class Belongings:
@@ -105,6 +128,7 @@ class Belongings:
         for node in ast.walk(code):
             word = getattr(node, "attr", None) or getattr(node, "id", None)
             word = node.value if isinstance(node, ast.Constant) else word
+            word = node.name if isinstance(node, ast.alias) else word
             self.words |= {word} if isinstance(word, str) else set()
 
     def _hold(self, holder: Holder, is_named: bool = True) -> None:

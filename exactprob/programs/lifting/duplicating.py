@@ -13,7 +13,7 @@ from typing import Any
 
 from exactprob.process.by_value import ValuePickler, is_by_value, user_code_by_value
 from exactprob.programs.confining.write_guard import LIFTED
-from exactprob.programs.lifting.belongings import Belongings, TreeOf, is_users
+from exactprob.programs.lifting.belongings import Belongings, TreeOf, is_users, own_import
 from exactprob.source.derived import derived_function
 
 _TRACKING_ID = -2
@@ -32,6 +32,8 @@ def duplicate(
     shared_modules: Collection[str],
 ) -> bytes:
     """Each function goes with its quiet source. The Enums of `shared_modules` are not copied."""
+    if module := own_import(reach.trees.values()):
+        raise UncopiedError(f"an import of {module} within a function (move it to the top)")
     file = io.BytesIO()
     pickler = _Duplicator(file, namespace, reach, tree_of, shared_modules)
     try:

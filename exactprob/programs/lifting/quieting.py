@@ -20,6 +20,7 @@ from exactprob.source.syntax_trees import clone, names_read
 
 _SHOWING_PACKAGES = {"matplotlib", "seaborn", "tqdm", "logging", "IPython", "progressbar", "_csv"}
 _SHOWING = {("builtins", "print"), ("pprint", "pprint"), ("time", "sleep")}
+_CSV = ("_csv", "csv")
 _WRITING = {"write", "writelines", "writerow", "writerows", "flush"}
 
 
@@ -103,10 +104,12 @@ class _Quieter(ast.NodeTransformer):
                     ast.Name(name),
                 )
             ] if self._is_pure(path):
-                rest = quiet(
-                    node.body, ChainMap({name: io.StringIO()}, dict(self._values)), self._is_tried
-                )
-                if is_idle(rest):
+                files, body = dict[str, object]({name: io.StringIO()}), node.body
+                values = ChainMap[str, object](files, dict(self._values))
+                match body[0]:
+                    case ast.Assign([ast.Name(writer)], made) if _wraps_a_file(made, values):
+                        files[writer], body = files[name], body[1:]
+                if is_idle(quiet(body, values, self._is_tried)):
                     return []
         return self.generic_visit(node)
 
@@ -119,7 +122,8 @@ class _Quieter(ast.NodeTransformer):
             owner = value_at(callee.value, self._values)
             if callee.attr in _WRITING and isinstance(owner, io.IOBase):
                 return True
-            if callee.attr in _WRITING and package_of(owner) in ("_csv", "csv"):
+            is_csv = package_of(owner) in _CSV or _wraps_a_file(callee.value, self._values)
+            if callee.attr in _WRITING and is_csv:
                 return True
             if package_of(self._values.get(root_of(callee) or "")) in _SHOWING_PACKAGES:
                 return True
@@ -127,6 +131,18 @@ class _Quieter(ast.NodeTransformer):
             return False
         package = package_of(function)
         return package in _SHOWING_PACKAGES or (package, _name(function)) in _SHOWING
+
+
+def _wraps_a_file(node: ast.expr, values: Values) -> bool:
+    """As `csv.writer(file)` does."""
+    match node:
+        case ast.Call(callee, [file, *rest], named):
+            return (
+                package_of(value_at(callee, values)) in _CSV
+                and isinstance(value_at(file, values), io.IOBase)
+                and all(is_pure(x, values) for x in (*rest, *named))
+            )
+    return False
 
 
 def _name(function: object) -> object:

@@ -80,7 +80,7 @@ def with_outcomes(
         for index, item in zip(indices, items, strict=False):
             value[index] = item
     elif items:
-        value += items
+        value += "".join(items) if isinstance(value, str) else items
     return value
 
 

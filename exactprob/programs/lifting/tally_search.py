@@ -4,6 +4,7 @@ import ast
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import combinations
 from numbers import Number
 from types import FunctionType
@@ -90,6 +91,15 @@ class TallySearch:
         """The variables that would be tallies, if nothing read them."""
         words = self._updates.keys() & self.mentioned
         return {x for x in words if x in self._values and x not in self._set_afresh()}
+
+    @property
+    def grouped(self) -> list[TallyUpdate]:
+        """Each append to a list that a key chooses, in something that nothing else names."""
+        updates = (
+            x for word, xs in self._updates.items() if word not in self.mentioned for x in xs
+        )
+        appends = (x for x in updates if x.action is Action.APPEND)
+        return [x for x in appends if self._steady_keys(x) < len(x.keys)]
 
     def _set_afresh(self) -> set[str]:
         parts = split_updates(block(self._body))
@@ -179,6 +189,8 @@ class TallySearch:
             return id(value)
         key = value_at(node.slice, self._values) if isinstance(node, ast.Subscript) else None
         owner = value_at(getattr(node, "value", node), self._values)
+        if isinstance(node, ast.Subscript) and _fixed_in_line(node.slice):
+            return path  # `Turn` tells whether views overlap.
         if isinstance(owner, list | np.ndarray) and isinstance(key, int | np.integer) and key < 0:
             key = key + len(owner)
         return id(owner), word_of(node), key
@@ -191,13 +203,15 @@ class TallySearch:
         """How many of its keys are the same in every turn, as in `score["home"]`."""
         steady = 0
         for key in update.keys:
-            is_name = (
-                isinstance(key, ast.Name) and key.id not in self._bound | self._set_by_helpers()
-            )
-            if not (is_name or isinstance(key, ast.Constant)) or update.action is Action.PREPARE:
+            parts = _fixed_in_line(key) or [key]
+            if update.action is Action.PREPARE or not all(map(self._is_steady, parts)):
                 break
             steady += 1
         return steady
+
+    def _is_steady(self, key: ast.expr) -> bool:
+        is_name = isinstance(key, ast.Name) and key.id not in self._bound | self._set_by_helpers()
+        return is_name or isinstance(key, ast.Constant)
 
     def _set_by_helpers(self) -> set[str]:
         nodes = walk_all(self._reach.trees.values())
@@ -214,6 +228,8 @@ class TallySearch:
         form, levels = None, 1
         if keys == {0} and actions == {Action.ADD} and isinstance(value, Number):
             form = TallyForm.AMOUNT
+        elif keys == {0} and actions == {Action.ADD} and type(value) is str:
+            form = TallyForm.ITEM if is_once and not is_held else None
         elif keys == {0} and actions == {Action.FILL} and isinstance(value, list | np.ndarray):
             form = TallyForm.ENTRY if is_once and (least or _has_one_filler(value)) else None
         elif keys == {0} and actions == {Action.FILL} and isinstance(value, dict):
@@ -256,9 +272,20 @@ def start_value(path: str, values: Values) -> object:
         owner, key = value_at(node.value, values), value_at(node.slice, values)
         if isinstance(owner, np.ndarray) and isinstance(key, int | np.integer):
             return owner[key] if -len(owner) <= key < len(owner) else MISSING
-        if isinstance(owner, dict) and key is not MISSING:
+        if isinstance(owner, np.ndarray) and (fixed := _fixed_in_line(node.slice)):
+            if all(type(value_at(x, values)) in (int, np.int64) for x in fixed):
+                with suppress(IndexError):
+                    return eval(path, {}, values)
+        elif isinstance(owner, dict) and key is not MISSING:
             return (getattr(owner, "default_factory", None) or int)()
     return value
+
+
+def _fixed_in_line(key: ast.expr) -> list[ast.expr]:
+    """The other parts of a key with one `:`, such as `[:, 0]`."""
+    parts = key.elts if isinstance(key, ast.Tuple) else []
+    fixed = [x for x in parts if ast.unparse(x) != ":"]
+    return fixed if len(fixed) == len(parts) - 1 else []
 
 
 def value_named(path: str, values: Values) -> object:

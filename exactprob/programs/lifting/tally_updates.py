@@ -111,6 +111,8 @@ def _read(statement: ast.stmt, index: str | None) -> tuple[Action, ast.expr, ast
         case ast.Expr(ast.Call(ast.Attribute(target, "append" | "extend" as name), [amount], [])):
             return Action[name.upper()], target, amount
         case ast.Expr(ast.Call(ast.Attribute(owner, "update"), [ast.List([key])], [])):
+            if isinstance(key, ast.Starred):
+                return None
             return Action.ADD, ast.Subscript(owner, key, ast.Store()), ast.Constant(1)
         case ast.Expr(ast.Call(ast.Attribute(owner, "setdefault"), [key, ast.Constant(0)], [])):
             return Action.PREPARE, ast.Subscript(owner, key, ast.Store()), ast.Constant(0)

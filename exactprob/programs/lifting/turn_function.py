@@ -4,10 +4,11 @@ import ast
 import builtins
 import decimal
 import io
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from types import CodeType, FrameType, FunctionType, GeneratorType
 from typing import Any, NamedTuple
 
@@ -20,12 +21,19 @@ from exactprob.programs.lifting.belongings import (
     GENERATORS,
     Belongings,
     TreeOf,
+    own_import,
     parts_of,
 )
 from exactprob.programs.lifting.carried_names import free_reads, read_before_set, without_records
-from exactprob.programs.lifting.expression_paths import Values, block, value_at, walk_all
+from exactprob.programs.lifting.expression_paths import Values, block, last_word, value_at, walk_all
 from exactprob.programs.lifting.loop_shapes import ITEMS, LoopShape, jumps_in
-from exactprob.programs.lifting.plain_turns import drop_unread_arguments, with_resets_first
+from exactprob.programs.lifting.plain_turns import (
+    COUNTER,
+    drop_unread_arguments,
+    spell_out_columns,
+    spell_out_counts,
+    with_resets_first,
+)
 from exactprob.programs.lifting.quieting import quiet
 from exactprob.programs.lifting.row_numbers import NumberedRow, take_out_numbers
 from exactprob.programs.lifting.storing.tally_stores import (
@@ -55,7 +63,18 @@ from exactprob.source.syntax_trees import (
 
 _USUAL_CONTEXT = repr(decimal.Context())
 _DRAWS = {"rvs", "randbelow"}.union(*DRAW_TABLE.values())
-_REFLECTION = {"globals", "locals", "vars", "eval", "exec", ".__dict__"}
+_MAKERS = {"zeros_": np.zeros, COUNTER: Counter}
+_SHOWING = {"print", "write", "writerow", "writerows"}
+_REFLECTION = {
+    "globals",
+    "locals",
+    "vars",
+    "eval",
+    "exec",
+    ".__dict__",
+    "__import__",
+    ".import_module",
+}
 
 
 class UnliftableError(Exception):
@@ -91,16 +110,25 @@ class Turn:
 
     def __init__(self, shape: LoopShape, scope: LoopScope, tree_of: TreeOf, turns: int) -> None:
         self._shape, self._scope, self._tree_of = shape, scope, tree_of
-        self.values = ChainMap[str, object]({ITEMS: []}, dict(scope.values))
+        self.values = ChainMap[str, object]({ITEMS: [], COUNTER: Counter}, dict(scope.values))
         self._outer = ChainMap(dict.fromkeys(names_bound(block(shape.body)), MISSING), self.values)
         self._body = with_resets_first(quiet(shape.body, self._outer), self.values)
+        spell_out_counts(self._body, self._outer)
         self._rows: dict[str, NumberedRow] = {}
         if shape.index is not None and shape.index not in names_bound(block(self._body)):
             drop_unread_arguments(self._body, shape.index, self._outer, tree_of)
             self._rows = {} if shape.step else take_out_numbers(self._body, shape.index)
+            written = self._survey()
+            if not (written.also_read or any(written.tallies())):  # Else columns are records.
+                spell_out_columns(self._body, shape.index, self._outer)
         self.records: set[str] = set()
         """The variables that only keep a record of the turns so far. The trial has none of them."""
         search = self._survey()
+        if module := own_import([block(self._body), *self.reach.trees.values()]):
+            raise UnliftableError(
+                f"imports {module} within a turn, where a trial would not get the program's own "
+                "copy. Import it at the top of the file"
+            )
         if not (self.reach.words & _DRAWS or self.reach.of_type(*GENERATORS, GeneratorType)):
             raise NoDrawError
         self._require_whole_turns()
@@ -188,6 +216,11 @@ class Turn:
                         f"adds to {first.tally.path} and to {one.tally.path}, which are in one "
                         f"{type(value).__name__}"
                     )
+        starts = [(x.tally.path, start_value(x.tally.path, self.values)) for x in found]
+        arrays = [(path, x) for path, x in starts if isinstance(x, np.ndarray)]
+        for (first_path, a), (second_path, b) in combinations(arrays, 2):
+            if np.shares_memory(a, b):
+                raise UnliftableError(f"adds to {first_path} and to {second_path}, which overlap")
         return found
 
     def _other_name(self, value: object, depth: int) -> str | None:
@@ -215,8 +248,17 @@ class Turn:
             raise UnliftableError(
                 f"reads {_listed(read)}, which earlier turns have added to, and has no other tally"
             )
+        if not self._found and search.grouped:
+            target, keys = search.grouped[0].target, search.grouped[0].keys
+            raise UnliftableError(
+                f"appends to {ast.unparse(target)}, which is another list from turn to turn. "
+                f"Append ({', '.join(map(ast.unparse, keys))}, item) to one list, and group those "
+                "after the loop"
+            )
         if not self._found:
             kept = f" It carries {_listed(self.carried)} from turn to turn" if self.carried else ""
+            if not kept and _SHOWING & set(map(last_word, walk_all(self._shape.body))):
+                kept = " What it prints or writes is none, so append that to a list too"
             raise UnliftableError(
                 "has no tally: a variable that is only added to, appended to, or counted in"
                 + (f".{kept}" if kept else "")
@@ -293,7 +335,7 @@ class Turn:
         tree = ast.copy_location(function_def(name, signature, body), self._shape.node)
         code = compile("", self._scope.code.co_filename, "exec")
         like = FunctionType(code.replace(co_name=name, co_qualname=name), self._scope.namespace)
-        function = derived_function(tree, like, values | self._constants | {"zeros_": np.zeros})
+        function = derived_function(tree, like, values | self._constants | _MAKERS)
         function.__module__ = "__main__"
         if generator:
             function.__annotations__ = {generator[0]: type(generator[1])}

@@ -83,7 +83,7 @@ class TallyStore:
         return UnfollowedStoreError(f"adds to {self._tally.path}, {reason}")
 
     def _require_plain(self, value: object) -> None:
-        if type(value) not in (*_CONTAINERS, *_NUMBERS) and not isinstance(value, np.number):
+        if type(value) not in (*_CONTAINERS, *_NUMBERS, str) and not isinstance(value, np.number):
             raise self._refusal(
                 f"and a trial cannot follow what a {type(value).__name__} does with that. Use a "
                 "plain number, list, dict or array"
@@ -128,10 +128,47 @@ class TallyStore:
             sources = (getattr(x.statement, "value", None) for x in self._updates)
             if not all(isinstance(x, ast.Call) for x in sources) or self._value.dtype not in _WIDE:
                 raise self._refusal("an array that may convert what it gets. Use a list")
+        for update in self._updates:
+            is_call = isinstance(update.statement, ast.Expr) and update.action is Action.ADD
+            if is_call and type(self._holder) is not Counter:
+                raise self._refusal("by update, which counts only in a Counter. Use a Counter")
+        if any(map(self._adds_a_counter, self._updates)) and not self._stays_positive():
+            raise self._refusal(
+                "by an operator that drops each count that is not positive, whatever earlier turns "
+                "added. Use update, in the loop itself"
+            )
         if makers and not _is_open(self._holder):
             strict = [x for x in self._updates if not self._finds_key(x)]
             if any(self._may_be_caught(x, set()) for x in strict):
                 raise self._refusal("and what it does for a missing key depends on earlier turns")
+
+    def _adds_a_counter(self, update: TallyUpdate) -> bool:
+        return type(self._value) is Counter and ast.unparse(update.target) == self._tally.path
+
+    def _stays_positive(self) -> bool:
+        """The trial itself looks at the counts of each Counter that is added."""
+        assert isinstance(self._value, Counter)
+        return (
+            not self._found.is_held
+            and all(x >= 0 for x in self._value.values())
+            and all(
+                not isinstance(x.amount, ast.UnaryOp | ast.BinOp)
+                if self._adds_a_counter(x)
+                else (_whole_literal(x.amount) or 0) > 0
+                for x in self._updates
+            )
+        )
+
+    def _counted(self, update: TallyUpdate) -> list[ast.stmt]:
+        message = f"{self._tally.path} drops a count that falls below 0. Use update in place of +"
+        if self._may_be_caught(update, _OF_LOOKUPS):
+            raise self._refusal("by +, where the program may catch any error. Use update")
+        loop = parsed(
+            "for key_, amount_ in counts_.items():\n"
+            f"    if not amount_ >= 0: raise ValueError({message!r})\n"
+            f"    {self._own}[key_] = {self._own}.get(key_, 0) + amount_"
+        )
+        return [assign("counts_", update.amount), loop]
 
     def _require_room(self) -> None:
         """A total that wraps round, or stops growing, depends on the earlier turns."""
@@ -209,6 +246,10 @@ class TallyStore:
             ]
         if form is TallyForm.ENTRY and getattr(self._value, "dtype", None) == np.float64:
             return [assign("amount_", update.amount), parsed(f"{own} = float(amount_)")]
+        if isinstance(self._value, str):
+            return [assign(own, ast.BinOp(ast.Constant(""), ast.Add(), update.amount))]
+        if self._adds_a_counter(update):
+            return self._counted(update)
         if form in (TallyForm.ITEM, TallyForm.ENTRY):
             return [assign(own, update.amount), *self._not_none()]
         if form is TallyForm.ITEMS and update.action is Action.APPEND:
