@@ -2,6 +2,7 @@
 
 import decimal
 import json
+import py_compile
 import random
 import sys
 from fractions import Fraction as F
@@ -78,11 +79,58 @@ def test_a_notebook_reads_from_the_folder_that_it_enters(tmp_path):
     assert exact_mean(one_trial(path)) == F(21, 2)
 
 
-def test_a_stale_file_is_not_taken_for_the_cell_that_writes_it(tmp_path):
-    cells = "%%writefile die_rules.py\nsides = 20", "from die_rules import sides", ROLLS
-    for stale in ("sides = 6\n", "sides = 200\n"):
-        (tmp_path / "die_rules.py").write_text(stale)
-        with pytest.raises(InputError, match="Run that cell first"):
-            one_trial(notebook(tmp_path, *cells))
-    (tmp_path / "die_rules.py").write_text("sides = 20\n")
-    assert exact_mean(one_trial(notebook(tmp_path, *cells))) == F(21, 2)
+WRITES = "%%writefile die_rules.py\nsides = 20"
+APPENDS = "%%writefile die_rules.py\nsides = 2", "%%writefile -a die_rules.py\nsides *= 10"
+PLAYS = "%%writefile die_rules.py\nimport random\ndef roll(): return random.randint(1, 20)"
+IMPORTS, NUMBER = "from die_rules import sides", "%%writefile 'the sides'\n20"
+
+
+def stale_files(folder):
+    (folder / "die_rules.py").write_text("sides = 6\ndef roll(): return 1\n")
+    py_compile.compile(str(folder / "die_rules.py"))
+    (folder / "the sides").write_text("6")
+
+
+@pytest.mark.parametrize("is_stale", [True, False])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        (WRITES, IMPORTS, ROLLS),
+        (*APPENDS, IMPORTS, ROLLS),
+        (PLAYS, "import die_rules\nsum(die_rules.roll() for _ in range(99))"),
+        (NUMBER, "sides = int(open('the sides').read())", ROLLS),
+        ("%%writefile dice_/__init__.py\nsides = 20", "from dice_ import sides", ROLLS),
+    ],
+)
+def test_a_notebook_sees_what_its_cell_writes(tmp_path, cells, is_stale):
+    if is_stale:
+        stale_files(tmp_path)
+    path = notebook(tmp_path, *cells)
+    before = {x: x.is_file() and x.read_bytes() for x in tmp_path.rglob("*")}
+    assert exact_mean(one_trial(path)) == F(21, 2)
+    assert {x: x.is_file() and x.read_bytes() for x in tmp_path.rglob("*")} == before
+
+
+RARELY = "import random\nsum(get() if random.random() < 1e-9 else 0 for _ in range(99))"
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        (
+            (NUMBER, "def get(): return int(open('the sides').read())", RARELY),
+            "read that beforehand",
+        ),
+        ((WRITES, f"def get():\n    {IMPORTS}\n    return sides", RARELY), "imports die_rules"),
+        ((IMPORTS, WRITES, IMPORTS, ROLLS), "already been imported"),
+        (
+            (WRITES, "import runpy\nsides = runpy.run_path('die_rules.py')['sides']", ROLLS),
+            "Run that cell first",
+        ),
+        (("%%writefile {name}\nsides = 20", IMPORTS, ROLLS), "cannot be told"),
+    ],
+)
+def test_a_stale_file_is_not_taken_for_the_cell_that_writes_it(tmp_path, cells, reason):
+    stale_files(tmp_path)
+    with pytest.raises(InputError, match=reason):
+        one_trial(notebook(tmp_path, *cells))

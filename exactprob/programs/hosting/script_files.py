@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from exactprob.errors import InputError
+from exactprob.programs.lifting.cell_files import write_cell
 from exactprob.programs.lifting.loop_shapes import ElseMover
 from exactprob.source.place import Place
 
@@ -22,6 +23,10 @@ _SETS_NAMES = re.compile(r"\s*%(run\b|store +-r|(set_)?env +\w+[ =]+\S)")
 _ASSIGNS = re.compile(r"[\w, ]+=[^=]")
 """What `%timeit` assigns is local to it."""
 _ENTERS = re.compile(r"%?cd +([^=(].*)")
+_WRITES = re.compile(
+    r"\s*%%\w+ +(?P<before>(-a|--append) +)?(?P<name>'.+'|\".+\"|[^-\s]\S*)"
+    r"(?P<after> +(-a|--append))?\s*"
+)
 _BARE_COMMAND = re.compile(r"(pip|conda|cd|ls|pwd)( [^=(].*)?")
 
 
@@ -70,7 +75,8 @@ def _cell(path: Path, number: int, text: str) -> CodeCell:
     if magic := re.match(r"\s*%%(\w+)", text):
         first = text[: magic.end()].count("\n")
         if magic[1] in ("writefile", "file"):
-            _require_written(path.parent / lines[first].split()[-1], lines[first + 1 :], file)
+            call = _writing(lines[first], lines[first + 1 :], Place(file, first + 1))
+            return CodeCell(file, "\n" * first + call)
         lines = [
             "" if i <= first else x for i, x in enumerate(lines) if magic[1] in _RUN_AS_THEY_ARE
         ]
@@ -95,16 +101,17 @@ def _cell(path: Path, number: int, text: str) -> CodeCell:
             return cell
 
 
-def _require_written(target: Path, lines: list[str], file: str) -> None:
-    """The notebook would import what is on the disk, and not what the cell says."""
-    if (
-        target.is_file()
-        and "\n".join(lines).strip() != target.read_text("utf-8", "replace").strip()
-    ):
+def _writing(line: str, lines: list[str], place: Place) -> str:
+    """The statement for a `%%writefile` cell."""
+    found = _WRITES.fullmatch(line)
+    if found is None or re.search("[${]", line):
         raise InputError(
-            f"{Place(file, 1).where} writes {target.name}, which now holds something else. Run "
-            "that cell first."
+            f"{place.where} writes a file whose name cannot be told. Spell it out, as in "
+            "%%writefile rules.py."
         )
+    text = "\n".join(lines).removesuffix("\n") + "\n"
+    given = found["name"].strip("'\""), text, bool(found["before"] or found["after"])
+    return f"__import__({write_cell.__module__!r}, fromlist=['_']).write_cell{given!r}"
 
 
 def _entering(folder: str) -> str:

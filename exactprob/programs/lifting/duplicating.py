@@ -14,6 +14,7 @@ from typing import Any
 from exactprob.process.by_value import ValuePickler, is_by_value, user_code_by_value
 from exactprob.programs.confining.write_guard import LIFTED
 from exactprob.programs.lifting.belongings import Belongings, TreeOf, is_users, own_import
+from exactprob.programs.lifting.cell_files import stale_file_in_reach
 from exactprob.source.derived import derived_function
 
 _TRACKING_ID = -2
@@ -34,6 +35,8 @@ def duplicate(
     """Each function goes with its quiet source. The Enums of `shared_modules` are not copied."""
     if module := own_import(reach.trees.values()):
         raise UncopiedError(f"an import of {module} within a function (move it to the top)")
+    if name := stale_file_in_reach(reach.words):
+        raise UncopiedError(f"files, and so perhaps the {name} of a cell (read that beforehand)")
     file = io.BytesIO()
     pickler = _Duplicator(file, namespace, reach, tree_of, shared_modules)
     try:
