@@ -61,6 +61,10 @@ REFUSED = {
         f"c = defaultdict(int)\n{LOOP}if rare: c.update([(1, 5)])\n    else: c[x] += 1",
         "only in a Counter",
     ),
+    "update in a helper": (
+        f"c = Counter()\ndef note(x): c.update([x, 0])\n{LOOP}note(x)",
+        "only in the loop itself",
+    ),
     "Counter taken away": (f"{ADDED}if rare: c -= Counter([1])", "not positive"),
     "count below 0": (f"{ADDED}if rare: c[7] -= 1", "not positive"),
     "one column twice": (f"k = -1\n{TABLE}r[i, 1] = x\n    if rare: r[i, k] = 7", "overlap"),

@@ -257,6 +257,8 @@ class Turn:
             )
         if not self._found:
             kept = f" It carries {_listed(self.carried)} from turn to turn" if self.carried else ""
+            if not kept and ".update" in search.mentioned and self.reach.of_type(Counter):
+                kept = " A Counter's update counts only in the loop itself, outside any try or with"
             if not kept and _SHOWING & set(map(last_word, walk_all(self._shape.body))):
                 kept = " What it prints or writes is none, so append that to a list too"
             raise UnliftableError(
