@@ -23,6 +23,7 @@ from exactprob.programs.hosting.outer_counts import counting_loop
 from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifted_trials import independent_trial, read_line, read_program
 from exactprob.programs.lifting.expression_paths import last_word
+from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop, listed
 from exactprob.programs.rate_functions import may_return_a_rate, results_of
 from exactprob.source.syntax_trees import own_nodes
@@ -80,6 +81,11 @@ def _require_one_meaning(loop: TrialLoop, of: str | None) -> None:
             f"What {loop.program.name} returns may not be the mean of {tally} over its turns. To "
             f"check that mean, give {own}. To check what it returns, let each turn add that, or "
             "give the function to verify in Python."
+        )
+    if any(x.may_skip and x.form is TallyForm.ITEM and x.name == tally for x in row.tallies):
+        raise InputError(
+            f"Some turns may give {tally} no item. To leave those out, use one_trial in Python, "
+            f"with given. To check all turns, with None for no item, give {own}."
         )
     if outer := counting_loop(row.place, row.within):
         raise InputError(

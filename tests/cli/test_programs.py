@@ -372,6 +372,14 @@ def test_a_check_asks_whether_rejected_turns_count(run):
 
 
 @slow
+def test_a_check_asks_whether_turns_with_no_item_count(run):
+    Path("odd.py").write_text(
+        "import random\nodd = [x for _ in range(900) if (x := random.randint(1, 6)) % 2]"
+    )
+    assert "may give odd no item" in run("check odd.py --exact 3 --bounds 1 5", 2)
+
+
+@slow
 @pytest.mark.parametrize("make", ["random.seed(1) or random", "random.Random(1)"])
 def test_lists_from_one_seed_are_not_unpaired(run, make):
     Path("paired.py").write_text(

@@ -155,10 +155,10 @@ def test_a_verdict_on_three_rows_holds_if_they_are_running_totals(tmp_path):
 
 
 def test_counts_are_no_evidence_against_a_mean():
-    check = partial(verify_samples, np.bincount(ROLLS), variance=35 / 12)
+    check = partial(verify_samples, np.full(100, 1000), bounds=(0, 2000))
     with pytest.raises(InputError, match="If they are counts"):
-        check("7/2")
-    assert check("7/2", counts="none").verdict == check(5).verdict == "disagrees"
+        check("101/2")
+    assert check("101/2", counts="none").verdict == check(60).verdict == "disagrees"
 
 
 def test_a_summary_below_tosses_is_no_trial(tmp_path):

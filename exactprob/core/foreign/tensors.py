@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from exactprob.errors import InputError
+from exactprob.source.ownership import Author, author_of_file
 
 _PRECISIONS = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 _ROWS_AT_ONCE, _WATCHED_ROWS = 512, 32
@@ -65,7 +66,9 @@ def rows_in(tensor: Any) -> Iterator[Any]:
 def _unhashable() -> type:
     """All that is worked out from such a tensor is one too. It is slow, so few rows are."""
 
-    def refuse(_: object) -> int:
+    def refuse(tensor: object) -> int:
+        if author_of_file(sys._getframe(1).f_code.co_filename) is Author.EXACTPROB:
+            return id(tensor)
         raise InputError(
             "of or given puts a tensor in a set or a dict, or looks for one there. Tensors are "
             "found by their address, and not by their value. Write x.item() or row.tolist()."
