@@ -29,6 +29,7 @@ LAWS = {
     "sum of several items": (f"sum(x {TURNS} for x in [{ROLL}, 1] if x > 1)", HIGH),
     "mean": (f"from statistics import mean\nmean(1 {TURNS} if {ROLL} == 1)", SKIPS),
     "another sum": (f"from statistics import mean as sum\nsum(1 {TURNS} if {ROLL} == 1)", SKIPS),
+    "overwritten variable": (f"n = 0\nfor x in range(999):\n    x = {ROLL}\n    n += x", DIE),
     "else": (f"n = 0\n{LOOP}n += x\nelse:\n    n = 0", DIE),
     "else of a while": (
         f"n = k = 0\nwhile k < 999:\n    k += 1\n    n += {ROLL}\nelse: n = 0",
@@ -57,6 +58,11 @@ LAWS = {
     "named writer": (f"{LOG}w = csv.writer(f); w.writerow([i, x])", DIE),
 }
 REFUSED = {
+    "a helper reads the overwritten variable": (
+        f"n = x = 0\ndef roll(): return {ROLL} + (x > 900)\n"
+        "for x in range(999):\n    x = roll()\n    n += x",
+        "reads its own variable x",
+    ),
     "update of a dict": (
         f"c = defaultdict(int)\n{LOOP}if rare: c.update([(1, 5)])\n    else: c[x] += 1",
         "only in a Counter",

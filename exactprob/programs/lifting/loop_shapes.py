@@ -41,6 +41,12 @@ class LoopShape:
     """Whether `node` was written as `while True`, with a `break` for its test."""
 
     @property
+    def set_by_the_loop(self) -> frozenset[str]:
+        """With a variable that the body overwrites, and that a helper may read before that."""
+        node = self.node
+        return frozenset(names_bound(node.target)) if isinstance(node, ast.For) else self.variables
+
+    @property
     def index(self) -> str | None:
         return next(iter(self.variables)) if len(self.variables) == 1 else None
 
@@ -48,7 +54,8 @@ class LoopShape:
 def shape_of(node: Loop, file: str, title: str = "") -> LoopShape:
     place = Place(file, node.lineno)
     if isinstance(node, ast.For):
-        return LoopShape(place, node, node.body, frozenset(names_bound(node.target)))
+        own = names_bound(node.target) - _overwritten_first(node.body)
+        return LoopShape(place, node, node.body, frozenset(own))
     if isinstance(node, ast.While):
         if (tested := _with_its_break_as_test(node)) is not None:
             shape = _counting_while(tested, place)
@@ -64,6 +71,14 @@ def shape_of(node: Loop, file: str, title: str = "") -> LoopShape:
             body = [ast.copy_location(ast.For(loop.target, loop.iter, body, []), loop.iter)]
     variables = frozenset(names_bound(node.generators[0].target))
     return LoopShape(place, node, body, variables, title=title or ast.unparse(node.elt))
+
+
+def _overwritten_first(body: list[ast.stmt]) -> set[str]:
+    """The name that the first statement sets without naming it otherwise."""
+    match body[0]:
+        case ast.Assign([ast.Name(name)], value) if name not in free_reads(value):
+            return {name}
+    return set()
 
 
 def _with_its_break_as_test(node: ast.While) -> ast.While | None:

@@ -231,7 +231,8 @@ class Turn:
         return next(filter(None, rows), None)
 
     def _require_tallies(self, search: TallySearch) -> None:
-        own = self._shape.variables & (self._helpers_names() | self._reads_outside_fills())
+        own = self._shape.variables & self._reads_outside_fills()
+        own |= self._shape.set_by_the_loop & self._helpers_names()
         lists = {
             x.tally.path for x in self._found if x.tally.form is TallyForm.ITEM and not x.is_held
         }
