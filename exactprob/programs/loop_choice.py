@@ -23,7 +23,7 @@ from exactprob.programs.hosting.loop_entries import (
     RunRecord,
 )
 from exactprob.programs.hosting.script_files import line_name
-from exactprob.programs.hosting.traced_totals import Returned
+from exactprob.programs.hosting.traced_totals import TracedResult
 from exactprob.programs.lifting.belongings import belongings_of
 from exactprob.programs.lifting.storing.tally_stores import KEYS_ENDING, TYPE_ENDING
 from exactprob.source.place import Place
@@ -71,12 +71,12 @@ class TrialLoop:
         return {x: row.settings[x].shown if x in row.settings else "" for x in self.varying}
 
     @cached_property
-    def returned(self) -> Returned:
+    def returned(self) -> TracedResult:
         """What the function makes of its tallies. A run that fails shows nothing."""
         plan = replace(self.plan, traces=True, is_whole=False, checked_turns=_FEW_TURNS)
         with suppress(ExactProbError):
-            return run_program(self.program, plan).returned or Returned()
-        return Returned()
+            return run_program(self.program, plan).returned or TracedResult()
+        return TracedResult()
 
     def may_return_another_number(self, tally: str) -> bool:
         """Than that tally's mean, as with `1 - misses / n` or `4 * inside / n`."""

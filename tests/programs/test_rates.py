@@ -8,7 +8,7 @@ import pytest
 from exactprob import batch, solve, verify
 from exactprob.errors import OutOfReachError, SimulatorError
 from exactprob.programs.hosting.loop_entries import RunPlan
-from exactprob.programs.hosting.traced_totals import Returned
+from exactprob.programs.hosting.traced_totals import TracedResult
 from exactprob.programs.lifted_trials import read_program
 from exactprob.programs.loop_choice import find_loop
 from exactprob.programs.rate_functions import own_loop_note
@@ -45,8 +45,8 @@ TIES = "x, ties = 0, []\n    for _ in range(n):\n        x += random.randint(0, 
 TIES += "\n        if random.random() < 1e-6: ties.append(1)"
 LAST = "x = last = 0\n    for _ in range(n):\n        x += random.randint(0, 1)"
 LAST += "\n        if random.random() < 1e-6: last = 1"
-MEAN, LISTED, OTHER = Returned("x"), Returned("ys"), Returned()
-CURVED = Returned(is_curved=True)
+MEAN, LISTED, OTHER = TracedResult("x"), TracedResult("ys"), TracedResult()
+CURVED = TracedResult(is_curved=True)
 
 
 @pytest.mark.parametrize(

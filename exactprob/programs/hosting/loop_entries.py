@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from exactprob.programs.hosting.process_settings import PlayedTurns
-from exactprob.programs.hosting.traced_totals import Returned
+from exactprob.programs.hosting.traced_totals import TracedResult
 from exactprob.programs.lifting.fingerprints import Setting
 from exactprob.programs.lifting.tally_forms import LoopTally
 from exactprob.source.place import Place
@@ -106,7 +106,7 @@ class RunRecord:
     output: str = ""
     unfinished: list[str] = field(default_factory=list)
     """What the program may read after its loop, though only the checked turns have changed it."""
-    returned: Returned | None = None
+    returned: TracedResult | None = None
     """None unless a function gave a result. Only a run that traces says what that is."""
     has_read_back: bool = False
     """Whether it has read a file that it wrote."""

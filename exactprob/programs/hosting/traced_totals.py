@@ -27,7 +27,7 @@ _UFUNCS = {np.add: operator.add, np.subtract: operator.sub, np.multiply: operato
 _UFUNCS |= {np.divide: operator.truediv}
 
 
-class Returned(NamedTuple):
+class TracedResult(NamedTuple):
     """What a function's result is."""
 
     mean_of: str | None = None
@@ -53,17 +53,17 @@ class TotalsTrace:
         for key, count in list(counts.items() if isinstance(counts, dict) else enumerate(counts)):
             counts[key] = TracedTotal(self, count, None) if isinstance(count, Real) else count
 
-    def returned(self, result: object, is_complete: bool) -> Returned:
+    def returned(self, result: object, is_complete: bool) -> TracedResult:
         """`is_complete` says that nothing but the symbols could make another run differ."""
         if not any(not x.is_spoiled for x in _totals_in(result)):
-            return Returned(is_curved=self.has_lost_totals)
+            return TracedResult(is_curved=self.has_lost_totals)
         if self.has_lost_items or self.has_lost_totals or not is_complete:
-            return Returned()
+            return TracedResult()
         form = result.form if isinstance(result, TracedTotal) else None
         match [(key, factor) for key, factor in (form or {}).items() if factor]:
             case [((_, str(tally)), factor)] if math.isclose(factor, 1, rel_tol=1e-9):
-                return Returned(tally)
-        return Returned()
+                return TracedResult(tally)
+        return TracedResult()
 
 
 def _totals_in(result: object) -> Iterator[TracedTotal]:
