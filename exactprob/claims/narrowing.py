@@ -14,7 +14,7 @@ import numpy as np
 from exactprob.claims.terms import one_percent_of_root
 from exactprob.stats.rule import MOST_TRIALS, Rule, Scatter
 
-_SHARE = 0.02
+_SHARE, _UNSEEN = 0.02, 0.005
 _ROUNDED_DOWN = 0.99
 """The tolerance that a result names has three digits, and is never under the one that was met."""
 NOISE = 1e-14
@@ -33,7 +33,10 @@ class Narrowing:
         self._spreads = np.where(scatter.spreads > noise, factor * scatter.spreads, 0.0)
         # An entry that is always just what was claimed has no spread to be measured by.
         is_exact = (self._spreads == 0) & (scatter.misses <= noise)
-        self._is_narrowed = (_SHARE * self._spreads < default) & ~is_exact
+        # Within bounds it may still be a lottery, so it is held to 1e-4 of their width.
+        self._spreads = np.where(is_exact, factor * _UNSEEN * scatter.reach, self._spreads)
+        self._is_exact = is_exact
+        self._is_narrowed = (_SHARE * self._spreads < default) & ~(is_exact & (self._spreads == 0))
         self._tols = np.where(self._is_narrowed, _ROUNDED_DOWN * _SHARE * self._spreads, default)
 
     @classmethod
@@ -78,10 +81,10 @@ class Narrowing:
             return (
                 f"{wide} the gap of an outcome that never varied, so it would mean little. {_GIVE}"
             )
-        return (
-            f"{wide} {2 * self._factor:g}% of the spread that the trials show, so "
-            f"{float(_tol_for(least)):g} was asked for instead. {_GIVE}"
-        )
+        limit = f"{2 * self._factor:g}% of the spread that the trials show"
+        if self._is_exact[self._is_narrowed].all():
+            limit = "a rare outcome within the bounds may need, as the trials never varied"
+        return f"{wide} {limit}, so {float(_tol_for(least)):g} was asked for instead. {_GIVE}"
 
 
 _GIVE = "Give a tol to choose your own."

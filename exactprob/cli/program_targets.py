@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import enum
 import os
 import pickle
 import select
@@ -10,13 +11,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 from exactprob.cli.loading import load_function
 from exactprob.cli.spelling import flag
 from exactprob.core.arguments import positive
 from exactprob.errors import InputError
-from exactprob.programs.confining.write_guard import WouldWrite, stopped_at_a_write
+from exactprob.programs.confining.write_guard import WouldWrite, guard_module, stopped_at_a_write
 from exactprob.programs.hosting.hosted_run import UserProgram, run_program
 from exactprob.programs.hosting.loop_entries import LEAST_TURNS, MANY_TURNS, RunPlan
 from exactprob.programs.hosting.outer_counts import counting_loop
@@ -27,6 +29,7 @@ from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop, listed
 from exactprob.programs.rate_functions import may_return_a_rate, results_of
 from exactprob.source.syntax_trees import own_nodes
+from exactprob.source.written_function import signature_of
 
 PROGRAM_OPTIONS = ("line", "entry", "inputs")
 TARGET_HELP = "FILE.py, FILE.ipynb, or FILE.py:FUNCTION"
@@ -51,32 +54,69 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--inputs", nargs="+", metavar="ANSWER", help="what to type at input()")
 
 
+class Judged(enum.Enum):
+    """What a check says of its target."""
+
+    MEAN = enum.auto()
+    LAW = enum.auto()
+
+
 def load_simulator(
-    target: str, arguments: argparse.Namespace, values: Mapping[str, Any], is_judged: bool = False
+    target: str,
+    arguments: argparse.Namespace,
+    values: Mapping[str, Any],
+    judged: Judged | None = None,
 ) -> Callable[..., Any]:
     """One turn of the target's own loop, or else the function that it names, with these values."""
-    if (loop := trial_loop(target, arguments, values)) is None:
+    loop, is_chosen = trial_loop(target, arguments, values), is_loop_chosen(arguments)
+    if loop is None or (not is_chosen and _is_one_trial(loop, judged)):
         function = plain_function(target, arguments)
         return partial(function, **values) if values else function
     trial = independent_trial(loop, arguments.entry)
-    if is_judged and arguments.line is None and arguments.entry is None:
-        _require_one_meaning(loop, arguments.of)
+    if judged and not is_chosen:
+        _require_one_meaning(loop, arguments.of, judged)
     print(f"A trial is one turn of the loop at {loop.place}", file=sys.stderr)
     return trial
 
 
-def _require_one_meaning(loop: TrialLoop, of: str | None) -> None:
+def load_rival(target: str, judged: Judged) -> Callable[..., Any]:
+    """No option can choose its loop, so a function is one trial unless a turn means the same."""
+    arguments = argparse.Namespace(**dict.fromkeys(PROGRAM_OPTIONS))
+    if (loop := trial_loop(target, arguments, {})) is not None:
+        is_other = loop.may_have_result and not loop.returned.mean_of
+        if not (is_other or _is_one_trial(loop, judged)):
+            return independent_trial(loop, None)
+    return plain_function(target, arguments)
+
+
+def is_loop_chosen(arguments: argparse.Namespace) -> bool:
+    return arguments.line is not None or arguments.entry is not None
+
+
+def _is_one_trial(loop: TrialLoop, judged: Judged | None) -> bool:
+    """A function's rate has the mean of a turn, if turns are independent, but not its law."""
+    if not loop.may_have_result:
+        return False
+    return bool(loop.rows[0].carried or (judged is Judged.LAW and loop.returned.mean_of))
+
+
+def _require_one_meaning(loop: TrialLoop, of: str | None, judged: Judged) -> None:
     """A claim may be about what the program makes of the tally."""
     row, own = loop.rows[0], f"{flag('line')} {line_name(loop.place)}"
     names = [x.name for x in row.tallies]
     tally = of if of in names else listed(names)
+    if len(names) > 1 and of is None and judged is Judged.MEAN:
+        raise InputError(
+            f"The loop at {loop.place.where} has the tallies {tally}. Choose one, with "
+            f"{flag('of')}. For a ratio of two, use one_trial in Python, with given."
+        )
     if row.goal and of in names and of != row.goal:
         raise InputError(
             f"The loop at {loop.place.where} may have turns that add nothing to {row.goal}. To "
             f"check {tally} over all turns, give {own}. To leave those out, use one_trial in "
             "Python, with given."
         )
-    if (of in names or len(names) == 1) and loop.may_return_another_number(tally):
+    if loop.may_return_another_number(tally):
         raise InputError(
             f"What {loop.program.name} returns may not be the mean of {tally} over its turns. To "
             f"check that mean, give {own}. To check what it returns, let each turn add that, or "
@@ -112,7 +152,7 @@ def trial_loop(
                 f"functions, as {target}:FUNCTION, or change the value in the file."
             )
         return find_loop(program, plan)
-    if line is not None or arguments.entry is not None:
+    if is_loop_chosen(arguments):
         return find_loop(program, plan)
     if (least := _least_turns(program)) is None:
         return None
@@ -123,7 +163,8 @@ def trial_loop(
             raise
         return None
     # The mean of a rate is over what each call draws before its loop too.
-    return None if least == MANY_TURNS and (loop.drawn or loop.returned.is_curved) else loop
+    is_whole = least == MANY_TURNS and (loop.drawn_note or loop.returned.is_curved)
+    return None if is_whole else loop
 
 
 def plain_function(target: str, arguments: argparse.Namespace) -> Callable[..., Any]:
@@ -134,7 +175,10 @@ def plain_function(target: str, arguments: argparse.Namespace) -> Callable[..., 
         if arguments.inputs:
             raise InputError(f"{target} asks for nothing. Leave out {flag('inputs')}.")
         with suppress(WouldWrite), stopped_at_a_write():
-            return load_function(target)
+            function = load_function(target)
+            if type(function) is FunctionType and "rng" not in signature_of(function).parameters:
+                guard_module(function.__globals__)
+            return function
     record = run_program(replace(program, arguments=None), RunPlan())
     if record.function is None:
         raise InputError(f"{program.path.name} did not reach its end: {record.ending}.")

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from exactprob.cli.program_targets import trial_loop
+from exactprob.cli.program_targets import is_loop_chosen, trial_loop
 from exactprob.errors import InputError
 from exactprob.programs.hosting.loop_entries import LiftedEntry
 from exactprob.programs.lifted_trials import chosen_row
@@ -15,7 +15,7 @@ from exactprob.report import check_destination
 from exactprob.solving import Answer, Sweep
 from exactprob.solving.asking import SolveOptions
 from exactprob.solving.ideal_output import ideal_run
-from exactprob.solving.program_answers import solved_rows
+from exactprob.solving.program_answers import GameEndsError, solved_rows
 from exactprob.solving.program_views import SolvedProgram, page_of
 
 
@@ -34,7 +34,12 @@ def solved_program(
         entries = loop.rows if arguments.entry is None else [chosen_row(loop, arguments.entry)]
         cases += [({x: str(y) for x, y in given.items()} | loop.case(row), row) for row in entries]
     assert loop is not None
-    rows = solved_rows(cases, options)
+    try:
+        rows = solved_rows(cases, options)
+    except GameEndsError:
+        if loop.may_have_result and not is_loop_chosen(arguments):
+            return None
+        raise
     is_whole = not over and arguments.entry is None and arguments.of is None
     ideal = ideal_run(loop, rows, options, bool(arguments.report)) if is_whole else None
     return SolvedProgram(loop, rows, ideal)

@@ -12,6 +12,7 @@ from exactprob.cli.loading import python_value, split_assignments
 from exactprob.cli.program_targets import (
     PROGRAM_OPTIONS,
     TARGET_HELP,
+    Judged,
     add_program_options,
     load_simulator,
 )
@@ -94,8 +95,8 @@ def values(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: python_value(x) for name, x in split_assignments(arguments.parameters).items()}
 
 
-def simulator(arguments: argparse.Namespace, is_judged: bool = False) -> Callable[..., Any]:
-    return load_simulator(arguments.target, arguments, values(arguments), is_judged)
+def simulator(arguments: argparse.Namespace, judged: Judged | None = None) -> Callable[..., Any]:
+    return load_simulator(arguments.target, arguments, values(arguments), judged)
 
 
 def field(arguments: argparse.Namespace) -> str | int | None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, M
 from fractions import Fraction
 from typing import Any
 
+from exactprob.core.events import OnOutcomes, outcomes_in
 from exactprob.core.numerals import (
     Exact,
     decimal_text,
@@ -18,7 +19,7 @@ from exactprob.core.numerals import (
     short_text,
     to_float,
 )
-from exactprob.core.outcomes import can_change, read_outcome, truth_of
+from exactprob.core.outcomes import can_change, read_outcome
 from exactprob.errors import InputError, OutOfReachError
 
 LOWER_BOUNDS = "Each probability may be short of the truth by up to the unexplored mass."
@@ -168,8 +169,9 @@ class Law(Mapping[Any, Exact]):
             function: It takes an outcome, in which lists have become tuples.
         """
         chances: dict[Any, Exact] = {}
+        watched = OnOutcomes(function, self)
         for outcome, p in self.items():
-            image = read_outcome(function(outcome))
+            image = read_outcome(watched(outcome))
             chances[image] = chances.get(image, 0) + p
         return Law(
             {outcome: tidy(p) for outcome, p in chances.items()},
@@ -293,18 +295,6 @@ class Law(Mapping[Any, Exact]):
             (values[x] if x in values else exact_number(x, "an outcome"), p)
             for x, p in self.items()
         ]
-
-
-def outcomes_in(chances: Mapping[Any, Exact], event: Any) -> dict[Any, Exact]:
-    """The part of a law in an event: a predicate; a set, list or range; or one outcome."""
-    if callable(event):
-        return {x: p for x, p in chances.items() if truth_of(event(x), "The event")}
-    if isinstance(event, set | list | range) or (
-        isinstance(event, frozenset) and event not in chances
-    ):
-        return {x: p for x, p in chances.items() if x in event}
-    outcome = read_outcome(event) if can_change(event) else event
-    return {read_outcome(event): chances[outcome]} if outcome in chances else {}
 
 
 def _probability(value: Any, outcome: Hashable) -> Exact:

@@ -73,11 +73,9 @@ def independent_trial(loop: TrialLoop, entry: int | None) -> Callable[..., Any]:
     if loop.drawn_note:
         warn(loop.drawn_note)
     trial = simulator_of(row, may_compile=True)
-    if len(row.tallies) > 1:
-        is_other = row.goal or any(loop.may_return_another_number(x.name) for x in row.tallies)
-        trial.__name__ = f"a turn of {trial.__name__}" if is_other else trial.__name__
-    elif loop.may_return_another_number(row.tallies[0].name):
-        trial.__name__ = f"{row.tallies[0].name} per turn of {loop.program.name}"
+    # The program may make something else of its tally, such as 1 - misses / n.
+    what = "a turn" if len(row.tallies) > 1 else f"{row.tallies[0].name} per turn"
+    trial.__name__ = f"{what} of {loop.program.name}"
     return trial
 
 

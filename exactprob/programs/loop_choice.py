@@ -56,6 +56,8 @@ class TrialLoop:
     """The values that the program drew before the loop, and that the trial reads."""
     ending: str | None
     may_have_result: bool = False
+    draws_first: bool = False
+    """Whether it draws before the loop. A rare draw may set a value that `drawn` lacks."""
 
     @property
     def place(self) -> Place:
@@ -85,7 +87,10 @@ class TrialLoop:
     @property
     def drawn_note(self) -> str | None:
         if not self.drawn:
-            return None
+            unnamed = (
+                "The program draws before this loop. The answer is for the values it then had."
+            )
+            return unnamed if self.draws_first else None
         return (
             f"The program draws {listed(self.drawn)} before this loop. The answer is for what came "
             "in one run, and is no average over those draws."
@@ -138,7 +143,7 @@ def find_loop(program: UserProgram, plan: RunPlan) -> TrialLoop:
         )
     rows = _settled(rows)
     may_have_result = bool(program.function and (record.returned or record.ending))
-    return TrialLoop(program, plan, rows, drawn, record.ending, may_have_result)
+    return TrialLoop(program, plan, rows, drawn, record.ending, may_have_result, record.draws_first)
 
 
 def _settled(rows: list[LiftedEntry]) -> list[LiftedEntry]:

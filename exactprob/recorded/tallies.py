@@ -70,7 +70,9 @@ class FirstRows:
         asked = set(measured)
         if read is None:
             measured = _outcome_columns(columns, lone)
-        if not any(names_trials(self._names[i]) for i in lone):
+        numbering = {i for i in lone if names_trials(self._names[i])}
+        # Nobody measures row numbers alone. That is the trial of a success, or a run's length.
+        if not numbering or (asked and asked <= numbering):
             for i in sorted(places, key=lambda i: (not names_counts(self._names[i]), -i)):
                 is_setting = _is_setting(self._names[i], columns[i])
                 if measured - {i} and _are_sizes(columns[i]) and not is_setting:

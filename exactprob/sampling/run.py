@@ -43,6 +43,7 @@ _GLANCE = 2**13
 """So many outcomes are looked at for dependence, where the seed is known to decide them."""
 _LONG_REPLAYS = (4093, 2039, 1021, 509, 251)
 """Primes, so that a counter with a period is at another place when the second play starts."""
+_MOST_PAIRS, _LARGEST_PAIR, _CALLS_SECONDS = 32, 2**17, 0.3
 _PATIENCE = 5
 """A long replay is taken to be stuck after so many seconds, and so many times the run's."""
 _FEWEST_FURTHER, _FURTHER_TRIALS, _FURTHER_SECONDS = 3, 2**15, 1
@@ -81,6 +82,7 @@ class Run:
         self._order, self._further = TrialOrder(job.tally.measures), 0
         entry = WrittenFunction(unwrap(job.simulator.function)[0]).function
         self._seeds = SeedWatch(reachable, entry)
+        self._guard = RepeatGuard(job.simulator.label, lambda: self._seeds.found(self.drew))
         self._seconds = self._latest = 0.0
         self._workers = workers or (None if executor else default_workers(source.is_native))
         self._executor = executor
@@ -112,7 +114,7 @@ class Run:
 
     def summaries(self) -> Generator[Any, None, None]:
         """Each block's summary. Close the generator to stop the workers."""
-        guard = RepeatGuard(self.job.simulator.label, lambda: self._seeds.found(self.drew))
+        guard = self._guard
         with self._until_the_time_is_up(), ExitStack() as stack:
             self._watchdog = stack.enter_context(Watchdog(self._deadline))
             for played in self._played(stack):
@@ -156,6 +158,8 @@ class Run:
     def dependence(self, measure: Measure, has_strayed: bool) -> Dependence:
         """More trials are played while the finding is in doubt."""
         is_batch, end = self.job.simulator.is_batch, time.process_time() + _FURTHER_SECONDS
+        if is_batch and has_strayed:
+            self._compare_larger_calls()
         look = partial(self._order.finding, measure, is_one_call=not is_batch)
         found = look() if is_batch or self._own_randomness else look(most=_GLANCE)
         if found.is_doubtful(has_strayed=True):
@@ -165,6 +169,25 @@ class Run:
                 break
             found = look()
         return found
+
+    def _compare_larger_calls(self) -> None:
+        """A draw that a call's trials share may turn a verdict before the guard is sure of it."""
+        end, size = time.thread_time() + _CALLS_SECONDS, self._last.trials if self._last else 0
+        for number in range(PROBE + 1, PROBE + 2 * _MOST_PAIRS, 2):  # An odd block has two calls.
+            has_room = 2 * self._unit <= size <= self._allowance.beyond(self._issued)
+            if not has_room or time.thread_time() > end or self._out_of_time():
+                return
+            self._allowance.spent += size
+            try:
+                with Watchdog(self._deadline) as watchdog:
+                    played = self.job.play(Block(number, self.trials, size), watchdog)
+            except (Abandoned, Exception):  # The verdict did not need these trials.
+                return
+            if played.diagnostics.imbalance is None:
+                return
+            self._guard.weigh(played.diagnostics.imbalance)
+            is_quick = played.cpu_seconds < _CALLS_SECONDS / _MOST_PAIRS
+            size *= 2 if is_quick and size < _LARGEST_PAIR else 1
 
     def _play_further(self) -> bool:
         """As many trials again, which only the look at their order sees."""

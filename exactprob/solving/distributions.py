@@ -13,7 +13,8 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
-from exactprob.core.law import Law, outcomes_in, tidy
+from exactprob.core.events import outcomes_in
+from exactprob.core.law import Law, tidy
 from exactprob.core.numerals import Exact, counted, decimal_text, has_symbols, is_sympy
 from exactprob.core.outcomes import outcome_label
 from exactprob.errors import InputError

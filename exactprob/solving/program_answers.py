@@ -26,6 +26,10 @@ _RESTING_SECONDS, _RESTING_TURNS, _OFTEN = 0.3, 100_000, 10
 MOST_KEYS = 60
 
 
+class GameEndsError(InputError):
+    """The loop plays one game, so its long run is no answer."""
+
+
 class TallyPart(NamedTuple):
     """One thing to solve for: a tally, or one entry of it."""
 
@@ -84,7 +88,7 @@ def _require_lasting(row: SolvedRow) -> None:
     if not ended and any(answer.grade == "estimated" for _, answer in row.answers):
         ended = _come_to_rest(entry)
     if ended:
-        raise InputError(
+        raise GameEndsError(
             f"The loop at {entry.place.where} carries {listed(entry.carried)} from turn to turn, "
             f"and in the long run every turn does the same to {listed(ended)}, as when a game is "
             f"over. That is no answer for its {entry.turns:,} turns.\n"

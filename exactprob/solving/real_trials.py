@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
+from exactprob.core.fields import by_labels
 from exactprob.core.measure import Measure
 from exactprob.core.outcomes import read_outcome
 from exactprob.core.simulator import Simulator, unwrap
@@ -175,6 +176,8 @@ class _CountingTally:
 
     def __call__(self, outcomes: Outcomes, locate: Locate, counts: Any = None) -> Counter[Any]:
         listed = outcomes.tolist() if hasattr(outcomes, "tolist") else outcomes
+        if len(listed) and by_labels(listed[0]) is not listed[0]:
+            listed = list(map(by_labels, listed))
         found = Counter(map(read_outcome, listed))
         for outcome in found:
             if isinstance(outcome, float) and math.isnan(outcome):

@@ -143,6 +143,52 @@ def test_monopoly_has_the_long_run_of_one_order_of_its_decks(run):
 
 
 @slow
+def test_a_claim_about_a_rates_law_is_not_about_one_turn(run):
+    Path("flips.py").write_text(
+        "import random, numpy as np\ndef fast(): return np.random.binomial(1000, 0.5) / 1000\n"
+        "def slow(): return sum(random.random() < 0.5 for _ in range(1000)) / 1000"
+    )
+    assert "slow disagrees" in run("check flips.py:slow --exact 0=1/2;1=1/2", 1)
+    for one, other in (("slow", "fast"), ("fast", "slow")):
+        assert "agrees" in run(f"check flips.py:{one} --same-as flips.py:{other} --tol 0.5")
+
+
+@slow
+@pytest.mark.parametrize("make", ["random", "np.random.default_rng()", "random.Random()"])
+@pytest.mark.parametrize("chance", ["0.5", "0.9 if rng.random() < 1e-6 else 0.5"])
+def test_a_rare_draw_before_a_functions_loop_is_not_frozen(run, make, chance):
+    Path("loans.py").write_text(
+        f"import random, numpy as np\ndef rate():\n    rng = {make}\n    p = {chance}\n"
+        "    return sum(rng.random() < p for _ in range(1000)) / 1000"
+    )
+    text = run("check loans.py:rate --exact 1/2 --bounds 0 1 --tol 0.2")
+    assert ("per turn of rate" in text) == (chance == "0.5")
+
+
+@slow
+@pytest.mark.parametrize("name", ["'three_dice.py'", "tempfile.mkdtemp() + '/log'"])
+def test_an_experiment_does_not_save_its_results_over_the_users(run, tmp_path, name):
+    (script := tmp_path / "experiment.py").write_text(
+        f"import os, random, tempfile\ndef main():\n    open(name := {name}, 'w').close()\n"
+        "    os.remove(name); os.rmdir(os.path.dirname(name))\n    return random.random() < 0.5"
+    )
+    is_own = "temp" not in name
+    text = run(f"check {script}:main --exact 1/2 --tol 0.2", 2 * is_own)
+    assert ("may not change three_dice.py" in text) == is_own
+
+
+@slow
+def test_a_function_whose_loop_is_one_game_is_one_trial(run):
+    Path("shop.py").write_text(
+        "import random\ndef sold():\n    stock, sales = 3, 0\n    for _ in range(1000):\n"
+        "        if stock and random.random() < 0.5:\n            stock -= 1\n"
+        "            sales += 1\n    return sales / 1000"
+    )
+    assert "0.003" in run("solve shop.py:sold --max-seconds 2")
+    assert "sold agrees" in run("check shop.py:sold --exact 0.003 --bounds 0 1 --tol 0.1")
+
+
+@slow
 def test_a_function_that_draws_its_chance_is_one_trial(run):
     Path("prior.py").write_text(
         "import random\ndef rate():\n    p = random.choice([0.2, 0.8])\n"
@@ -166,7 +212,7 @@ def test_a_tally_is_not_passed_off_as_what_its_function_returns(run):
     Path("sixes.py").write_text(
         f"import random\ndef hit(): return {rate}\ndef miss(): return 1 - {rate}"
     )
-    assert "hit agrees with 1/6" in run("check sixes.py:hit --exact 1/6 --tol 0.05")
+    assert "per turn of hit agrees with 1/6" in run("check sixes.py:hit --exact 1/6 --tol 0.05")
     assert "To check that mean, give --line 3" in run("check sixes.py:miss --exact 5/6", 2)
     for command in ("check --exact 1/6 --tol 0.05 --line 3", "estimate --tol 0.1", "prove"):
         assert "per turn of miss" in run(f"{command} sixes.py:miss")

@@ -174,3 +174,8 @@ def test_a_table_of_counts_has_no_rows_for_a_function(torch):
     assert verify_samples(faces.repeat_interleave(counts), 0.25, **options)
     arrays = {"x": faces.numpy(), "n": counts.numpy()}
     assert verify_samples(arrays, 0.25, counts="n", column="x", **options)
+
+
+def test_a_tally_of_tensors_is_a_table_of_counts(torch):
+    counts = dict(zip(*(torch.arange(6000) % 2).unique(return_counts=True), strict=True))
+    assert verify_samples(counts, {0: "1/2", 1: "1/2"}, tol=0.1).trials == 6000

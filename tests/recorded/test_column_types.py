@@ -298,4 +298,5 @@ def test_a_column_called_count_is_not_read_as_counts():
     for column in (frame["count"][frame.won], frame["count"].sort_values(ascending=False)):
         with pytest.raises(InputError, match="to_numpy"):
             estimate(column, bounds=(0, 300))
-    assert estimate(frame.set_index("trial")["count"][:100], bounds=(0, 300)).trials == 100
+    by_trial = frame.set_index("trial")["count"][:100]
+    assert estimate(by_trial, counts="none", bounds=(0, 300)).trials == 100

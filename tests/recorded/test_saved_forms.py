@@ -331,3 +331,23 @@ def test_checkpoints_at_powers_of_ten_are_running_totals(tmp_path):
     path = written(tmp_path, ["games,wins", *(f"{10**i},{3 * 10**i // 10}" for i in range(1, 6))])
     with pytest.raises(InputError, match="running totals"):
         estimate(path, column="wins", out_of="games")
+
+
+@pytest.mark.parametrize("form", ["[{}]", "deque([{}])", "({})"])
+def test_a_list_of_objects_is_not_measured_by_its_letters(tmp_path, form):
+    hands = [form.format(", ".join(["8H"] * (a + 1))) for a, _ in DICE]
+    pd.DataFrame({"bet": DICE[:, 1], "hand": hands}).to_csv(path := tmp_path / "h.csv", index=False)
+    for of in (lambda row: len(row.hand) >= 4, lambda row: len(set(row.hand)) >= 6):
+        with pytest.raises(InputError, match="the letters of the text"):
+            estimate(path, of=of)
+    assert estimate(path, of=lambda row: len(row.hand[1:-1].split(", ")) >= 5).value == 0.5
+
+
+@pytest.mark.parametrize("name", ["trial", "run", "id"])
+def test_counts_of_an_outcome_that_is_named_like_a_row_number(tmp_path, name):
+    frame = pd.DataFrame({name: DICE.max(1)})
+    (counts := frame[name].value_counts()).sort_index().to_csv(path := tmp_path / "counts.csv")
+    for data, column in [(path, name), (counts, None), (frame.groupby(name).size(), None)]:
+        with pytest.raises(InputError, match=r"how often|sizes of groups"):
+            estimate(data, column=column, bounds=(0, 2000))
+    assert estimate(path, column=name, counts="count", bounds=(1, 6)).trials == len(DICE)

@@ -7,6 +7,7 @@ import os
 import shlex
 import warnings
 from dataclasses import asdict, replace
+from fractions import Fraction
 from typing import Any
 
 from exactprob.claims import between, same_as
@@ -15,11 +16,11 @@ from exactprob.cli import targets
 from exactprob.cli.answers_in_text import read_answer
 from exactprob.cli.exits import exit_code
 from exactprob.cli.printing_aside import output_aside
-from exactprob.cli.program_targets import PROGRAM_OPTIONS, load_simulator
+from exactprob.cli.program_targets import PROGRAM_OPTIONS, Judged, load_rival
 from exactprob.cli.run_options import add_run_options, check_report_folder, publish, watching
 from exactprob.cli.spelling import flag
 from exactprob.cli.targets import FOR_FILES, FOR_FUNCTIONS, is_given
-from exactprob.core.numerals import NamedValues
+from exactprob.core.numerals import NamedValues, is_sympy
 from exactprob.core.simulator import read_simulator
 from exactprob.errors import ExactProbWarning, InputError
 from exactprob.harness.samples import verify_samples
@@ -79,11 +80,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
-    exact, simulator, of = (
-        _claim(arguments),
-        targets.simulator(arguments, is_judged=True),
-        targets.field(arguments),
-    )
+    exact, of = _claim(arguments), targets.field(arguments)
+    is_law = arguments.exact is not None and not (isinstance(exact, Fraction) or is_sympy(exact))
+    simulator = targets.simulator(arguments, Judged.LAW if is_law else _compared(arguments))
     if arguments.exact is not None:  # Only now is it known which parameters have no value.
         unbound = read_simulator(simulator, arguments.rng).names.unbound
         read_answer(arguments.exact, NamedValues(targets.values(arguments), unbound))
@@ -99,6 +98,11 @@ def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
     inquiry = CheckInquiry(simulator, exact, terms, of, None, arguments.rng, arguments.seed)
     found = look_into(agreement, inquiry, arguments.explain, arguments.blind_spots)
     return replace(agreement, explanation=found)
+
+
+def _compared(arguments: argparse.Namespace) -> Judged:
+    has_spread = is_given(arguments, "bounds") or is_given(arguments, "variance")
+    return Judged.LAW if arguments.same_as is not None and not has_spread else Judged.MEAN
 
 
 def _check_file(arguments: argparse.Namespace, terms: Terms) -> Agreement:
@@ -125,9 +129,7 @@ def _claim(arguments: argparse.Namespace) -> Any:
     if targets.is_function(other) != targets.is_function(arguments.target):
         raise InputError("--same-as compares two functions, or two files. Give the same sort.")
     if targets.is_function(other):
-        return same_as(
-            load_simulator(other, argparse.Namespace(**dict.fromkeys(PROGRAM_OPTIONS)), {})
-        )
+        return same_as(load_rival(other, _compared(arguments)))
     if other == arguments.target or os.path.realpath(other) == os.path.realpath(arguments.target):
         raise InputError("--same-as names the target itself, so it could not fail. Name another.")
     return same_as(other)

@@ -119,6 +119,8 @@ class Entropy:
         self._last_seeds: deque[str] = deque(maxlen=_MOST_GENERATORS)
         self._seeded: list[Any] = []
         """Some generators of its own."""
+        self._unseeded: list[tuple[Any, bytes]] = []
+        """Some more, which it made without a seed, each with its state at the mark."""
         self.mark(False)
         seed = random.Random.seed
 
@@ -163,7 +165,11 @@ class Entropy:
         return generator
 
     def _watch(self, generator: Any, seed: Any) -> None:
-        if seed is None or _is_housekeeping():
+        if _is_housekeeping():
+            return
+        if seed is None:
+            has_room = len(self._unseeded) < _MOST_GENERATORS
+            self._unseeded += [(generator, state_of(generator))] if has_room else []
             return
         self._last_seeds.append(repr(seed))
         if len(self._seeded) < _MOST_GENERATORS:
@@ -177,12 +183,20 @@ class Entropy:
 
     def has_drawn(self) -> bool:
         """Whether a generator has moved since the mark, or another was made afresh."""
+        return self.source.getstate() != self._undrawn[0] or self._has_watched_moved()
+
+    def has_moved(self) -> bool:
+        """Whether it has drawn a value since the mark. To make a generator is no such draw."""
+        return self._has_watched_moved() or any(state_of(x) != y for x, y in self._unseeded)
+
+    def _has_watched_moved(self) -> bool:
         has_moved = list(map(state_of, self._seeded)) != self._unmoved
-        return self._has_drawn or has_moved or self.state() != self._undrawn
+        return self._has_drawn or has_moved or self.state()[1:] != self._undrawn[1:]
 
     def mark(self, has_drawn: bool) -> None:
         self._has_drawn, self._undrawn = has_drawn, self.state()
         self._unmoved = list(map(state_of, self._seeded))
+        self._unseeded = [(generator, state_of(generator)) for generator, _ in self._unseeded]
 
     def restart(self, seed: str) -> None:
         has_seeded = self.has_seeded

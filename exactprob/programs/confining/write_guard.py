@@ -3,8 +3,11 @@
 import functools
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
+from pathlib import Path
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
@@ -13,6 +16,7 @@ from exactprob.source.ownership import Author, author_of_file
 
 LIFTED = "__lifted__"
 """The `__name__` in a lifted trial's globals, by which its frames are known."""
+_GUARDED = "__guarded__"
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 STARTS = frozenset(
     {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.startfile"}
@@ -47,13 +51,26 @@ class TrialGuard:
         return TrialGuard, ()
 
 
+def guard_module(namespace: dict[str, Any]) -> None:
+    """Its functions may be whole experiments, which would save their results again and again."""
+    tempfile.gettempdir()  # Its first call tries to write.
+    namespace[_GUARDED] = TrialGuard()
+
+
 @functools.cache
 def _install() -> None:
     sys.addaudithook(_refuse_in_trials)
 
 
 def _refuse_in_trials(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in WATCHED or not _is_in_trial(sys._getframe()):
+    if event not in WATCHED or (trial := _trial_among(sys._getframe())) is None:
+        return
+    if trial.get("__name__") != LIFTED:
+        for path in filterfalse(_is_disposable, paths_changed(event, arguments)):
+            raise PermissionError(
+                f"a trial may not change {os.path.basename(path)}. If the function has a loop of "
+                "trials, name that with --line. To let each call write, check it from Python"
+            )
         return
     if event == "builtins.input":
         raise PermissionError("a trial may not wait for input()")
@@ -63,13 +80,23 @@ def _refuse_in_trials(event: str, arguments: tuple[Any, ...]) -> None:
         raise PermissionError(f"a trial may not change {os.path.basename(path)}")
 
 
-def _is_in_trial(frame: FrameType | None) -> bool:
-    """A library that a trial imports may keep caches of its own."""
+def _trial_among(frame: FrameType | None) -> dict[str, Any] | None:
+    """The globals of a guarded caller. A library that it imports may keep caches of its own."""
     while frame is not None and frame.f_code.co_name != "_find_and_load":
-        if frame.f_globals.get("__name__") == LIFTED:
-            return True
+        if frame.f_globals.get("__name__") == LIFTED or _GUARDED in frame.f_globals:
+            return frame.f_globals
         frame = frame.f_back
-    return False
+    return None
+
+
+def _is_disposable(path: str) -> bool:
+    """Whether it is in a cache, or was named by `tempfile`."""
+    place = Path(path).absolute()
+    if not {"__pycache__", ".cache"}.isdisjoint(place.parts):
+        return True
+    own = (x for x in (place, *place.parents) if x.parent == Path(tempfile.gettempdir()))
+    is_named = any(x.name.startswith("tmp") and not Path.cwd().is_relative_to(x) for x in own)
+    return is_named or place == Path(tempfile.gettempdir())
 
 
 class WouldWrite(BaseException):

@@ -100,6 +100,8 @@ class RunRecord:
     entries: list[LiftedEntry] = field(default_factory=list)
     refused: dict[Place, RefusedLoop] = field(default_factory=dict)
     has_drawn: bool = False
+    draws_first: bool = False
+    """Whether it drew a value before its first entry. For a function, within the call."""
     repeated_seed: str | None = None
     ending: str | None = None
     """Why the program did not reach its end."""

@@ -102,7 +102,7 @@ class LoopWatch:
         self.is_on, self._screen.is_muted = True, False
 
     def note_result(self, result: object) -> None:
-        is_random = self._drew_earlier or self._shop.entropy.has_drawn()
+        is_random = self._shop.entropy.has_moved()
         is_complete = len(self.record.entries) == 1 and not (is_random or self.record.unfinished)
         self.record.returned = self._trace.returned(result, is_complete)
 
@@ -186,6 +186,8 @@ class LoopWatch:
             return None
         self.is_on, self._screen.is_muted = False, True
         self._had_drawn = self._shop.entropy.has_drawn()
+        if not self.record.entries:
+            self.record.draws_first = self._shop.entropy.has_moved()
         try:
             is_early = len(self.record.entries) < _FULLY_CHECKED
             most = min(
@@ -281,7 +283,7 @@ class LoopWatch:
                 self._trace.mark_counts(finals[tally.path])
         self._shop.entropy.restart(f"{plan.salt} {len(earlier)}")
         check.seed_afresh()
-        self._shop.entropy.mark(self._had_drawn)
+        self._shop.entropy.mark(self.record.draws_first if plan.traces else self._had_drawn)
         self._has_skipped = True
         return finals
 

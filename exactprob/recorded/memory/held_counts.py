@@ -38,10 +38,14 @@ def columns_of(data: Any) -> Columns:
         return {name: data[name] for name in names} if len(set(names)) == len(names) else {}
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return dict(enumerate(data.T))
-    if isinstance(data, Mapping) and all(hasattr(x, "__len__") for x in data.values()):
+    if isinstance(data, Mapping) and all(map(_has_cells, data.values())):
         require_one_index(data)
         return dict(data) if len(set(map(len, data.values()))) == 1 else {}
     return {}
+
+
+def _has_cells(value: Any) -> bool:
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
 
 
 def cells_of(row: Any) -> Columns:
@@ -196,7 +200,10 @@ def _series(series: Any) -> Columns | None:
     # A Counter of the outcomes 0 to k gets the index that a list would.
     may_be_faces = series.name is None and 1 < len(series) <= _MOST_FACES
     is_plain = is_numbered and not (is_named or index.start)
-    if names_trials(index.name) or (is_plain and not may_be_faces):
+    # An index named `run` may number the trials, or hold the lengths of runs.
+    is_by_trial = names_trials(index.name)
+    may_be_sizes = is_named or (series.name is None and len(series) <= FEW_GROUPS)
+    if (is_by_trial and not may_be_sizes) or (is_plain and not may_be_faces):
         return None
     array = np.asarray(series)
     if array.dtype.kind not in "iuf" or not len(array) or not (array >= 0).all():
@@ -212,7 +219,8 @@ def _series(series: Any) -> Columns | None:
     is_sorted_column = are_rows and not has_gaps and index.min() == 0 and index.is_unique
     falls = bool(series.is_monotonic_decreasing) and not is_sorted_column and fall(array)
     is_sure = falls or (is_few and index.is_unique and not has_gaps)
-    if is_named and not is_numbered and (is_sure or (is_few and is_large and not has_gaps)):
+    is_sure = not is_by_trial and (is_sure or (is_few and is_large and not has_gaps))
+    if is_named and not is_numbered and is_sure:
         names = [i if name is None else name for i, name in enumerate(index.names)]
         return {**{x: index.get_level_values(i) for i, x in enumerate(names)}, None: array}
     is_keyed = index.is_unique and array.max() > 1

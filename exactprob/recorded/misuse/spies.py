@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import operator
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -17,8 +18,10 @@ import numpy as np
 from exactprob.core.fields import Fields
 from exactprob.recorded.cells import value_spelled
 from exactprob.recorded.column_types import ColumnType
+from exactprob.source.ownership import Author, author_of_file
 
 _FRACTION = re.compile(r"-?[0-9]{1,30}/[1-9][0-9]{0,30}")
+_PRINTED = re.compile(r"(\w+\(|[(\[{])[^\w]*\w.*[)\]}]", re.DOTALL)
 
 
 class Suspicion(NamedTuple):
@@ -188,6 +191,32 @@ class _TextSpy(Spy, str):
         return spy_on(self.value.strip(*letters), self.notes)
 
 
+class _PrintedSpy(str):
+    """A list whose items are no literals, such as `[8H, 2S]`. It stays text, of so many letters."""
+
+    notes: Transcript
+
+    def _note(self, use: str) -> None:
+        """A parser, such as that of JSON, may well count its letters."""
+        if author_of_file(sys._getframe(2).f_code.co_filename) in (Author.USER, Author.EXACTPROB):
+            message = (
+                f"{use} the letters of the text {self!r:.40}, which is no list. Save plain numbers "
+                "or strings, or split it, as with x[1:-1].split(', ')."
+            )
+            self.notes.suspicions.append(Suspicion(message, needs_effect=False))
+
+    def __len__(self) -> int:
+        self._note("counts")
+        return super().__len__()
+
+    def __iter__(self) -> Iterator[str]:
+        self._note("goes through")
+        return super().__iter__()
+
+    def __bool__(self) -> bool:
+        return True
+
+
 def _noted(name: str) -> Callable[[ArraySpy, Any], Any]:
     def method(self: ArraySpy, other: Any) -> Any:
         self.notes.has_operator = True
@@ -274,6 +303,10 @@ def spy_on(
     if kind is str:
         if _FRACTION.fullmatch(value):  # No column is ever read as fractions.
             return _made(value, (Fraction(value),), (), notes)
+        if _PRINTED.fullmatch(value):
+            printed = _PrintedSpy(value)
+            printed.notes = notes
+            return printed
         # Beside 0, roulette's 00 is no way to write it.
         is_pocket = column and value == "00" and column[1].fewest_digits == 1
         if is_pocket or (twin := value_spelled(value)) is None:
