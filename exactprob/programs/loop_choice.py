@@ -33,6 +33,7 @@ _OTHER_SEEDS, _OTHER_SEEDS_SECONDS = 20, 1
 _FEW_TURNS = 20
 _DOUBTS_SECONDS = 6
 _NAMED = 4
+DRAWS_FIRST = "The program draws before this loop. The answer is for the values it then had."
 _LONG_RUN = Option("long_run", "True")
 
 
@@ -87,10 +88,7 @@ class TrialLoop:
     @property
     def drawn_note(self) -> str | None:
         if not self.drawn:
-            unnamed = (
-                "The program draws before this loop. The answer is for the values it then had."
-            )
-            return unnamed if self.draws_first else None
+            return DRAWS_FIRST if self.draws_first else None
         return (
             f"The program draws {listed(self.drawn)} before this loop. The answer is for what came "
             "in one run, and is no average over those draws."

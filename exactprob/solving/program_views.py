@@ -13,7 +13,7 @@ from exactprob.core.outcomes import outcome_label
 from exactprob.plots.text import aligned, visible
 from exactprob.programs.hosting.loop_entries import RunRecord
 from exactprob.programs.lifting.tally_forms import TallyForm
-from exactprob.programs.loop_choice import TrialLoop, dependence, listed
+from exactprob.programs.loop_choice import DRAWS_FIRST, TrialLoop, dependence, listed
 from exactprob.solving import answer_views
 from exactprob.solving.answer import Answer
 from exactprob.solving.program_answers import SolvedRow, TallyPart
@@ -78,7 +78,7 @@ class SolvedProgram:
         if self.loop.drawn_note:
             yield self.loop.drawn_note
         elif entry.follows_draws:
-            yield "The program draws before this loop. The answer is for the values it then had."
+            yield DRAWS_FIRST
         if self.loop.ending and not isinstance(self.ideal, RunRecord):
             yield f"Later entries or loops may be missing, since {self.loop.ending}."
 
