@@ -178,3 +178,10 @@ def test_a_total_that_only_rounding_moves():
     assert verify(total, [1], of=lambda x: [x], bounds=(0, 2))
     with pytest.raises(InputError, match="were alike"):
         verify(total, 1, variance="estimate")
+
+
+@pytest.mark.parametrize("exact", [0, at_most(0), same_as(batch(lambda rng, size: np.zeros(size)))])
+def test_outcomes_that_never_varied_may_be_a_lottery(exact):
+    result = verify(batch(lambda rng, size: np.zeros(size)), exact, bounds=(0, 10**6))
+    assert result
+    assert result.tol <= 200  # A difference has twice the width.

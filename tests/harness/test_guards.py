@@ -211,6 +211,11 @@ def test_a_rare_event_that_is_drawn_from_the_global_generator():
         assert not verify(lambda rng: random.random() < 1e-9, 1e-9, max_trials=1000)
 
 
+def test_a_shared_draw_is_named_where_the_verdict_comes_before_the_guard_is_sure():
+    with pytest.raises(ExactProbError, match="not independent"):
+        verify(batch(lambda rng, n: rng.random(n) < rng.uniform(0.35, 0.65)), "1/100")
+
+
 def test_a_batch_whose_trials_share_a_draw():
     with pytest.raises(ExactProbError, match="not independent"):
         simulate(batch(lambda rng, n: rng.random(n) < rng.uniform(0.4, 0.6)), 10**6)
