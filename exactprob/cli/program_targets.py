@@ -23,7 +23,7 @@ from exactprob.programs.hosting.hosted_run import UserProgram, run_program
 from exactprob.programs.hosting.loop_entries import LEAST_TURNS, MANY_TURNS, RunPlan
 from exactprob.programs.hosting.outer_counts import counting_loop
 from exactprob.programs.hosting.script_files import line_name
-from exactprob.programs.lifted_trials import independent_trial, read_line, read_program
+from exactprob.programs.lifted_trials import chosen_row, independent_trial, read_line, read_program
 from exactprob.programs.lifting.expression_paths import last_word
 from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop, listed
@@ -68,34 +68,56 @@ def load_simulator(
     judged: Judged | None = None,
 ) -> Callable[..., Any]:
     """One turn of the target's own loop, or else the function that it names, with these values."""
-    loop, is_chosen = trial_loop(target, arguments, values), is_loop_chosen(arguments)
-    if loop is None or (not is_chosen and _is_one_trial(loop, judged)):
+    loop = trial_loop(target, arguments, values)
+    is_whole = not is_loop_chosen(arguments) and _is_one_trial(loop, judged)
+    return _simulator(target, None if is_whole else loop, arguments, values, judged)
+
+
+def load_with_rival(
+    arguments: argparse.Namespace, values: Mapping[str, Any], judged: Judged
+) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """A turn is set against a turn, or else against a whole function only for their means."""
+    others = argparse.Namespace(**dict.fromkeys(PROGRAM_OPTIONS))
+    ours = trial_loop(arguments.target, arguments, values)
+    theirs, is_chosen = trial_loop(arguments.same_as, others, {}), is_loop_chosen(arguments)
+    if not is_chosen:
+        ours = None if _is_one_trial(ours, Judged.MEAN) else ours
+        is_other = theirs is not None and theirs.may_have_result and not theirs.returned.mean_of
+        theirs = None if is_other or _is_one_trial(theirs, Judged.MEAN) else theirs
+        if ours is None or theirs is None:
+            ours, theirs = (None if _is_one_trial(x, judged) else x for x in (ours, theirs))
+    return (
+        _simulator(arguments.target, ours, arguments, values, judged),
+        _simulator(arguments.same_as, theirs, others, {}, None),
+    )
+
+
+def _simulator(
+    target: str,
+    loop: TrialLoop | None,
+    arguments: argparse.Namespace,
+    values: Mapping[str, Any],
+    judged: Judged | None,
+) -> Callable[..., Any]:
+    if loop is None:
         function = plain_function(target, arguments)
         return partial(function, **values) if values else function
     trial = independent_trial(loop, arguments.entry)
-    if judged and not is_chosen:
+    if judged and not is_loop_chosen(arguments):
         _require_one_meaning(loop, arguments.of, judged)
     print(f"A trial is one turn of the loop at {loop.place}", file=sys.stderr)
+    tallies = listed([x.name for x in chosen_row(loop, arguments.entry).tallies])
+    print(f"Its outcome is what that turn gives {tallies}.", file=sys.stderr)
     return trial
-
-
-def load_rival(target: str, judged: Judged) -> Callable[..., Any]:
-    """No option can choose its loop, so a function is one trial unless a turn means the same."""
-    arguments = argparse.Namespace(**dict.fromkeys(PROGRAM_OPTIONS))
-    if (loop := trial_loop(target, arguments, {})) is not None:
-        is_other = loop.may_have_result and not loop.returned.mean_of
-        if not (is_other or _is_one_trial(loop, judged)):
-            return independent_trial(loop, None)
-    return plain_function(target, arguments)
 
 
 def is_loop_chosen(arguments: argparse.Namespace) -> bool:
     return arguments.line is not None or arguments.entry is not None
 
 
-def _is_one_trial(loop: TrialLoop, judged: Judged | None) -> bool:
+def _is_one_trial(loop: TrialLoop | None, judged: Judged | None) -> bool:
     """A function's rate has the mean of a turn, if turns are independent, but not its law."""
-    if not loop.may_have_result:
+    if loop is None or not loop.may_have_result:
         return False
     return bool(loop.rows[0].carried or (judged is Judged.LAW and loop.returned.mean_of))
 

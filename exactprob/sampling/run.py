@@ -95,7 +95,7 @@ class Run:
         may_be_slow = max_seconds is not None or (self._foreseen or 0) < _LONG_RUN
         self._plan = blocks(self._limit, source.sizing(may_be_slow, is_judged))
         self._issued = 0
-        self._own_randomness = self._was_audited = False
+        self._own_randomness = self._was_audited = self._has_compared_calls = False
         self._moved_globals: Block | None = None
         self._last: Played | None = None
         self._watchdog = Watchdog()
@@ -158,7 +158,8 @@ class Run:
     def dependence(self, measure: Measure, has_strayed: bool) -> Dependence:
         """More trials are played while the finding is in doubt."""
         is_batch, end = self.job.simulator.is_batch, time.process_time() + _FURTHER_SECONDS
-        if is_batch and has_strayed:
+        if is_batch and has_strayed and not self._has_compared_calls:
+            self._has_compared_calls = True  # The same calls again would be no new evidence.
             self._compare_larger_calls()
         look = partial(self._order.finding, measure, is_one_call=not is_batch)
         found = look() if is_batch or self._own_randomness else look(most=_GLANCE)

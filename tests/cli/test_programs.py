@@ -151,6 +151,7 @@ def test_a_claim_about_a_rates_law_is_not_about_one_turn(run):
     assert "slow disagrees" in run("check flips.py:slow --exact 0=1/2;1=1/2", 1)
     for one, other in (("slow", "fast"), ("fast", "slow")):
         assert "agrees" in run(f"check flips.py:{one} --same-as flips.py:{other} --tol 0.5")
+    assert "per turn of slow agrees" in run("check flips.py:slow --same-as flips.py:slow --tol 0.1")
 
 
 @slow
@@ -169,8 +170,8 @@ def test_a_rare_draw_before_a_functions_loop_is_not_frozen(run, make, chance):
 @pytest.mark.parametrize("name", ["'three_dice.py'", "tempfile.mkdtemp() + '/log'"])
 def test_an_experiment_does_not_save_its_results_over_the_users(run, tmp_path, name):
     (script := tmp_path / "experiment.py").write_text(
-        f"import os, random, tempfile\ndef main():\n    open(name := {name}, 'w').close()\n"
-        "    os.remove(name); os.rmdir(os.path.dirname(name))\n    return random.random() < 0.5"
+        f"import os, random, shutil, tempfile\ndef main():\n    open(name := {name}, 'w').close()\n"
+        "    shutil.rmtree(os.path.dirname(name))\n    return random.random() < 0.5"
     )
     is_own = "temp" not in name
     text = run(f"check {script}:main --exact 1/2 --tol 0.2", 2 * is_own)

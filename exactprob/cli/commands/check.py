@@ -6,6 +6,7 @@ import argparse
 import os
 import shlex
 import warnings
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from fractions import Fraction
 from typing import Any
@@ -16,7 +17,7 @@ from exactprob.cli import targets
 from exactprob.cli.answers_in_text import read_answer
 from exactprob.cli.exits import exit_code
 from exactprob.cli.printing_aside import output_aside
-from exactprob.cli.program_targets import PROGRAM_OPTIONS, Judged, load_rival
+from exactprob.cli.program_targets import PROGRAM_OPTIONS, Judged, load_with_rival
 from exactprob.cli.run_options import add_run_options, check_report_folder, publish, watching
 from exactprob.cli.spelling import flag
 from exactprob.cli.targets import FOR_FILES, FOR_FUNCTIONS, is_given
@@ -80,12 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
-    exact, of = _claim(arguments), targets.field(arguments)
-    is_law = arguments.exact is not None and not (isinstance(exact, Fraction) or is_sympy(exact))
-    simulator = targets.simulator(arguments, Judged.LAW if is_law else _compared(arguments))
-    if arguments.exact is not None:  # Only now is it known which parameters have no value.
-        unbound = read_simulator(simulator, arguments.rng).names.unbound
-        read_answer(arguments.exact, NamedValues(targets.values(arguments), unbound))
+    (simulator, exact), of = _simulator_and_claim(arguments), targets.field(arguments)
     with targets.run_options(arguments) as run_options, watching(1) as start:
         seeding, progress = Seeding(arguments.seed, _command(arguments)), start(0, arguments.target)
         agreement = check(
@@ -100,9 +96,18 @@ def _check_function(arguments: argparse.Namespace, terms: Terms) -> Agreement:
     return replace(agreement, explanation=found)
 
 
-def _compared(arguments: argparse.Namespace) -> Judged:
-    has_spread = is_given(arguments, "bounds") or is_given(arguments, "variance")
-    return Judged.LAW if arguments.same_as is not None and not has_spread else Judged.MEAN
+def _simulator_and_claim(arguments: argparse.Namespace) -> tuple[Callable[..., Any], Any]:
+    exact, values = _claim(arguments), targets.values(arguments)
+    if arguments.same_as is not None:
+        is_mean = is_given(arguments, "bounds") or is_given(arguments, "variance")
+        ours, theirs = load_with_rival(arguments, values, Judged.MEAN if is_mean else Judged.LAW)
+        return ours, same_as(theirs)
+    is_law = arguments.exact is not None and not (isinstance(exact, Fraction) or is_sympy(exact))
+    simulator = targets.simulator(arguments, Judged.LAW if is_law else Judged.MEAN)
+    if arguments.exact is not None:  # Only now is it known which parameters have no value.
+        unbound = read_simulator(simulator, arguments.rng).names.unbound
+        read_answer(arguments.exact, NamedValues(values, unbound))
+    return simulator, exact
 
 
 def _check_file(arguments: argparse.Namespace, terms: Terms) -> Agreement:
@@ -129,7 +134,7 @@ def _claim(arguments: argparse.Namespace) -> Any:
     if targets.is_function(other) != targets.is_function(arguments.target):
         raise InputError("--same-as compares two functions, or two files. Give the same sort.")
     if targets.is_function(other):
-        return same_as(load_rival(other, _compared(arguments)))
+        return None  # The two functions are loaded together.
     if other == arguments.target or os.path.realpath(other) == os.path.realpath(arguments.target):
         raise InputError("--same-as names the target itself, so it could not fail. Name another.")
     return same_as(other)

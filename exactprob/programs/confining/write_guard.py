@@ -66,7 +66,10 @@ def _refuse_in_trials(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in WATCHED or (trial := _trial_among(sys._getframe())) is None:
         return
     if trial.get("__name__") != LIFTED:
-        for path in filterfalse(_is_disposable, paths_changed(event, arguments)):
+        # `shutil.rmtree` names files within open folders. Its own event has shown where those are.
+        has_folder = event in ("os.remove", "os.rmdir") and arguments[-1] not in (-1, None)
+        changed = () if has_folder else paths_changed(event, arguments)
+        for path in filterfalse(_is_disposable, changed):
             raise PermissionError(
                 f"a trial may not change {os.path.basename(path)}. If the function has a loop of "
                 "trials, name that with --line. To let each call write, check it from Python"
@@ -90,9 +93,9 @@ def _trial_among(frame: FrameType | None) -> dict[str, Any] | None:
 
 
 def _is_disposable(path: str) -> bool:
-    """Whether it is in a cache, or was named by `tempfile`."""
+    """Whether it is a device, is in a cache, or was named by `tempfile`."""
     place = Path(path).absolute()
-    if not {"__pycache__", ".cache"}.isdisjoint(place.parts):
+    if place.parent == Path("/dev") or not {"__pycache__", ".cache"}.isdisjoint(place.parts):
         return True
     own = (x for x in (place, *place.parents) if x.parent == Path(tempfile.gettempdir()))
     is_named = any(x.name.startswith("tmp") and not Path.cwd().is_relative_to(x) for x in own)
