@@ -75,7 +75,7 @@ def independent_trial(loop: TrialLoop, entry: int | None) -> Callable[..., Any]:
     trial = simulator_of(row, may_compile=True)
     # The program may make something else of its tally, such as 1 - misses / n.
     what = "a turn" if len(row.tallies) > 1 else f"{row.tallies[0].name} per turn"
-    trial.__name__ = f"{what} of {loop.program.name}"
+    trial.__name__ = f"{what} of {Path(loop.program.title).stem}"
     return trial
 
 
