@@ -6,15 +6,20 @@ written for what the simulator returns must get the same answer, or an error.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, KeysView, Mapping
+from contextlib import suppress
 from dataclasses import is_dataclass
+from fractions import Fraction
 from functools import cached_property
 from numbers import Number
 from typing import Any
 
 from exactprob.core.fields import Fields
 from exactprob.core.numerals import Exact
-from exactprob.core.outcomes import can_change, read_outcome, truth_of
+from exactprob.core.outcomes import read_outcome, truth_of
 from exactprob.errors import InputError
 
 _Path = tuple[Any, ...]
@@ -26,15 +31,42 @@ def outcomes_in(chances: Mapping[Any, Exact], event: Any) -> dict[Any, Exact]:
     if callable(event):
         holds = OnOutcomes(event, chances)
         return {x: p for x, p in chances.items() if truth_of(holds(x), "The event")}
-    if isinstance(event, set | list | range) or (
+    if isinstance(event, range):
+        return {x: p for x, p in chances.items() if x in event}
+    is_several = isinstance(event, set | list | KeysView) or (
         isinstance(event, frozenset) and event not in chances
-    ):
-        members = event if isinstance(event, range) else set(map(read_outcome, event))
-        found = {x: p for x, p in chances.items() if x in members}
-        if found or not event or isinstance(event, range):
-            return found
-    outcome = read_outcome(event) if can_change(event) else event
-    return {read_outcome(event): chances[outcome]} if outcome in chances else {}
+    )
+    members = [read_outcome(x) for x in event] if is_several else []
+    whole = [read_outcome(event)] if not isinstance(event, KeysView) else []
+    if found := _matching(chances, members) or _matching(chances, whole):
+        return found
+    forms, is_meant = set(map(_form, chances)), bool(members) if is_several else event is not None
+    if chances and is_meant and forms.isdisjoint(map(_form, members + whole)):
+        raise InputError(
+            f"The event {event!r:.60} is unlike every outcome, such as {next(iter(chances))!r:.60}."
+            " Give one outcome, a list of outcomes, or a function of the outcome."
+        )
+    return {}
+
+
+def _matching(chances: Mapping[Any, Exact], wanted: list[Any]) -> dict[Any, Exact]:
+    """A float is one outcome with the fraction that rounds to it."""
+    listed = {x for x in wanted if isinstance(x, Hashable)}
+    floats = {x for x in listed if isinstance(x, float)}
+    rounded = {float(x) for x in listed if isinstance(x, Fraction)}
+    if not (floats or rounded) and len(listed) < 2:
+        return {x: chances[x] for x in listed if x in chances}
+    return {
+        x: p
+        for x, p in chances.items()
+        if x in listed
+        or (isinstance(x, float) and x in rounded)
+        or (isinstance(x, Fraction) and bool(floats) and float(x) in floats)
+    }
+
+
+def _form(outcome: Any) -> type:
+    return next((x for x in (Number, str, tuple, Fields) if isinstance(outcome, x)), type(outcome))
 
 
 class OnOutcomes:
@@ -42,12 +74,60 @@ class OnOutcomes:
 
     def __init__(self, function: Callable[[Any], Any], outcomes: Collection[Any]) -> None:
         self._function, self._outcomes = function, outcomes
+        self.has_operator = False
+        """Whether a tuple met one in this call. An array would apply it to each entry."""
+        self._has_loose_keys = False
 
     def __call__(self, outcome: Any) -> Any:
-        return _unwatched(self._function(self.watched(outcome, ())))
+        self.has_operator = self._has_loose_keys = False
+        result = _unwatched(self._function(self.watched(outcome, ())))
+        if self.has_operator:
+            self._require_the_same(result, _as_arrays, outcome, "are NumPy arrays")
+        if self._has_loose_keys:
+            self._require_the_same(
+                result, self._turned, outcome, "have their keys in another order"
+            )
+        return result
+
+    def _require_the_same(
+        self, result: Any, change: Callable[[Any], Any], outcome: Any, how: str
+    ) -> None:
+        """An array's `x == (6, 6)` is no answer of the tuple's kind, and so no rival to it."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                theirs = read_outcome(_unwatched(self._function(change(outcome))))
+        except Exception:  # Then it was not written for that form.
+            return
+        ours = read_outcome(result)
+        is_near = type(ours) is type(theirs) is float and math.isclose(ours, theirs)
+        if isinstance(ours, tuple) is isinstance(theirs, tuple) and ours != theirs and not is_near:
+            raise InputError(
+                f"For {outcome!r:.60} the function gives {ours!r:.40}, but {theirs!r:.40} if the "
+                f"outcomes {how}, and a law does not keep that. Give the function as of=, where it "
+                "sees what the simulator returns; or write tuple(x), np.array(x) or sorted(x)."
+            )
+
+    def _turned(self, part: Any, path: _Path = ()) -> Any:
+        if type(part) is Fields:
+            pairs = [(key, self._turned(x, (*path, key))) for key, x in part.items()]
+            return _WatchedFields(pairs[::-1] if self._is_loose(part, path) else pairs, part._kind)
+        return tuple(self._turned(x, (*path, None)) for x in part) if type(part) is tuple else part
+
+    def _is_loose(self, fields: Fields, path: _Path) -> bool:
+        """Whether its keys came in the order of the draws. Equal dicts are one outcome."""
+        return fields._kind == "Counter" or (not fields._kind and len(self._key_orders[path]) > 1)
+
+    @cached_property
+    def _key_orders(self) -> Mapping[_Path, set[tuple[Any, ...]]]:
+        orders = defaultdict(set)
+        for path, part in (x for outcome in self._outcomes for x in _parts(outcome, ())):
+            if isinstance(part, Fields):
+                orders[path].add(tuple(part))
+        return orders
 
     def watched(self, part: Any, path: _Path) -> Any:
         if type(part) is Fields:
+            self._has_loose_keys |= self._is_loose(part, path)
             pairs = ((key, self.watched(x, (*path, key))) for key, x in part.items())
             return _WatchedFields(pairs, part._kind)
         if not isinstance(part, tuple):
@@ -62,15 +142,38 @@ class OnOutcomes:
 
     @cached_property
     def numbers_at(self) -> set[_Path]:
-        return {path for outcome in self._outcomes for path in _paths_to_numbers(outcome, ())}
+        parts = (x for outcome in self._outcomes for x in _parts(outcome, ()))
+        return {path for path, part in parts if isinstance(part, Number)}
 
 
-def _paths_to_numbers(part: Any, path: _Path) -> Iterator[_Path]:
-    if isinstance(part, Number):
-        yield path
-    elif isinstance(part, tuple | Fields):
+def _parts(part: Any, path: _Path) -> Iterator[tuple[_Path, Any]]:
+    yield path, part
+    if isinstance(part, tuple | Fields):
         for key, inner in part.items() if isinstance(part, Fields) else ((None, x) for x in part):
-            yield from _paths_to_numbers(inner, (*path, key))
+            yield from _parts(inner, (*path, key))
+
+
+def _as_arrays(part: Any) -> Any:
+    """With an array for each tuple of numbers, or of rows of them."""
+    import numpy as np
+
+    if type(part) is Fields:
+        return _WatchedFields(((key, _as_arrays(x)) for key, x in part.items()), part._kind)
+    if not isinstance(part, tuple):
+        return part
+    with suppress(ValueError):
+        is_even = (array := np.array(part)).dtype.kind in "biuf" or set(map(type, part)) == {str}
+        if is_even and type(part) is tuple:
+            return array
+    return tuple.__new__(type(part), map(_as_arrays, part))
+
+
+def _noting(name: str) -> Callable[[_WatchedTuple, Any], Any]:
+    def method(own: _WatchedTuple, other: Any) -> Any:
+        own.caller.has_operator = True
+        return getattr(tuple, name)(own, other)
+
+    return method
 
 
 class _WatchedTuple(tuple[Any, ...]):
@@ -87,6 +190,7 @@ class _WatchedTuple(tuple[Any, ...]):
                 "an array as a tuple, which never equals that. Write list(x) or np.array(x), or "
                 "give the function as of=, where it sees what the simulator returns."
             )
+        self.caller.has_operator = True
         return super().__eq__(other)
 
     def __ne__(self, other: object) -> Any:
@@ -97,6 +201,8 @@ class _WatchedTuple(tuple[Any, ...]):
         return self.caller.watched(part, self.path) if isinstance(place, slice) else part
 
     __hash__ = tuple.__hash__
+    __lt__, __le__, __gt__, __ge__ = map(_noting, ("__lt__", "__le__", "__gt__", "__ge__"))
+    __add__, __mul__, __rmul__ = map(_noting, ("__add__", "__mul__", "__rmul__"))
 
 
 class _WatchedFields(Fields):

@@ -2,9 +2,11 @@
 
 import math
 import struct
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
 ROUNDING = Fraction(1, 10**12)
 """How far an answer may be off when it rests on a float that has no simple reading."""
@@ -64,3 +66,37 @@ def as_single(value: float) -> float:
 def _closest(value: float, simplicity: int) -> Fraction:
     denominator = math.isqrt(int(simplicity / Fraction(abs(value))))
     return Fraction(value).limit_denominator(denominator or 1)
+
+
+class AsWritten(Fraction):
+    """A fraction that reads each float it meets, so that 3/10 is no more than 0.3."""
+
+    __slots__ = ()
+
+
+def _reading(name: str) -> Callable[..., Any]:
+    def method(own: Fraction, other: Any) -> Any:
+        if isinstance(other, float) and math.isfinite(other):
+            other = read_probability(float(other)) or other
+        result = getattr(Fraction, name)(own, other)
+        return AsWritten(result) if type(result) is Fraction else result
+
+    return method
+
+
+for _name in [
+    "eq",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "add",
+    "radd",
+    "sub",
+    "rsub",
+    "mul",
+    "rmul",
+    "truediv",
+    "rtruediv",
+]:
+    setattr(AsWritten, f"__{_name}__", _reading(f"__{_name}__"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 import numbers
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
@@ -15,6 +16,7 @@ from exactprob.core.numerals import (
     decimal_text,
     exact_number,
     has_symbols,
+    intended_chance,
     is_sympy,
     short_text,
     to_float,
@@ -188,7 +190,7 @@ class Law(Mapping[Any, Exact]):
         Args:
             q: A number from 0 to 1.
         """
-        level = exact_number(q, "q")
+        level = intended_chance(q, "q")
         if not 0 <= level <= 1:
             raise InputError(f"q is {q}, but a quantile needs 0 ≤ q ≤ 1.")
         below = Fraction(0)
@@ -290,6 +292,9 @@ class Law(Mapping[Any, Exact]):
                     f"The outcome {outcome!r:.60} is not a number, so this law has no {wanted}. "
                     "Use probability(event) instead."
                 )
+        total = 1 if self._has_symbols() else math.fsum(map(to_float, self.values()))
+        if not math.isclose(total, 1, rel_tol=1e-6):
+            raise InputError(f"The chances add up to {total:.6g}, and not to 1. Correct them.")
         values = self._values
         return [
             (values[x] if x in values else exact_number(x, "an outcome"), p)
@@ -299,7 +304,7 @@ class Law(Mapping[Any, Exact]):
 
 def _probability(value: Any, outcome: Hashable) -> Exact:
     if type(value) is not Fraction:
-        value = exact_number(value, f"The probability of {outcome!r:.60}")
+        value = intended_chance(value, f"The probability of {outcome!r:.60}")
     if type(value) is Fraction and not 0 <= value.numerator <= value.denominator:
         raise InputError(f"The probability of {outcome!r:.60} is {value}, outside 0 to 1.")
     return value

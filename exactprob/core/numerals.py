@@ -12,7 +12,7 @@ from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from exactprob.core.float_reading import read_float
+from exactprob.core.float_reading import read_float, read_probability
 from exactprob.core.foreign.tensors import scalar_in
 from exactprob.errors import InputError
 
@@ -75,6 +75,13 @@ def intended_number(value: Any, what: str = "the value") -> Exact:
     """Like `exact_number`, but a float such as `1 / 3` is the simple fraction that rounds to it."""
     if isinstance(value := scalar_in(value), float) and math.isfinite(value):
         return read_float(float(value)) or exact_number(value, what)
+    return exact_number(value, what)
+
+
+def intended_chance(value: Any, what: str) -> Exact:
+    """Like `intended_number`, and a float that was worked out, as `1 - 0.95` was, may be near."""
+    if isinstance(value := scalar_in(value), float) and math.isfinite(value):
+        return read_probability(float(value)) or exact_number(value, what)
     return exact_number(value, what)
 
 

@@ -13,8 +13,8 @@ from typing import Any, overload
 from flint import fmpq, fmpq_mat
 
 from exactprob.core.law import LOWER_BOUNDS, Law
-from exactprob.core.numerals import Exact, exact_number, short_text
-from exactprob.core.outcomes import truth_of
+from exactprob.core.numerals import Exact, exact_number, intended_number, short_text
+from exactprob.core.outcomes import read_outcome, truth_of
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.markov.elimination import absorb, add_scaled
 from exactprob.markov.stationary import (
@@ -79,7 +79,7 @@ class Chain:
         row: SparseRow = {}
         for target, chance in given.items():
             if type(chance) is not fmpq:
-                chance = symbols.weight(exact_number(chance, f"A chance out of {state!r:.60}"))
+                chance = symbols.weight(intended_number(chance, f"A chance out of {state!r:.60}"))
             if type(chance) is fmpq and chance < 0:
                 raise InputError(f"A chance out of {state!r:.60} is {chance}, which is negative.")
             if chance:
@@ -295,7 +295,10 @@ class Chain:
                 if truth_of(target(state), "The target")
             }
         if isinstance(target, set | frozenset | list | range):
-            return {node for node, state in enumerate(self._states) if state in target}
+            listed = target if isinstance(target, range) else set(map(read_outcome, target))
+            found = {node for node, state in enumerate(self._states) if state in listed}
+            whole = self._index.get(read_outcome(target))
+            return found if found or whole is None else {whole}
         return {self._node(target)}
 
     def _node(self, state: Any) -> int:

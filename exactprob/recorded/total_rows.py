@@ -25,6 +25,12 @@ _SUMMARY = re.compile(
 _TOTAL = re.compile(r"(.* )?((sub-?)?totals?|sum|(zwischen|gesamt)?summe|gesamt)\s*:?\s*")
 _STEMS = (b"total", b"sum", b"gesamt")
 _ANY_SUMMARY = re.compile(f"{_SUMMARY.pattern}|{_TOTAL.pattern}|(sub-?)?total .*")
+_ALL_TRIALS = re.compile(
+    r"n|total[\W_].*|.*[\W_]total|((n|num|number)[ _]?(of[ _])?)?"
+    r"(trial|game|round|hand|run|sim|simulation|iteration|sample|flip|roll|attempt|experiment)s"
+    r"([ _](played|run|count))?:?"
+)
+"""The label of a count of all trials, which is at least the sum of the others."""
 _RARE = 4
 _LEAST_BATCH = 5
 
@@ -59,12 +65,16 @@ def refuse_margins(
         return
     shares, total = Counter[str](), sum(sizes)
     for cell, size in zip(cells, sizes, strict=True):
-        if isinstance(cell, str) and value_spelled(cell) is None:
+        is_half = 2 * size == total and len(cells) > 2  # Else the letter n stands for no.
+        if isinstance(cell, str) and (value_spelled(cell) is None or (is_half and cell in "nN")):
             shares[cell] += size
     is_alone = len(shares) == 1 and len(set(map(repr, cells))) > 2
     for text in (text for text in shares if text not in labels):
         is_the_sum = 2 * shares[text] == total
         pattern = _ANY_SUMMARY if is_alone or is_the_sum else _TOTAL
+        is_the_whole = 2 * shares[text] >= total and len(shares) > 1
+        if is_the_whole and _ALL_TRIALS.fullmatch(text.casefold()):
+            raise _summary(where(list(cells).index(text)), text)
         if pattern.fullmatch(text.casefold()) or (is_alone and is_the_sum and text == cells[-1]):
             raise _summary(where(list(cells).index(text)), text)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from exactprob.core.arguments import rational
 from exactprob.core.expected.forms import Solved, Yardstick
 from exactprob.core.law import Law
-from exactprob.core.numerals import Exact, to_float
+from exactprob.core.numerals import Exact, intended_chance, to_float
 from exactprob.errors import InputError, OutOfReachError
 from exactprob.solving import answer_views
 from exactprob.solving.distributions import Distribution
@@ -183,7 +183,7 @@ class Answer(Solved):
         return self._found.distribution
 
     def _quantile(self, q: Any) -> Quantity:
-        if not 0 <= (level := rational(q, "q")) <= 1:
+        if not 0 <= (level := rational(intended_chance(q, "q"), "q")) <= 1:
             raise InputError(f"q is {q}, but a quantile needs 0 ≤ q ≤ 1.")
         if not (distribution := self._distribution()).has_quantiles:
             raise InputError("A quantile needs outcomes that are numbers, and no symbols.")

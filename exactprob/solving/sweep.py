@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+from exactprob.core.float_reading import AsWritten
 from exactprob.core.numerals import decimal_text, has_symbols
 from exactprob.core.outcomes import jsonable, truth_of
 from exactprob.core.simulator import assignments
@@ -72,11 +74,14 @@ class Sweep(Mapping[Any, Answer]):
         It warns if the condition changes within the interval of that mean, or of an earlier one.
 
         Args:
-            predicate: A function of the mean. It is tried at both ends of each interval too.
+            predicate: A function of the mean. It is tried at both ends of each interval too. A
+                float that it compares with is the decimal that was written.
         """
         found, doubtful = None, []
         for key, mean in self._means().items():
-            points = (mean.value, *mean.interval)
+            points = (
+                AsWritten(x) if type(x) is Fraction else x for x in (mean.value, *mean.interval)
+            )
             results = [truth_of(predicate(x), "The predicate") for x in points]
             doubtful += [key] if len(set(results)) > 1 else []
             if results[0]:

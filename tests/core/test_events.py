@@ -68,3 +68,50 @@ def test_a_list_may_be_one_outcome_or_hold_several():
     assert law.probability([1, 1]) == law.probability([[1, 1]]) == Fraction(1, 9)
     assert law.probability([]) == 0
     assert {type(x[0]) for x in law.map(lambda x: [x])} == {tuple}
+
+
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (lambda a, b: np.array([a, b, 1]), lambda x: np.any(x[1:] == x[:-1])),
+        (lambda a, b: np.array([a, b, 2]), lambda x: np.all(x[1:] > x[:-1])),
+        (lambda a, b: np.array([a, b]), lambda x: np.mean(100 * x)),
+        (lambda a, b: (np.array([a, 0]), np.array([0, b])), lambda x: np.all(x[0] > x[1])),
+        (lambda a, b: Counter([a, b]), lambda x: max(x, key=x.get)),
+        (lambda a, b: dict.fromkeys([a, b], 1), lambda x: next(iter(x))),
+    ],
+)
+def test_a_function_that_hangs_on_what_a_law_does_not_keep_is_refused(make, function):
+    with pytest.raises(InputError, match="a law does not keep that"):
+        law_of(make)[0].map(function)
+
+
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (lambda a, b: ((a, 0), (0, b)), lambda x: x[0] > x[1]),
+        (lambda a, b: (a, b), lambda x: x == (1, 1)),
+        (lambda a, b: (a, b), lambda x: tuple(x) * 2),
+        (lambda a, b: {"a": a, "b": b}, lambda x: next(iter(x.values()))),
+        (lambda a, b: Counter([a, b]), lambda x: max(sorted(x), key=x.get)),
+    ],
+)
+def test_one_that_does_not_gives_what_the_outcomes_do(make, function):
+    law, outcomes = law_of(make)
+    assert {x: 9 * p for x, p in law.map(function).items()} == Counter(map(function, outcomes))
+
+
+@pytest.mark.parametrize("event", [(1, 2), np.arange(3), "1", ["1"], iter([1])])
+def test_an_event_that_is_unlike_every_outcome_is_refused(event):
+    with pytest.raises(InputError, match="unlike every outcome"):
+        law_of(lambda a, b: a + b)[0].probability(event)
+
+
+def test_a_float_is_the_fraction_that_it_stands_for():
+    tenths = Law({Fraction(i, 10): 0.05 for i in range(20)})
+    assert tenths.probability(0.3) == tenths.map(float).probability([Fraction(3, 10)]) > 0
+    assert (tenths.probability(7), tenths.probability(None)) == (0, 0)
+    assert tenths.quantile(1 - 0.95) == 0
+    assert Law({1: 1 / 3, 2: 2 / 3}).mean() == Fraction(5, 3)
+    with pytest.raises(InputError, match=r"add up to 0\.9"):
+        Law({1: 0.5, 2: 0.4}).mean()

@@ -173,3 +173,25 @@ def test_means_whose_keys_are_misspelt_names_do_not_go_in_order():
     assert verify_samples(frame, {"attack": 3.5, "total_damage": 7}, bounds=(1, 12), tol=1)
     with pytest.raises(ExactProbError, match="no field 'total_damage'"):
         verify_samples(frame, {"total_damage": 3.5, "attack": 7}, bounds=(1, 12), tol=1)
+
+
+def test_a_rows_spread_needs_its_divisor():
+    for of in (lambda row: row.var(), lambda row: abs(row.mean()) < 2 * (row - 1).std()):
+        with pytest.raises(InputError, match="ddof=1 or ddof=0"):
+            estimate(pd.DataFrame(DICE), of=of, bounds=(0, 13))
+    for of, share in [(lambda row: row.var(ddof=1), 1), (lambda row: np.var(row - 1), 0.5)]:
+        found = estimate(pd.DataFrame(DICE), of=of, bounds=(0, 13))
+        assert found.value == pytest.approx(share * 35 / 12)
+
+
+@pytest.mark.parametrize("label", ["games", "total_flips", "Games played", "num_trials"])
+@pytest.mark.parametrize("others", [{"wins": 4929}, {"wins": 4929, "losses": 5071}])
+def test_the_number_of_trials_is_no_outcome(label, others):
+    with pytest.raises(InputError, match="looks like a summary"):
+        estimate(others | {label: 10_000}, of=lambda key: key == "wins")
+
+
+def test_n_is_the_number_of_trials_only_as_the_sum_of_several():
+    with pytest.raises(InputError, match="looks like a summary"):
+        estimate({"wins": 49, "losses": 51, "n": 100}, of=lambda key: key == "wins")
+    assert estimate({"N": 80, "R": 15, "SR": 5}, of=lambda key: key == "SR").value == 0.05

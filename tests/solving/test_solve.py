@@ -242,6 +242,12 @@ def test_state_behind_a_draw_that_the_engine_refuses_gets_no_interval(period):
     assert "long_run=True" in repr(answer)
 
 
+def test_a_sweeps_threshold_is_the_decimal_that_was_written():
+    sweep = solve(lambda rng, need: rng.randint(1, 20) >= need, over={"need": range(14, 17)})
+    assert sweep.first(lambda p: p <= 0.3) == sweep.first(lambda p: 1 - p >= 0.7) == 15
+    assert sweep.first(lambda p: p < 0.3) == sweep.first(lambda p: p < Fraction(3, 10)) == 16
+
+
 def test_the_first_trials_leave_the_state_as_it_was():
     spare = [3]
 

@@ -114,8 +114,46 @@ def needs_arrays(measures: Sequence[Measure], outcomes: Any) -> bool:
                 measure(outcome)
             except Exception as error:
                 is_of_type = isinstance(error, TypeError | AttributeError)
-                return is_of_type and attempt(measure, with_arrays(outcome)) is not FAILED
+                if is_of_type and attempt(measure, with_arrays(outcome)) is not FAILED:
+                    _require_one_divisor(measure, with_arrays(outcome))
+                    return True
+                return False
     return False
+
+
+class _NoDivisorError(BaseException):
+    """A function has asked a row for its spread, and left the divisor to the row's library."""
+
+
+class _Row(np.ndarray[Any, Any]):
+    def var(self, *args: Any, **options: Any) -> Any:
+        return super().var(*args, **_with_divisor(options))
+
+    def std(self, *args: Any, **options: Any) -> Any:
+        return super().std(*args, **_with_divisor(options))
+
+
+def _with_divisor(options: dict[str, Any]) -> dict[str, Any]:
+    if "ddof" not in options:
+        raise _NoDivisorError
+    return options
+
+
+def _require_one_divisor(measure: Measure, outcome: Any) -> None:
+    """The function may have been written for pandas or Polars, which divide by n - 1."""
+
+    def watched(part: Any) -> Any:
+        return part.view(_Row) if type(part) is np.ndarray else part
+
+    if type(outcome) is Fields:
+        outcome = Fields(((name, watched(x)) for name, x in dict.items(outcome)), "Row")
+    try:
+        attempt(measure, watched(outcome))
+    except _NoDivisorError:
+        raise InputError(
+            "of or given calls a row's std or var, which divides by n - 1 in pandas and Polars, "
+            "but by n in NumPy. Say which is meant, with ddof=1 or ddof=0."
+        ) from None
 
 
 def require_one_result(measure: Measure, outcome: Any) -> None:
