@@ -9,12 +9,15 @@ import io
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.spelling import in_command
-from exactprob.errors import ExactProbError, OutOfReachError
+from exactprob.errors import ExactProbError, ExactProbWarning, OutOfReachError
 from exactprob.version import VERSION
 
 _COMMANDS = {
@@ -43,7 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = argparse.Namespace(command=None)
     try:
         arguments = _parser(words[0] if words else "").parse_args(words)
-        return int(arguments.run(arguments))
+        with _short_warnings():
+            return int(arguments.run(arguments))
     except SystemExit as stop:
         if arguments.command is None:
             return int(stop.code or 0)
@@ -64,6 +68,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:
         traceback.print_exc()
         return ExitCode.ERROR
+
+
+@contextmanager
+def _short_warnings() -> Iterator[None]:
+    """No line of the user's leads to one of ours, so none is named."""
+    usual = warnings.formatwarning
+
+    def short(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> str:
+        is_ours = issubclass(category, ExactProbWarning)
+        return f"exactprob: {message}\n" if is_ours else usual(message, category, *place, **more)
+
+    warnings.formatwarning = short
+    try:
+        yield
+    finally:
+        warnings.formatwarning = usual
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

@@ -4,47 +4,32 @@ import argparse
 import ast
 import enum
 import os
-import pickle
 import select
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from types import FunctionType
 from typing import Any
 
-from exactprob.cli.loading import load_function
 from exactprob.cli.spelling import flag
+from exactprob.cli.whole_functions import whole_function
 from exactprob.core.arguments import positive
 from exactprob.errors import InputError
-from exactprob.programs.confining.write_guard import WouldWrite, guard_module, stopped_at_a_write
-from exactprob.programs.hosting.hosted_run import UserProgram, run_program
+from exactprob.programs.hosting.hosted_run import UserProgram
 from exactprob.programs.hosting.loop_entries import LEAST_TURNS, MANY_TURNS, RunPlan
 from exactprob.programs.hosting.outer_counts import counting_loop
 from exactprob.programs.hosting.script_files import line_name
 from exactprob.programs.lifted_trials import chosen_row, independent_trial, read_line, read_program
-from exactprob.programs.lifting.expression_paths import last_word
 from exactprob.programs.lifting.tally_forms import TallyForm
 from exactprob.programs.loop_choice import NoTrialLoopError, TrialLoop, find_loop, listed
 from exactprob.programs.rate_functions import may_return_a_rate, results_of
-from exactprob.source.syntax_trees import own_nodes
-from exactprob.source.written_function import signature_of
 
 PROGRAM_OPTIONS = ("line", "entry", "inputs")
 TARGET_HELP = "FILE.py, FILE.ipynb, or FILE.py:FUNCTION"
 _PIPE_SECONDS = 0.5
 _TO_START = 5
 """Seconds that a program always has, since its imports may take them."""
-_SETTING_UP = {
-    "seed",
-    "insert",
-    "append",
-    "shuffle",
-    "print",
-    "filterwarnings",
-    "setrecursionlimit",
-}
 
 
 def add_program_options(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +40,7 @@ def add_program_options(parser: argparse.ArgumentParser) -> None:
 
 
 class Judged(enum.Enum):
-    """What a check says of its target."""
+    """What a command says of its target."""
 
     MEAN = enum.auto()
     LAW = enum.auto()
@@ -100,11 +85,14 @@ def _simulator(
     judged: Judged | None,
 ) -> Callable[..., Any]:
     if loop is None:
-        function = plain_function(target, arguments)
+        function = plain_function(target, arguments, values)
         return partial(function, **values) if values else function
     trial = independent_trial(loop, arguments.entry)
     if judged and not is_loop_chosen(arguments):
-        _require_one_meaning(loop, arguments.of, judged)
+        of = getattr(arguments, "of", None)
+        if arguments.command == "check":
+            _require_one_meaning(loop, of, judged)
+        _require_its_result(loop, of)
     print(f"A trial is one turn of the loop at {loop.place}", file=sys.stderr)
     tallies = listed([x.name for x in chosen_row(loop, arguments.entry).tallies])
     print(f"Its outcome is what that turn gives {tallies}.", file=sys.stderr)
@@ -138,12 +126,6 @@ def _require_one_meaning(loop: TrialLoop, of: str | None, judged: Judged) -> Non
             f"check {tally} over all turns, give {own}. To leave those out, use one_trial in "
             "Python, with given."
         )
-    if loop.may_return_another_number(tally):
-        raise InputError(
-            f"What {loop.program.name} returns may not be the mean of {tally} over its turns. To "
-            f"check that mean, give {own}. To check what it returns, let each turn add that, or "
-            "give the function to verify in Python."
-        )
     if any(x.may_skip and x.form is TallyForm.ITEM and x.name == tally for x in row.tallies):
         raise InputError(
             f"Some turns may give {tally} no item. To leave those out, use one_trial in Python, "
@@ -153,6 +135,23 @@ def _require_one_meaning(loop: TrialLoop, of: str | None, judged: Judged) -> Non
         raise InputError(
             f"The loop at {outer.where} counts how the totals of {tally} fall. To check that "
             f"count, give {flag('line')} {line_name(outer)}. To check {tally}, give {own}."
+        )
+    if loop.is_repeated:
+        raise InputError(
+            f"The loop at {loop.place.where} is entered again and again, so the claim may be about "
+            f"its totals. To check one turn's {tally}, give {own}. To check a total, give a "
+            "function that returns one."
+        )
+
+
+def _require_its_result(loop: TrialLoop, of: str | None) -> None:
+    """A question about a function is about what it returns."""
+    names = [x.name for x in loop.rows[0].tallies]
+    if loop.may_return_another_number(tally := of if of in names else listed(names)):
+        raise InputError(
+            f"What {loop.program.name} returns may not be the mean of {tally} over its turns. For "
+            f"one turn, give {flag('line')} {line_name(loop.place)}. For what it returns, let each "
+            "turn add that, or pass the function itself in Python."
         )
 
 
@@ -189,22 +188,11 @@ def trial_loop(
     return None if is_whole else loop
 
 
-def plain_function(target: str, arguments: argparse.Namespace) -> Callable[..., Any]:
-    """A file that does more than define things is run apart, so that it changes no file."""
-    program = _program(target, arguments, {})
-    assert program.path is not None
-    if program.path.suffix == ".py" and not _is_script(program.cells[0].tree):
-        if arguments.inputs:
-            raise InputError(f"{target} asks for nothing. Leave out {flag('inputs')}.")
-        with suppress(WouldWrite), stopped_at_a_write():
-            function = load_function(target)
-            if type(function) is FunctionType and "rng" not in signature_of(function).parameters:
-                guard_module(function.__globals__)
-            return function
-    record = run_program(replace(program, arguments=None), RunPlan())
-    if record.function is None:
-        raise InputError(f"{program.path.name} did not reach its end: {record.ending}.")
-    return pickle.loads(record.function)
+def plain_function(
+    target: str, arguments: argparse.Namespace, values: Mapping[str, Any]
+) -> Callable[..., Any]:
+    """`values` are for a first call, and are not bound."""
+    return whole_function(_program(target, arguments, values))
 
 
 def _program(target: str, arguments: argparse.Namespace, values: Mapping[str, Any]) -> UserProgram:
@@ -231,20 +219,3 @@ def _least_turns(program: UserProgram) -> int | None:
     if results_of(found[-1]) == []:
         return LEAST_TURNS
     return MANY_TURNS if may_return_a_rate(found[-1]) else None
-
-
-def _is_script(tree: ast.Module) -> bool:
-    """Whether importing it would loop, ask, write, or make a call for its effect alone."""
-    guards = [x for x in tree.body if isinstance(x, ast.If) and "__name__" in ast.unparse(x.test)]
-    own = {x.name for x in tree.body if isinstance(x, ast.FunctionDef)}
-    for node in (
-        x for statement in tree.body if statement not in guards for x in own_nodes(statement)
-    ):
-        match node:
-            case ast.For() | ast.While() | ast.With():
-                return True
-            case ast.Expr(ast.Call(callee)) if last_word(callee) not in _SETTING_UP:
-                return True
-            case ast.Call(callee) if last_word(callee) in own | {"input", "open"}:
-                return True
-    return False

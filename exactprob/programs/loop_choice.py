@@ -32,7 +32,7 @@ from exactprob.wording import Option
 _OTHER_SEEDS, _OTHER_SEEDS_SECONDS = 20, 1
 _FEW_TURNS = 20
 _DOUBTS_SECONDS = 6
-_NAMED = 4
+_NAMED, _MOST_ALIKE = 4, 2
 DRAWS_FIRST = "The program draws before this loop. The answer is for the values it then had."
 _LONG_RUN = Option("long_run", "True")
 
@@ -59,6 +59,8 @@ class TrialLoop:
     may_have_result: bool = False
     draws_first: bool = False
     """Whether it draws before the loop. A rare draw may set a value that `drawn` lacks."""
+    is_repeated: bool = False
+    """Whether it is entered again and again with the same values, as a part of larger trials."""
 
     @property
     def place(self) -> Place:
@@ -141,7 +143,10 @@ def find_loop(program: UserProgram, plan: RunPlan) -> TrialLoop:
         )
     rows = _settled(rows)
     may_have_result = bool(program.function and (record.returned or record.ending))
-    return TrialLoop(program, plan, rows, drawn, record.ending, may_have_result, record.draws_first)
+    is_repeated = len(entries) > _MOST_ALIKE * len(rows)
+    return TrialLoop(
+        program, plan, rows, drawn, record.ending, may_have_result, record.draws_first, is_repeated
+    )
 
 
 def _settled(rows: list[LiftedEntry]) -> list[LiftedEntry]:

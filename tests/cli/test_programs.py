@@ -1,5 +1,7 @@
 """The commands take a script, a notebook or a function with a loop of its own."""
 
+import subprocess
+import sys
 from fractions import Fraction as F
 from functools import partial
 from pathlib import Path
@@ -9,7 +11,7 @@ import pytest
 from exactprob import derive, exact_law, verify
 from exactprob.engine.enumeration import Enumeration
 from exactprob.engine.isolation.keeping_state import KeepsStateError
-from exactprob.errors import InputError, SimulatorError
+from exactprob.errors import ExactProbWarning, InputError, SimulatorError
 from exactprob.wording import Option
 
 ROOT = Path(__file__).parents[2]
@@ -214,10 +216,47 @@ def test_a_tally_is_not_passed_off_as_what_its_function_returns(run):
         f"import random\ndef hit(): return {rate}\ndef miss(): return 1 - {rate}"
     )
     assert "per turn of hit agrees with 1/6" in run("check sixes.py:hit --exact 1/6 --tol 0.05")
-    assert "To check that mean, give --line 3" in run("check sixes.py:miss --exact 5/6", 2)
-    for command in ("check --exact 1/6 --tol 0.05 --line 3", "estimate --tol 0.1", "prove"):
-        assert "per turn of miss" in run(f"{command} sixes.py:miss")
-    assert "1/6" in run("exact sixes.py:miss")
+    for command in ("check --exact 5/6", "exact", "exact --mean", "prove --formula 5/6"):
+        assert "For one turn, give --line 3" in run(f"{command} sixes.py:miss", 2)
+    for command in ("check --exact 1/6 --tol 0.05", "estimate --tol 0.1", "prove"):
+        assert "per turn of miss" in run(f"{command} sixes.py:miss --line 3")
+    assert "1/6" in run("exact sixes.py:hit --mean")
+
+
+@slow
+def test_a_check_asks_about_a_loop_that_a_library_repeats(run):
+    Path("mapped.py").write_text(
+        "import random\ndef heads(_): return sum(random.random() < 0.5 for _ in range(50))\n"
+        "totals = list(map(heads, range(200)))"
+    )
+    assert "entered again and again" in run("check mapped.py --exact 1/10", 2)
+
+
+@slow
+@pytest.mark.parametrize("more", ["", "print(play())"])
+def test_a_function_that_reads_what_its_file_drew_is_told(run, tmp_path, more):
+    (script := tmp_path / f"secret{len(more)}.py").write_text(
+        "import random\nsecret = random.randint(1, 6)\n"
+        f"def play(): return random.randint(1, secret) == 1\n{more}"
+    )
+    with pytest.warns(ExactProbWarning, match="what came in one run"):
+        run(f"exact {script}:play")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("@atexit.register\ndef save(): open('kept', 'w')\ndef play(): return 1", 0),
+        ("import pyarrow as pa\ndef play(): pa.OSFile('kept', 'wb'); return random.random()", 2),
+    ],
+)
+def test_a_functions_file_leaves_the_users_files_alone(tmp_path, text, code):
+    (tmp_path / "game.py").write_text(f"import atexit, random\n{text}")
+    (kept := tmp_path / "kept").write_text("results")
+    command = [sys.executable, "-m", "exactprob", "solve", "game.py:play"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert (done.returncode, kept.read_text()) == (code, "results")
 
 
 @slow

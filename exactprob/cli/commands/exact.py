@@ -11,7 +11,7 @@ from typing import Any
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import python_value, split_assignments
 from exactprob.cli.printing_aside import output_aside
-from exactprob.cli.program_targets import TARGET_HELP, add_program_options, load_simulator
+from exactprob.cli.program_targets import TARGET_HELP, Judged, add_program_options, load_simulator
 from exactprob.cli.spelling import in_command
 from exactprob.core.law import Law
 from exactprob.core.numerals import Exact, decimal_text, exact_text, is_sympy, short_text, to_float
@@ -57,7 +57,8 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     # What the simulator prints must not mix with the answer.
     with output_aside(True):
         values = {name: python_value(text) for name, text in texts.items()}
-        simulator = load_simulator(arguments.simulator, arguments, values)
+        judged = Judged.MEAN if arguments.mean or arguments.formula else Judged.LAW
+        simulator = load_simulator(arguments.simulator, arguments, values, judged)
         if arguments.formula:
             text, document = _formula(simulator, arguments.formula, options)
         elif arguments.mean:

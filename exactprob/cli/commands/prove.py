@@ -16,7 +16,7 @@ import sympy
 from exactprob.cli.exits import ExitCode
 from exactprob.cli.loading import python_value, split_assignments
 from exactprob.cli.printing_aside import output_aside
-from exactprob.cli.program_targets import TARGET_HELP, add_program_options, load_simulator
+from exactprob.cli.program_targets import TARGET_HELP, Judged, add_program_options, load_simulator
 from exactprob.cli.targets import allow_negative_numbers, field
 from exactprob.core.numerals import parse_number
 from exactprob.engine.kernel.basics.limits import MAX_SECONDS
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     fixed = [word for word in arguments.ranges if re.fullmatch(r"\w+=[^=<>]+", word)]
     values = {name: python_value(text) for name, text in split_assignments(fixed).items()}
     with output_aside(True):
-        function = load_simulator(arguments.simulator, arguments, values)
+        function = load_simulator(arguments.simulator, arguments, values, Judged.MEAN)
         ranges = [word for word in arguments.ranges if word not in fixed]
         parameters, guessed = _parameters(function, ranges)
         options = {"of": field(arguments), "max_seconds": arguments.max_seconds}

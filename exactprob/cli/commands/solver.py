@@ -61,8 +61,10 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     found: Answer | Sweep | SolvedProgram | None
     # What the user's code prints must not mix with the answer.
     with output_aside(True):
-        found = solved_program(arguments, *parameters(arguments), options(arguments))
-        found = found or solved(plain_function(arguments.target, arguments), arguments)
+        fixed, over = parameters(arguments)
+        found = solved_program(arguments, fixed, over, options(arguments))
+        first = fixed | {name: values[0] for name, values in over.items() if values}
+        found = found or solved(plain_function(arguments.target, arguments, first), arguments)
     if arguments.json:
         print(json.dumps({"format": 1, **found.to_json()}, indent=2, allow_nan=False))
     else:

@@ -14,7 +14,7 @@ import os
 import shutil
 import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from traceback import walk_stack
 from typing import Any
@@ -94,9 +94,10 @@ class ScratchFolder:
                     found[entry.path] = (facts := _stat(entry.path)).st_size, facts.st_mtime_ns
         return found
 
-    def was_heard(self, path: str) -> bool:
-        """Whether Python's own calls have written this one of `contents`."""
-        return self._seen(path) in self.written
+    def unheard_since(self, before: Mapping[str, object]) -> list[str]:
+        """The names of the files that have changed since `contents`, but not through Python."""
+        changed = sorted(path for path, _ in self.contents().items() - before.items())
+        return [os.path.basename(x) for x in changed if self._seen(x) not in self.written]
 
     def _seen(self, path: Any) -> str:
         """The absolute path that the program means."""

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import os
 import pickle
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -152,11 +151,8 @@ class EntryCheck:
 
     def _require_no_writes(self, calls: UnseenCalls, before: Mapping[str, object]) -> None:
         """What a library writes through Python, such as a cache as it is imported, was heard."""
-        files = self._shop.files
-        for path, _ in sorted(files.contents().items() - before.items()):
-            if not files.was_heard(path):
-                name = os.path.basename(path)
-                raise UnliftableError(f"writes {name}, and so each trial would change your files")
+        for name in self._shop.files.unheard_since(before):
+            raise UnliftableError(f"writes {name}, and so each trial would change your files")
         if callee := calls.first():
             raise UnliftableError(
                 f"calls {callee} where no checked turn has, and that could change your files"

@@ -202,7 +202,10 @@ class _ProgramHost:
 
     def _use(self, function: Callable[..., object], namespace: dict[str, Any]) -> None:
         if self._program.arguments is not None:
-            if (result := _called(partial(function, **self._program.arguments))) is not None:
+            before = self._files.contents()
+            result = _called(partial(function, **self._program.arguments))
+            self._watch.record.unheard = self._files.unheard_since(before)
+            if result is not None:
                 print(result)
                 self._watch.note_result(result)
         else:

@@ -100,6 +100,8 @@ class RunRecord:
     entries: list[LiftedEntry] = field(default_factory=list)
     refused: dict[Place, RefusedLoop] = field(default_factory=dict)
     has_drawn: bool = False
+    drew_earlier: bool = False
+    """Whether a function's file drew as it ran, before the function was called."""
     draws_first: bool = False
     """Whether it drew a value before its first entry. For a function, within the call."""
     repeated_seed: str | None = None
@@ -117,5 +119,7 @@ class RunRecord:
     figures: list[bytes] = field(default_factory=list)
     has_figures: bool = False
     written: list[str] = field(default_factory=list)
+    unheard: list[str] = field(default_factory=list)
+    """The names of the files that compiled code wrote within the call of a function."""
     function: bytes | None = None
     """A copy of the function that was asked for, if it was not to be called."""

@@ -88,7 +88,7 @@ class LoopWatch:
         self._repeats = 0
         self._trace = TotalsTrace()
         self._has_skipped = False
-        self._drew_earlier = self._had_drawn = False
+        self._had_drawn = False
 
     @property
     def has_refused_a_long_loop(self) -> bool:
@@ -97,7 +97,7 @@ class LoopWatch:
 
     def begin(self) -> None:
         """What the program drew until now is no part of its output."""
-        self._drew_earlier = self._shop.entropy.has_drawn()
+        self.record.drew_earlier = self._shop.entropy.has_drawn()
         self._shop.entropy.mark(False)
         self.is_on, self._screen.is_muted = True, False
 
@@ -239,7 +239,7 @@ class LoopWatch:
         entry = replace(
             check.entry(turns),
             within=[visit.shape.place for visit in self._visits[:-1]],
-            follows_draws=self._had_drawn or self._drew_earlier,
+            follows_draws=self._had_drawn or self.record.drew_earlier,
             follows_seeding=self._shop.entropy.has_seeded,
             follows_skips=self._has_skipped,
         )

@@ -20,7 +20,7 @@ from exactprob.programs.lifting.expression_paths import last_word, package_of, r
 from exactprob.source.ownership import is_installed_module
 from exactprob.source.reflection import MISSING
 
-_HEARD = frozenset({"numpy", "scipy", "numba", "sympy", "mpmath"})
+HEARD_PACKAGES = frozenset({"numpy", "scipy", "numba", "sympy", "mpmath"})
 """Packages that open files only through Python."""
 _METHODS = frozenset(
     name for x in (list, dict, set, str, deque, np.ndarray, *GENERATORS) for name in dir(x)
@@ -78,7 +78,7 @@ def _package(value: object) -> str:
 
 
 def _is_unheard(module: str) -> bool:
-    return module.partition(".")[0] not in _HEARD and is_installed_module(module)
+    return module.partition(".")[0] not in HEARD_PACKAGES and is_installed_module(module)
 
 
 def _skippable_in(node: ast.AST) -> Iterator[ast.AST]:
