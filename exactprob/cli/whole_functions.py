@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from exactprob.cli.loading import load_function
 from exactprob.cli.spelling import flag
+from exactprob.core.reachable import Reachable
 from exactprob.errors import InputError
 from exactprob.harness.verdicts.warning import warn
 from exactprob.programs.confining.write_guard import WouldWrite, guard_module, stopped_at_a_write
@@ -23,7 +23,6 @@ from exactprob.programs.hosting.unseen_calls import HEARD_PACKAGES
 from exactprob.programs.lifting.carried_names import free_reads
 from exactprob.programs.lifting.expression_paths import block, last_word, walk_all
 from exactprob.source.syntax_trees import own_nodes
-from exactprob.source.written_function import signature_of
 
 _JUST_SEEDED = 624
 _ONE_CALL = RunPlan(least_turns=sys.maxsize, max_seconds=10)
@@ -35,9 +34,10 @@ _SETTING_UP = frozenset(
 def whole_function(program: UserProgram) -> Callable[..., Any]:
     """A file that does more than define things is run apart. Its arguments are not bound."""
     function = _imported(program) or _copied(program)
-    if type(function) is FunctionType and "rng" not in signature_of(function).parameters:
-        guard_module(function.__globals__)
-        _require_no_unheard_writes(program)
+    for own in Reachable(function).functions:
+        if own.__code__.co_filename == str(program.path):
+            guard_module(own.__globals__)
+    _require_no_unheard_writes(program)
     return function
 
 

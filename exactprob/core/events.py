@@ -6,12 +6,13 @@ written for what the simulator returns must get the same answer, or an error.
 
 from __future__ import annotations
 
+import dis
 import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, KeysView, Mapping
 from contextlib import suppress
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from fractions import Fraction
 from functools import cached_property
 from numbers import Number
@@ -19,9 +20,12 @@ from typing import Any
 
 from exactprob.core.fields import Fields
 from exactprob.core.numerals import Exact
-from exactprob.core.outcomes import read_outcome, truth_of
+from exactprob.core.outcomes import PLAIN, read_outcome, truth_of
+from exactprob.core.reachable import Reachable
 from exactprob.errors import InputError
+from exactprob.source.bytecode import nested_codes
 
+_OF_CLASSES = frozenset({"isinstance", "type", "__class__"})
 _Path = tuple[Any, ...]
 """The keys that lead to a part of an outcome. None stands for any position."""
 
@@ -113,9 +117,9 @@ class OnOutcomes:
             return _WatchedFields(pairs[::-1] if self._is_loose(part, path) else pairs, part._kind)
         return tuple(self._turned(x, (*path, None)) for x in part) if type(part) is tuple else part
 
-    def _is_loose(self, fields: Fields, path: _Path) -> bool:
+    def _is_loose(self, part: Fields, path: _Path) -> bool:
         """Whether its keys came in the order of the draws. Equal dicts are one outcome."""
-        return fields._kind == "Counter" or (not fields._kind and len(self._key_orders[path]) > 1)
+        return part._kind == "Counter" or (not part._kind and len(self._key_orders[path]) > 1)
 
     @cached_property
     def _key_orders(self) -> Mapping[_Path, set[tuple[Any, ...]]]:
@@ -125,7 +129,26 @@ class OnOutcomes:
                 orders[path].add(tuple(part))
         return orders
 
+    @cached_property
+    def _words(self) -> set[str]:
+        """The names in its code, and in its helpers'. A pattern of a class counts as `type`."""
+        found = (x for x in Reachable(self._function).functions if x.__name__[:2] != "__")
+        codes = [code for function in found for code in nested_codes(function.__code__)]
+        steps = (step.opname for code in codes for step in dis.get_instructions(code))
+        names = {name for code in codes for name in code.co_names}
+        return names | {"type"} if "MATCH_CLASS" in steps else names
+
+    def _require_kept(self, part: Any) -> None:
+        """A dataclass that can change is held as its fields, and equal ones are one outcome."""
+        if type(part) is Fields:
+            if part.is_dataclass and not self._words.isdisjoint(_OF_CLASSES):
+                raise _not_kept(f"the class of {part!r:.60}")
+        elif is_dataclass(part):
+            for name in (x.name for x in fields(part) if not x.compare and x.name in self._words):
+                raise _not_kept(f"the field {name}, by which its dataclass does not compare")
+
     def watched(self, part: Any, path: _Path) -> Any:
+        self._require_kept(part)
         if type(part) is Fields:
             self._has_loose_keys |= self._is_loose(part, path)
             pairs = ((key, self.watched(x, (*path, key))) for key, x in part.items())
@@ -133,7 +156,7 @@ class OnOutcomes:
         if not isinstance(part, tuple):
             return part
         inner = (*path, None)
-        items = [self.watched(x, inner) if isinstance(x, tuple | Fields) else x for x in part]
+        items = [x if type(x) in PLAIN else self.watched(x, inner) for x in part]
         if type(part) is not tuple:
             return tuple.__new__(type(part), items)
         watched = _WatchedTuple(items)
@@ -144,6 +167,13 @@ class OnOutcomes:
     def numbers_at(self) -> set[_Path]:
         parts = (x for outcome in self._outcomes for x in _parts(outcome, ()))
         return {path for path, part in parts if isinstance(part, Number)}
+
+
+def _not_kept(what: str) -> InputError:
+    return InputError(
+        f"The function may ask for {what}, which a law does not keep. Give the function as of=, "
+        "where it sees what the simulator returns."
+    )
 
 
 def _parts(part: Any, path: _Path) -> Iterator[tuple[_Path, Any]]:
@@ -215,6 +245,21 @@ class _WatchedFields(Fields):
         if isinstance(theirs, Fields) and not (self.is_dataclass or theirs.is_dataclass):
             return dict.__eq__(self, theirs)
         return super().__eq__(theirs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name[0] != "_" and name not in self:
+            raise AttributeError(str(_not_kept(f"the attribute {name} of {self!r:.60}")))
+        return super().__getattr__(name)
+
+    def __bool__(self) -> bool:
+        if self.is_dataclass:
+            raise _not_kept(f"the truth of {self!r:.60}")
+        return len(self) > 0
+
+    def __str__(self) -> str:
+        if self.is_dataclass:
+            raise _not_kept(f"the text of {self!r:.60}")
+        return repr(self)
 
     __hash__ = Fields.__hash__
 

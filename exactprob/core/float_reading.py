@@ -75,28 +75,16 @@ class AsWritten(Fraction):
 
 
 def _reading(name: str) -> Callable[..., Any]:
-    def method(own: Fraction, other: Any) -> Any:
-        if isinstance(other, float) and math.isfinite(other):
-            other = read_probability(float(other)) or other
-        result = getattr(Fraction, name)(own, other)
+    def method(own: Fraction, *others: Any) -> Any:
+        are_floats = [isinstance(x, float) and math.isfinite(x) for x in others]
+        if are_floats == [True]:
+            others = (read_probability(float(others[0])) or others[0],)
+        result = getattr(Fraction, name)(own, *others)
         return AsWritten(result) if type(result) is Fraction else result
 
     return method
 
 
-for _name in [
-    "eq",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "add",
-    "radd",
-    "sub",
-    "rsub",
-    "mul",
-    "rmul",
-    "truediv",
-    "rtruediv",
-]:
+_COMPARISONS, _ARITHMETIC = ("eq", "lt", "le", "gt", "ge"), ("add", "sub", "mul", "truediv", "pow")
+for _name in (*_COMPARISONS, *_ARITHMETIC, *(f"r{x}" for x in _ARITHMETIC), "neg", "abs", "round"):
     setattr(AsWritten, f"__{_name}__", _reading(f"__{_name}__"))

@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactprob.core.events import OnOutcomes, outcomes_in
+from exactprob.core.float_reading import read_float
 from exactprob.core.numerals import (
     Exact,
     decimal_text,
@@ -175,12 +176,14 @@ class Law(Mapping[Any, Exact]):
         for outcome, p in self.items():
             image = read_outcome(watched(outcome))
             chances[image] = chances.get(image, 0) + p
+        floats = (x for x in chances if type(x) is float and math.isfinite(x))
+        meant = {x: self._values.get(x) or read_float(x) for x in floats}
         return Law(
             {outcome: tidy(p) for outcome, p in chances.items()},
             unexplored=self.unexplored,
             trials=self.trials,
             assumptions=self.assumptions,
-            values={x: meant for x, meant in self._values.items() if x in chances},
+            values={x: exact for x, exact in meant.items() if exact is not None},
             checked=self.checked,
         )
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
+from exactprob.core.float_reading import AsWritten
 from exactprob.core.numerals import Exact, decimal_text, exact_text, has_symbols, is_sympy, to_float
+from exactprob.errors import InputError
 from exactprob.results.figures import interval_figures, plus_or_minus
 from exactprob.results.record import Look
 
@@ -30,6 +32,22 @@ class Quantity:
     """The exact value as text, where `value` is only the nearest float."""
     is_outcome: bool = False
     """Whether it is one of the outcomes, as a quantile is, and so is shown as one."""
+
+    def __float__(self) -> float:
+        return to_float(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Quantity):
+            return vars(self) == vars(other)
+        if other is None:
+            return False
+        if self.grade != "exact":
+            raise InputError(f"This figure is {self.grade}. Compare its value, or its interval.")
+        value = AsWritten(self.value) if type(self.value) is Fraction else self.value
+        return bool(value == other)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
 
     @classmethod
     def exactly(cls, value: Exact) -> Quantity:

@@ -172,12 +172,13 @@ def test_a_rare_draw_before_a_functions_loop_is_not_frozen(run, make, chance):
 @pytest.mark.parametrize("name", ["'three_dice.py'", "tempfile.mkdtemp() + '/log'"])
 def test_an_experiment_does_not_save_its_results_over_the_users(run, tmp_path, name):
     (script := tmp_path / "experiment.py").write_text(
-        f"import os, random, shutil, tempfile\ndef main():\n    open(name := {name}, 'w').close()\n"
-        "    shutil.rmtree(os.path.dirname(name))\n    return random.random() < 0.5"
+        f"import os, shutil, tempfile\ndef main(rng):\n    open(name := {name}, 'w').close()\n"
+        "    shutil.rmtree(os.path.dirname(name))\n    return rng.random() < 0.5"
     )
     is_own = "temp" not in name
     text = run(f"check {script}:main --exact 1/2 --tol 0.2", 2 * is_own)
     assert ("may not change three_dice.py" in text) == is_own
+    assert "Traceback" not in text
 
 
 @slow

@@ -1,7 +1,7 @@
 """A law's event means what it means for the simulator's own outcome, or is an error."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import product
 
@@ -115,3 +115,37 @@ def test_a_float_is_the_fraction_that_it_stands_for():
     assert Law({1: 1 / 3, 2: 2 / 3}).mean() == Fraction(5, 3)
     with pytest.raises(InputError, match=r"add up to 0\.9"):
         Law({1: 0.5, 2: 0.4}).mean()
+
+
+@dataclass(frozen=True)
+class Card:
+    rank: int
+    suit: int = field(compare=False)
+
+
+def is_won(game):
+    match game:
+        case Game(home=2):
+            return True
+    return False
+
+
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (Game, lambda x: isinstance(x, Game)),
+        (Game, lambda x: type(x) is Game),
+        (lambda a, b: (Game(a, b),), lambda x: is_won(x[0])),
+        (Game, bool),
+        (Game, str),
+        (Card, lambda x: x.suit == 0),
+    ],
+)
+def test_what_a_law_does_not_keep_of_a_dataclass_is_refused(make, function):
+    law, _ = law_of(make)
+    with pytest.raises(InputError, match="which a law does not keep"):
+        law.map(function)
+
+
+def test_a_mapped_float_is_the_fraction_that_it_stands_for():
+    assert law_of(Card)[0].map(lambda card: card.rank / 3).mean() == Fraction(1, 3)

@@ -195,3 +195,13 @@ def test_n_is_the_number_of_trials_only_as_the_sum_of_several():
     with pytest.raises(InputError, match="looks like a summary"):
         estimate({"wins": 49, "losses": 51, "n": 100}, of=lambda key: key == "wins")
     assert estimate({"N": 80, "R": 15, "SR": 5}, of=lambda key: key == "SR").value == 0.05
+
+
+def test_a_cap_that_one_side_rounds_is_no_gap_between_two_cdfs():
+    capped = np.minimum(np.linspace(0, 2, 20_000), 0.7)
+    with pytest.raises(InputError, match="differ only in form"):
+        verify_samples(capped.astype("f4"), same_as(capped))
+    assert verify_samples(
+        capped.astype("f4"), same_as(capped), of=lambda x: round(float(x), 5), tol=0.1
+    )
+    assert verify_samples(np.minimum(capped, 0.69), same_as(capped)).verdict == "disagrees"

@@ -351,3 +351,12 @@ def test_counts_of_an_outcome_that_is_named_like_a_row_number(tmp_path, name):
         with pytest.raises(InputError, match=r"how often|sizes of groups"):
             estimate(data, column=column, bounds=(0, 2000))
     assert estimate(path, column=name, counts="count", bounds=(1, 6)).trials == len(DICE)
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_excel"])
+def test_no_verdict_rests_on_a_first_row_that_may_be_settings(tmp_path, save):
+    path = tmp_path / ("n.csv" if save == "to_csv" else "n.xlsx")
+    getattr(pd.DataFrame(DICE, columns=[10, 100]), save)(path, index=False)
+    with pytest.raises(InputError, match="may name the columns"):
+        verify_samples(path, DIE, column=2, tol=0.1)
+    assert verify_samples(path, DIE, column=2, tol=0.1, header=True)

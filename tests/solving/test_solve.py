@@ -245,7 +245,15 @@ def test_state_behind_a_draw_that_the_engine_refuses_gets_no_interval(period):
 def test_a_sweeps_threshold_is_the_decimal_that_was_written():
     sweep = solve(lambda rng, need: rng.randint(1, 20) >= need, over={"need": range(14, 17)})
     assert sweep.first(lambda p: p <= 0.3) == sweep.first(lambda p: 1 - p >= 0.7) == 15
+    assert sweep.first(lambda p: round(p, 2) == 0.3) == 15
     assert sweep.first(lambda p: p < 0.3) == sweep.first(lambda p: p < Fraction(3, 10)) == 16
+
+
+def test_an_exact_chance_equals_its_number():
+    answer = solve(two_dice)
+    assert answer.chance(7) == Fraction(1, 6)
+    assert answer.chance(7) == pytest.approx(1 / 6) == float(answer.chance(7))
+    assert (answer.chance(13) == 0, answer.chance(13) != 0) == (True, False)
 
 
 def test_the_first_trials_leave_the_state_as_it_was():

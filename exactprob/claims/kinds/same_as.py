@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -55,6 +56,7 @@ from exactprob.stats.relations.two_samples import Tables, TwoSampleRule
 from exactprob.stats.rule import Floats, Refuter
 
 _PILOT_PER_TOLERANCE = 100
+_ROUNDING = 1e-6
 _MOST_OUTCOMES = 2_000_000
 
 
@@ -245,6 +247,8 @@ class SameLawClaim(RivalClaim):
 
     def review(self, verdict: Verdict) -> None:
         super().review(verdict)
+        if verdict is Verdict.DISAGREES and self._points is not None:
+            self._refuse_a_rounding()
         if verdict is Verdict.DISAGREES and self._points is None:
             shares = list(zip(self._cells, *self.rule.shares(), strict=True))
             theirs = OutcomeIndex(outcome for outcome, ours, _ in shares if not ours)
@@ -254,6 +258,24 @@ class SameLawClaim(RivalClaim):
                 raise InputError(f"The two have outcomes that differ only in form. {hints[0]}")
             self.notes += hints
 
+    def _cdfs(self) -> tuple[Floats, Floats]:
+        """Each side's, at the points."""
+        ours, theirs = self.rule.shares()
+        at_points = slice(None) if self._cells else slice(1, None, 2)
+        return np.cumsum(ours)[at_points], np.cumsum(theirs)[at_points]
+
+    def _refuse_a_rounding(self) -> None:
+        """One frequent value that each side stores in its own way opens a gap, and closes it."""
+        gaps = np.abs(np.subtract(*self._cdfs()))
+        if (worst := int(gaps.argmax())) + 1 < len(gaps) and 2 * gaps[worst + 1] < gaps[worst]:
+            one, other = map(float, self._points[worst : worst + 2])
+            is_whole = one.is_integer() and other.is_integer()
+            if math.isclose(one, other, rel_tol=_ROUNDING) and not is_whole:
+                raise InputError(
+                    f"The two have outcomes that differ only in form: one often gives {one!r}, and "
+                    f"the other {other!r}. Round both, as with of=lambda x: round(float(x), 5)."
+                )
+
     def rows(self, estimates: Floats) -> tuple[Row, ...]:
         ours, theirs = self.rule.shares()
         if self._points is None:
@@ -262,8 +284,7 @@ class SameLawClaim(RivalClaim):
                 order = np.argsort(outcomes)
                 outcomes, ours, theirs = sorted(outcomes), ours[order], theirs[order]
             return chosen_rows(outcomes, theirs, ours)
-        at_points = slice(None) if self._cells else slice(1, None, 2)
-        ours, theirs = np.cumsum(ours)[at_points], np.cumsum(theirs)[at_points]
+        ours, theirs = self._cdfs()
         spaced = np.linspace(0, len(ours) - 1, MOST_ROWS // 2).astype(int)
         chosen = np.unique([*spaced, np.abs(ours - theirs).argmax()])
         labels = (repr(float(f"{self._points[i]:.10g}")) for i in chosen)

@@ -12,6 +12,7 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+from exactprob.errors import SimulatorError
 from exactprob.source.ownership import Author, author_of_file
 
 LIFTED = "__lifted__"
@@ -39,6 +40,10 @@ def paths_changed(event: str, arguments: tuple[Any, ...]) -> Iterator[str]:
     for path in arguments[: _PATHS_CHANGED.get(event, 0)]:
         if not isinstance(path, int) and os.fsdecode(path) not in (os.devnull, ":memory:", ""):
             yield os.fsdecode(path)
+
+
+class WritingTrialError(SimulatorError, PermissionError):
+    """A function that a command took as one trial was stopped before it changed a file."""
 
 
 class TrialGuard:
@@ -70,9 +75,9 @@ def _refuse_in_trials(event: str, arguments: tuple[Any, ...]) -> None:
         has_folder = event in ("os.remove", "os.rmdir") and arguments[-1] not in (-1, None)
         changed = () if has_folder else paths_changed(event, arguments)
         for path in filterfalse(_is_disposable, changed):
-            raise PermissionError(
-                f"a trial may not change {os.path.basename(path)}. If the function has a loop of "
-                "trials, name that with --line. To let each call write, check it from Python"
+            raise WritingTrialError(
+                f"A trial may not change {os.path.basename(path)}. If the function has a loop of "
+                "trials, name that with --line. To let each call write, check it from Python."
             )
         return
     if event == "builtins.input":

@@ -125,7 +125,7 @@ class _NoDivisorError(BaseException):
     """A function has asked a row for its spread, and left the divisor to the row's library."""
 
 
-class _Row(np.ndarray[Any, Any]):
+class _RowWithNoDivisor(np.ndarray[Any, Any]):
     def var(self, *args: Any, **options: Any) -> Any:
         return super().var(*args, **_with_divisor(options))
 
@@ -143,7 +143,7 @@ def _require_one_divisor(measure: Measure, outcome: Any) -> None:
     """The function may have been written for pandas or Polars, which divide by n - 1."""
 
     def watched(part: Any) -> Any:
-        return part.view(_Row) if type(part) is np.ndarray else part
+        return part.view(_RowWithNoDivisor) if type(part) is np.ndarray else part
 
     if type(outcome) is Fields:
         outcome = Fields(((name, watched(x)) for name, x in dict.items(outcome)), "Row")

@@ -7,11 +7,17 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from exactprob.recorded.columns import is_position
+from exactprob.recorded.doubts import Doubt
 from exactprob.recorded.request import IF_NO_TRIAL, Request, option
 from exactprob.recorded.text_files.layout import Layout
 from exactprob.recorded.text_files.separators import WHOLE_LINE
 
 _FEW_GAPS = 3
+_SETTING = re.compile(r"\d{1,9}(\.\d{1,3})?")
+_MAY_NAME = (
+    f"this row may name the columns. Say so with {option('header', 'yes')}, or else pass "
+    f"{option('header', 'no')}."
+)
 _GROUPED = re.compile(r"-?\d{1,3}(,\d{3})+(\.\d+)?")
 _LABELLED = re.compile(r"([:=]\s+|[^\W\d][:=]|[$€£])-?\d+,\d")
 
@@ -66,17 +72,18 @@ def refuse_numbers_as_names(layout: Layout, request: Request) -> None:
     if layout.header or request.has_header is not None:
         return
     first, *rest = ([cell.strip() for cell in row.cells] for row in layout.rows)
+    are_settings = len(first) > 1 and all(map(_SETTING.fullmatch, first)) and first not in rest
+    if are_settings and all(0 < float(a) < float(b) for a, b in pairwise(first)):
+        cause = f"{request.place(layout.rows[0].line)}: {_MAY_NAME}"
+        doubt = Doubt(cause, {"header": True}, spares_agreement=True, may_fail=True, is_slight=True)
+        request.doubts.readings["names"] = doubt
     if not all(map(is_position, first)):
         return
     is_elsewhere = any(x in first and first.index(x) + 1 != int(x) for x in request.columns)
     # One that starts at 0 is pandas' own, and is read both ways.
     rises = all(int(a) < int(b) for a, b in pairwise(["0", *first]))
     if is_elsewhere and rises and first not in rest:
-        raise request.error(
-            layout.rows[0].line,
-            f"this row may name the columns. Say so with {option('header', 'yes')}, or else pass "
-            f"{option('header', 'no')}.",
-        )
+        raise request.error(layout.rows[0].line, _MAY_NAME)
 
 
 def refuse_split_names(head: Sequence[str], layout: Layout, request: Request) -> None:

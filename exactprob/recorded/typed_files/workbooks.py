@@ -21,6 +21,7 @@ from exactprob.recorded.request import (
     Rows,
     Sheet,
 )
+from exactprob.recorded.text_files.ambiguities import refuse_numbers_as_names
 from exactprob.recorded.text_files.layout import MAX_TITLE_ROWS, Layout, layout_of_rows
 from exactprob.recorded.text_files.sieve import Sieve
 from exactprob.recorded.typed_files.workbook_cells import (
@@ -39,6 +40,7 @@ def workbook_sheet(path: str, request: Request) -> Sheet:
         place = _only_page(book, request)
         top = list(islice(filter(_has_data, book.rows(book.pages[place])), SAMPLE_ROWS))
     layout, table = _find_table(top, request)
+    refuse_numbers_as_names(layout, request)
     sieve = Sieve(layout, request)
 
     def read(columns: list[int]) -> Iterator[Rows]:
