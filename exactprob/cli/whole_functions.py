@@ -22,6 +22,7 @@ from exactprob.programs.hosting.loop_entries import RunPlan
 from exactprob.programs.hosting.unseen_calls import HEARD_PACKAGES
 from exactprob.programs.lifting.carried_names import free_reads
 from exactprob.programs.lifting.expression_paths import block, last_word, walk_all
+from exactprob.source.ownership import names_a_standard_module
 from exactprob.source.syntax_trees import own_nodes
 
 _JUST_SEEDED = 624
@@ -98,7 +99,7 @@ def _require_no_unheard_writes(program: UserProgram) -> None:
     nodes = walk_all(cell.tree for cell in program.cells)
     imports = (x for x in nodes if isinstance(x, ast.Import | ast.ImportFrom))
     modules = (getattr(x, "module", None) or y.name for x in imports for y in x.names)
-    if {x.partition(".")[0] for x in modules} <= HEARD_PACKAGES | sys.stdlib_module_names:
+    if all(names_a_standard_module(x) or x.partition(".")[0] in HEARD_PACKAGES for x in modules):
         return
     record = run_program(program, _ONE_CALL)
     if record.unheard or "Permission denied" in (record.ending or ""):

@@ -89,6 +89,11 @@ def is_installed_module(name: str) -> bool:
     return author_of_module(name) is Author.PACKAGE
 
 
+def names_a_standard_module(name: str) -> bool:
+    """For one that is yet to be imported."""
+    return name.partition(".")[0] in sys.stdlib_module_names
+
+
 def is_plumbing(module: str) -> bool:
     """Whether this is code that simulators stand on, which no simulator is written in."""
     if module.startswith("namedtuple_") or module.partition(".")[0] in _NUMERICAL:
