@@ -18,6 +18,7 @@ from functools import cached_property
 from numbers import Number
 from typing import Any
 
+from exactprob.core.calling.undrawn import drawing_nothing
 from exactprob.core.fields import Fields
 from exactprob.core.numerals import Exact
 from exactprob.core.outcomes import PLAIN, read_outcome, truth_of
@@ -34,7 +35,8 @@ def outcomes_in(chances: Mapping[Any, Exact], event: Any) -> dict[Any, Exact]:
     """The part of a law in an event: a predicate; a set, list or range; or one outcome."""
     if callable(event):
         holds = OnOutcomes(event, chances)
-        return {x: p for x, p in chances.items() if truth_of(holds(x), "The event")}
+        with drawing_nothing(event):
+            return {x: p for x, p in chances.items() if truth_of(holds(x), "The event")}
     if isinstance(event, range):
         return {x: p for x, p in chances.items() if x in event}
     is_several = isinstance(event, set | list | KeysView) or (

@@ -10,6 +10,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, M
 from fractions import Fraction
 from typing import Any
 
+from exactprob.core.calling.undrawn import drawing_nothing
 from exactprob.core.events import OnOutcomes, outcomes_in
 from exactprob.core.float_reading import read_float
 from exactprob.core.numerals import (
@@ -173,9 +174,10 @@ class Law(Mapping[Any, Exact]):
         """
         chances: dict[Any, Exact] = {}
         watched = OnOutcomes(function, self)
-        for outcome, p in self.items():
-            image = read_outcome(watched(outcome))
-            chances[image] = chances.get(image, 0) + p
+        with drawing_nothing(function):
+            for outcome, p in self.items():
+                image = read_outcome(watched(outcome))
+                chances[image] = chances.get(image, 0) + p
         floats = (x for x in chances if type(x) is float and math.isfinite(x))
         meant = {x: self._values.get(x) or read_float(x) for x in floats}
         return Law(

@@ -12,6 +12,7 @@ from typing import Any, overload
 
 from flint import fmpq, fmpq_mat
 
+from exactprob.core.calling.undrawn import drawing_nothing
 from exactprob.core.law import LOWER_BOUNDS, Law
 from exactprob.core.numerals import Exact, exact_number, intended_number, short_text
 from exactprob.core.outcomes import read_outcome, truth_of
@@ -289,11 +290,9 @@ class Chain:
         if isinstance(target, Hashable) and target in self._index:
             return {self._index[target]}
         if callable(target):
-            return {
-                node
-                for node, state in enumerate(self._states)
-                if truth_of(target(state), "The target")
-            }
+            with drawing_nothing(target):
+                states = enumerate(self._states)
+                return {node for node, x in states if truth_of(target(x), "The target")}
         if isinstance(target, set | frozenset | list | range):
             listed = target if isinstance(target, range) else set(map(read_outcome, target))
             found = {node for node, state in enumerate(self._states) if state in listed}

@@ -1,5 +1,6 @@
 """A law's event means what it means for the simulator's own outcome, or is an error."""
 
+import random
 from collections import Counter
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -8,7 +9,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from exactprob import Law
+from exactprob import Chain, Law
 from exactprob.core.outcomes import read_outcome
 from exactprob.errors import InputError
 
@@ -149,3 +150,23 @@ def test_what_a_law_does_not_keep_of_a_dataclass_is_refused(make, function):
 
 def test_a_mapped_float_is_the_fraction_that_it_stands_for():
     assert law_of(Card)[0].map(lambda card: card.rank / 3).mean() == Fraction(1, 3)
+
+
+OWN, NUMPYS = random.Random(), np.random.default_rng()
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        random.random,
+        np.random.random,
+        OWN.random,
+        lambda: NUMPYS.random(),
+        lambda: np.random.default_rng().random(),
+    ],
+)
+def test_a_function_that_draws_gives_nothing_exact(draw):
+    law, chain = Law({1: "1/2", 2: "1/2"}), Chain({0: {1: 1}, 1: {0: 1}}, 0)
+    for ask in (law.probability, law.given, law.map, chain.hitting_time):
+        with pytest.raises(InputError, match="The function draws"):
+            ask(lambda x: x > draw())

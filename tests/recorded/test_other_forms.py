@@ -1,6 +1,7 @@
 """A function or a claim that was written for the data in another form gets no verdict."""
 
 from collections import Counter
+from datetime import date
 from itertools import product
 
 import numpy as np
@@ -205,3 +206,11 @@ def test_a_cap_that_one_side_rounds_is_no_gap_between_two_cdfs():
         capped.astype("f4"), same_as(capped), of=lambda x: round(float(x), 5), tol=0.1
     )
     assert verify_samples(np.minimum(capped, 0.69), same_as(capped)).verdict == "disagrees"
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_either_side_of_a_comparison_may_have_the_other_form(side):
+    days = [date(2020, 1, int(x)) for x in DICE[:, 0]]
+    for pair in [(DICE[:, 0], DICE[:, :1]), (days, [f"{x:%d/%m/%Y}" for x in days])]:
+        with pytest.raises(InputError, match="differ only in form"):
+            verify_samples(pair[side], same_as(pair[1 - side]))

@@ -251,9 +251,9 @@ class SameLawClaim(RivalClaim):
             self._refuse_a_rounding()
         if verdict is Verdict.DISAGREES and self._points is None:
             shares = list(zip(self._cells, *self.rule.shares(), strict=True))
-            theirs = OutcomeIndex(outcome for outcome, ours, _ in shares if not ours)
-            unmatched = [outcome for outcome, _, other in shares if not other][:1]
-            hints = list(filter(None, (theirs.near_miss(x, "The other") for x in unmatched)))
+            ours = [outcome for outcome, _, other in shares if not other]
+            theirs = [outcome for outcome, own, _ in shares if not own]
+            hints = _near_misses(ours, theirs, len(ours) + len(theirs) == len(shares))
             if hints and self._one_look:
                 raise InputError(f"The two have outcomes that differ only in form. {hints[0]}")
             self.notes += hints
@@ -301,6 +301,17 @@ class SameLawClaim(RivalClaim):
         wanted = replace(read_expected(law, {}, has_bounds=False), rounding=other.rounding)
         assert isinstance(wanted, ExpectedLaw)
         return LawComparison(wanted, answers, slack).decision()
+
+
+def _near_misses(ours: list[Any], theirs: list[Any], share_none: bool) -> list[str]:
+    """From the outcomes that only one side gave."""
+    if not (ours and theirs):
+        return []
+    hint = OutcomeIndex(theirs).near_miss(ours[0], "The other")
+    hint = hint or OutcomeIndex(ours).near_miss(theirs[0], "The first")
+    if not hint and share_none and isinstance(ours[0], str) != isinstance(theirs[0], str):
+        hint = f"One gives {ours[0]!r:.60}, and the other {theirs[0]!r:.60}. Convert one of them."
+    return [hint] if hint else []
 
 
 def _as_dict(outcome: Any, positions: tuple[Any, ...]) -> Any:
