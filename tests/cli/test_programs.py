@@ -249,11 +249,13 @@ def test_a_function_that_reads_what_its_file_drew_is_told(run, tmp_path, more):
     ("text", "code"),
     [
         ("@atexit.register\ndef save(): open('kept', 'w')\ndef play(): return 1", 0),
+        ("def play():\n    import saver\n    return 1", 2),
         ("import pyarrow as pa\ndef play(): pa.OSFile('kept', 'wb'); return random.random()", 2),
     ],
 )
 def test_a_functions_file_leaves_the_users_files_alone(tmp_path, text, code):
     (tmp_path / "game.py").write_text(f"import atexit, random\n{text}")
+    (tmp_path / "saver.py").write_text("open('kept', 'w')")
     (kept := tmp_path / "kept").write_text("results")
     command = [sys.executable, "-m", "exactprob", "solve", "game.py:play"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)

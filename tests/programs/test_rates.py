@@ -67,6 +67,7 @@ CURVED = TracedResult(is_curved=True)
         (COUNT.replace("x = 0", "x = 1"), "return x / n", OTHER),
         (COUNT, "return x / n if x > n / 2 else 1 - x / n", CURVED),
         (COUNT, "return min(x / n, 0.9)", CURVED),
+        (COUNT, "return max(0, x - 9) / n", CURVED),
         (COUNT, "return x * x / n", CURVED),
         (COUNT, "return np.sqrt(x) / n", CURVED),
         (COUNT, "return math.log(x + 1) / n", CURVED),

@@ -90,7 +90,11 @@ def _refuse_in_trials(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _trial_among(frame: FrameType | None) -> dict[str, Any] | None:
     """The globals of a guarded caller. A library that it imports may keep caches of its own."""
-    while frame is not None and frame.f_code.co_name != "_find_and_load":
+    is_users = False
+    while frame is not None and (is_users or frame.f_code.co_name != "_find_and_load"):
+        # Code that a library builds by `exec` has no file, and is no sign of the user.
+        file = frame.f_code.co_filename
+        is_users = is_users or (file[:1] != "<" and author_of_file(file) is Author.USER)
         if frame.f_globals.get("__name__") == LIFTED or _GUARDED in frame.f_globals:
             return frame.f_globals
         frame = frame.f_back

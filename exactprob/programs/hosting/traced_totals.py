@@ -171,11 +171,11 @@ def _quotient(a: Any, b: Any) -> Any:
 
 
 def _compared(compare: Callable[..., Any], total: TracedTotal, other: Any) -> Any:
-    """A test against 0 only guards a division, and one of an item sorts that turn's outcome."""
+    """A bare total's test against 0 only guards a division. An item's is of one turn."""
     if isinstance(other, TracedTotal):
         total.is_spoiled = other.is_spoiled = total.trace.has_lost_totals = True
     elif not total.is_item:
-        if isinstance(other, Real) and other == 0:
+        if isinstance(other, Real) and other == 0 and not (total.form or {}).get(None):
             total.trace.has_lost_items = True
             return compare(total.value, other)
         total.is_spoiled = True
