@@ -14,7 +14,7 @@ from exactprob.errors import InputError, OutOfReachError
 from exactprob.solving import answer_views
 from exactprob.solving.distributions import Distribution
 from exactprob.solving.findings import Findings
-from exactprob.solving.quantities import Ends, Grade, Quantity, finite_float
+from exactprob.solving.quantities import Ends, EventChance, Grade, Quantity, finite_float
 from exactprob.wording import VERIFY, Message
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ class Answer(Solved):
         Args:
             event: A predicate; a set, list or range of outcomes; or one outcome.
         """
-        return self._distribution().chance(event)
+        return EventChance(**vars(self._distribution().chance(event)))
 
     def plot(self) -> Figure:
         """A matplotlib figure of the distribution."""

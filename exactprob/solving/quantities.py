@@ -123,6 +123,16 @@ class Quantity:
         return interval_figures(Look(1, value, low, high), value)
 
 
+class EventChance(Quantity):
+    """One that a user holds. It is true as its number is, if that is known."""
+
+    def __bool__(self) -> bool:
+        return (self.grade != "exact" and self.interval[0] > 0) or not self.__eq__(0)
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+
 def finite_float(value: Exact) -> float | None:
     """For JSON and for pictures, which have no place for a formula or for infinity."""
     return None if has_symbols(value) or not abs(value) < _LARGEST else to_float(value)

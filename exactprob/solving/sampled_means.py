@@ -50,7 +50,7 @@ def sampled_mean(
     outcomes = observed.weights.keys() | (known.weights if known else ())
     if outcomes <= {0, 1} and (observed.is_of_truths or (bounds is None and len(outcomes) == 2)):
         assumed = TRUTH_VALUES if observed.is_of_truths else _ZERO_OR_ONE
-        return SampledMean(observed.chance(bool), (assumed,))
+        return SampledMean(observed.chance(True), (assumed,))
     if bounds is not None:
         terms = Terms(bounds=bounds, tol=(bounds[1] - bounds[0]) / _FINEST, alpha=observed.alpha)
         return _by_the_rule(observed, _NOTHING, terms, name) or bare

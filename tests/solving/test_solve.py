@@ -254,6 +254,7 @@ def test_an_exact_chance_equals_its_number():
     assert answer.chance(7) == Fraction(1, 6)
     assert answer.chance(7) == pytest.approx(1 / 6) == float(answer.chance(7))
     assert (answer.chance(13) == 0, answer.chance(13) != 0) == (True, False)
+    assert (bool(answer.chance(13)), f"{answer.chance(7):.1%}") == (False, "16.7%")
 
 
 def test_the_first_trials_leave_the_state_as_it_was():
