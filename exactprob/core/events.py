@@ -27,6 +27,7 @@ from exactprob.errors import InputError
 from exactprob.source.bytecode import nested_codes
 
 _OF_CLASSES = frozenset({"isinstance", "type", "__class__"})
+_WORDS_OF_STEPS = {"MATCH_CLASS": "type", "UNARY_INVERT": "~"}
 _Path = tuple[Any, ...]
 """The keys that lead to a part of an outcome. None stands for any position."""
 
@@ -47,12 +48,19 @@ def outcomes_in(chances: Mapping[Any, Exact], event: Any) -> dict[Any, Exact]:
     if found := _matching(chances, members) or _matching(chances, whole):
         return found
     forms, is_meant = set(map(_form, chances)), bool(members) if is_several else event is not None
-    if chances and is_meant and forms.isdisjoint(map(_form, members + whole)):
+    is_unlike = is_meant and forms.isdisjoint(map(_form, members + whole))
+    if chances and (is_unlike or _holds_outcomes(event, chances)):
         raise InputError(
             f"The event {event!r:.60} is unlike every outcome, such as {next(iter(chances))!r:.60}."
             " Give one outcome, a list of outcomes, or a function of the outcome."
         )
     return {}
+
+
+def _holds_outcomes(event: Any, chances: Mapping[Any, Exact]) -> bool:
+    """Whether it is a tuple of pairs or the like, each of which is an outcome."""
+    parts = read_outcome(event) if type(event) is tuple else ()
+    return bool(parts) and all(type(x) is tuple and x and x in chances for x in parts)
 
 
 def _matching(chances: Mapping[Any, Exact], wanted: list[Any]) -> dict[Any, Exact]:
@@ -87,6 +95,9 @@ class OnOutcomes:
     def __call__(self, outcome: Any) -> Any:
         self.has_operator = self._has_loose_keys = False
         result = _unwatched(self._function(self.watched(outcome, ())))
+        is_inverted = type(result) is int and result in (-1, -2) and "~" in self._words
+        if is_inverted and any(type(x) is bool for _, x in _parts(outcome, ())):
+            raise _not_kept("~ of a truth value that was NumPy's")
         if self.has_operator:
             self._require_the_same(result, _as_arrays, outcome, "are NumPy arrays")
         if self._has_loose_keys:
@@ -133,12 +144,12 @@ class OnOutcomes:
 
     @cached_property
     def _words(self) -> set[str]:
-        """The names in its code, and in its helpers'. A pattern of a class counts as `type`."""
+        """The names in its code, and in its helpers'. Two kinds of step count as words."""
         found = (x for x in Reachable(self._function).functions if x.__name__[:2] != "__")
         codes = [code for function in found for code in nested_codes(function.__code__)]
-        steps = (step.opname for code in codes for step in dis.get_instructions(code))
+        steps = {step.opname for code in codes for step in dis.get_instructions(code)}
         names = {name for code in codes for name in code.co_names}
-        return names | {"type"} if "MATCH_CLASS" in steps else names
+        return names | {word for step, word in _WORDS_OF_STEPS.items() if step in steps}
 
     def _require_kept(self, part: Any) -> None:
         """A dataclass that can change is held as its fields, and equal ones are one outcome."""

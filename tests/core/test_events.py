@@ -67,7 +67,9 @@ def test_any_other_gives_what_the_outcome_itself_does(make, event):
 def test_a_list_may_be_one_outcome_or_hold_several():
     law, _ = law_of(lambda a, b: [a, b])
     assert law.probability([1, 1]) == law.probability([[1, 1]]) == Fraction(1, 9)
-    assert law.probability([]) == 0
+    assert law.probability([]) == law.probability((7, 7)) == 0
+    with pytest.raises(InputError, match="a list of outcomes"):
+        law.probability(((1, 2), (2, 1)))
     assert {type(x[0]) for x in law.map(lambda x: [x])} == {tuple}
 
 
@@ -137,12 +139,13 @@ def is_won(game):
         (Game, lambda x: isinstance(x, Game)),
         (Game, lambda x: type(x) is Game),
         (lambda a, b: (Game(a, b),), lambda x: is_won(x[0])),
+        (lambda a, b: np.True_ if a else np.False_, lambda x: ~x),
         (Game, bool),
         (Game, str),
         (Card, lambda x: x.suit == 0),
     ],
 )
-def test_what_a_law_does_not_keep_of_a_dataclass_is_refused(make, function):
+def test_what_a_law_does_not_keep_of_a_type_is_refused(make, function):
     law, _ = law_of(make)
     with pytest.raises(InputError, match="which a law does not keep"):
         law.map(function)
