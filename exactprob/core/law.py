@@ -10,8 +10,9 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, M
 from fractions import Fraction
 from typing import Any
 
+from exactprob.core.calling.on_outcomes import OnOutcomes
 from exactprob.core.calling.undrawn import drawing_nothing
-from exactprob.core.events import OnOutcomes, outcomes_in
+from exactprob.core.events import outcomes_in
 from exactprob.core.float_reading import read_float
 from exactprob.core.numerals import (
     Exact,
